@@ -1,0 +1,66 @@
+"""The command line. It imports nothing heavy until a command needs it, so that errors come at once."""
+
+import contextlib
+import os
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from types import FrameType
+from typing import NoReturn
+
+from rlhp import machine
+from rlhp.errors import RunError, UsageError, describe
+
+# Set before any library loads, and inherited by every child.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # the processes already fill the cores
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    "SDL_NO_SIGNAL_HANDLERS": "1",  # or a process that has rendered ignores SIGTERM
+    "SDL_AUDIODRIVER": "dummy",  # pygame only ever draws into arrays here
+    "SDL_VIDEODRIVER": "dummy",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    warnings.simplefilter("ignore")
+    try:
+        _exit_on_signals()
+        from rlhp.cli.parser import parse
+
+        command, arguments = parse(argv)
+        status = command(arguments)
+    except Exception as error:
+        debug = machine.is_verbose()
+        hint = "" if debug or isinstance(error, UsageError | RunError) else " (--debug shows where)"
+        with contextlib.suppress(OSError):
+            if debug:
+                traceback.print_exc()
+            print(f"error: {describe(error)}{hint}", file=sys.stderr)
+        status = 2 if isinstance(error, UsageError) else 1
+    _forget_lost_output()
+    sys.exit(status)
+
+
+def _exit_on_signals() -> None:
+    """Until a run has something to save, a signal simply unwinds the stack."""
+    from rlhp.spawning import HEEDED_SIGNALS, exit_status
+
+    def leave(number: int, frame: FrameType | None) -> None:
+        sys.exit(exit_status(number))
+
+    for number in HEEDED_SIGNALS:
+        signal.signal(number, leave)
+
+
+def _forget_lost_output() -> None:
+    """With the terminal gone, Python's own last flush would fail and replace the exit status with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

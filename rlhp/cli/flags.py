@@ -1,0 +1,21 @@
+"""Parsed flags as settings."""
+
+import argparse
+
+from rlhp import machine
+from rlhp.config import Settings
+from rlhp.launch.settings import validate
+from rlhp.storage import settings_file
+from rlhp.storage.settings_file import Given
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Given]:
+    """The settings file's, under the flags'. Each has been checked by itself."""
+    values = vars(arguments)
+    given = settings_file.read(values["config"].expanduser()) if values.get("config") else {}
+    if "run_name" in values:
+        given.pop("log_dir", None)
+    given |= {name: Given(values[name], f"--{name}") for name in Settings.model_fields if values.get(name) is not None}
+    if validate(given).debug:
+        machine.be_verbose()
+    return given

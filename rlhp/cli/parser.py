@@ -1,0 +1,140 @@
+"""Commands and flags. The training flags derive from `Settings`."""
+
+import argparse
+import re
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rlhp import __version__
+from rlhp.cli import inspection, training
+from rlhp.cli.flags import given_settings
+from rlhp.config import DEFAULT_ENV, Group, Mode, Settings, group_of, groups_of_mode
+from rlhp.errors import UsageError
+from rlhp.launch.settings import nearest
+
+Command = Callable[[argparse.Namespace], int]
+
+_MODES = {
+    Mode.PREFERENCES: "learn a policy from preferences: the main job",
+    Mode.ORIGINAL_REWARDS: "train the same learner on the environment's own reward: the baseline",
+    Mode.GATHER: "only collect --n_initial_prefs labels on an untrained policy",
+    Mode.PRETRAIN: "only train the ensemble on the labels in --load_prefs_dir",
+}
+_RESUME_SETTINGS = (
+    "million_timesteps",
+    "n_prefs",
+    "ui",
+    "host",
+    "port",
+    "tensorboard",
+    "hang_timeout",
+    "debug",
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See {self.prog} --help.")
+
+
+def _add_settings(parser: Any, names: Iterable[str], shown: bool = True) -> None:
+    """Values stay text here: `Settings` converts and checks them, as it does a file's."""
+    for name in names:
+        field = Settings.model_fields[name]
+        options: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
+        text = str(field.description).replace("%", "%%") if shown else argparse.SUPPRESS
+        if field.annotation is bool:
+            parser.add_argument(f"--{name}", action="store_true", help=text, **options)
+            parser.add_argument(f"--no_{name}", action="store_false", help=argparse.SUPPRESS, **options)
+        else:
+            parser.add_argument(f"--{name}", metavar=metavar(field.annotation), help=text, **options)
+
+
+def metavar(annotation: Any) -> str:
+    kinds = [annotation, *typing.get_args(annotation)]
+    for kind in kinds:
+        if typing.get_origin(kind) is typing.Literal:
+            return "|".join(typing.get_args(kind))
+    names = {dict[str, Any]: "JSON", Path: "DIR", int: "N", float: "X"}
+    return next((names[kind] for kind in kinds if kind in names), "TEXT")
+
+
+def _build() -> tuple[_Parser, dict[str, _Parser]]:
+    root = _Parser(prog="rlhp", description="Teach a reinforcement-learning agent by picking the better of two clips.")
+    root.add_argument("--version", action="version", version=f"rlhp {__version__}")
+    commands = root.add_subparsers(metavar="COMMAND", dest="command_name")
+
+    def add(name: str, text: str, command: Command, **options: Any) -> _Parser:
+        parser = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", **options)
+        parser.set_defaults(command=command)
+        return parser
+
+    for mode, text in _MODES.items():
+        parser = add(
+            mode.value,
+            text,
+            training.train,
+            usage=f"rlhp {mode} [ENV] [--config FILE] [--SETTING VALUE ...]",
+            epilog="Defaults come from the environment's preset. --no_NAME turns a switch off.",
+        )
+        parser.add_argument("env", nargs="?", metavar="ENV", help=f"a Gymnasium id (default: {DEFAULT_ENV})")
+        parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
+        for group in Group:
+            names = [name for name in Settings.model_fields if group_of(name) is group and name != "env"]
+            shown = group in groups_of_mode(mode)
+            _add_settings(parser.add_argument_group(group) if shown else parser, names, shown)
+
+    def add_for_run(name: str, text: str, command: Command, settings: Iterable[str]) -> _Parser:
+        parser = add(name, text, command)
+        parser.add_argument("run", type=Path, metavar="RUN", help="a run folder, or a checkpoint folder inside one")
+        _add_settings(parser, settings)
+        return parser
+
+    add_for_run(
+        "resume",
+        "continue a run; --million_timesteps and --n_prefs give new totals",
+        training.resume,
+        _RESUME_SETTINGS,
+    )
+    add_for_run("show_prefs", "browse and correct a run's labels", inspection.show_prefs, ("host", "port", "debug"))
+    parser = add_for_run("evaluate", "score a run's policy on the true reward", inspection.evaluate, ["debug"])
+    parser.add_argument("--episodes", type=int, metavar="N", help="by default the run's eval_episodes")
+    parser.add_argument("--seed", type=int, metavar="S", dest="first_seed", help="episode i starts from seed S + i")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--random", action="store_true", help="score a random policy instead")
+    for flag, action, text in (
+        ("--deterministic", "store_true", "take the likeliest action (the default, except on Atari)"),
+        ("--no_deterministic", "store_false", "sample actions"),
+    ):
+        parser.add_argument(flag, action=action, dest="deterministic", default=None, help=text)
+    return root, commands.choices
+
+
+def _underscored(word: str) -> str:
+    found = re.fullmatch(r"--([\w-]+)(=.*)?", word, re.DOTALL)
+    return f"--{found[1].replace('-', '_')}{found[2] or ''}" if found else word
+
+
+def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
+    root, parsers = _build()
+    if not argv or argv[0].startswith("-"):
+        if not {"-h", "--help", "--version"} & set(argv):
+            raise UsageError(f"Give a command first, such as {Mode.PREFERENCES}. rlhp --help lists them.")
+        root.parse_args(argv)
+    name = argv[0].replace("-", "_")
+    if name not in parsers:
+        raise UsageError(f"There is no command {argv[0]!r}. {nearest(name, parsers)}")
+    parser, words = parsers[name], [_underscored(word) for word in argv[1:]]
+    flags = [flag.removeprefix("--") for action in parser._actions for flag in action.option_strings]
+    for word in words:
+        if (found := re.fullmatch(r"--(\w+)(=.*)?", word, re.DOTALL)) and found[1] not in flags:
+            raise UsageError(f"{name} has no flag --{found[1]}. {nearest(found[1], flags, '--')}")
+    arguments = parser.parse_intermixed_args(words)
+    arguments.command_name, arguments.argv = name, ["rlhp", *argv]
+    arguments.given = given_settings(arguments)
+    return arguments.command, arguments

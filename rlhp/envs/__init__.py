@@ -1,0 +1,1 @@
+"""Making environments, and everything that knows one in particular."""

@@ -1,0 +1,20 @@
+"""Errors whose message is all that a user needs to see."""
+
+
+class UsageError(Exception):
+    """Bad usage or input. The message names the cause and the mend; the exit status is 2."""
+
+
+class RunError(Exception):
+    """A failure while running; the exit status is 1."""
+
+
+class StorageError(RunError):
+    """The disk refused a write, and what was stored before is unchanged."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for any exception: ours speak for themselves, others need their type."""
+    if isinstance(error, UsageError | RunError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,36 @@
+"""All that a component needs to start, whichever process it starts in."""
+
+import socket
+from dataclasses import dataclass
+from typing import Literal
+
+from rlhp.config import Mode, Settings
+from rlhp.envs.spec import EnvSpec
+from rlhp.storage.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the page is served. The socket already listens, so a busy port shows before anything starts."""
+
+    listener: socket.socket
+    token: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """ui: where a person labels on this machine; None if nobody does. viewer: episodes get a window."""
+
+    mode: Mode
+    settings: Settings
+    spec: EnvSpec
+    folder: RunFolder
+    ui: Literal["window", "web"] | None = None
+    site: Site | None = None
+    viewer: bool = False
+
+    @property
+    def watched(self) -> bool:
+        """Whether anyone will see clips."""
+        return self.ui is not None or self.viewer

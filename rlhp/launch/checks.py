@@ -1,0 +1,111 @@
+"""What can be known to fail before anything starts."""
+
+import math
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, Literal
+
+import numpy as np
+
+from rlhp import machine
+from rlhp.config import Mode, Settings
+from rlhp.envs.make import make_batch
+from rlhp.envs.spec import EnvSpec
+from rlhp.errors import RunError, UsageError, describe
+from rlhp.policy.evaluation import random_policy
+from rlhp.policy.recorder import Recorder
+from rlhp.video.renderer import Renderer
+
+_TRIAL_STEPS = 3
+
+
+def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
+    """Settings that are each valid, but not together."""
+    if mode is Mode.PRETRAIN and settings.load_prefs_dir is None:
+        raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
+    for name in ("policy_network", "reward_network"):
+        if not spec.is_image and getattr(settings, name) != "mlp":
+            raise UsageError(f"{spec.id}'s observations are not images, so --{name} must be mlp.")
+    if not mode.asks_labels:
+        return
+    limit = min(spec.max_episode_steps or math.inf, settings.train_episode_steps or math.inf)
+    if settings.segment_length > limit:
+        raise UsageError(
+            f"--segment_length {settings.segment_length} is more than a training episode's {limit} steps, and no "
+            f"clip spans a reset. Lower it{', or raise --train_episode_steps' * (limit == settings.train_episode_steps)}."
+        )
+    if mode is Mode.GATHER and settings.initial_labels == 0:
+        raise UsageError(f"{mode} would ask for no label. Give --n_initial_prefs.")
+    if mode is Mode.PREFERENCES and settings.n_prefs == 0:
+        if not (settings.load_prefs_dir or settings.load_reward_predictor_ckpt_dir):
+            raise UsageError(
+                "With --n_prefs 0 there is nothing to learn from. Add --load_prefs_dir or "
+                "--load_reward_predictor_ckpt_dir."
+            )
+    elif mode is Mode.PREFERENCES and settings.initial_labels > settings.n_prefs and not settings.load_prefs_dir:
+        raise UsageError(
+            f"--n_initial_prefs {settings.initial_labels} is more than --n_prefs {settings.n_prefs}, which "
+            "includes them. Raise --n_prefs."
+        )
+
+
+def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
+    """A lower bound on the large arrays, so that it refuses only what cannot fit."""
+    observation = math.prod(spec.observation_shape) * np.dtype(spec.observation_dtype).itemsize
+    segment = observation // max(1, spec.stack) * (settings.segment_length + max(1, spec.stack)) + 500
+    needs = {"--n_envs × --steps_per_update": settings.n_envs * settings.steps_per_update * (3 * observation + 100)}
+    if mode.asks_labels:
+        needs["--max_segs × --segment_length"] = (settings.max_segs + settings.n_envs) * segment
+    if mode is Mode.PREFERENCES:
+        needs["--max_prefs × --segment_length"] = 2 * min(settings.max_prefs, settings.n_prefs) * segment
+    if (total := sum(needs.values())) > machine.memory_bytes():
+        raise UsageError(
+            f"These settings need at least {total / 2**30:,.1f} GiB of memory, and there are "
+            f"{machine.memory_bytes() / 2**30:.1f}. Lower {max(needs, key=lambda name: needs[name])}."
+        )
+
+
+def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None:
+    ours = spec.spaces()
+    if differences := [
+        f"{name} {theirs.get(name)}, not {ours[name]}" for name in ours if theirs.get(name) != ours[name]
+    ]:
+        raise UsageError(f"{what} does not fit {spec.id}: it has {'; '.join(differences)}. Name its environment.")
+
+
+def choose_ui(mode: Mode, settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:
+    if not (mode.asks_labels and wants_labels) or settings.teacher_name:
+        return None
+    if settings.ui == "web":
+        return "web"
+    problem = window_problem()
+    if problem and settings.ui == "window":
+        raise UsageError(f"{problem} Label in a browser with --ui web, or use --synthetic_prefs.")
+    return "web" if problem else "window"
+
+
+def window_problem() -> str | None:
+    if not machine.has_display():
+        return "There is no display for a window."
+    try:
+        from rlhp.video.stage import check_display
+
+        check_display()
+    except Exception as error:  # pyglet can fail at import too, where OpenGL is missing
+        return f"Cannot open a window ({describe(error)})."
+    return None
+
+
+def check_clips(settings: Settings, spec: EnvSpec) -> None:
+    """Makes one short clip the way that all are made."""
+    with closing(Renderer(spec)) as renderer, closing(make_batch(spec, 1, 0, watched=True)) as envs:
+        observations = envs.reset([settings.seed])
+        recorder = Recorder(spec, envs, observations, min(_TRIAL_STEPS, settings.segment_length))
+        act = random_policy(spec, np.random.default_rng(settings.seed))
+        while not recorder.recordings:
+            actions = act(observations)
+            recorder.add(actions, envs.step(actions))
+        try:
+            renderer.submit(recorder.recordings[0].footage, recorder.recordings[0].segment).result()
+        except RunError as error:
+            raise UsageError(f"{error} With --synthetic_prefs, no clips are needed.") from error

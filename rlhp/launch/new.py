@@ -1,0 +1,101 @@
+"""Starting a run."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from rlhp.config import Mode, Settings, group_of, groups_of_mode
+from rlhp.envs.spec import EnvSpec
+from rlhp.errors import UsageError
+from rlhp.job import Job
+from rlhp.launch import checks
+from rlhp.launch.jobs import Warn, prepare
+from rlhp.launch.settings import ignored, resolve
+from rlhp.launch.site import remember
+from rlhp.preferences.schedule import Plan
+from rlhp.storage import settings_file
+from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
+from rlhp.storage.database import Database
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
+from rlhp.storage.settings_file import Given
+
+_CHECKPOINT_SETTINGS = {
+    "load_policy_ckpt_dir": POLICY_CHECKPOINTS,
+    "load_reward_predictor_ckpt_dir": REWARD_CHECKPOINTS,
+}
+
+
+@contextlib.contextmanager
+def new_run(mode: Mode, given: Mapping[str, Given], command: list[str], warn: Warn) -> Iterator[Job]:
+    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
+    settings, spec = resolve(given)
+    checks.check_settings(mode, settings, spec)
+    folder = RunFolder(_choose_path(settings))
+    folder.check_unused()
+    loaded = {
+        kind: _load_checkpoint(path, kind, spec, warn)
+        for name, kind in _CHECKPOINT_SETTINGS.items()
+        if (path := _in_effect(name, mode, settings))
+    }
+    with contextlib.ExitStack() as stack:
+        labels = None
+        if path := _in_effect("load_prefs_dir", mode, settings):
+            labels = stack.enter_context(_open_labels(path, spec))
+        plan = Plan.initial(mode, settings, labels.counts().labels if labels else 0)
+        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn)
+        for text in ignored(given, mode, settings, spec, job.ui):
+            warn(text)
+
+        stack.enter_context(folder.creating())
+        settings_file.write(folder.config, settings)
+        # Earlier work is copied in, so that the run never needs it again.
+        for kind, checkpoint in loaded.items():
+            CheckpointFolder(folder.path / kind).write(0, checkpoint, best=True, keep=settings.max_ckpts)
+        if mode is not Mode.ORIGINAL_REWARDS:
+            with Database(folder.database, create=True) as database:
+                if labels:
+                    database.copy_labels_from(labels)
+                    labels.close()
+                plan.store(database)
+        if job.site:
+            remember(job.site, folder.web)
+        # Last, because a folder is a run once it has this file.
+        folder.update_record(mode=mode, command=command, spaces=spec.spaces(), seconds=0.0)
+        yield job
+
+
+def _in_effect(name: str, mode: Mode, settings: Settings) -> Path | None:
+    return getattr(settings, name) if group_of(name) in groups_of_mode(mode) else None
+
+
+def _choose_path(settings: Settings) -> Path:
+    if settings.log_dir:
+        return settings.log_dir
+    runs = Path("runs").absolute()
+    if settings.run_name:
+        if Path(settings.run_name).is_absolute() or ".." in Path(settings.run_name).parts:
+            raise UsageError(f"--run_name {settings.run_name!r} leaves runs/. Use --log_dir for a path.")
+        return runs / settings.run_name
+    name = f"{settings.env.rpartition(':')[2].replace('/', '-')}_{time.strftime('%Y%m%d-%H%M%S')}_seed{settings.seed}"
+    candidates = (runs / (f"{name}_{n}" if n > 1 else name) for n in itertools.count(1))
+    return next(path for path in candidates if not path.exists())
+
+
+def _load_checkpoint(path: Path, kind: str, spec: EnvSpec, warn: Warn) -> Checkpoint:
+    """Only the model: counters, optimiser and generator start afresh."""
+    found = find_checkpoint(path, kind, warn)
+    checks.check_spaces(found.values["spaces"], spec, path)
+    model = {name: array for name, array in found.arrays.items() if name.startswith("model/")}
+    return Checkpoint(model, {"kind": kind, "spaces": spec.spaces()})
+
+
+@contextlib.contextmanager
+def _open_labels(path: Path, spec: EnvSpec) -> Iterator[Database]:
+    run = RunFolder.find(path)
+    checks.check_spaces(run.record()["spaces"], spec, path)
+    with run.open_database() as database:
+        if not database.counts().trainable:
+            raise UsageError(f"{path} has no labels to train on. Gather some with {Mode.GATHER}.")
+        yield database

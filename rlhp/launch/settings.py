@@ -1,0 +1,80 @@
+"""Layers settings (defaults, preset, file, flags), and names what is wrong or would be ignored."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from rlhp.config import Group, Mode, Settings, group_of, groups_of_mode
+from rlhp.envs.spec import EnvSpec
+from rlhp.errors import UsageError
+from rlhp.storage.settings_file import Given
+
+
+def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
+    """A sentence to append to an error."""
+    near = difflib.get_close_matches(name.lower(), list(names), n=1, cutoff=0.5)
+    return f"Did you mean {prefix}{near[0]}?" if near else "--help lists what there is."
+
+
+def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None) -> Settings:
+    """The settings `given`, over those `under` them."""
+    for name, setting in given.items():
+        if name not in Settings.model_fields:
+            raise UsageError(f"{setting.origin}: there is no setting {name!r}. {nearest(name, Settings.model_fields)}")
+    try:
+        return Settings(**{**(under or {}), **{name: setting.value for name, setting in given.items()}})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        reason = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+        origin = given[name].origin if name in given else "The preset"
+        raise UsageError(f"{origin}: {name} cannot be {str(problem['input'])[:60]!r}: {reason}.") from None
+
+
+def resolve(given: Mapping[str, Given]) -> tuple[Settings, EnvSpec]:
+    first = validate(given)  # a typing slip is reported before anything slow is imported
+
+    from rlhp.envs.make import describe
+    from rlhp.presets import preset
+
+    spec = describe(first.env, first.env_kwargs)
+    return validate(given, preset(spec, first.test_mode)), spec
+
+
+def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: EnvSpec, ui: str | None) -> list[str]:
+    """A warning for each setting that was given and will have no effect.
+
+    A file's values that equal the preset's are passed over, since a run's config.toml lists them all.
+    """
+    from rlhp.presets import preset
+
+    usual = Settings(**preset(spec, settings.test_mode))
+    idle_groups = {
+        Group.PPO: "--algo is a2c" if settings.algo != "ppo" else "",
+        Group.PERSON: "a synthetic teacher labels" if ui is None else "",
+        Group.WEB: "no page is served" if ui != "web" else "",
+        Group.WINDOW: "no window is shown" if ui != "window" and not settings.render_episodes else "",
+    }
+    idle_settings = {
+        "max_n_noops": "this is not an Atari game" if spec.family != "atari" else "",
+        "initial_log_std": "the actions are discrete" if spec.n_actions else "",
+        "reward_frames": "observations are not stacks of frames" if not spec.stack else "",
+        "mistake_rate": "--teacher is not mistake" if settings.teacher != "mistake" else "",
+        "n_candidates": "--query is uniform" if settings.query == "uniform" else "",
+        "initial_share": "--n_initial_prefs is given" if settings.n_initial_prefs is not None else "",
+        "run_name": "--log_dir is given" if settings.log_dir else "",
+    }
+    used = [name for name in Settings.model_fields if group_of(name) in groups_of_mode(mode)]
+    warnings = []
+    for name, setting in given.items():
+        if not setting.origin.startswith("--") and getattr(settings, name) == getattr(usual, name):
+            continue
+        if name not in used:
+            near = difflib.get_close_matches(name, used, n=1)
+            hint = f" The nearest setting that it uses is {near[0]}." if near else ""
+            warnings.append(f"{name} is ignored by {mode}.{hint}")
+        elif reason := idle_groups.get(group_of(name)) or idle_settings.get(name):
+            warnings.append(f"{name} is ignored, because {reason}.")
+    return warnings

@@ -1,0 +1,263 @@
+"""Everything that crosses a process boundary: frozen dataclasses of arrays and plain values.
+
+The true reward travels only inside a `Recording`, which only the preference process receives.
+Learners are given `Segment`s, which have no place for it.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+Choice = Literal["left", "right", "equal", "skip"]
+
+
+class Role(StrEnum):
+    POLICY = "policy"
+    PREFERENCES = "preferences"
+    REWARD = "reward"
+    VIEWER = "viewer"
+    SUPERVISOR = "supervisor"
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Consecutive steps of one episode, as a learner may see them.
+
+    observations: [steps + 1, ...], from before the first step to after the last. Where an observation
+        is a stack of frames, each frame is kept once: [steps + stack, height, width].
+    actions: [steps, ...], in the environment's own units.
+    length: more than `steps` if the episode ended early; the rest is the absorbing state.
+    """
+
+    observations: np.ndarray
+    actions: np.ndarray
+    length: int
+
+    @property
+    def steps(self) -> int:
+        return len(self.actions)
+
+    @cached_property
+    def id(self) -> str:
+        """Named by content, so that the name holds across restarts and between runs."""
+        digest = hashlib.sha256(str(self.length).encode())
+        digest.update(np.ascontiguousarray(self.observations).data)
+        digest.update(np.ascontiguousarray(self.actions).data)
+        return digest.hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """How to see steps again: reset with `seed`, take `actions`, and watch from index `start` on."""
+
+    seed: int
+    actions: np.ndarray
+    start: int
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The picture after each step, deflated, from an environment that cannot be replayed."""
+
+    shape: tuple[int, ...]
+    deflated: tuple[bytes, ...]
+
+
+Footage = Replay | Frames
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A segment with what teachers need and learners must not have. true_rewards: [steps]."""
+
+    segment: Segment
+    true_rewards: np.ndarray
+    footage: Footage | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    mean: float
+    std: float
+    min: float
+    max: float
+    mean_length: float
+
+
+@dataclass(frozen=True)
+class Experience:
+    """A rollout's finished segments. `steps` counts only the steps that were learned from."""
+
+    steps: int
+    recordings: tuple[Recording, ...]
+
+
+@dataclass(frozen=True)
+class Episode:
+    """The latest whole episode, for whoever watches."""
+
+    steps: int
+    footage: Footage
+
+
+@dataclass(frozen=True)
+class Result:
+    """The policy has finished and was scored."""
+
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class Orders:
+    """The policy collects, without learning if need be, until it has sent `segments` in all."""
+
+    segments: int
+    paused: bool
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """How far the policy may train. Until `final`, more labels will come and it must not finish."""
+
+    steps: int
+    total_steps: int
+    final: bool
+
+
+@dataclass(frozen=True)
+class LabelNotice:
+    """The database is at `revision`. An ensemble trained that far gives the policy `clearance`."""
+
+    revision: int
+    round_size: float
+    clearance: Clearance
+
+
+@dataclass(frozen=True)
+class PoolSample:
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble."""
+
+    version: int
+    returns: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """P(left) by label id: `first` from before any training on the label, `latest` from since."""
+
+    first: dict[int, float]
+    latest: dict[int, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """The ensemble with its normaliser. `arrays` is None if this version was sent before."""
+
+    version: int
+    arrays: dict[str, np.ndarray] | None
+    clearance: Clearance
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+    step: int
+    value: float
+
+
+@dataclass(frozen=True)
+class Scalars:
+    items: tuple[Scalar, ...]
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a component is doing; sent often, so it is also the heartbeat.
+
+    busy: it has work in hand, so step it again at once.
+    outside: it may get work from a person or a helper, with no message arriving.
+    done: as far as it is concerned, the run may end.
+    """
+
+    role: Role
+    activity: str
+    busy: bool = False
+    outside: bool = False
+    done: bool = False
+    count: int = 0
+    total: int = 0
+    rate: float = 0.0
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning for the user."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class StopRequest:
+    """Asks the supervisor to save and stop: a window was closed, or a child got `signal`."""
+
+    reason: str
+    signal: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    role: Role
+    cause: str
+    traceback: str = ""
+    bad_input: bool = False
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The supervisor's order to save and exit."""
+
+
+Message = (
+    Experience
+    | Episode
+    | Result
+    | Orders
+    | LabelNotice
+    | PoolSample
+    | Scores
+    | Predictions
+    | Weights
+    | Scalars
+    | Status
+    | Notice
+    | StopRequest
+    | Failure
+    | Stop
+)
+
+_ROUTES: dict[type, tuple[Role, ...]] = {
+    Experience: (Role.PREFERENCES,),
+    Episode: (Role.PREFERENCES, Role.VIEWER),
+    Result: (Role.PREFERENCES, Role.SUPERVISOR),
+    Orders: (Role.POLICY,),
+    LabelNotice: (Role.REWARD,),
+    PoolSample: (Role.REWARD,),
+    Scores: (Role.PREFERENCES,),
+    Predictions: (Role.PREFERENCES,),
+    Weights: (Role.POLICY,),
+}
+
+
+def recipients(message: Message) -> tuple[Role, ...]:
+    """Who gets a message. A runtime skips the roles that its mode lacks."""
+    return _ROUTES.get(type(message), (Role.SUPERVISOR,))

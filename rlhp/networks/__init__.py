@@ -1,0 +1,1 @@
+"""What the policy's and the reward's networks share."""

@@ -1,0 +1,27 @@
+"""The one place that imports TensorFlow: with oneDNN on, and without its chatter."""
+
+import contextlib
+import os
+
+from rlhp.machine import muted_stderr
+
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some processors; twice as fast
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # two processes share one GPU
+os.environ["KERAS_BACKEND"] = "tensorflow"
+
+with muted_stderr():
+    import keras
+    import tensorflow as tf
+
+    tf.config.list_physical_devices()  # looking for CUDA complains too
+    tf.get_logger().setLevel("ERROR")
+
+__all__ = ["keras", "tf", "use_threads"]
+
+
+def use_threads(count: int) -> None:
+    """Takes effect only before a process's first computation; later calls are ignored."""
+    with contextlib.suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(count)
+        tf.config.threading.set_inter_op_parallelism_threads(1)

@@ -1,0 +1,82 @@
+"""Encoders: stacks of Keras layers from an observation to features. None knows any environment."""
+
+import numpy as np
+
+from rlhp.config import Encoder
+from rlhp.envs.spec import EnvSpec
+from rlhp.networks.backend import keras, tf
+from rlhp.networks.keypoints import Keypoints
+from rlhp.seeding import draw_seed
+
+HIDDEN = 64
+
+# (filters, size, stride) of each convolution, and the width of the dense layer after them.
+_CONVOLUTIONS = {
+    "small_cnn": ([(16, 8, 4), (32, 4, 2)], 256),
+    "nature_cnn": ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
+    "paper_cnn": ([(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)], 64),
+}
+
+
+class Stack:
+    """Layers applied in order, built up by the methods below and named by position."""
+
+    def __init__(self, name: str, rng: np.random.Generator, dropout: float = 0.0, batchnorm: bool = False) -> None:
+        self.layers: list[keras.Layer] = []
+        self._name = name
+        self._rng = rng
+        self._dropout = dropout
+        self._batchnorm = batchnorm
+        self._depth = 0
+
+    def __call__(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        for layer in self.layers:
+            x = layer(x, training=training)
+        return x
+
+    def _next_name(self, kind: str) -> str:
+        self._depth += 1
+        return f"{self._name}.{kind}{self._depth}"
+
+    def _orthogonal(self, gain: float) -> keras.Initializer:
+        return keras.initializers.Orthogonal(gain, seed=draw_seed(self._rng))
+
+    def _activate(self, activation: str) -> None:
+        name = self.layers[-1].name
+        if self._batchnorm:
+            self.layers.append(keras.layers.BatchNormalization(momentum=0.9, name=f"{name}.norm"))
+        leaky = activation == "leaky_relu"
+        self.layers.append(keras.layers.LeakyReLU(0.01) if leaky else keras.layers.Activation(activation))
+        if self._dropout:
+            self.layers.append(keras.layers.Dropout(self._dropout, seed=draw_seed(self._rng)))
+
+    def linear(self, width: int, gain: float) -> "Stack":
+        name = self._next_name("dense")
+        self.layers.append(keras.layers.Dense(width, kernel_initializer=self._orthogonal(gain), name=name))
+        return self
+
+    def hidden(self, widths: list[int], activation: str) -> "Stack":
+        for width in widths:
+            self.linear(width, 2**0.5)._activate(activation)
+        return self
+
+    def encoder(self, kind: Encoder, spec: EnvSpec, activation: str) -> "Stack":
+        """From observations to flat features. The dense layers of `head_widths` should follow."""
+        if not spec.is_image:
+            return self
+        if spec.channels_first != (kind == "keypoints"):
+            self.layers.append(keras.layers.Permute((2, 3, 1) if spec.channels_first else (3, 1, 2)))
+        if kind == "keypoints":
+            self.layers.append(Keypoints(self._rng, name=self._next_name("keypoints")))
+            return self
+        self.layers.append(keras.layers.Lambda(lambda images: tf.cast(images, tf.float32) * (1 / 255)))
+        for filters, size, stride in _CONVOLUTIONS[kind][0] if kind in _CONVOLUTIONS else []:
+            initializer, name = self._orthogonal(2**0.5), self._next_name("conv")
+            self.layers.append(keras.layers.Conv2D(filters, size, stride, kernel_initializer=initializer, name=name))
+            self._activate(activation)
+        self.layers.append(keras.layers.Flatten())
+        return self
+
+
+def head_widths(kind: Encoder) -> list[int]:
+    return [_CONVOLUTIONS[kind][1]] if kind in _CONVOLUTIONS else [HIDDEN, HIDDEN]

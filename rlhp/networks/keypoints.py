@@ -1,0 +1,73 @@
+"""A cheap encoder for pictures of a few things on a dark ground."""
+
+from typing import Any
+
+import numpy as np
+
+from rlhp.networks.backend import keras, tf
+
+_CELL = 4
+_FILTERS = 8
+# Centres of mass ignore the filters' scale, so a large one only makes the filters learn more slowly.
+_FILTER_SCALE = 10.0
+_OUTPUT_SCALE = 2.0
+
+
+class Keypoints(keras.layers.Layer):
+    """One convolution (8 filters, 8×8, stride 4, no bias), ReLU, then each channel's centre of mass.
+
+    uint8 [n, channel, height, width] to [n, 16]. With no bias, black pixels add nothing, so the
+    convolution is computed from the 4×4 cells that hold any light. The result is the same for every
+    picture, and on a dark one it comes 20 times sooner.
+    """
+
+    def __init__(self, rng: np.random.Generator, **options: Any) -> None:
+        super().__init__(**options)
+        self._rng = rng
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        # Tent-shaped filters make the centres move smoothly with what they follow. Each filter starts
+        # with its own mix of the input channels, so that together they can see motion.
+        channels, size = shape[1], 2 * _CELL
+        tent = 1 - np.abs(np.arange(size) - (size - 1) / 2) / _CELL
+        mix = self._rng.uniform(0, 1, (channels, _FILTERS)) ** 3
+        noise = self._rng.uniform(0.9, 1.1, (size, size, channels, _FILTERS))
+        start = _FILTER_SCALE * np.outer(tent, tent)[..., None, None] * mix / mix.max(0) * noise
+        self.filters = self.add_weight(
+            name="filters", shape=start.shape, initializer=lambda shape, dtype: start.astype(np.float32)
+        )
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        n = tf.shape(images)[0]
+        channels, rows, columns = images.shape[1], images.shape[2] // _CELL, images.shape[3] // _CELL
+        (image, row, column), pixels = _lit_cells(images[:, :, : rows * _CELL, : columns * _CELL])
+
+        # A cell lies in four windows, under a different quarter of the filters in each.
+        quarters = tf.transpose(tf.reshape(self.filters, [2, _CELL, 2, _CELL, channels, _FILTERS]), [4, 1, 3, 0, 2, 5])
+        shares = tf.reshape(pixels @ tf.reshape(quarters, [-1, 4 * _FILTERS]), [-1, _FILTERS])
+        width, area = columns + 1, (rows + 1) * (columns + 1)
+        touched = (image * area + row * width + column)[:, None] + [width + 1, width, 1, 0]
+        windows, which = tf.unique(tf.reshape(touched, [-1]))
+        mass = tf.nn.relu(tf.math.unsorted_segment_sum(shares, which, tf.size(windows)))
+
+        y = tf.cast(windows % area // width, tf.float32) * (2 / rows) - 1
+        x = tf.cast(windows % width, tf.float32) * (2 / columns) - 1
+        moments = tf.stack([y, x, tf.ones_like(x)], 1)[:, :, None] * mass[:, None]
+        sums = tf.math.unsorted_segment_sum(moments, windows // area, n)
+        return _OUTPUT_SCALE * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
+
+
+def _lit_cells(images: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
+    """The (image, row, column) of each cell that is not black, and its pixels [cell, channel × 4 × 4]."""
+    _, channels, height, width = images.shape
+    rows, columns = height // _CELL, width // _CELL
+    words = tf.bitcast(tf.reshape(images, [-1, _CELL]), tf.int32)  # a cell's line, read as one number
+    lit = tf.cast(tf.where(tf.not_equal(words, 0))[:, 0], tf.int32)
+    per_image = channels * height * columns
+    first_words, _ = tf.unique(
+        lit // per_image * per_image + lit // (_CELL * columns) % rows * _CELL * columns + lit % columns
+    )
+    offsets = (np.arange(channels)[:, None] * height + np.arange(_CELL)).reshape(-1).astype(np.int32) * columns
+    pixels = tf.bitcast(tf.gather(words, first_words[:, None] + offsets), tf.uint8)
+    place = [first_words // per_image, first_words % per_image // (_CELL * columns), first_words % columns]
+    return place, tf.cast(tf.reshape(pixels, [-1, channels * _CELL * _CELL]), tf.float32) * (1 / 255)

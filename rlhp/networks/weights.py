@@ -1,0 +1,49 @@
+"""Variables under stable names, and Adam over them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from rlhp.networks.backend import keras, tf
+
+
+def named_variables(layers: Iterable[keras.Layer]) -> dict[str, tf.Variable]:
+    """By `layer/variable`. These names are part of the checkpoint format, so layers are named by hand."""
+    return {f"{layer.name}/{v.name}": v.value for layer in layers for v in layer.weights}
+
+
+def read(variables: Mapping[str, tf.Variable]) -> dict[str, np.ndarray]:
+    return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
+
+
+def assign(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]) -> None:
+    for name, variable in variables.items():
+        variable.assign(arrays[name])
+
+
+class Adam:
+    """TensorFlow's fused kernel: one op a variable. Keras's optimiser takes a dozen, and on small
+    networks the number of ops is the cost."""
+
+    _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
+
+    def __init__(self, variables: Mapping[str, tf.Variable]) -> None:
+        self._targets = {name: v for name, v in variables.items() if v.trainable}
+        self.variables = {"steps": tf.Variable(0.0)}
+        for name, target in self._targets.items():
+            for moment in ("first", "second"):
+                self.variables[f"{moment}/{name}"] = tf.Variable(np.zeros(target.shape, np.float32))
+
+    @property
+    def targets(self) -> list[tf.Variable]:
+        return list(self._targets.values())
+
+    def apply(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor | float) -> None:
+        steps = self.variables["steps"].assign_add(1.0)
+        shared = {"beta1_power": self._BETA_1**steps, "beta2_power": self._BETA_2**steps, "lr": rate}
+        constants = {"beta1": self._BETA_1, "beta2": self._BETA_2, "epsilon": self._EPSILON}
+        for (name, target), gradient in zip(self._targets.items(), gradients, strict=True):
+            first, second = self.variables[f"first/{name}"], self.variables[f"second/{name}"]
+            tf.raw_ops.ResourceApplyAdam(
+                var=target.handle, m=first.handle, v=second.handle, grad=gradient, **shared, **constants
+            )

@@ -1,0 +1,1 @@
+"""The policy process: steps environments and trains on whatever reward it is given."""

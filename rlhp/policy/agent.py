@@ -1,0 +1,126 @@
+"""The actor-critic network, and acting with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlhp.config import Settings
+from rlhp.envs.spec import EnvSpec
+from rlhp.networks import weights
+from rlhp.networks.backend import tf
+from rlhp.networks.encoders import HIDDEN, Stack, head_widths
+from rlhp.networks.moments import Moments
+from rlhp.seeding import generator
+from rlhp.storage.checkpoints import check_fit, part, prefixed
+
+_LOG_2PI = float(np.log(2 * np.pi))
+
+
+@dataclass(frozen=True)
+class Decision:
+    """inputs: observations as the network took them. samples: actions in the network's units."""
+
+    inputs: np.ndarray
+    samples: np.ndarray
+    actions: np.ndarray
+    values: np.ndarray
+
+
+class Agent:
+    """Images share one encoder between actor and critic. Vectors are standardised and get an MLP each."""
+
+    def __init__(self, spec: EnvSpec, settings: Settings) -> None:
+        self.spec = spec
+        rng = generator(settings.seed, "policy weights")
+        self._shared, self._actor, self._critic = (Stack(name, rng) for name in ("shared", "actor", "critic"))
+        if spec.is_image:
+            kind = settings.policy_network
+            self._shared.encoder(kind, spec, "relu").hidden(head_widths(kind), "relu")
+            self.input_signature = tf.TensorSpec([None, *spec.observation_shape], tf.uint8)
+        else:
+            for stack in (self._actor, self._critic):
+                stack.hidden([HIDDEN, HIDDEN], "tanh")
+            self.input_signature = tf.TensorSpec([None, int(np.prod(spec.observation_shape))], tf.float32)
+        self._actor.linear(spec.action_size, 0.01)
+        self._critic.linear(1, 1.0)
+        self.forward(tf.zeros([1, *self.input_signature.shape[1:]], self.input_signature.dtype))
+
+        self.variables = weights.named_variables(self._shared.layers + self._actor.layers + self._critic.layers)
+        if not spec.n_actions:
+            self.variables["log_std"] = tf.Variable(np.full(spec.action_size, settings.initial_log_std, np.float32))
+        self._moments = Moments(() if spec.is_image else tuple(self.input_signature.shape[1:]))
+        self._graph = tf.function(self.forward, autograph=False).get_concrete_function(self.input_signature)
+        self._centre, self._half_width = spec.action_range()
+        self._copies: dict[str, np.ndarray] = {}
+        self.refresh()
+
+    def forward(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Logits or means [n, action], and values [n]."""
+        features = self._shared(inputs)
+        return self._actor(features), self._critic(features)[:, 0]
+
+    def assess(self, inputs: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Each sample's log probability [n], the mean entropy, and values [n]."""
+        output, values = self.forward(inputs)
+        if self.spec.n_actions:
+            log_p = tf.nn.log_softmax(output)
+            entropy = -tf.reduce_mean(tf.reduce_sum(tf.exp(log_p) * log_p, 1))
+            return tf.reduce_sum(log_p * tf.one_hot(samples, self.spec.n_actions), 1), entropy, values
+        log_std = self.variables["log_std"]
+        z = (samples - output) * tf.exp(-log_std)
+        log_p = -tf.reduce_sum(0.5 * z**2 + log_std + 0.5 * _LOG_2PI, 1)
+        return log_p, tf.reduce_sum(log_std + 0.5 * (1 + _LOG_2PI)), values
+
+    def refresh(self) -> None:
+        """Call after the variables change. Small networks act in NumPy, 30 times quicker than a graph call."""
+        names = self.variables.keys() & {"log_std"} if self.spec.is_image else self.variables
+        self._copies = weights.read({name: self.variables[name] for name in names})
+
+    def _mlp(self, name: str, x: np.ndarray) -> np.ndarray:
+        for depth in (1, 2, 3):
+            x = x @ self._copies[f"{name}.dense{depth}/kernel"] + self._copies[f"{name}.dense{depth}/bias"]
+            x = np.tanh(x) if depth < 3 else x
+        return x
+
+    def _predict(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self.spec.is_image:
+            output, values = self._graph(tf.constant(observations))
+            return observations, output.numpy(), values.numpy()
+        inputs = self._moments.standardise(observations.reshape(len(observations), -1))
+        return inputs, self._mlp("actor", inputs), self._mlp("critic", inputs)[:, 0]
+
+    def values(self, observations: np.ndarray) -> np.ndarray:
+        return self._predict(observations)[2]
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator | None) -> Decision:
+        """Samples with `rng`; without one, takes the likeliest action."""
+        inputs, output, values = self._predict(observations)
+        if self.spec.n_actions:
+            samples = (output if rng is None else output + rng.gumbel(size=output.shape)).argmax(1)
+            return Decision(inputs, samples, samples, values)
+        if rng is not None:
+            output = output + np.exp(self._copies["log_std"]) * rng.standard_normal(output.shape, np.float32)
+        actions = (self._centre + self._half_width * output).clip(self.spec.action_low, self.spec.action_high)
+        return Decision(inputs, output, actions.astype(np.float32), values)
+
+    def player(self, seed: int, deterministic: bool | None = None) -> Callable[[np.ndarray], np.ndarray]:
+        """Observations to actions, for evaluation. Atari samples by default: greedy play gets stuck there."""
+        if deterministic is None:
+            deterministic = self.spec.family != "atari"
+        rng = None if deterministic else generator(seed, "evaluation")
+        return lambda observations: self.act(observations, rng).actions
+
+    def observe(self, observations: np.ndarray) -> None:
+        """Updates the input statistics. observations: [time, env, ...]"""
+        if not self.spec.is_image:
+            self._moments.update(observations.reshape(-1, *self._moments.mean.shape))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return weights.read(self.variables) | prefixed("inputs", self._moments.arrays())
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "policy")
+        weights.assign(self.variables, arrays)
+        self._moments.load(part("inputs", arrays))
+        self.refresh()

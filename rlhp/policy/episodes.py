@@ -1,0 +1,54 @@
+"""Statistics of whole episodes, from rollouts that cut across them."""
+
+from collections import deque
+from statistics import fmean
+
+import numpy as np
+
+from rlhp.envs.spec import EnvSpec
+from rlhp.logger import Logger
+from rlhp.policy.rollout import Rollout, Truth
+
+
+class EpisodeLog:
+    """Logs true and predicted returns, always under two names, and scores the policy for `best`."""
+
+    def __init__(self, spec: EnvSpec, n_envs: int, predicted: bool) -> None:
+        self._spec = spec
+        self._predicted = predicted
+        self._running = np.zeros((n_envs, 3))  # true return, predicted return, length
+        self._finished: list[list[float]] = []
+        self._successes: list[bool] = []
+        self._scores: deque[float] = deque(maxlen=max(n_envs, 16))
+        self.count = 0
+
+    def add(self, rollout: Rollout, truth: Truth, rewards: np.ndarray, absorbing: float) -> None:
+        """rewards: [time, env], as predicted. An early end earns `absorbing` until the time limit."""
+        self._successes += truth.successes
+        amounts = np.stack([truth.rewards, rewards, np.ones_like(rewards)], axis=-1)
+        for amount, ended in zip(amounts, rollout.ended, strict=True):
+            self._running += amount
+            for i in np.flatnonzero(ended):
+                true, predicted, length = self._running[i].tolist()
+                predicted += absorbing * max(0, (self._spec.max_episode_steps or 0) - length)
+                self._running[i] = 0
+                self.count += 1
+                self._finished.append([true, predicted, length])
+                self._scores.append(predicted if self._predicted else true)
+
+    @property
+    def score(self) -> float | None:
+        """The latest episodes' mean return, by the reward that the policy trains on."""
+        return fmean(self._scores) if self._scores else None
+
+    def log(self, logger: Logger, step: int) -> None:
+        logger.log("episodes", self.count, step)
+        if self._finished:
+            true, predicted, lengths = zip(*self._finished, strict=True)
+            logger.log_list("true_return", true, step)
+            if self._predicted:
+                logger.log_list("predicted_return", predicted, step)
+            logger.log("episode_length", fmean(lengths), step)
+        if self._successes:
+            logger.log("success_rate", fmean(self._successes), step)
+        self._finished, self._successes = [], []

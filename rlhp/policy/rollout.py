@@ -1,0 +1,66 @@
+"""Acting in the environments for a rollout's length."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlhp.config import Settings
+from rlhp.envs.batch import EnvBatch
+from rlhp.policy.agent import Agent
+from rlhp.policy.recorder import Recorder
+from rlhp.seeding import draw_seed
+
+_STEPS_BETWEEN_PAUSES = 25
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a learner may see; the true reward is not here. Arrays: [time, env, ...]."""
+
+    observations: np.ndarray
+    actions: np.ndarray
+    outcomes: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    inputs: np.ndarray
+    samples: np.ndarray
+    values: np.ndarray
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.terminated | self.truncated
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What the environment said about a rollout. rewards: [time, env]."""
+
+    rewards: np.ndarray
+    successes: list[bool]
+
+
+class Actor:
+    def __init__(self, agent: Agent, envs: EnvBatch, settings: Settings, rng: np.random.Generator) -> None:
+        self._agent = agent
+        self._envs = envs
+        self._length = settings.steps_per_update
+        self._rng = rng
+        self.observations = envs.reset([draw_seed(rng) for _ in range(settings.n_envs)])
+        self.recorder = Recorder(agent.spec, envs, self.observations, settings.segment_length)
+
+    def roll_out(self) -> Generator[None, None, tuple[Rollout, Truth]]:
+        """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
+        rows, true_rewards, successes = [], [], []
+        for t in range(self._length):
+            if t and t % _STEPS_BETWEEN_PAUSES == 0:
+                yield
+            decision = self._agent.act(self.observations, self._rng)
+            step = self._envs.step(decision.actions)
+            self.recorder.add(decision.actions, step)
+            seen = (self.observations, decision.actions, step.outcomes, step.terminated, step.truncated)
+            rows.append((*seen, decision.inputs, decision.samples, decision.values))
+            true_rewards.append(step.true_rewards)
+            successes += step.successes
+            self.observations = step.observations
+        return Rollout(*map(np.stack, zip(*rows, strict=True))), Truth(np.stack(true_rewards), successes)

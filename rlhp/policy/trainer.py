@@ -1,0 +1,252 @@
+"""The policy component: rolls out, learns as far as it is cleared to, and scores the result."""
+
+import time
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import closing
+
+import numpy as np
+
+from rlhp.config import Mode
+from rlhp.envs.make import make_batch
+from rlhp.errors import RunError
+from rlhp.job import Job
+from rlhp.logger import Logger
+from rlhp.messages import (
+    Clearance,
+    Episode,
+    Experience,
+    Message,
+    Notice,
+    Orders,
+    Result,
+    Role,
+    Status,
+    Weights,
+)
+from rlhp.networks import weights
+from rlhp.policy.agent import Agent
+from rlhp.policy.episodes import EpisodeLog
+from rlhp.policy.evaluation import evaluate, film
+from rlhp.policy.learning import Learning, learning_rate
+from rlhp.policy.rollout import Actor, Rollout, Truth
+from rlhp.policy.true_reward import ScaledTrueReward
+from rlhp.reward.ensemble import Ensemble
+from rlhp.seeding import evaluation_seed, generator
+from rlhp.storage.checkpoints import Checkpoint, Saver, part, prefixed
+from rlhp.storage.files import write_atomically
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS
+from rlhp.video.renderer import Renderer
+
+
+class PolicyTrainer:
+    def __init__(self, job: Job, threads: int) -> None:
+        self._job = job
+        self._threads = threads
+        self._settings = settings = job.settings
+        self._rng = generator(settings.seed, "policy")
+        self._logger = Logger("policy")
+        self._saver = Saver(job.folder.policy_checkpoints, settings.max_ckpts, settings.ckpt_seconds)
+        self.agent = Agent(job.spec, settings)
+        self._learning = Learning(self.agent, settings, self._rng)
+
+        # Exactly one source of reward exists, so a preference run has no object that could learn the true one.
+        self._ensemble = Ensemble(job.spec, settings) if job.mode is Mode.PREFERENCES else None
+        baseline = job.mode is Mode.ORIGINAL_REWARDS
+        self._true_reward = ScaledTrueReward(job.spec, settings.n_envs, settings.gamma) if baseline else None
+        self._reward_version = 0
+        self._clearance = Clearance(settings.total_steps if baseline else 0, settings.total_steps, baseline)
+        self._orders = Orders(segments=0, paused=False)
+
+        self._episodes = EpisodeLog(job.spec, settings.n_envs, predicted=not baseline)
+        self._steps = self._updates = self._segments_sent = 0
+        self._timed_steps, self._timed_seconds = 0, 0.0
+        self._last_update: float | None = None
+        self._best: tuple[int, float] | None = None  # (the reward's version, the score under it)
+        self._losses: dict[str, float] = {}
+        self._saved_steps: int | None = None
+        if checkpoint := job.folder.policy_checkpoints.newest():
+            self.restore(checkpoint)
+
+        self._envs = make_batch(
+            job.spec,
+            settings.n_envs,
+            settings.max_n_noops,
+            threads,
+            job.watched,
+            settings.train_episode_steps,
+        )
+        self._actor = Actor(self.agent, self._envs, settings, self._rng)
+        self._outbox: list[Message] = [Experience(self._steps, ())]
+        self._activity, self._busy, self._done = "starting", True, False
+        self._work = self._run()
+
+    def step(self, inbox: Sequence[Message]) -> list[Message]:
+        for message in inbox:
+            if isinstance(message, Orders):
+                self._orders = message
+            elif isinstance(message, Weights):
+                self._clearance, self._reward_version = message.clearance, message.version
+                if message.arrays is not None and self._ensemble is not None:
+                    self._ensemble.load(message.arrays)
+        next(self._work, None)
+        outbox, self._outbox = self._outbox, []
+        return outbox + self._logger.drain()
+
+    def status(self) -> Status:
+        trains = self._job.mode.trains_policy
+        return Status(
+            Role.POLICY,
+            self._activity,
+            busy=self._busy,
+            done=self._done or not trains,
+            count=self._steps,
+            total=self._clearance.total_steps if trains else 0,
+            rate=self._timed_steps / self._timed_seconds if self._timed_seconds else 0.0,
+        )
+
+    def _run(self) -> Generator[None, None, None]:
+        """The whole job, pausing often so that `step` returns soon."""
+        while not (self._clearance.final and self._steps >= self._clearance.total_steps):
+            cleared = self._steps < min(self._clearance.steps, self._clearance.total_steps)
+            learning = cleared and not self._orders.paused
+            self._busy = learning or self._segments_sent < self._orders.segments
+            if not self._busy:
+                self._activity = "paused" if self._orders.paused else self._reason_to_wait()
+                if self._saver.overdue:
+                    yield from self._save_after_logs()
+                yield
+                continue
+            self._activity = "training" if learning else "collecting segments"
+            rollout, truth = yield from self._actor.roll_out()
+            self._take_in(rollout, truth, learning)
+            self._share_experience()
+            if learning and (self._updates % self._settings.policy_ckpt_interval == 0 or self._saver.overdue):
+                yield from self._save_after_logs()
+            yield
+        self._activity, self._busy = "evaluating", True
+        self._log()
+        yield from self._save_after_logs()
+        yield from self._conclude()
+        self._activity, self._busy, self._done = "finished", False, True
+
+    def _reason_to_wait(self) -> str:
+        if not self._job.mode.trains_policy:
+            return "has collected enough segments"
+        return "waits for labels and the ensemble" if self._reward_version else "waits for the first ensemble"
+
+    def _take_in(self, rollout: Rollout, truth: Truth, learning: bool) -> None:
+        absorbing: float | None = 0.0
+        if self._true_reward is not None:
+            rewards = self._true_reward(truth.rewards, rollout.ended)
+        elif self._ensemble is not None and self._reward_version:
+            rewards = self._ensemble.rewards(rollout.observations, rollout.actions, rollout.outcomes)
+            absorbing = None if self._job.spec.hides_ends else self._ensemble.absorbing_reward
+        else:
+            rewards = np.zeros(rollout.values.shape)
+        self._episodes.add(rollout, truth, rewards, absorbing or 0.0)
+        if not learning:
+            return
+        rate = learning_rate(self._settings, self._steps, self._clearance.total_steps)
+        losses = self._learning.learn(rollout, rewards, self._actor.observations, absorbing, rate)
+        self._losses = losses | {"learning_rate": rate}
+        self._steps += rewards.size
+        self._updates += 1
+        now = time.monotonic()
+        if self._last_update is None:
+            self._logger.log_rate("steps_per_second", self._steps, self._steps)
+        else:
+            self._timed_steps += rewards.size
+            self._timed_seconds += now - self._last_update
+        self._last_update = now
+        if self._updates % self._settings.log_interval == 0:
+            self._log()
+
+    def _log(self) -> None:
+        if not self._losses:
+            return
+        for name, value in self._losses.items():
+            self._logger.log(name, value, self._steps)
+        self._losses = {}
+        self._logger.log_rate("steps_per_second", self._steps, self._steps)
+        self._episodes.log(self._logger, self._steps)
+
+    def _share_experience(self) -> None:
+        recorder = self._actor.recorder
+        self._outbox.append(Experience(self._steps, tuple(recorder.recordings)))
+        self._segments_sent += len(recorder.recordings)
+        if recorder.latest_episode is not None and self._job.watched:
+            self._outbox.append(Episode(self._steps, recorder.latest_episode))
+        recorder.recordings, recorder.latest_episode = [], None
+
+    def _conclude(self) -> Iterator[None]:
+        """Scores the policy, while a helper makes its video."""
+        spec, settings = self._job.spec, self._settings
+        seed = evaluation_seed(settings.seed)
+        with closing(Renderer(spec)) as renderer:
+            footage = yield from film(spec, self.agent.player(seed), seed, settings.max_n_noops)
+            video = renderer.submit(footage)
+            evaluation = yield from evaluate(
+                spec,
+                self.agent.player(seed),
+                settings.eval_episodes,
+                seed,
+                settings.max_n_noops,
+                self._threads,
+            )
+            self._activity = "waits for its video"
+            while wait([video], timeout=0.05).not_done:
+                yield
+            try:
+                write_atomically(self._job.folder.video, video.result())
+            except RunError as error:
+                self._outbox.append(Notice(f"There is no policy.mp4. {error}"))
+        self._outbox.append(Result(evaluation))
+
+    def _save_after_logs(self) -> Iterator[None]:
+        """Lets the logs leave first: rows past a checkpoint can be dropped, but missing ones not made up."""
+        yield
+        self._outbox += self.save()
+
+    def save(self) -> list[Message]:
+        if self._steps == self._saved_steps or not self._updates:
+            return []
+        self._saved_steps = self._steps
+        # Returns under different ensembles cannot be compared, so each new one opens the contest again.
+        score = self._episodes.score
+        best = score is not None and (self._best is None or (self._reward_version, score) > self._best)
+        if best and score is not None:
+            self._best = self._reward_version, score
+        return self._saver.save(self._steps, self.state(), best)
+
+    def state(self) -> Checkpoint:
+        arrays = prefixed("model", self.agent.arrays())
+        arrays |= prefixed("optimiser", weights.read(self._learning.adam.variables))
+        if self._true_reward is not None:
+            arrays |= prefixed("reward_scale", self._true_reward.arrays())
+        progress = {
+            "steps": self._steps,
+            "updates": self._updates,
+            "episodes": self._episodes.count,
+            "timed": [self._timed_steps, self._timed_seconds],
+            "best": self._best,
+            "rng": self._rng.bit_generator.state,
+        }
+        return Checkpoint(arrays, {"kind": POLICY_CHECKPOINTS, "spaces": self._job.spec.spaces(), "progress": progress})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.agent.load(part("model", checkpoint.arrays))
+        if not (progress := checkpoint.values.get("progress")):
+            return  # weights taken over from another run
+        weights.assign(self._learning.adam.variables, part("optimiser", checkpoint.arrays))
+        if self._true_reward is not None:
+            self._true_reward.load(part("reward_scale", checkpoint.arrays))
+        self._steps = self._saved_steps = progress["steps"]
+        self._updates, self._episodes.count = progress["updates"], progress["episodes"]
+        self._timed_steps, self._timed_seconds = progress["timed"]
+        self._best = tuple(progress["best"]) if progress["best"] else None
+        self._rng.bit_generator.state = progress["rng"]
+
+    def close(self) -> None:
+        self._work.close()
+        self._envs.close()

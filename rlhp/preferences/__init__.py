@@ -1,0 +1,1 @@
+"""The preference process: keeps segments, picks pairs, asks a teacher, and stores the answers."""

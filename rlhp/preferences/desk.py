@@ -1,0 +1,133 @@
+"""Where people get pairs and hand in answers. The window and the web server both talk to this alone."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rlhp.messages import Choice, Evaluation
+from rlhp.storage.database import Database, Query, Source
+
+Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "stop"]
+Phase = Literal["starting", "gathering", "pretraining", "training", "paused", "evaluating", "finished", "stored"]
+
+
+@dataclass(frozen=True)
+class Board:
+    """What people are told about the run. `allowed` is how many labels may be given by now."""
+
+    phase: Phase = "starting"
+    steps: int = 0
+    total_steps: int = 0
+    n_prefs: int = 0
+    allowed: int = 0
+    waiting_for: str | None = None
+    next_round_step: int | None = None
+    next_round_seconds: float | None = None
+    result: Evaluation | None = None
+
+
+@dataclass
+class _Offer:
+    """An unanswered query, and when each labeller was first given it."""
+
+    query: Query
+    given: dict[str, float] = field(default_factory=dict)
+
+
+class Desk:
+    """Safe to call from any thread. A lease keeps a pair from others; it reserves no budget."""
+
+    def __init__(self, database: Database, board: Board, lease_seconds: float) -> None:
+        self.database = database
+        self.board = board
+        self.counts = database.counts()
+        self._lease_seconds = lease_seconds
+        self._lock = threading.RLock()
+        self._offers = {query.id: _Offer(query) for query in database.open_queries()}
+        self._last_answer: dict[str, float] = {}
+        self._requests: list[tuple[Request, int]] = []
+
+    @property
+    def wants_labels(self) -> bool:
+        return self.counts.new < self.board.n_prefs
+
+    @property
+    def between_rounds(self) -> bool:
+        return self.board.next_round_step is not None and self.board.allowed <= self.counts.new < self.board.n_prefs
+
+    def _is_free(self, offer: _Offer) -> bool:
+        """A lease runs from when it was given or from its holder's latest answer, whichever is later."""
+        oldest = time.monotonic() - self._lease_seconds
+        return all(max(given, self._last_answer.get(name, given)) < oldest for name, given in offer.given.items())
+
+    @property
+    def free_pairs(self) -> int:
+        with self._lock:
+            return sum(map(self._is_free, self._offers.values()))
+
+    def put(self, query: Query) -> None:
+        with self._lock:
+            self._offers[query.id] = _Offer(query)
+
+    def next_query(self, labeller: str, after: int | None = None) -> Query | None:
+        """The labeller's oldest unanswered pair, or the one that follows `after`; None if there is none yet."""
+        with self._lock:
+            held = sorted((o for o in self._offers.values() if labeller in o.given), key=lambda o: o.given[labeller])
+            ahead = next((i + 1 for i, offer in enumerate(held) if offer.query.id == after), 0)
+            if not self.wants_labels:
+                return None
+            if ahead < len(held):
+                return held[ahead].query
+            if self.counts.new + ahead >= self.board.allowed:
+                return None
+            for offer in self._offers.values():
+                if labeller not in offer.given and self._is_free(offer):
+                    offer.given[labeller] = time.monotonic()
+                    return offer.query
+            return None
+
+    def answer(
+        self,
+        query_id: int,
+        choice: Choice,
+        labeller: str,
+        source: Source = "human",
+        seconds: float | None = None,
+    ) -> tuple[int, bool]:
+        """Returns the label's id, and whether it is new, only once it is on disk."""
+        with self._lock:
+            now, offer = time.monotonic(), self._offers.get(query_id)
+            if seconds is None and offer and labeller in offer.given:
+                seconds = now - max(offer.given[labeller], self._last_answer.get(labeller, 0.0))
+            label_id, is_new = self.database.add_label(query_id, choice, labeller, source, self.board.steps, seconds)
+            if is_new:
+                self._offers.pop(query_id, None)
+                self._last_answer[labeller] = now
+                self.counts = self.database.counts()
+            return label_id, is_new
+
+    def correct(self, label_id: int, choice: Choice) -> None:
+        with self._lock:
+            self.database.correct(label_id, choice)
+            self.counts = self.database.counts()
+
+    def withdraw(self, label_id: int) -> None:
+        """The pair goes back to the front of its labeller's line, which is what undo needs."""
+        with self._lock:
+            label = self.database.withdraw(label_id)
+            self.counts = self.database.counts()
+            for query in self.database.open_queries():
+                if query.id == label.query:
+                    now = self._last_answer[label.labeller] = time.monotonic()
+                    first = min(o.given.get(label.labeller, now) for o in [*self._offers.values(), _Offer(query)])
+                    self._offers[query.id] = _Offer(query, {label.labeller: first - 1e-3})
+
+    def request(self, request: Request, count: int = 0) -> None:
+        with self._lock:
+            self._requests.append((request, count))
+
+    def take_requests(self) -> list[tuple[Request, int]]:
+        with self._lock:
+            requests, self._requests = self._requests, []
+            return requests

@@ -1,0 +1,30 @@
+"""The latest segments."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rlhp.messages import Recording
+
+
+class Pool:
+    """Holds at most `capacity` distinct segments, and drops the oldest."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._recordings: dict[str, Recording] = {}
+        self.received = 0
+
+    def __len__(self) -> int:
+        return len(self._recordings)
+
+    def add(self, recordings: Iterable[Recording]) -> None:
+        for recording in recordings:
+            self.received += 1
+            self._recordings[recording.segment.id] = recording
+            if len(self._recordings) > self._capacity:
+                del self._recordings[next(iter(self._recordings))]
+
+    def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
+        recordings = list(self._recordings.values())
+        return [recordings[i] for i in rng.permutation(len(recordings))[:size]]

@@ -1,0 +1,96 @@
+"""When labels fall due, and how far the policy may run ahead of them. All in counts, never in seconds."""
+
+import math
+from dataclasses import asdict, dataclass, replace
+
+from rlhp.config import Mode, Settings
+from rlhp.messages import Clearance
+from rlhp.storage.database import Counts, Database
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Round 0 asks for `first_labels` at `first_step`. The rest come in equal rounds at growing intervals.
+
+    Label counts are cumulative, and leave out labels loaded from another run.
+    """
+
+    n_prefs: int
+    total_steps: int
+    first_step: int
+    first_labels: int
+    rounds: int
+    span: float
+    spacing: float
+    lead: float
+
+    @classmethod
+    def initial(cls, mode: Mode, settings: Settings, loaded: int) -> "Plan":
+        first = max(0, settings.initial_labels - loaded)
+        n_prefs = first if mode is Mode.GATHER else settings.n_prefs
+        first = min(first, n_prefs)
+        rounds = min(settings.n_rounds, n_prefs - first)
+        shape = settings.label_span, settings.round_spacing, settings.policy_lead
+        return cls(n_prefs, settings.total_steps, 0, first, rounds, *shape)
+
+    @classmethod
+    def stored(cls, database: Database) -> "Plan":
+        return cls(**database.state("plan"))
+
+    def store(self, database: Database) -> None:
+        database.set_state("plan", asdict(self))
+
+    @property
+    def round_size(self) -> float:
+        return (self.n_prefs - self.first_labels) / self.rounds if self.rounds else max(1, self.first_labels)
+
+    def labels_after(self, round_number: int) -> int:
+        if round_number >= self.rounds:
+            return self.n_prefs
+        return self.first_labels + round(round_number * self.round_size)
+
+    def step_of(self, round_number: float) -> int:
+        """Also between rounds, and past the last."""
+        share = self.span * (round_number / max(1, self.rounds)) ** self.spacing
+        return self.first_step + math.floor(share * (self.total_steps - self.first_step))
+
+    def round_of(self, labels: int) -> int:
+        """The round that the next label belongs to, given so many so far."""
+        return next((k for k in range(self.rounds) if labels < self.labels_after(k)), self.rounds)
+
+    def due(self, steps: int) -> int:
+        """The labels that should have been asked for by this step."""
+        rounds = [k for k in range(self.rounds + 1) if self.step_of(k) <= steps]
+        return self.labels_after(rounds[-1]) if rounds else 0
+
+    def clearance(self, counts: Counts, has_ensemble: bool = False) -> Clearance:
+        """Grows with every label, so that the policy keeps moving while a person works through a round."""
+        if counts.new >= self.n_prefs:
+            return Clearance(self.total_steps, self.total_steps, final=True)
+        if counts.new < self.first_labels or not (counts.trainable or has_ensemble):
+            return Clearance(self.first_step, self.total_steps, final=False)
+        position = 1 + (counts.new - self.first_labels) / self.round_size + self.lead
+        next_round = self.step_of(self.round_of(counts.new))
+        # Some steps are kept for after the last label, or it would teach nothing.
+        limit = (self.step_of(self.rounds) + self.total_steps) // 2
+        return Clearance(max(1, next_round, min(self.step_of(position), limit)), self.total_steps, final=False)
+
+    def in_one_round(self, n_prefs: int) -> "Plan":
+        """With the labels given so far as `n_prefs`, this asks for nothing more."""
+        return replace(self, n_prefs=n_prefs, first_labels=n_prefs, rounds=0)
+
+    def replanned(self, n_prefs: int, total_steps: int, labels: int, steps: int, max_rounds: int) -> "Plan":
+        """Spreads the labels still wanted over the steps that remain, beginning now."""
+        wanted = max(0, n_prefs - labels)
+        size = max(self.round_size if self.rounds else 1, wanted / (max_rounds + 1))
+        unfinished = self.first_labels if self.first_step == 0 else 0
+        first = min(n_prefs, max(unfinished, labels + math.ceil(size)))
+        rounds = math.ceil((n_prefs - first) / size)
+        return replace(
+            self,
+            n_prefs=n_prefs,
+            total_steps=total_steps,
+            first_step=steps,
+            first_labels=first,
+            rounds=rounds,
+        )

@@ -1,0 +1,53 @@
+"""Which pairs to ask about."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from rlhp.bradley_terry import p_left
+
+Pair = tuple[int, int]
+
+
+def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pair]:
+    """Random draws first. If the caller still wants more, then every pair, so that none is missed."""
+    for _ in range(4 * enough):
+        a, b = rng.choice(n, 2, replace=False).tolist()
+        yield a, b
+    order = rng.permutation(n).tolist()
+    for a, b in itertools.combinations(order, 2):
+        yield (a, b) if rng.random() < 0.5 else (b, a)
+
+
+def disagreement(returns: np.ndarray, pairs: list[Pair]) -> np.ndarray:
+    """The variance across members of P(left). returns: [member, segment]; the result is [pair]."""
+    left, right = np.array(pairs).T
+    return np.asarray(p_left(returns[:, left], returns[:, right]).var(0))
+
+
+def choose_pairs(
+    n_segments: int,
+    count: int,
+    is_new: Callable[[Pair], bool],
+    rng: np.random.Generator,
+    returns: np.ndarray | None = None,
+    n_candidates: int = 1,
+) -> list[Pair]:
+    """Up to `count` new pairs of indices, with sides at random; fewer only if no more exist.
+
+    With `returns`, those of `n_candidates` times as many on which the members disagree most.
+    """
+    if n_segments < 2:
+        return []
+    wanted = count if returns is None else count * n_candidates
+    found: dict[frozenset[int], Pair] = {}
+    for pair in _random_pairs(n_segments, wanted, rng):
+        if frozenset(pair) not in found and is_new(pair):
+            found[frozenset(pair)] = pair
+            if len(found) == wanted:
+                break
+    pairs = list(found.values())
+    if returns is None or not pairs:
+        return pairs
+    return [pairs[i] for i in np.argsort(-disagreement(returns, pairs), kind="stable")[:count]]

@@ -1,0 +1,49 @@
+"""The labels that the ensemble trains on, kept in step with the database."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlhp.messages import Segment
+from rlhp.storage.database import Database
+
+_TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}
+_GOLDEN_RATIO = 0.6180339887
+
+
+@dataclass(frozen=True)
+class Example:
+    """target: the probability that left is the better one."""
+
+    label_id: int
+    left: Segment
+    right: Segment
+    target: float
+
+
+def trained_by(label_ids: list[int], members: int, holdout: float) -> np.ndarray:
+    """[member, label]: False where a member never trains on a label. Members hold out different labels.
+
+    It depends on the id alone, so it holds for good, through withdrawals and restarts.
+    """
+    places = (np.array(label_ids) * _GOLDEN_RATIO + np.arange(members)[:, None] / members) % 1
+    return places >= holdout
+
+
+class Dataset:
+    def __init__(self, database: Database, max_labels: int) -> None:
+        self._database = database
+        self._max_labels = max_labels
+        self.segments: dict[str, Segment] = {}
+        self.examples: list[Example] = []
+
+    def sync(self) -> int:
+        """Reads the labels in force, and returns the revision that they are from."""
+        revision, labels = self._database.training_labels(self._max_labels)
+        needed = dict.fromkeys(name for label in labels for name in (label.left, label.right))
+        self.segments = {name: self.segments.get(name) or self._database.segment(name) for name in needed}
+        self.examples = [
+            Example(label.id, self.segments[label.left], self.segments[label.right], _TARGETS[label.choice])
+            for label in labels
+        ]
+        return revision

@@ -1,0 +1,174 @@
+"""The reward ensemble and its normaliser. The policy process runs this class too, for inference."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlhp.config import Settings
+from rlhp.envs.spec import EnvSpec
+from rlhp.errors import RunError
+from rlhp.messages import Segment
+from rlhp.networks import weights
+from rlhp.networks.backend import tf
+from rlhp.networks.encoders import Stack, head_widths
+from rlhp.networks.moments import Moments
+from rlhp.seeding import generator
+from rlhp.storage.checkpoints import check_fit, part, prefixed
+
+_SEGMENTS_AT_ONCE = 32
+# In the progress form, a state's level counts this much a step beside its change: about equal over a clip.
+_LEVEL_WEIGHT = 1 / 25
+
+
+class Inputs(NamedTuple):
+    """Runs of steps, padded to one length.
+
+    states: [n, time, ...], the outcomes; the progress form has the first observation before them.
+    actions: [n, time, action], one-hot or scaled to ±1.
+    live, absorbed: [n, time], 1 for real steps and for those in the absorbing state.
+    """
+
+    states: np.ndarray
+    actions: np.ndarray
+    live: np.ndarray
+    absorbed: np.ndarray
+
+
+class Ensemble:
+    """Each member is a network f of its own, with a learned reward for the absorbing state.
+
+    step form:      r = f(outcome, action)
+    progress form:  r = a f(outcome) + b (f(outcome) − f(observation)), with a, b ≥ 0 learned. This suits
+                    teachers who like being somewhere and those who like moving there, and no loop of
+                    actions can collect it twice.
+    """
+
+    def __init__(self, spec: EnvSpec, settings: Settings) -> None:
+        self._spec = spec
+        self._progress = settings.reward_form == "progress"
+        self._frames = min(settings.reward_frames, spec.stack)
+        self._target_std = settings.reward_std
+        self.size = settings.n_preds
+        rng = generator(settings.seed, "reward weights")
+        kind, options = settings.reward_network, (rng, settings.dropout, settings.batchnorm)
+        self._members = [
+            (
+                Stack(f"member{m}.encoder", *options).encoder(kind, spec, "leaky_relu"),
+                Stack(f"member{m}.head", *options).hidden(head_widths(kind), "leaky_relu").linear(1, 0.1),
+            )
+            for m in range(self.size)
+        ]
+        self.variables = {"absorbing": tf.Variable(np.zeros(self.size, np.float32))}
+        if self._progress:
+            self.variables["gains/kernel"] = tf.Variable(np.ones((2, self.size), np.float32))
+
+        shape = (self._frames, *spec.observation_shape[1:]) if spec.stack else spec.observation_shape
+        shape = shape if spec.is_image else (int(np.prod(shape)),)
+        states = tf.TensorSpec([None, None, *shape], spec.observation_dtype)
+        mask = tf.TensorSpec([None, None])
+        self.signature = Inputs(states, tf.TensorSpec([None, None, spec.action_size]), mask, mask)
+        graph = tf.function(lambda inputs: self.forward(inputs), autograph=False)
+        self._graph = graph.get_concrete_function(self.signature)
+        self.variables |= weights.named_variables(
+            layer for member in self._members for stack in member for layer in stack.layers
+        )
+        self._moments = Moments(() if spec.is_image else shape)
+        self._mean, self._std = np.zeros(self.size), np.ones(self.size)
+
+    def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
+        """[member, n, time]: each step's reward before normalising, and 0 for padding."""
+        states = tf.reshape(inputs.states, [-1, *inputs.states.shape[2:]])
+        actions = tf.reshape(inputs.actions, [-1, self._spec.action_size])
+        outputs = []
+        for encoder, head in self._members:
+            features = encoder(states, training)
+            outputs.append(head(features if self._progress else tf.concat([features, actions], 1), training))
+        rewards = tf.reshape(tf.stack(outputs), [self.size, tf.shape(inputs.states)[0], -1])
+        if self._progress:
+            level, change = tf.unstack(self.variables["gains/kernel"][:, :, None, None])
+            before, after = rewards[:, :, :-1], rewards[:, :, 1:]
+            rewards = level * _LEVEL_WEIGHT * after + change * (after - before)
+        return rewards * inputs.live + self.variables["absorbing"][:, None, None] * inputs.absorbed
+
+    def constrain(self) -> None:
+        """Keeps a and b from going negative, where one term would cancel the other in the policy's eyes."""
+        if self._progress:
+            self.variables["gains/kernel"].assign(tf.nn.relu(self.variables["gains/kernel"]))
+
+    def _inputs(self, states: np.ndarray, actions: np.ndarray, live: np.ndarray, absorbed: np.ndarray) -> Inputs:
+        if not self._spec.is_image:
+            states = self._moments.standardise(states.reshape(*states.shape[:2], -1))
+        if self._spec.n_actions:
+            actions = np.eye(self._spec.n_actions)[actions]
+        else:
+            centre, half_width = self._spec.action_range()
+            actions = (actions - centre) / half_width
+        return Inputs(states, *(array.astype(np.float32) for array in (actions, live, absorbed)))
+
+    def segment_inputs(self, segments: Sequence[Segment]) -> Inputs:
+        time = np.arange(max(segment.length for segment in segments))
+        moments = np.arange(0 if self._progress else 1, len(time) + 1)
+        newest = np.arange(self._spec.stack - self._frames, self._spec.stack)
+        rows = [np.minimum(moments, segment.steps) for segment in segments]  # padding repeats the last step
+        states = np.stack(
+            [s.observations[r[:, None] + newest if self._frames else r] for s, r in zip(segments, rows, strict=True)]
+        )
+        actions = np.stack([s.actions[np.minimum(time, s.steps - 1)] for s in segments])
+        live = time < np.array([[s.steps] for s in segments])
+        return self._inputs(states, actions, live, ~live & (time < np.array([[s.length] for s in segments])))
+
+    def _step_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+        """For each segment, [member, length]."""
+        rewards = []
+        for first in range(0, len(segments), _SEGMENTS_AT_ONCE):
+            some = segments[first : first + _SEGMENTS_AT_ONCE]
+            padded = self._predict(self.segment_inputs(some))
+            rewards += [padded[:, i, : segment.length] for i, segment in enumerate(some)]
+        return rewards
+
+    def _predict(self, inputs: Inputs) -> np.ndarray:
+        rewards = self._graph(Inputs(*map(tf.constant, inputs))).numpy()
+        if not np.isfinite(rewards).all():
+            raise RunError("The predicted reward became NaN or infinite. Lower --reward_predictor_learning_rate.")
+        return np.asarray(rewards)
+
+    def returns(self, segments: Sequence[Segment]) -> np.ndarray:
+        """[member, segment], on the scale of the preference loss."""
+        return np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
+
+    def observe(self, segment: Segment) -> None:
+        """Updates the input statistics."""
+        if not self._spec.is_image:
+            self._moments.update(segment.observations.reshape(len(segment.observations), -1))
+
+    def fit_normaliser(self, segments: Sequence[Segment]) -> None:
+        rewards = np.concatenate(self._step_rewards(segments), 1).astype(np.float64)
+        self._mean, self._std = rewards.mean(1), np.maximum(rewards.std(1), 1e-6)
+
+    def _normalise(self, rewards: np.ndarray) -> np.ndarray:
+        """[..., member] to [...]: each member is standardised, and then they are averaged."""
+        return ((rewards - self._mean) / self._std).mean(-1) * self._target_std
+
+    def rewards(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
+        shape = outcomes.shape[:2]
+        seen = [observations, outcomes] if self._progress else [outcomes]
+        states = np.stack([array[:, :, -self._frames :] if self._frames else array for array in seen], 2)
+        live = np.ones((shape[0] * shape[1], 1))
+        states, actions = states.reshape(-1, *states.shape[2:]), actions.reshape(-1, 1, *actions.shape[2:])
+        return self._normalise(self._predict(self._inputs(states, actions, live, 0 * live))[:, :, 0].T).reshape(shape)
+
+    @property
+    def absorbing_reward(self) -> float:
+        return float(self._normalise(self.variables["absorbing"].numpy()))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        normaliser = {"normaliser/mean": self._mean, "normaliser/std": self._std}
+        return weights.read(self.variables) | prefixed("inputs", self._moments.arrays()) | normaliser
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "reward predictor")
+        weights.assign(self.variables, arrays)
+        self._moments.load(part("inputs", arrays))
+        self._mean, self._std = arrays["normaliser/mean"], arrays["normaliser/std"]

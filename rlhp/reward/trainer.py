@@ -1,0 +1,251 @@
+"""The reward component: follows the database's revision, and passes the policy its weights and clearance."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from rlhp.bradley_terry import p_left
+from rlhp.config import Mode
+from rlhp.job import Job
+from rlhp.logger import Logger
+from rlhp.messages import (
+    Clearance,
+    LabelNotice,
+    Message,
+    PoolSample,
+    Predictions,
+    Role,
+    Scores,
+    Segment,
+    Status,
+    Weights,
+)
+from rlhp.networks import weights
+from rlhp.reward.dataset import Dataset, Example, trained_by
+from rlhp.reward.ensemble import Ensemble
+from rlhp.reward.fitting import Fitter
+from rlhp.seeding import generator
+from rlhp.storage.checkpoints import Checkpoint, Saver, part, prefixed
+from rlhp.storage.database import Database
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS
+
+_BATCHES_BETWEEN_PAUSES = 5
+# A stint's length follows the number of changed labels, within these shares of a round's batches.
+_LEAST_ROUNDS, _MOST_ROUNDS = 0.25, 2.0
+
+
+class RewardTrainer:
+    """Trains in stints. Each ends in a new version, with the normaliser fitted afresh.
+
+    Logs have the number of batches trained as their step.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._settings = settings = job.settings
+        self._rng = generator(settings.seed, "reward")
+        self._logger = Logger("reward")
+        self._saver = Saver(job.folder.reward_checkpoints, settings.max_ckpts, settings.ckpt_seconds)
+        self.ensemble = Ensemble(job.spec, settings)
+        self._fitter = Fitter(self.ensemble, settings)
+        self._database = Database(job.folder.database)
+        self._dataset = Dataset(self._database, settings.max_prefs)
+
+        self._version = self._revision = self._batches = self._newest_label = 0
+        self._initial_batches = 0  # done so far of the training that comes before the first clearance
+        self._pretrained = False
+        self._best_accuracy = -1.0
+        self._accuracy = 0.0
+        if checkpoint := job.folder.reward_checkpoints.newest():
+            self.restore(checkpoint)
+        self._saved_batches = self._batches
+        self._unsaved_epochs = 0.0
+
+        self._notice: LabelNotice | None = None
+        if job.mode is Mode.PRETRAIN:
+            self._notice = LabelNotice(self._database.counts().revision, math.inf, Clearance(1, 1, final=True))
+        self._sample: Sequence[Segment] = ()
+        self._scores_owed = False
+        self._sent: tuple[int, Clearance] | None = None
+        self._outbox: list[Message] = []
+        self._status = Status(Role.REWARD, "starting", busy=True)
+        self._work = self._run()
+
+    def step(self, inbox: Sequence[Message]) -> list[Message]:
+        for message in inbox:
+            if isinstance(message, LabelNotice):
+                self._notice = message
+            elif isinstance(message, PoolSample):
+                self._sample, self._scores_owed = message.segments, True
+        next(self._work)
+        outbox, self._outbox = self._outbox, []
+        return outbox + self._logger.drain()
+
+    def status(self) -> Status:
+        return self._status
+
+    def _run(self) -> Generator[None, None, None]:
+        """The whole job, pausing often so that `step` returns soon."""
+        while True:
+            notice = self._notice
+            if notice and notice.clearance.steps > 0 and notice.revision > self._revision:
+                yield from self._stint(notice)
+            if notice and self._version and (notice.revision <= self._revision or notice.clearance.steps == 0):
+                self._publish(notice.clearance)
+            if self._scores_owed:
+                returns = self.ensemble.returns(self._sample) if self._version else None
+                self._outbox.append(Scores(self._version, returns))
+                self._scores_owed = False
+            if self._notice is notice:
+                finished = notice is not None and notice.clearance.final
+                self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=finished)
+                if self._saver.overdue:
+                    self._outbox += self.save()
+            yield
+
+    def _publish(self, clearance: Clearance) -> None:
+        if self._sent != (self._version, clearance):
+            changed = self._sent is None or self._sent[0] != self._version
+            self._outbox.append(Weights(self._version, self.ensemble.arrays() if changed else None, clearance))
+            self._sent = self._version, clearance
+
+    def _stint(self, notice: LabelNotice) -> Iterator[None]:
+        settings = self._settings
+        revision = self._dataset.sync()
+        examples = self._dataset.examples
+        if not examples:
+            self._revision = revision
+            return
+        self._meet([e for e in examples if e.label_id > self._newest_label])
+        size = min(settings.reward_batch_size, len(examples))
+        if self._pretrained:
+            rounds = np.clip((revision - self._revision) / notice.round_size, _LEAST_ROUNDS, _MOST_ROUNDS)
+            first, total = 0, math.ceil(rounds * settings.reward_batches)
+        else:
+            first, total = self._initial_batches, math.ceil(settings.n_initial_epochs * len(examples) / size)
+
+        masks = trained_by([e.label_id for e in examples], self.ensemble.size, settings.holdout)
+        probabilities = np.full(masks.shape, np.nan)
+        losses = []
+        order = np.zeros(0, int)
+        for done in range(first, total):
+            if done % _BATCHES_BETWEEN_PAUSES == 0:
+                activity = "training" if self._pretrained else "pretraining"
+                self._status = Status(Role.REWARD, activity, busy=True, count=done, total=total)
+                yield
+                if self._saver.overdue and not self._pretrained:
+                    self._outbox += self.save()
+            if len(order) < size:
+                order = np.concatenate([order, self._rng.permutation(len(examples))])
+            rows, order = order[:size], order[size:]
+            # Falling to zero within each stint, so that the policy never gets weights in mid-swing.
+            rate = settings.reward_predictor_learning_rate * (1 - done / total)
+            loss, probabilities[:, rows] = self._fitter.train([examples[i] for i in rows], masks[:, rows], rate)
+            losses.append(loss)
+            self._batches += 1
+            self._initial_batches += not self._pretrained
+            if len(losses) == settings.reward_batches and done < total - 1:
+                self._logger.log("loss", fmean(losses), self._batches)
+                losses = []
+
+        self._fit_normaliser()
+        self._version, self._revision, self._pretrained = self._version + 1, revision, True
+        self._report(examples, masks, probabilities, losses)
+        self._publish(notice.clearance)
+        self._unsaved_epochs += total * size / len(examples)
+        if self._unsaved_epochs >= settings.reward_predictor_ckpt_interval:
+            yield  # the logs leave first: rows past a checkpoint can be dropped, but missing ones not made up
+            self._outbox += self.save()
+
+    def _fit_normaliser(self) -> None:
+        labelled = list(self._dataset.segments.values())
+        self.ensemble.fit_normaliser(self._sample or labelled[-self._settings.pool_sample :])
+
+    def _meet(self, new: Sequence[Example]) -> None:
+        """Predicts labels before any training on them, which is the fair test of the ensemble."""
+        if not new:
+            return
+        if self._version:
+            left, right = (self.ensemble.returns(side) for side in ([e.left for e in new], [e.right for e in new]))
+            predicted = p_left(left, right).mean(0)
+            self._outbox.append(Predictions({e.label_id: float(p) for e, p in zip(new, predicted, strict=True)}, {}))
+            self._logger.log("new_label_accuracy", _accuracy(predicted, _targets(new)), self._batches + 1)
+        for example in new:
+            self.ensemble.observe(example.left)
+            self.ensemble.observe(example.right)
+        self._newest_label = new[-1].label_id
+
+    def _report(
+        self, examples: Sequence[Example], masks: np.ndarray, probabilities: np.ndarray, losses: list[float]
+    ) -> None:
+        """masks, probabilities: [member, label]; the latter is NaN for labels that no batch held."""
+        targets = np.broadcast_to(_targets(examples), masks.shape)
+        seen = ~np.isnan(probabilities)
+        held_out = _accuracy(probabilities[seen & ~masks], targets[seen & ~masks])
+        self._accuracy = 0.0 if math.isnan(held_out) else held_out
+        for name, value in {
+            "loss": fmean(losses) if losses else math.nan,
+            "training_accuracy": _accuracy(probabilities[seen & masks], targets[seen & masks]),
+            "held_out_accuracy": held_out,
+            "labels": len(examples),
+        }.items():
+            self._logger.log(name, value, self._batches)
+        latest = zip(examples, probabilities.mean(0).tolist(), strict=True)
+        self._outbox.append(Predictions({}, {e.label_id: p for e, p in latest if not math.isnan(p)}))
+
+    def save(self) -> list[Message]:
+        if self._batches == self._saved_batches:
+            return []
+        if self._status.busy:  # the weights may have moved since the last fit
+            self._fit_normaliser()
+        self._saved_batches, self._unsaved_epochs = self._batches, 0.0
+        best = self._accuracy >= self._best_accuracy
+        self._best_accuracy = max(self._accuracy, self._best_accuracy)
+        return self._saver.save(self._batches, self.state(), best)
+
+    def state(self) -> Checkpoint:
+        arrays = prefixed("model", self.ensemble.arrays())
+        arrays |= prefixed("optimiser", weights.read(self._fitter.adam.variables))
+        progress = {
+            "version": self._version,
+            "revision": self._revision,
+            "batches": self._batches,
+            "newest_label": self._newest_label,
+            "initial_batches": self._initial_batches,
+            "pretrained": self._pretrained,
+            "best_accuracy": self._best_accuracy,
+            "rng": self._rng.bit_generator.state,
+        }
+        return Checkpoint(arrays, {"kind": REWARD_CHECKPOINTS, "spaces": self._job.spec.spaces(), "progress": progress})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.ensemble.load(part("model", checkpoint.arrays))
+        if not (progress := checkpoint.values.get("progress")):
+            self._version = 1  # weights taken over from another run
+            return
+        weights.assign(self._fitter.adam.variables, part("optimiser", checkpoint.arrays))
+        self._version, self._revision, self._batches = (
+            progress["version"],
+            progress["revision"],
+            progress["batches"],
+        )
+        self._newest_label, self._initial_batches = progress["newest_label"], progress["initial_batches"]
+        self._pretrained, self._best_accuracy = progress["pretrained"], progress["best_accuracy"]
+        self._rng.bit_generator.state = progress["rng"]
+
+    def close(self) -> None:
+        self._work.close()
+        self._database.close()
+
+
+def _targets(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.target for example in examples])
+
+
+def _accuracy(probabilities: np.ndarray, targets: np.ndarray) -> float:
+    """On untied labels; NaN if there are none. A prediction of exactly one half scores a half."""
+    untied = targets != 0.5
+    agreement = np.sign(probabilities[untied] - 0.5) * np.sign(targets[untied] - 0.5)
+    return float(agreement.mean() + 1) / 2 if untied.any() else math.nan

@@ -1,0 +1,1 @@
+"""Runtimes move messages between components. The supervisor drives either one."""

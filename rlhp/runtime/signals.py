@@ -1,0 +1,44 @@
+"""Signals to the supervisor."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import FrameType
+
+from rlhp.spawning import HEEDED_SIGNALS, exit_status
+
+# Launchers such as `uv run` pass on a signal that the whole group already got. That is still one Ctrl-C.
+_ECHO_SECONDS = 0.1
+
+
+@dataclass
+class Heard:
+    signal: int | None = None
+    at: float = 0.0
+
+
+@contextlib.contextmanager
+def listening() -> Iterator[Heard]:
+    """Notes the first signal for the caller to act on. A second Ctrl-C kills everything at once."""
+    heard = Heard()
+
+    def note(number: int, frame: FrameType | None) -> None:
+        if heard.signal is None:
+            heard.signal, heard.at = number, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() - heard.at > _ECHO_SECONDS:
+            for process in multiprocessing.active_children():
+                process.kill()
+            if os.isatty(1):
+                os.write(1, b"\x1b[?25h\n")  # the progress display had hidden the cursor
+            os._exit(exit_status(number))
+
+    before = {number: signal.signal(number, note) for number in HEEDED_SIGNALS}
+    try:
+        yield heard
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,116 @@
+"""Drives a runtime to its end: writes the logs, notices faults and signals, and leaves a summary."""
+
+import contextlib
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from rlhp import system
+from rlhp.errors import StorageError
+from rlhp.job import Job
+from rlhp.messages import Evaluation, Failure, Message, Notice, Result, Role, Scalars, Status, StopRequest
+from rlhp.runtime.lockstep import Lockstep
+from rlhp.runtime.processes import Processes
+from rlhp.runtime.signals import Heard
+from rlhp.storage.metrics import MetricsWriter
+
+_RECORD_EVERY_SECONDS = 10
+
+
+class Runtime(Protocol):
+    def poll(self) -> list[Message]:
+        """Returns soon, with what has come for the supervisor."""
+
+    def stop(self) -> list[Message]: ...
+
+
+class Display(Protocol):
+    def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+
+@dataclass
+class Outcome:
+    """latest: the newest value of each scalar."""
+
+    statuses: dict[Role, Status]
+    latest: dict[str, float] = field(default_factory=dict)
+    evaluation: Evaluation | None = None
+    failure: Failure | None = None
+    stop: StopRequest | None = None
+    completed: bool = False
+    seconds: float = 0.0
+
+    @property
+    def status(self) -> Literal["finished", "interrupted", "failed"]:
+        if self.failure:
+            return "failed"
+        return "finished" if self.completed or self.evaluation else "interrupted"
+
+
+def supervise(job: Job, display: Display, heard: Heard, started: float) -> Outcome:
+    """`started` is when the command began, on the monotonic clock."""
+    roles = system.roles(job)
+    resume_at = _resume_steps(job, display)
+    outcome = Outcome({role: Status(role, "starting") for role in roles})
+    if Role.POLICY in roles:
+        outcome.statuses[Role.POLICY] = Status(Role.POLICY, "starting", count=resume_at["policy"])
+    origin = started - job.folder.record()["seconds"]
+    recorded_at = started
+
+    def take(messages: Iterable[Message]) -> None:
+        for message in messages:
+            if isinstance(message, Status):
+                outcome.statuses[message.role] = message
+            elif isinstance(message, Scalars):
+                metrics.write(message.items)
+                outcome.latest |= {scalar.name: scalar.value for scalar in message.items}
+            elif isinstance(message, Notice):
+                display.warn(message.text)
+            elif isinstance(message, Result):
+                outcome.evaluation = message.evaluation
+            elif isinstance(message, Failure):
+                outcome.failure = outcome.failure or message
+            elif isinstance(message, StopRequest):
+                outcome.stop = outcome.stop or message
+
+    def record_time() -> None:
+        outcome.seconds = time.monotonic() - origin
+        with contextlib.suppress(StorageError):
+            job.folder.update_record(seconds=round(outcome.seconds, 2))
+
+    with contextlib.closing(
+        MetricsWriter(job.folder.metrics, job.folder.tensorboard, resume_at, display.warn)
+    ) as metrics:
+        runtime: Runtime
+        runtime = (
+            Lockstep(roles, lambda role: system.make(role, job)) if job.settings.lockstep else Processes(roles, job)
+        )
+        try:
+            while not (outcome.completed or outcome.failure or outcome.stop):
+                take(runtime.poll())
+                if heard.signal:
+                    outcome.stop = StopRequest("a signal", heard.signal)
+                outcome.completed = all(status.done for status in outcome.statuses.values())
+                display.show(outcome.statuses, outcome.latest)
+                if time.monotonic() - recorded_at > _RECORD_EVERY_SECONDS:
+                    record_time()
+                    recorded_at = time.monotonic()
+        finally:
+            take(runtime.stop())
+    record_time()
+    return outcome
+
+
+def _resume_steps(job: Job, display: Display) -> dict[str, int]:
+    """Where each learner's logs will go on from."""
+    steps = {}
+    for prefix, folder, counter in (
+        ("policy", job.folder.policy_checkpoints, "steps"),
+        ("reward", job.folder.reward_checkpoints, "batches"),
+    ):
+        checkpoint = folder.newest(display.warn)
+        steps[prefix] = checkpoint.values.get("progress", {}).get(counter, 0) if checkpoint else 0
+    return steps

@@ -1,0 +1,1 @@
+"""Everything in a run folder. `docs/run-folder.md` describes the formats."""

@@ -1,0 +1,124 @@
+"""Checkpoints. Each is a folder with one file, so that replacing the file replaces it whole."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp.errors import RunError, StorageError, UsageError, describe
+from rlhp.messages import Message, Notice
+from rlhp.storage.files import FORMAT_VERSION, NewerFormatError, check_format, pack, unpack, write_atomically
+
+FILE_NAME = "checkpoint.npz"
+_VALUES = "values.json"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A component's state: arrays named `part/name`, and values that JSON can hold."""
+
+    arrays: dict[str, np.ndarray]
+    values: dict[str, Any]
+
+
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Undoes `prefixed`, and drops all else."""
+    return {name.removeprefix(f"{prefix}/"): a for name, a in arrays.items() if name.startswith(f"{prefix}/")}
+
+
+def check_fit(stored: Mapping[str, np.ndarray], shapes: Mapping[str, tuple[int, ...]], what: str) -> None:
+    """Raises, with every difference, unless `stored` has exactly the arrays in `shapes`."""
+    differences = {
+        "missing": [name for name in shapes if name not in stored],
+        "unused": [name for name in stored if name not in shapes],
+        "another shape": [
+            f"{name} is {stored[name].shape}, not {shape}"
+            for name, shape in shapes.items()
+            if name in stored and stored[name].shape != shape
+        ],
+    }
+    if lines := [f"  {kind}: {'; '.join(names)}" for kind, names in differences.items() if names]:
+        head = f"The {what} checkpoint does not fit this network. Use the settings of the run that wrote it."
+        raise UsageError("\n".join([head, *lines]))
+
+
+def read(folder: Path) -> Checkpoint:
+    try:
+        arrays = unpack((folder / FILE_NAME).read_bytes())
+        values = json.loads(arrays.pop(_VALUES).item())
+        version = values.pop("format_version")
+    except Exception as error:  # a damaged archive raises a dozen different types
+        raise UsageError(f"The checkpoint {folder} is damaged ({describe(error)}).") from error
+    check_format(version, folder)
+    return Checkpoint(arrays, values)
+
+
+class CheckpointFolder:
+    """Numbered checkpoints, with copies of the newest in `last` and the best in `best`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def _numbered(self) -> list[Path]:
+        found = [p for p in self.path.glob("*") if p.name.isdecimal()]
+        return sorted(found, key=lambda p: int(p.name))
+
+    def newest(self, warn: Callable[[str], None] = lambda text: None) -> Checkpoint | None:
+        """The newest that can be read. Damaged ones are reported and passed over."""
+        for folder in [self.path / "last", *reversed(self._numbered()), self.path / "best"]:
+            if not (folder / FILE_NAME).exists():
+                continue
+            try:
+                return read(folder)
+            except NewerFormatError:
+                raise
+            except UsageError as error:
+                warn(f"{error} Using the one before it.")
+        return None
+
+    def write(self, number: int, checkpoint: Checkpoint, best: bool, keep: int) -> None:
+        if broken := [name for name, array in checkpoint.arrays.items() if not np.isfinite(array).all()]:
+            raise RunError(f"{broken[0]} became NaN or infinite, so it was not saved. Lower the learning rate.")
+        values = json.dumps({"format_version": FORMAT_VERSION, **checkpoint.values})
+        data = pack({_VALUES: np.array(values), **checkpoint.arrays}, compress=False)
+        names = [f"{number:010d}", "last"]
+        if best or not (self.path / "best" / FILE_NAME).exists():
+            names.append("best")
+        for name in names:
+            write_atomically(self.path / name / FILE_NAME, data)
+        # Higher numbers are left from before a fall back to an earlier checkpoint.
+        kept = [p for p in self._numbered() if int(p.name) <= number and (p / FILE_NAME).exists()][-keep:]
+        for folder in set(self._numbered()) - set(kept):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+class Saver:
+    """Writes a component's checkpoints. A disk that refuses one costs a warning, not the run."""
+
+    def __init__(self, folder: CheckpointFolder, keep: int, seconds: float) -> None:
+        self._folder = folder
+        self._keep = keep
+        self._seconds = seconds
+        self._last_attempt = time.monotonic()
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() - self._last_attempt >= self._seconds
+
+    def save(self, number: int, checkpoint: Checkpoint, best: bool) -> list[Message]:
+        self._last_attempt = time.monotonic()
+        try:
+            self._folder.write(number, checkpoint, best, self._keep)
+        except StorageError as error:
+            cause = getattr(error.__cause__, "strerror", error)
+            return [Notice(f"Cannot write a checkpoint in {self._folder.path}: {cause}. The last good one is kept.")]
+        return []

@@ -1,0 +1,311 @@
+"""`preferences.db`: every query and label, with their segments. A change is on disk when its call returns."""
+
+import contextlib
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from rlhp.errors import StorageError, UsageError
+from rlhp.messages import Choice, Recording, Replay, Segment
+from rlhp.storage.files import FORMAT_VERSION, check_format, pack
+from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, unpack_segment
+
+Source = Literal["human", "synthetic", "model", "imported"]
+
+
+@dataclass(frozen=True)
+class Query:
+    """`left` and `right` are segments' ids, on the sides where they are shown."""
+
+    id: int
+    left: str
+    right: str
+    repeat_of: int | None
+
+
+@dataclass(frozen=True)
+class Label:
+    """The predictions are the ensemble's P(left): before it trained on the label, and most lately."""
+
+    id: int
+    query: int
+    left: str
+    right: str
+    repeat_of: int | None
+    choice: Choice
+    labeller: str
+    source: Source
+    created: float
+    seconds: float | None
+    policy_step: int
+    loaded: bool
+    first_prediction: float | None
+    latest_prediction: float | None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of labels in force. `new` leaves out those loaded from another run, `trainable` the skips."""
+
+    revision: int
+    labels: int
+    new: int
+    trainable: int
+
+
+class NotFoundError(LookupError):
+    pass
+
+
+class ConflictError(Exception):
+    pass
+
+
+_SELECT_LABELS = """
+    SELECT labels.id, query, left_segment, right_segment, repeat_of, choice, labeller, source, created,
+           seconds, policy_step, loaded, first_prediction, latest_prediction
+    FROM labels JOIN queries ON queries.id = query WHERE NOT withdrawn"""
+_DISPUTE = """abs(latest_prediction - CASE choice WHEN 'left' THEN 1 WHEN 'right' THEN 0 WHEN 'equal' THEN 0.5 END)"""
+_ORDERS = {"oldest": "labels.id", "newest": "labels.id DESC", "disputed": f"{_DISPUTE} DESC, labels.id DESC"}
+
+
+class Database:
+    """Safe to share between threads. One process writes; any may read."""
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        try:
+            self._sql = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}",
+                uri=True,
+                timeout=30,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            # The default rollback journal works on network disks, where WAL does not. EXTRA also
+            # syncs the journal's removal, without which a power cut could undo a commit.
+            self._sql.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+            if create:
+                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                self._sql.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
+            check_format(self._rows("PRAGMA user_version")[0][0], path)
+            self.counts()
+        except sqlite3.Error as error:
+            raise UsageError(f"Cannot open the labels in {path}: {error}.") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._sql.close()
+
+    def _rows(self, statement: str, *values: Any) -> list[Any]:
+        with self._lock:
+            return self._sql.execute(statement, values).fetchall()
+
+    def _insert(self, statement: str, *values: Any) -> int:
+        return int(self._sql.execute(statement, values).lastrowid or 0)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All that is written inside is stored, or none. Nested ones join the outermost."""
+        with self._lock:
+            if self._sql.in_transaction:
+                yield
+                return
+            try:
+                self._sql.execute("BEGIN IMMEDIATE")
+                yield
+                self._sql.execute("COMMIT")
+            except sqlite3.OperationalError as error:
+                raise StorageError(f"Cannot write to {self.path}: {error}.") from error
+            finally:
+                if self._sql.in_transaction:
+                    with contextlib.suppress(sqlite3.Error):
+                        self._sql.rollback()
+
+    def state(self, key: str) -> Any:
+        rows = self._rows("SELECT value FROM state WHERE key = ?", key)
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_state(self, key: str, value: Any) -> None:
+        with self.transaction():
+            self._insert("REPLACE INTO state VALUES (?, ?)", key, json.dumps(value))
+
+    def _raise_revision(self) -> None:
+        self.set_state("revision", self.state("revision") + 1)
+
+    def counts(self) -> Counts:
+        row = self._rows(
+            """SELECT (SELECT value FROM state WHERE key = 'revision'), count(*), total(NOT loaded),
+                      total(choice != 'skip') FROM labels WHERE NOT withdrawn"""
+        )[0]
+        return Counts(*map(int, row))
+
+    # Segments and clips
+
+    def add_segment(self, recording: Recording, clip: bytes | None = None) -> str:
+        segment = recording.segment
+        with self.transaction():
+            if not self._rows("SELECT 1 FROM segments WHERE id = ?", segment.id):
+                self._insert(
+                    "INSERT INTO segments VALUES (?, ?, ?, ?)",
+                    segment.id,
+                    pack_segment(segment),
+                    pack({"true_rewards": recording.true_rewards}, compress=False),
+                    pack_replay(recording.footage),
+                )
+            if clip is not None:
+                self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment.id, clip)
+        return segment.id
+
+    def segment(self, segment_id: str) -> Segment:
+        rows = self._rows("SELECT arrays FROM segments WHERE id = ?", segment_id)
+        if not rows:
+            raise NotFoundError(f"There is no segment {segment_id}.")
+        return unpack_segment(rows[0][0])
+
+    def replay(self, segment_id: str) -> Replay | None:
+        return unpack_replay(self._rows("SELECT replay FROM segments WHERE id = ?", segment_id)[0][0])
+
+    def clip(self, segment_id: str) -> bytes | None:
+        rows = self._rows("SELECT mp4 FROM clips WHERE segment = ?", segment_id)
+        return bytes(rows[0][0]) if rows else None
+
+    # Queries
+
+    def add_query(self, left: str, right: str, repeat_of: int | None = None) -> Query:
+        with self.transaction():
+            query_id = self._insert("INSERT INTO queries VALUES (NULL, ?, ?, ?)", left, right, repeat_of)
+        return Query(query_id, left, right, repeat_of)
+
+    def query(self, query_id: int) -> Query:
+        rows = self._rows("SELECT * FROM queries WHERE id = ?", query_id)
+        if not rows:
+            raise NotFoundError(f"There is no query {query_id}.")
+        return Query(*rows[0])
+
+    def was_asked(self, a: str, b: str) -> bool:
+        statement = "SELECT 1 FROM queries WHERE left_segment = ? AND right_segment = ?"
+        return bool(self._rows(statement, a, b) or self._rows(statement, b, a))
+
+    def _queries_with_clips(self, condition: str) -> list[Query]:
+        rows = self._rows(
+            f"""SELECT * FROM queries WHERE left_segment IN (SELECT segment FROM clips)
+                AND right_segment IN (SELECT segment FROM clips) AND {condition} ORDER BY id"""
+        )
+        return [Query(*row) for row in rows]
+
+    def open_queries(self) -> list[Query]:
+        """Those that a person could be shown, and that have no label in force."""
+        return self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
+
+    def repeatable_queries(self) -> list[Query]:
+        """Those that were seen and answered, and neither repeat another nor were repeated."""
+        return self._queries_with_clips(
+            """id IN (SELECT query FROM labels WHERE NOT withdrawn) AND repeat_of IS NULL
+               AND id NOT IN (SELECT repeat_of FROM queries WHERE repeat_of IS NOT NULL)"""
+        )
+
+    # Labels
+
+    def add_label(
+        self,
+        query_id: int,
+        choice: Choice,
+        labeller: str,
+        source: Source,
+        step: int,
+        seconds: float | None = None,
+    ) -> tuple[int, bool]:
+        """The label's id, and whether it is new. The same answer again is not stored again."""
+        with self.transaction():
+            self.query(query_id)
+            for label_id, given in self._rows(
+                "SELECT id, choice FROM labels WHERE query = ? AND labeller = ? AND NOT withdrawn",
+                query_id,
+                labeller,
+            ):
+                if given != choice:
+                    raise ConflictError(f"Query {query_id} already has the answer {given!r} from this labeller.")
+                return label_id, False
+            self._raise_revision()
+            return self._insert(
+                """INSERT INTO labels (query, choice, labeller, source, created, seconds, policy_step)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)""",
+                *(query_id, choice, labeller, source, time.time(), seconds, step),
+            ), True
+
+    def correct(self, label_id: int, choice: Choice) -> None:
+        with self.transaction():
+            if self.label(label_id).choice != choice:
+                self._rows("UPDATE labels SET choice = ? WHERE id = ?", choice, label_id)
+                self._raise_revision()
+
+    def withdraw(self, label_id: int) -> Label:
+        """The row stays, out of force, so that its id is never used again."""
+        with self.transaction():
+            label = self.label(label_id)
+            self._rows("UPDATE labels SET withdrawn = 1 WHERE id = ?", label_id)
+            self._raise_revision()
+        return label
+
+    def label(self, label_id: int) -> Label:
+        rows = self._rows(f"{_SELECT_LABELS} AND labels.id = ?", label_id)
+        if not rows:
+            raise NotFoundError(f"There is no label {label_id}, or it was withdrawn.")
+        return Label(*rows[0])
+
+    def labels(self, order: str = "oldest", offset: int = 0, limit: int = -1) -> list[Label]:
+        """Those in force."""
+        rows = self._rows(f"{_SELECT_LABELS} ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset)
+        return [Label(*row) for row in rows]
+
+    def training_labels(self, limit: int) -> tuple[int, Sequence[Label]]:
+        """The revision, and the latest labels that are not skips, oldest first."""
+        revision = int(self.state("revision"))  # read first: the labels may then be newer, never older
+        rows = self._rows(f"{_SELECT_LABELS} AND choice != 'skip' ORDER BY labels.id DESC LIMIT ?", limit)
+        return revision, [Label(*row) for row in reversed(rows)]
+
+    def add_predictions(self, first: Mapping[int, float], latest: Mapping[int, float]) -> None:
+        with self.transaction():
+            self._sql.executemany(
+                "UPDATE labels SET first_prediction = ? WHERE id = ? AND first_prediction IS NULL",
+                [(p, label_id) for label_id, p in first.items()],
+            )
+            self._sql.executemany(
+                "UPDATE labels SET latest_prediction = ? WHERE id = ?",
+                [(p, label_id) for label_id, p in {**first, **latest}.items()],
+            )
+
+    def copy_labels_from(self, other: "Database") -> None:
+        """Copies the labels in force, marked as loaded, with their queries, segments and clips."""
+        copies: dict[int | None, int] = {}
+        with self.transaction():
+            for label in other.labels():
+                for segment_id in (label.left, label.right):
+                    for row in other._rows("SELECT * FROM segments WHERE id = ?", segment_id):
+                        self._insert("INSERT OR IGNORE INTO segments VALUES (?, ?, ?, ?)", *row)
+                    if clip := other.clip(segment_id):
+                        self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment_id, clip)
+                if label.query not in copies:
+                    copies[label.query] = self.add_query(label.left, label.right, copies.get(label.repeat_of)).id
+                label_id, _ = self.add_label(
+                    copies[label.query],
+                    label.choice,
+                    label.labeller,
+                    label.source,
+                    label.policy_step,
+                    label.seconds,
+                )
+                self._rows("UPDATE labels SET loaded = 1, created = ? WHERE id = ?", label.created, label_id)

@@ -1,0 +1,69 @@
+"""Atomic writes, pickle-free arrays, and the format version that all stored files share."""
+
+import contextlib
+import io
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp.errors import StorageError, UsageError
+
+FORMAT_VERSION = 1
+
+
+class NewerFormatError(UsageError):
+    pass
+
+
+def check_format(version: Any, path: Path) -> None:
+    if not isinstance(version, int):
+        raise UsageError(f"{path} has the format version {version!r}, which is not a whole number.")
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{path} is in format version {version}, and this rlhp reads up to {FORMAT_VERSION}. Upgrade rlhp."
+        )
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """After a crash or a refused write, `path` holds either all of `data` or what it held before."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_json(path: Path, values: Mapping[str, Any], mode: int = 0o666) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2)
+    write_atomically(path, f"{text}\n".encode(), mode)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        values = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise UsageError(f"Cannot read {path}: {error}") from error
+    check_format(values.get("format_version"), path)
+    return values
+
+
+def pack(arrays: Mapping[str, Any], compress: bool) -> bytes:
+    buffer = io.BytesIO()
+    (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, np.ndarray]:
+    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        return dict(archive)

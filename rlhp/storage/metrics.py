@@ -1,0 +1,102 @@
+"""`metrics.jsonl` and `tensorboard/`: the same scalars twice. The first is the record."""
+
+import contextlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rlhp.messages import Scalar
+from rlhp.storage.files import write_atomically
+
+Row = dict[str, Any]
+
+
+def _parse(lines: Iterable[bytes]) -> Iterator[Row]:
+    for line in lines:
+        try:
+            row = json.loads(line)
+        except ValueError:  # a line cut short by a crash or a full disk
+            continue
+        if isinstance(row, dict) and row.keys() >= {"name", "step", "value", "time"}:
+            yield row
+
+
+class Curves:
+    """Reads `metrics.jsonl`, also while it grows, into (step, value) points by name."""
+
+    def __init__(self, path: Path, names: Iterable[str]) -> None:
+        self._path = path
+        self._offset = 0
+        self._points: dict[str, list[tuple[int, float]]] = {name: [] for name in names}
+
+    def read(self) -> dict[str, list[tuple[int, float]]]:
+        if self._path.exists():
+            with self._path.open("rb") as file:
+                file.seek(self._offset)
+                whole_lines = file.read().rpartition(b"\n")[0]
+            self._offset += len(whole_lines)
+            for row in _parse(whole_lines.splitlines()):
+                if row["name"] in self._points:
+                    self._points[row["name"]].append((row["step"], row["value"]))
+        return self._points
+
+
+class MetricsWriter:
+    """The only writer. Failing to log is worth a warning, never the run."""
+
+    def __init__(self, path: Path, events: Path, resume_at: Mapping[str, int], warn: Callable[[str], None]) -> None:
+        """Rows under a prefix in `resume_at` that lie past its step are dropped: those steps will be redone."""
+        self._path = path
+        self._warn = warn
+        self._line_open = False
+        rows = list(_parse(path.read_bytes().splitlines())) if path.exists() else []
+        rows = [row for row in rows if row["step"] <= resume_at.get(row["name"].split("/")[0], row["step"])]
+        write_atomically(path, b"".join(map(_line, rows)))
+        shutil.rmtree(events, ignore_errors=True)
+        self._events = _EventFile(events)
+        self._events.write(rows)
+
+    def write(self, scalars: Iterable[Scalar]) -> None:
+        now = round(time.time(), 3)
+        rows = [{"name": s.name, "step": s.step, "value": s.value, "time": now} for s in scalars]
+        try:
+            with self._path.open("ab") as file:
+                file.write(b"\n" * self._line_open + b"".join(map(_line, rows)))
+            self._line_open = False
+            self._events.write(rows)
+        except OSError as error:
+            self._line_open = True
+            self._warn(f"Cannot write metrics in {self._path.parent}: {error.strerror}. Training goes on.")
+
+    def close(self) -> None:
+        self._events.close()
+
+
+def _line(row: Row) -> bytes:
+    return json.dumps(row).encode() + b"\n"
+
+
+class _EventFile:
+    """tensorboardX's records without its writer thread, which blocks for ever once the disk is full."""
+
+    def __init__(self, folder: Path) -> None:
+        from tensorboardX.event_file_writer import EventsWriter
+
+        folder.mkdir(exist_ok=True)
+        self._writer = EventsWriter(str(folder / "events"))
+
+    def write(self, rows: Iterable[Row]) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+        from tensorboardX.proto.summary_pb2 import Summary
+
+        for row in rows:
+            summary = Summary(value=[Summary.Value(tag=row["name"], simple_value=row["value"])])
+            self._writer.write_event(Event(wall_time=row["time"], step=row["step"], summary=summary))
+        self._writer.flush()
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._writer.close()

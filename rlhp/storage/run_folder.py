@@ -1,0 +1,176 @@
+"""Where things are in a run folder, and who may write there."""
+
+import contextlib
+import errno
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from rlhp.config import Mode
+from rlhp.errors import UsageError
+from rlhp.storage import checkpoints
+from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
+from rlhp.storage.database import Database
+from rlhp.storage.files import read_json, write_json
+
+POLICY_CHECKPOINTS = "policy_checkpoints"
+REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
+_CONTENTS = (
+    *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "summary.json", "web.json"),
+    *("curves.png", "policy.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
+)
+
+
+class BusyError(UsageError):
+    pass
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def find(cls, path: Path) -> "RunFolder":
+        """The run at `path`, or the one that a checkpoint folder is in."""
+        path = path.expanduser().absolute()
+        if not path.exists():
+            raise UsageError(f"There is no folder {path}. Give the folder of a run.")
+        inside_checkpoints = [p.parent for p in (path, path.parent) if p.name.endswith("_checkpoints")]
+        for folder in [path, *inside_checkpoints]:
+            if (folder / "run.json").is_file():
+                run = cls(folder)
+                run.record()
+                return run
+        raise UsageError(f"{path} holds no run: it has no run.json. Give the folder of a run.")
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "preferences.db"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.path / "tensorboard"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def web(self) -> Path:
+        return self.path / "web.json"
+
+    @property
+    def curves(self) -> Path:
+        return self.path / "curves.png"
+
+    @property
+    def video(self) -> Path:
+        return self.path / "policy.mp4"
+
+    @property
+    def policy_checkpoints(self) -> CheckpointFolder:
+        return CheckpointFolder(self.path / POLICY_CHECKPOINTS)
+
+    @property
+    def reward_checkpoints(self) -> CheckpointFolder:
+        return CheckpointFolder(self.path / REWARD_CHECKPOINTS)
+
+    def record(self) -> dict[str, Any]:
+        """`run.json`: the mode, the command, the spaces, and the seconds spent so far."""
+        return read_json(self.path / "run.json")
+
+    def update_record(self, **values: Any) -> None:
+        before = self.record() if (self.path / "run.json").exists() else {}
+        write_json(self.path / "run.json", before | values)
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.record()["mode"])
+
+    def open_database(self) -> Database:
+        if not self.database.exists():
+            raise UsageError(f"{self.path} has no labels: there is no preferences.db. Give a run that asked for some.")
+        return Database(self.database)
+
+    def check_unused(self) -> None:
+        if (self.path / "run.json").exists():
+            raise UsageError(
+                f"{self.path} already holds a run. Choose another --log_dir, or continue it with `resume`."
+            )
+        if self.path.exists() and not self.path.is_dir():
+            raise UsageError(f"{self.path} is a file. Give --log_dir a folder.")
+        if taken := [name for name in _CONTENTS if (self.path / name).exists()]:
+            raise UsageError(f"A run in {self.path} would overwrite its {taken[0]}. Choose another --log_dir.")
+
+    @contextlib.contextmanager
+    def creating(self) -> Iterator[None]:
+        """Holds the lock on a new folder. On a `UsageError`, what was made is removed again."""
+        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot make {self.path}: {error.strerror}. Choose another --log_dir.") from None
+        with self.writing():
+            self.check_unused()
+            try:
+                yield
+            except UsageError:
+                self._remove(made)
+                raise
+            finally:
+                if not (self.path / "run.json").exists():
+                    self._remove(made)
+
+    def _remove(self, made: list[Path]) -> None:
+        for path in (self.path / name for name in (*_CONTENTS, ".lock")):
+            shutil.rmtree(path, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                path.unlink()
+        with contextlib.suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Admits one writer. The system drops the lock with its holder, so a dead job blocks nothing."""
+        lock = filelock.FileLock(self.path / ".lock", blocking=False, fallback_to_soft=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise BusyError(f"Another rlhp is writing to {self.path}. Stop it first.") from None
+        except OSError as error:
+            # Some network disks have no locks. Running unguarded is better than not running.
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise BusyError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def find_checkpoint(path: Path, kind: str, warn: Callable[[str], None]) -> Checkpoint:
+    """The checkpoint at `path`, or the newest of `kind` in a run or in a folder of checkpoints."""
+    path = path.expanduser().absolute()
+    what = kind.removesuffix("_checkpoints").replace("_", " ")
+    found: Checkpoint | None
+    if (path / checkpoints.FILE_NAME).is_file():
+        found = checkpoints.read(path)
+    else:
+        found = CheckpointFolder(RunFolder.find(path).path / kind).newest(warn)
+    if found is None:
+        raise UsageError(f"{path} has no {what} checkpoint. Give a run that trained one.")
+    if found.values["kind"] != kind:
+        raise UsageError(f"{path} is not a {what} checkpoint. Give the run folder, or one in its {kind}.")
+    return found

@@ -1,0 +1,43 @@
+-- Format version 1, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+
+CREATE TABLE state (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+INSERT INTO state VALUES ('revision', '0');
+
+CREATE TABLE segments (
+    id TEXT PRIMARY KEY,
+    arrays BLOB NOT NULL,
+    true_rewards BLOB,
+    replay BLOB
+);
+
+CREATE TABLE clips (
+    segment TEXT PRIMARY KEY REFERENCES segments,
+    mp4 BLOB NOT NULL
+);
+
+CREATE TABLE queries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    left_segment TEXT NOT NULL REFERENCES segments,
+    right_segment TEXT NOT NULL REFERENCES segments,
+    repeat_of INTEGER REFERENCES queries
+);
+CREATE INDEX queries_by_pair ON queries (left_segment, right_segment);
+
+CREATE TABLE labels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    query INTEGER NOT NULL REFERENCES queries,
+    choice TEXT NOT NULL CHECK (choice IN ('left', 'right', 'equal', 'skip')),
+    labeller TEXT NOT NULL,
+    source TEXT NOT NULL CHECK (source IN ('human', 'synthetic', 'model', 'imported')),
+    created REAL NOT NULL,
+    seconds REAL,
+    policy_step INTEGER NOT NULL,
+    loaded INTEGER NOT NULL DEFAULT 0,
+    withdrawn INTEGER NOT NULL DEFAULT 0,
+    first_prediction REAL,
+    latest_prediction REAL
+);
+CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;

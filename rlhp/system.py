@@ -1,0 +1,67 @@
+"""Which components a mode needs, and how each is made."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from rlhp import machine
+from rlhp.config import Mode
+from rlhp.job import Job
+from rlhp.messages import Message, Role, Status
+
+
+class Component(Protocol):
+    """A plain object that knows nothing of processes. It restores itself from the run folder when made."""
+
+    def step(self, inbox: Sequence[Message]) -> list[Message]:
+        """Does a little work, never waits, and returns the messages to send."""
+
+    def status(self) -> Status: ...
+
+    def save(self) -> list[Message]:
+        """Writes whatever is not yet on disk."""
+
+    def close(self) -> None: ...
+
+
+def roles(job: Job) -> list[Role]:
+    needed = {
+        Role.POLICY: job.mode is not Mode.PRETRAIN,
+        Role.PREFERENCES: job.mode.asks_labels,
+        Role.REWARD: job.mode.trains_reward,
+        Role.VIEWER: job.viewer,
+    }
+    return [role for role, is_needed in needed.items() if is_needed]
+
+
+def _threads(role: Role, job: Job) -> int:
+    """The learners split the cores. Small networks only lose by threads, and lockstep must repeat exactly."""
+    network = job.settings.policy_network if role is Role.POLICY else job.settings.reward_network
+    if job.settings.lockstep or not network.endswith("cnn"):
+        return 1
+    cores = machine.cores()
+    if job.mode is not Mode.PREFERENCES:
+        return cores
+    return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
+
+
+def make(role: Role, job: Job) -> Component:
+    """Imports here, so that only the two learners ever load TensorFlow."""
+    if role is Role.PREFERENCES:
+        from rlhp.preferences.collector import PreferenceCollector
+
+        return PreferenceCollector(job)
+    if role is Role.VIEWER:
+        from rlhp.video.viewer import EpisodeViewer
+
+        return EpisodeViewer(job)
+
+    from rlhp.networks.backend import use_threads
+
+    use_threads(threads := _threads(role, job))
+    if role is Role.POLICY:
+        from rlhp.policy.trainer import PolicyTrainer
+
+        return PolicyTrainer(job, threads)
+    from rlhp.reward.trainer import RewardTrainer
+
+    return RewardTrainer(job)

@@ -1,0 +1,1 @@
+"""Clips: from footage to frames, from frames to MP4, and onto a screen."""

@@ -1,0 +1,68 @@
+"""Makes MP4 clips in a helper process.
+
+MuJoCo's GL context cannot share a process with a window's, and drawing is slow enough to stall one.
+"""
+
+import contextlib
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+
+from rlhp import spawning
+from rlhp.envs.spec import EnvSpec
+from rlhp.errors import RunError, describe
+from rlhp.messages import Footage, Segment
+from rlhp.video import mp4
+from rlhp.video.studio import Studio
+
+_CLIP_DEADLINE = 300
+
+
+class Renderer:
+    """Takes jobs from any thread, and does them in order."""
+
+    def __init__(self, spec: EnvSpec) -> None:
+        self._pipe, far_end = spawning.CONTEXT.Pipe()
+        self._process = spawning.start("renderer", _serve, far_end, spec)
+        far_end.close()
+        self._jobs = ThreadPoolExecutor(1, "renderer")
+        self._rendering = threading.Lock()
+
+    def submit(self, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]:
+        """A segment's clip, or without a segment a whole episode's."""
+        return self._jobs.submit(self._render, footage, segment)
+
+    def _render(self, footage: Footage | None, segment: Segment | None) -> bytes:
+        try:
+            with self._rendering:
+                self._pipe.send((footage, segment))
+                if not self._pipe.poll(_CLIP_DEADLINE):
+                    self._process.kill()
+                    raise RunError(f"The renderer hung: it made no clip in {_CLIP_DEADLINE} seconds.")
+                answer = self._pipe.recv()
+        except (EOFError, OSError):
+            self._process.join(1)
+            raise RunError(f"The renderer {spawning.fate(self._process)}.") from None
+        if isinstance(answer, str):
+            raise RunError(f"Cannot make a clip: {answer}")
+        return bytes(answer)
+
+    def close(self) -> None:
+        self._jobs.shutdown(wait=False, cancel_futures=True)
+        # A clip under way gets a moment to finish, so that its encoder and its temporary file go too.
+        if self._rendering.acquire(timeout=2):
+            self._rendering.release()
+        self._process.kill()
+        self._process.join(2)
+
+
+def _serve(pipe: Connection, spec: EnvSpec) -> None:
+    studio = Studio(spec)
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            footage, segment = pipe.recv()
+            try:
+                answer: bytes | str = mp4.encode(studio.frames(footage, segment), spec.fps)
+            except Exception as error:
+                answer = describe(error)
+            pipe.send(answer)

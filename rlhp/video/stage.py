@@ -1,0 +1,139 @@
+"""A pyglet window that plays clips side by side and in step, between a few lines of text."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyglet
+
+pyglet.options["shadow_window"] = False
+pyglet.options["debug_gl"] = False
+
+_MARGIN, _ABOVE, _BELOW, _LEAST_WIDTH = 20, 70, 118, 720
+_PAPER, _INK, _FAINT = (0.93, 0.93, 0.92, 1), (25, 28, 33, 255), (85, 90, 98, 255)
+
+
+def check_display() -> None:
+    """Opens a window that is never shown, to fail now rather than after minutes of set-up."""
+    pyglet.window.Window(visible=False).close()
+
+
+class Stage:
+    """Its owner calls `tick` often, from the main thread."""
+
+    def __init__(
+        self, title: str, fps: float, zoom: float, on_key: Callable[[int], None], on_close: Callable[[], None]
+    ) -> None:
+        self._fps = fps
+        self._zoom = zoom
+        self._window = pyglet.window.Window(_LEAST_WIDTH, 480, title, resizable=True, vsync=False)
+        self._clips: Sequence[np.ndarray] = ()
+        self._sprites: list[Any] = []
+        self._captions: list[Any] = []
+        self._pause = 0
+        self._began = 0.0
+        self._drawn: object = None
+        self._lines = {
+            "heading": _text(14, _INK, "center"),
+            "notice": _text(14, _FAINT, "center"),
+            "keys": _text(11, _INK, "top"),
+            "footer": _text(11, _FAINT, "bottom"),
+        }
+
+        def handled(callback: Callable[[], None]) -> bool:
+            callback()
+            return True  # or pyglet would close the window itself, on Escape too
+
+        self._window.push_handlers(
+            on_key_press=lambda symbol, modifiers: handled(lambda: on_key(symbol)),
+            on_close=lambda: handled(on_close),
+            on_expose=lambda: setattr(self, "_drawn", None),
+        )
+
+    def write(self, **lines: str) -> None:
+        """Sets any of heading, notice (shown in place of clips), keys and footer."""
+        self._window.switch_to()
+        for name, text in lines.items():
+            if self._lines[name].text != text:
+                self._lines[name].text = text
+                self._drawn = None
+
+    def play(self, clips: Sequence[np.ndarray], captions: Sequence[str] = (), pause_frames: int = 0) -> None:
+        """clips: each [frame, height, width, 3]. None at all clears the stage."""
+        self._window.switch_to()
+        if clips and not self._sprites:
+            self._prepare(clips[0].shape[1:3], captions)
+        self._clips, self._pause, self._began, self._drawn = clips, pause_frames, time.monotonic(), None
+
+    def _prepare(self, shape: tuple[int, ...], captions: Sequence[str]) -> None:
+        height, width = shape
+        nearest = pyglet.gl.GL_NEAREST
+        for caption in captions:
+            texture = pyglet.image.Texture.create(width, height, min_filter=pyglet.gl.GL_LINEAR, mag_filter=nearest)
+            self._sprites.append(pyglet.sprite.Sprite(texture))
+            self._captions.append(_text(11, _FAINT, "top", caption))
+        screen, n = self._window.screen, len(captions)
+        spare = _MARGIN * (n + 1), _ABOVE + _BELOW
+        zoom = min(self._zoom, (screen.width - spare[0]) / (n * width), (screen.height * 0.9 - spare[1]) / height)
+        self._window.set_size(max(_LEAST_WIDTH, round(n * width * zoom) + spare[0]), round(height * zoom) + spare[1])
+
+    def tick(self) -> None:
+        self._window.switch_to()
+        self._window.dispatch_events()
+        length = max((len(clip) for clip in self._clips), default=1)
+        frame = min(int((time.monotonic() - self._began) * self._fps) % (length + self._pause), length - 1)
+        if self._drawn != (state := (frame, self._window.get_size())):
+            self._drawn = state
+            self._draw(frame)
+
+    def _draw(self, frame: int) -> None:
+        width, height = self._window.get_size()
+        pyglet.gl.glClearColor(*_PAPER)
+        self._window.clear()
+        room = height - _ABOVE - _BELOW
+        heights = {
+            "heading": height - _ABOVE // 2,
+            "notice": _BELOW + room // 2,
+            "keys": _BELOW - 38,
+            "footer": 12,
+        }
+        for name, line in self._lines.items():
+            if name != "notice" or not self._clips:
+                _place(line, width // 2, heights[name], width - 2 * _MARGIN)
+        n = len(self._clips)
+        for i, (clip, sprite, caption) in enumerate(zip(self._clips, self._sprites, self._captions, strict=False)):
+            rows, columns = clip.shape[1:3]
+            # Arrays run from the top down, and OpenGL from the bottom up.
+            pixels = clip[min(frame, len(clip) - 1), ::-1].tobytes()
+            sprite.image.blit_into(pyglet.image.ImageData(columns, rows, "RGB", pixels), 0, 0, 0)
+            sprite.scale = max(0.01, min(room / rows, (width - _MARGIN * (n + 1)) / (n * columns)))
+            centre = round(width / 2 + (i - (n - 1) / 2) * (sprite.width + _MARGIN))
+            sprite.position = centre - sprite.width // 2, _BELOW + (room - sprite.height) // 2, 0
+            sprite.draw()
+            _place(caption, centre, sprite.y - 6, max(sprite.width, 120))
+        self._window.flip()
+
+    def close(self) -> None:
+        self._window.close()
+
+
+def _text(size: int, colour: tuple[int, ...], anchor: str, text: str = "") -> Any:
+    """A plain `Label`, which reads no markup."""
+    return pyglet.text.Label(
+        text,
+        font_size=size,
+        color=colour,
+        anchor_x="center",
+        anchor_y=anchor,
+        align="center",
+        multiline=True,
+        width=99,
+    )
+
+
+def _place(label: Any, x: int, y: int, width: int) -> None:
+    if (label.x, label.y, label.width) != (x, y, max(width, 1)):
+        label.width = max(width, 1)
+        label.position = x, y, 0
+    label.draw()

@@ -1,0 +1,59 @@
+"""The viewer component of --render_episodes: a window that shows the latest whole episode."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from rlhp.job import Job
+from rlhp.messages import Episode, Message, Role, Status, StopRequest
+from rlhp.video import mp4
+from rlhp.video.renderer import Renderer
+from rlhp.video.stage import Stage
+
+
+class EpisodeViewer:
+    """Plays each episode to its end, and only then renders the newest, so that it costs training little."""
+
+    def __init__(self, job: Job) -> None:
+        self._fps = job.spec.fps
+        self._renderer = Renderer(job.spec)
+        self._decoder = ThreadPoolExecutor(1, "decoder")
+        self._outbox: list[Message] = []
+        self._stage = Stage("Latest episode", self._fps, job.settings.zoom, lambda key: None, self._on_close)
+        self._stage.write(heading=job.spec.id, notice="Waiting for the first whole episode…")
+        self._newest: Episode | None = None
+        self._coming: tuple[int, Future[np.ndarray]] | None = None
+        self._shown_until = 0.0
+
+    def _on_close(self) -> None:
+        self._outbox.append(StopRequest("the window was closed"))
+
+    def step(self, inbox: Sequence[Message]) -> list[Message]:
+        for message in inbox:
+            if isinstance(message, Episode):
+                self._newest = message
+        if self._coming is None and self._newest and time.monotonic() >= self._shown_until:
+            clip = self._renderer.submit(self._newest.footage)
+            self._coming = self._newest.steps, self._decoder.submit(lambda: mp4.decode(clip.result()))
+            self._newest = None
+        if self._coming and self._coming[1].done():
+            steps, frames = self._coming[0], self._coming[1].result()
+            self._stage.play([frames], [""], round(self._fps / 2))
+            self._stage.write(keys=f"The latest whole episode, from step {steps:,}")
+            self._coming, self._shown_until = None, time.monotonic() + len(frames) / self._fps
+        self._stage.tick()
+        outbox, self._outbox = self._outbox, []
+        return outbox
+
+    def status(self) -> Status:
+        return Status(Role.VIEWER, "shows episodes", outside=True, done=True)
+
+    def save(self) -> list[Message]:
+        return []
+
+    def close(self) -> None:
+        self._stage.close()
+        self._decoder.shutdown(wait=False, cancel_futures=True)
+        self._renderer.close()
