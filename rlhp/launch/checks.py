@@ -30,9 +30,10 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
         return
     limit = min(spec.max_episode_steps or math.inf, settings.train_episode_steps or math.inf)
     if settings.segment_length > limit:
+        mend = "Lower it, or raise --train_episode_steps" if limit == settings.train_episode_steps else "Lower it"
         raise UsageError(
             f"--segment_length {settings.segment_length} is more than a training episode's {limit} steps, and no "
-            f"clip spans a reset. Lower it{', or raise --train_episode_steps' * (limit == settings.train_episode_steps)}."
+            f"clip spans a reset. {mend}."
         )
     if mode is Mode.GATHER and settings.initial_labels == 0:
         raise UsageError(f"{mode} would ask for no label. Give --n_initial_prefs.")

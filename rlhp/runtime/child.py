@@ -69,8 +69,6 @@ def run(role: Role, job: Job, pipes: dict[Role, Connection]) -> None:
 
     for number in spawning.HEEDED_SIGNALS:
         signal.signal(number, note_signal)
-    if job.ui and role in (Role.POLICY, Role.REWARD) and hasattr(os, "nice"):
-        os.nice(10)  # a person's next pair comes before training
 
     component = None
     try:

@@ -1,0 +1,1 @@
+"""The labelling page's server. `docs/http.md` describes the routes."""
