@@ -1,0 +1,46 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from tests.support.runs import Run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", OPENBLAS_NUM_THREADS="1")
+for name in ("DISPLAY", "BROWSER", "RLHP_TOKEN", "RLHP_DEBUG"):
+    os.environ.pop(name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=4, help="how often the fault test kills its run")
+    parser.addoption("--kill-seed", type=int, default=0, help="seeds the fault test's moments and victims")
+
+
+@pytest.fixture
+def start():
+    """Starts commands, and ends whatever a failed test leaves running."""
+    runs = []
+
+    def start(*words, **options):
+        runs.append(Run(*words, **options))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        run.kill()
+
+
+@pytest.fixture
+def display():
+    """A real X server."""
+    read_end, write_end = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write_end), "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"]
+    server = subprocess.Popen(command, pass_fds=[write_end], stderr=subprocess.DEVNULL)
+    os.close(write_end)
+    with os.fdopen(read_end) as pipe:
+        yield f":{int(pipe.readline())}"
+    server.terminate()
+    server.wait(10)

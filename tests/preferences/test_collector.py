@@ -1,0 +1,108 @@
+"""The preference component, with the test playing the policy, the reward process and the person."""
+
+import contextlib
+
+import httpx
+import pytest
+
+from rlhp.errors import RunError
+from rlhp.messages import Experience, LabelNotice, Orders, PoolSample, Scores
+from rlhp.preferences.collector import PreferenceCollector
+from rlhp.preferences.schedule import Plan
+from tests.support.parts import job_in, record
+from tests.support.runs import labels, wait_for
+from tests.support.toys import LINE
+
+
+class Rig:
+    def __init__(self, job):
+        self.job, self.collector, self.sent = job, PreferenceCollector(job), {}
+        self.inbox = [Experience(0, tuple(record(job.spec, 30, 5)))]
+        self.http = httpx.Client(base_url=job.site.link.split("/?")[0], params={"token": job.site.token}, timeout=60)
+
+    def step(self):
+        inbox, self.inbox = self.inbox, []
+        for message in self.collector.step(inbox):
+            self.sent[type(message)] = message
+            if isinstance(message, PoolSample):
+                self.inbox.append(Scores(0, None))
+
+    def answer(self, choice="left"):
+        desk = self.collector._desk
+        query = wait_for(lambda: self.step() or desk.next_query("a"), "a pair", 60)
+        desk.answer(query.id, choice, "a", "synthetic")
+        self.step()
+
+    def control(self, action, **more):
+        assert self.http.post("/api/control", json={"action": action, **more}).status_code == 202
+        self.step()
+
+    def status(self):
+        self.step()
+        return self.http.get("/api/status").json()
+
+    @property
+    def clearance(self):
+        return self.sent[LabelNotice].clearance
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def make(**values):
+            values = {"n_prefs": 6, "n_initial_prefs": 2, "n_rounds": 2, "min_segments_to_test": 20} | values
+            rig = Rig(stack.enter_context(job_in(tmp_path / "run", env=LINE, ui="web", segment_length=5, **values)))
+            stack.callback(rig.collector.close)
+            return rig
+
+        yield make
+
+
+def test_a_person_is_told_of_the_next_round_and_may_label_ahead_pause_extend_and_finish(rig):
+    rig = rig()
+    rig.answer()
+    assert rig.clearance.steps == 0
+    rig.answer()
+    assert 0 < rig.status()["next_round"]["step"] <= rig.clearance.steps
+    assert rig.collector._desk.next_query("a") is None
+
+    rig.control("keep_labelling")
+    before = rig.clearance.steps
+    rig.answer()
+    assert rig.clearance.steps > before
+
+    rig.control("pause")
+    assert rig.sent[Orders].paused
+    rig.control("unpause")
+    assert not rig.sent[Orders].paused
+
+    rig.inbox.append(Experience(490_000, ()))
+    rig.control("more_labels", count=3)
+    assert rig.status()["n_prefs"] == 9
+    assert rig.clearance.total_steps > 500_000
+
+    rig.control("finish")
+    assert rig.clearance.final
+    assert rig.http.get("/api/query", params={"labeller": "a", "token": rig.job.site.token}).status_code == 410
+    with rig.job.folder.open_database() as database:
+        assert Plan.stored(database).n_prefs == 3
+
+
+def test_skips_use_the_budget_and_a_run_of_nothing_else_stops(rig):
+    rig = rig()
+    for _ in range(5):
+        rig.answer("skip")
+        assert rig.clearance.steps == 0
+    with pytest.raises(RunError, match="none to train on"):
+        rig.answer("skip")
+
+
+def test_some_pairs_are_asked_again_with_sides_swapped(rig, tmp_path):
+    rig = rig(n_prefs=20, n_initial_prefs=20, repeat_fraction=0.5)
+    for _ in range(20):
+        rig.answer()
+    by_query = {label.query: label for label in labels(tmp_path / "run")}
+    repeats = [label for label in by_query.values() if label.repeat_of]
+    assert 3 <= len(repeats) <= 10
+    assert all((r.left, r.right) == (by_query[r.repeat_of].right, by_query[r.repeat_of].left) for r in repeats)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from rlhp.config import Settings
+from rlhp.errors import RunError
+from rlhp.preferences.pairs import PairSupply
+from rlhp.preferences.pool import Pool
+from rlhp.preferences.selection import choose_pairs
+from rlhp.preferences.teachers import make_teacher
+from rlhp.storage.database import Database
+from tests.support.parts import made_up
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_the_pool_keeps_the_latest_distinct_segments(rng):
+    pool = Pool(3)
+    pool.add(made_up(value) for value in (1, 2, 3, 4, 4, 5))
+    assert sorted(recording.segment.observations[0, 0] for recording in pool.sample(10, rng)) == [3, 4, 5]
+
+
+def test_disagreement_picks_the_pair_that_splits_the_members(rng):
+    returns = np.array([[5, -5, 100, 200], [-5, 5, 100, 200]])
+    assert set(choose_pairs(4, 1, lambda pair: True, rng, returns, n_candidates=10)[0]) == {0, 1}
+
+
+def test_sides_are_random_and_the_last_new_pair_is_found(rng):
+    picks = [choose_pairs(30, 5, lambda pair: set(pair) == {3, 7}, rng) for _ in range(20)]
+    assert {tuple(pick) for pick in picks} == {((3, 7),), ((7, 3),)}
+
+
+@pytest.fixture
+def supply(tmp_path, rng):
+    with Database(tmp_path / "p.db", create=True) as database:
+        yield PairSupply(Settings(min_segments_to_test=4), database, rng, scored=False), database
+
+
+def test_no_pair_is_asked_twice_and_then_more_segments_are_ordered(supply):
+    supply, database = supply
+    supply.pool.add(map(made_up, range(4)))
+    supply.begin(1)
+    stored, in_flight = supply.take(3), supply.take(2)
+    for pair in stored:
+        database.add_query(*map(database.add_segment, pair))
+    last = supply.take(5)
+    assert len(last) == 1
+    assert len({frozenset(r.segment.id for r in pair) for pair in stored + in_flight + last}) == 6
+    assert supply.awaits_segments
+
+
+def test_an_environment_with_nothing_new_to_show_ends_the_run(supply):
+    supply, _ = supply
+    supply.pool.add([made_up(0)] * 6000)
+    supply.begin(1)
+    with pytest.raises(RunError, match="no new ones"):
+        supply.take(1)
+
+
+def test_teachers(rng):
+    good, bad = made_up(0, reward=2), made_up(1, reward=-1)
+    for name, answers in {"oracle": ["left", "right", "equal"], "inverted": ["right", "left", "equal"]}.items():
+        teacher = make_teacher(Settings(teacher=name), rng)
+        assert [teacher(good, bad), teacher(bad, good), teacher(bad, bad)] == answers
+    mistaken = make_teacher(Settings(teacher="mistake"), rng)
+    assert np.mean([mistaken(good, bad) == "right" for _ in range(3000)]) == pytest.approx(0.1, abs=0.02)

@@ -1,0 +1,84 @@
+import math
+
+import numpy as np
+import pytest
+
+from rlhp.bradley_terry import p_left
+from rlhp.networks.backend import tf
+from rlhp.reward.dataset import Example, trained_by
+from rlhp.reward.ensemble import Ensemble
+from rlhp.reward.fitting import Fitter
+from rlhp.reward.loss import preference_loss
+from tests.support.parts import record, settings_for
+from tests.support.toys import LINE
+
+
+def test_preference_loss():
+    # P(left) = 3/4, so: −log ¾ for left, −log ¼ for right, and their mean for a tie.
+    losses = preference_loss(tf.fill([1, 3], math.log(3)), tf.zeros([1, 3]), tf.constant([1, 0, 0.5]))
+    np.testing.assert_allclose(losses[0], [0.28768, 1.38629, 0.83699], atol=1e-5)
+    assert float(preference_loss(tf.constant([[1e4]]), tf.constant([[0.0]]), tf.constant([0.0]))[0, 0]) == 1e4
+
+
+def test_members_hold_out_different_labels():
+    trained = trained_by(list(range(1, 201)), 3, 0.1)
+    assert all(18 <= count <= 22 for count in (~trained).sum(1))
+    assert trained.sum(0).min() == 2
+
+
+def trained(settings, spec, recordings, sign=1, batches=60):
+    ensemble, rng = Ensemble(spec, settings), np.random.default_rng(0)
+    fitter = Fitter(ensemble, settings)
+    for recording in recordings:
+        ensemble.observe(recording.segment)
+    for _ in range(batches):
+        pairs = [[recordings[i] for i in rng.choice(len(recordings), 2, replace=False)] for _ in range(8)]
+        gaps = [sign * np.sign(a.true_rewards.sum() - b.true_rewards.sum()) for a, b in pairs]
+        batch = [Example(0, a.segment, b.segment, (1 + gap) / 2) for (a, b), gap in zip(pairs, gaps, strict=True)]
+        fitter.train(batch, np.ones((ensemble.size, 8)), settings.reward_predictor_learning_rate)
+    ensemble.fit_normaliser([recording.segment for recording in recordings])
+    return ensemble
+
+
+@pytest.mark.parametrize("options", [{}, {"dropout": 0.2, "batchnorm": True}])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_it_learns_what_the_labels_say_and_its_members_differ(options, sign):
+    settings, spec = settings_for(LINE, **options)
+    ensemble = trained(settings, spec, record(spec, 60, 10), sign)
+    fresh = record(spec, 40, 10, seed=1)
+    returns = ensemble.returns([recording.segment for recording in fresh])
+    truth = [recording.true_rewards.sum() for recording in fresh]
+    assert all(sign * np.corrcoef(member, truth)[0, 1] > 0.9 for member in returns)
+    assert p_left(returns[:, 1:], returns[:, :-1]).std(0).max() > 0.001
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_preferences_alone_decide_whether_ending_is_good(sign):
+    settings, spec = settings_for("CartPole-v1")
+    assert sign * trained(settings, spec, record(spec, 60, 50), sign).absorbing_reward < 0
+
+
+@pytest.mark.parametrize(
+    ("env", "options"),
+    [
+        ("Pendulum-v1", {"batchnorm": True}),
+        ("MovingDotNoFrameskip-v0", {}),
+        ("MovingDotNoFrameskip-v0", {"reward_network": "paper_cnn", "reward_form": "step", "reward_frames": 4}),
+    ],
+)
+def test_a_reloaded_ensemble_pays_a_rollout_what_it_paid_the_segments_normalised(env, options):
+    settings, spec = settings_for(env, n_preds=1, reward_std=0.5, **options)
+    recordings = record(spec, 8, 6)
+    original, reloaded = (
+        trained(settings, spec, recordings, batches=2),
+        Ensemble(spec, settings.model_copy(update={"seed": 9})),
+    )
+    reloaded.load(original.arrays())
+
+    segments = [recording.segment for recording in recordings]
+    seen = np.stack([segment.observations for segment in segments], 1)
+    if spec.stack:
+        seen = np.stack([seen[i : i + 7] for i in range(4)], 2)
+    rewards = reloaded.rewards(seen[:-1], np.stack([segment.actions for segment in segments], 1), seen[1:])
+    assert (rewards.mean(), rewards.std()) == pytest.approx((0, 0.5), abs=1e-3)
+    assert np.corrcoef(rewards.sum(0), original.returns(segments)[0])[0, 1] > 0.9999

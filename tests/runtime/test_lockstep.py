@@ -1,0 +1,19 @@
+from rlhp.messages import Failure, Role, Status
+from rlhp.runtime.lockstep import Lockstep
+
+
+class Stuck:
+    def __init__(self, role):
+        self.role = role
+
+    def step(self, inbox):
+        return []
+
+    def status(self):
+        return Status(self.role, "waits for the other")
+
+
+def test_it_fails_when_no_component_can_move():
+    runtime = Lockstep([Role.POLICY, Role.REWARD], Stuck)
+    failures = [message for _ in range(3) for message in runtime.poll() if isinstance(message, Failure)]
+    assert failures[0].cause == "No component can move: policy waits for the other; reward waits for the other."

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from rlhp.errors import RunError, UsageError
+from rlhp.storage import checkpoints
+from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
+
+
+def state(number):
+    return Checkpoint({"model/w": np.full(500, number, np.float32)}, {"number": number})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = CheckpointFolder(tmp_path)
+    for number in range(1, 6):
+        folder.write(number, state(number), best=number == 2, keep=2)
+    return folder
+
+
+def test_their_number_is_bounded_and_last_and_best_are_kept(folder):
+    kept = {path.name: checkpoints.read(path).values["number"] for path in folder.path.iterdir()}
+    assert kept == {"0000000004": 4, "0000000005": 5, "last": 5, "best": 2}
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:900], lambda data: data.replace(b"\xa0@", b"\xa1@")]
+)
+def test_a_damaged_one_is_reported_and_the_one_before_is_used(folder, damage):
+    for name in ("last", "0000000005"):
+        path = folder.path / name / checkpoints.FILE_NAME
+        path.write_bytes(damage(path.read_bytes()))
+    warnings = []
+    assert folder.newest(warnings.append).values == {"number": 4}
+    assert ["is damaged" in warning for warning in warnings] == [True, True]
+
+
+def test_nan_never_reaches_the_disk(folder):
+    with pytest.raises(RunError, match="model/w became NaN"):
+        folder.write(6, state(np.nan), best=True, keep=2)
+    assert folder.newest().values == {"number": 5}
+
+
+def test_a_newer_format_is_refused_by_name_not_passed_over(folder, monkeypatch):
+    monkeypatch.setattr(checkpoints, "FORMAT_VERSION", 7)
+    folder.write(6, state(6), best=False, keep=2)
+    with pytest.raises(UsageError, match=r"last is in format version 7.*Upgrade rlhp"):
+        folder.newest()

@@ -1,0 +1,48 @@
+"""Parts of a run, made in the test's own process."""
+
+import contextlib
+
+import numpy as np
+
+from rlhp.config import Mode
+from rlhp.envs.make import make_batch
+from rlhp.launch.new import new_run
+from rlhp.launch.settings import resolve
+from rlhp.messages import Recording, Segment
+from rlhp.policy.evaluation import random_policy
+from rlhp.policy.recorder import Recorder
+from rlhp.storage.settings_file import Given
+
+
+def given(**values):
+    return {name: Given(value, f"--{name}") for name, value in values.items()}
+
+
+def settings_for(env, **values):
+    """(settings, spec)"""
+    return resolve(given(env=env, **values))
+
+
+def job_in(folder, mode=Mode.PREFERENCES, **values):
+    return new_run(mode, given(log_dir=folder, **values), [], lambda text: None)
+
+
+def record(spec, count, length, seed=0, watched=False, n_envs=4):
+    """Real segments of random play."""
+    act = random_policy(spec, np.random.default_rng(seed))
+    with contextlib.closing(make_batch(spec, n_envs, 0, watched=watched)) as envs:
+        observations = envs.reset(range(100 * seed, 100 * seed + n_envs))
+        recorder = Recorder(spec, envs, observations, length)
+        while len(recorder.recordings) < count:
+            actions = act(observations)
+            recorder.add(actions, envs.step(actions))
+    return recorder.recordings[:count]
+
+
+def made_up(value, reward=0.0):
+    """A one-step recording that `value` tells apart from others."""
+    return Recording(Segment(np.float32([[value], [value]]), np.array([0]), 1), np.float32([reward]), None)
+
+
+def add_query(database, number, clip=b"clip"):
+    return database.add_query(*(database.add_segment(made_up(2 * number + side), clip) for side in (0, 1)))

@@ -1,0 +1,68 @@
+"""Tiny environments. A command names one as `tests.support.toys:Line-v0`."""
+
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+LINE = "tests.support.toys:Line-v0"
+
+
+class Line(gym.Env):
+    """Walk along a line; the further right, the better.
+
+    noise: replaces the reward with noise that only this seed decides.
+    fault: `raise`, `nan` or `hang`, from when the file `trigger` exists.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+    observation_space = gym.spaces.Box(-1, 1, (1,), np.float32)
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, render_mode=None, noise=None, fault=None, trigger=None, repeatable=True):
+        self.render_mode = render_mode
+        self._noise = None if noise is None else np.random.default_rng(noise)
+        self._fault, self._trigger, self._repeatable = fault, trigger, repeatable
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed if self._repeatable else time.time_ns())
+        self._x = self.np_random.uniform(-0.9, 0.9)
+        return np.float32([self._x]), {}
+
+    def step(self, action):
+        self._x = max(-1, min(1, self._x + (0.03 if action else -0.03)))
+        if self._fault and Path(self._trigger).exists():
+            if self._fault == "raise":
+                raise ValueError("the wheel came off")
+            if self._fault == "hang":
+                time.sleep(3600)
+            return np.float32([np.nan]), 0.0, False, False, {}
+        reward = self._x if self._noise is None else self._noise.normal()
+        return np.float32([self._x]), reward, False, False, {"is_success": self._x > 0.9}
+
+    def render(self):
+        frame = np.zeros((15, 101, 3), np.uint8)
+        frame[:, : round(50 + 50 * self._x) + 1] = (255, 60, 0)
+        return frame
+
+
+class Colours(gym.Env):
+    """Pictures with the channel last, or first, and actions numbered from 5."""
+
+    action_space = gym.spaces.Discrete(3, start=5)
+
+    def __init__(self, shape=(40, 42, 3)):
+        self.observation_space = gym.spaces.Box(0, 255, tuple(shape), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.integers(256, size=self.observation_space.shape, dtype=np.uint8), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        return self.reset()[0], float(action), False, False, {}
+
+
+gym.register("Line-v0", entry_point=Line, max_episode_steps=50)
+gym.register("Colours-v0", entry_point=Colours, max_episode_steps=30)

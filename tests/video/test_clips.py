@@ -1,0 +1,57 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from rlhp.envs.frames import shrink
+from rlhp.envs.make import describe
+from rlhp.errors import RunError
+from rlhp.video import mp4
+from rlhp.video.renderer import Renderer
+from rlhp.video.studio import Studio
+from tests.support.parts import record
+from tests.support.toys import LINE
+
+
+def clips(spec, recordings):
+    with closing(Renderer(spec)) as renderer:
+        return [mp4.decode(renderer.submit(r.footage, r.segment).result()) for r in recordings]
+
+
+@pytest.mark.parametrize("env_id", ["MovingDotNoFrameskip-v0", "PongNoFrameskip-v4"])
+def test_a_clips_frames_are_its_segments_steps(env_id):
+    spec = describe(env_id, {})
+    recordings = record(spec, 12, 25, watched=True)[-2:]  # from the middle of their episodes
+    for recording, clip in zip(recordings, clips(spec, recordings), strict=True):
+        outcomes = recording.segment.observations[4:].astype(int)
+        shown = shrink(clip).astype(int)
+        assert len(shown) == 25
+        if spec.family == "atari":
+            outcomes, shown = outcomes[:, 9:], shown[:, 9:]
+        error = np.abs(shown - outcomes).max((1, 2))
+        off_by_one = np.abs(shown[1:] - outcomes[:-1]).max((1, 2))
+        assert error.max() < 30 < np.median(off_by_one)
+
+
+def test_a_replayed_clip_shows_the_state_in_colour():
+    spec = describe(LINE, {})
+    recordings = record(spec, 12, 10)[-2:]
+    for recording, clip in zip(recordings, clips(spec, recordings), strict=True):
+        bar = (clip[:, 7, :101, 0] > 150).sum(1)
+        np.testing.assert_allclose(bar, 51 + 50 * recording.segment.observations[1:, 0], atol=1.6)
+        assert clip[0, 7, 0, 0] > 200 > 50 > clip[0, 7, 0, 2]
+
+
+def test_the_absorbing_state_is_the_last_frame_dimmed():
+    spec = describe("CartPole-v1", {})
+    (recording,) = record(spec, 1, 100)
+    frames, steps = list(Studio(spec).frames(recording.footage, recording.segment)), recording.segment.steps
+    assert len(frames) == 100
+    assert frames[steps - 1].max() == 255
+    assert all(np.array_equal(frame, (frames[steps - 1] * 0.4).astype(np.uint8)) for frame in frames[steps:])
+
+
+def test_a_replay_that_differs_is_refused_not_shown():
+    spec = describe(LINE, {"repeatable": False})
+    with pytest.raises(RunError, match="did not repeat an episode"):
+        clips(spec, record(spec, 1, 10))
