@@ -1,0 +1,20 @@
+// Asking before an action that is hard to take back.
+
+import { $ } from "./dom.js";
+
+/** Resolves to false if cancelled; else to true, or with `withCount` to the number that was entered. */
+export function ask({ title, text, action, withCount = false }) {
+  const dialog = $("#dialog");
+  const count = $("input", dialog);
+  $("#dialog-title").textContent = title;
+  $("#dialog-text").textContent = text;
+  $("#dialog-yes").textContent = action;
+  $("#dialog-field").hidden = count.disabled = !withCount;
+  dialog.returnValue = "";
+  dialog.showModal();
+  if (withCount) count.select();
+  return new Promise((resolve) => {
+    const closed = () => resolve(dialog.returnValue === "yes" && (!withCount || count.valueAsNumber));
+    dialog.addEventListener("close", closed, { once: true });
+  });
+}

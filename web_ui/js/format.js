@@ -1,0 +1,21 @@
+// Numbers and times, in words.
+
+export const CHOICES = { left: "left is better", right: "right is better", equal: "equally good", skip: "can’t tell" };
+
+export const whole = (value) => value.toLocaleString("en");
+export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+export const score = (value) =>
+  value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1 }).replace("-", "−");
+export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Coarse on purpose: it is an estimate, and should not tick. */
+export function roughly(seconds) {
+  if (seconds < 8) return "a few seconds";
+  if (seconds < 55) return `about ${5 * Math.round(seconds / 5)} seconds`;
+  if (seconds < 5400) return `about ${counted(Math.round(seconds / 60), "minute")}`;
+  return `about ${counted(Math.round(seconds / 3600), "hour")}`;
+}
+
+export const moment = (epochSeconds) =>
+  new Date(1000 * epochSeconds).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });

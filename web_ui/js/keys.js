@@ -1,0 +1,35 @@
+// Keyboard shortcuts, which give way to whatever has the focus.
+
+import { $ } from "./dom.js";
+
+const SLIDER_KEYS = /^(Arrow|Page|Home$|End$)/;
+
+function belongsToFocus({ target, key }) {
+  if (target.matches("input[type=range]")) return SLIDER_KEYS.test(key);
+  if (target.matches("input[type=checkbox], button")) return key === "Enter" || key === " ";
+  if (target.matches("a")) return key === "Enter";
+  return target.matches("input, textarea, select");
+}
+
+/** `actions` maps keys, letters in lower case, to functions. They apply while `isActive()`. */
+export function bindKeys(isActive, actions) {
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
+    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    if (!action || !isActive() || $("dialog[open]") || belongsToFocus(event)) return;
+    event.preventDefault();
+    if (!event.repeat) action();
+  });
+}
+
+/** Keeps Enter from pressing a button that the mouse left focused, or from pressing one again and again. */
+export function guardButtons() {
+  const releaseFocus = (event) => {
+    const byPointer = event.detail > 0;
+    if (byPointer) event.target.closest("button, a, input[type=checkbox]")?.blur();
+  };
+  document.addEventListener("click", releaseFocus, { capture: true });
+  document.addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  });
+}

@@ -1,0 +1,113 @@
+// Saving and undoing answers. A pair stays on screen until its answer is on the server's disk.
+
+import { insist } from "../api.js";
+import { CHOICES } from "../format.js";
+import { labeller } from "../name.js";
+import { run } from "../run.js";
+
+export class Answers {
+  pending = null; // the choice that is being saved
+  receipt = { tone: "", text: "" };
+  #supply;
+  #onChange;
+  #names = new Set(); // that answers were given under, so that undo reaches back past a change of name
+  #work = Promise.resolve();
+  #jobs = 0;
+  #delayed = false;
+
+  constructor(supply, onChange) {
+    this.#supply = supply;
+    this.#onChange = onChange;
+  }
+
+  get busy() {
+    return this.#jobs > 0;
+  }
+
+  give(choice, seconds) {
+    if (this.busy || !this.#supply.current) return;
+    const body = { query: this.#supply.current.id, choice, labeller: labeller.name, seconds };
+    this.#names.add(labeller.name);
+    this.pending = choice;
+    this.#enqueue(async () => {
+      this.#say("", "Saving…");
+      try {
+        await this.#insist("api/labels", { method: "POST", body }, "Not saved yet.");
+        this.#say("saved", `Saved: ${CHOICES[choice]}`);
+      } catch (error) {
+        this.#say("unsaved", `Not saved. ${error.message}`);
+      }
+      this.pending = null;
+      this.#supply.advance();
+    });
+  }
+
+  /** Waits its turn behind a save, but not behind one that is stuck: presses would pile up unseen. */
+  undo() {
+    if (this.#delayed) return;
+    this.#enqueue(async () => {
+      this.#say("", "Undoing…");
+      try {
+        const label = await this.#lastLabel();
+        if (label) {
+          await this.#withdraw(label);
+          await this.#supply.goBackTo({ id: label.query, left: label.left, right: label.right });
+          this.#say("", `Undone: ${CHOICES[label.choice]}`);
+          return;
+        }
+        this.#say("", "Nothing of yours to undo");
+      } catch (error) {
+        this.#say("unsaved", `Not undone. ${error.message}`);
+      }
+      this.#supply.resume();
+    });
+  }
+
+  /** Asked of the server, so that it is right after a reload or a change in History. */
+  async #lastLabel() {
+    const isOwn = ({ labeller: name, loaded }) => !loaded && (name === labeller.name || this.#names.has(name));
+    for (let path = "api/labels?order=newest&limit=50"; path; ) {
+      const page = await this.#insist(path, {}, "Not undone yet.");
+      const label = page.labels.find(isOwn);
+      if (label) return label;
+      path = page.next;
+    }
+    return null;
+  }
+
+  async #withdraw(label) {
+    try {
+      await this.#insist(`api/labels/${label.id}`, { method: "DELETE" }, "Not undone yet.");
+    } catch (error) {
+      if (error.status !== 404) throw error; // an earlier try got through, and only its reply was lost
+    }
+  }
+
+  async #insist(path, options, notYet) {
+    try {
+      return await insist(path, options, (error) => {
+        this.#delayed = true;
+        this.#say("unsaved", `${notYet} ${error.message} Trying again…`);
+        run.refresh();
+      });
+    } finally {
+      this.#delayed = false;
+    }
+  }
+
+  #enqueue(job) {
+    this.#jobs += 1;
+    this.#work = this.#work.then(async () => {
+      this.#supply.hold();
+      await job().catch(reportError);
+      this.#jobs -= 1;
+      this.#onChange();
+      run.refresh();
+    });
+  }
+
+  #say(tone, text) {
+    this.receipt = { tone, text };
+    this.#onChange();
+  }
+}

@@ -1,0 +1,37 @@
+// Pause, scrubber and speed for the pair on stage.
+
+import { $, setText } from "../dom.js";
+import { run } from "../run.js";
+
+const SPEEDS = [1, 0.5, 0.25, 2];
+
+export function setUpTransport(player) {
+  const [toggle, scrubber, speed] = [$("#play"), $("#scrubber"), $("#speed")];
+  let frameRequest;
+
+  // The scrubber counts frames, so that an arrow key moves by one.
+  const draw = () => {
+    const fps = run.status?.fps ?? 1;
+    scrubber.max = Math.max(1, Math.round(player.duration * fps) - 1);
+    scrubber.value = Math.floor(player.time * fps);
+    cancelAnimationFrame(frameRequest);
+    if (player.playing) frameRequest = requestAnimationFrame(draw);
+  };
+
+  player.onChange = () => {
+    setText(toggle, player.paused ? "Play" : "Pause");
+    setText(speed, `${player.speed}×`);
+    speed.setAttribute("aria-label", `Speed ${player.speed}×`);
+    draw();
+  };
+  player.onChange();
+
+  toggle.onclick = () => (player.paused = !player.paused);
+  speed.onclick = () => (player.speed = SPEEDS[(SPEEDS.indexOf(player.speed) + 1) % SPEEDS.length]);
+  scrubber.onpointerdown = () => (player.paused = true);
+  scrubber.oninput = () => {
+    const frame = scrubber.valueAsNumber;
+    player.paused = true;
+    player.seek((frame + 0.5) / run.status.fps);
+  };
+}

@@ -1,0 +1,129 @@
+// The labelling view.
+
+import { $, $$, setText } from "../dom.js";
+import { counted, roughly, whole } from "../format.js";
+import { bindKeys } from "../keys.js";
+import { control } from "../live/controls.js";
+import { PairPlayer } from "../player.js";
+import { run } from "../run.js";
+import { Answers } from "./answers.js";
+import { expectPair } from "./attention.js";
+import { Stopwatch } from "./stopwatch.js";
+import { PairSupply } from "./supply.js";
+import { setUpTransport } from "./transport.js";
+
+const LONG_INSTRUCTIONS = 120;
+
+/** Why no pair is coming, as a title and a text; null if one is. */
+function reasonToRest(status) {
+  if (!run.wantsLabels) {
+    const text = status.total_steps ? "The agent trains on them to the end. You can watch it below." : "";
+    return [`That’s all: ${counted(status.labels, "label")} given`, text];
+  }
+  if (status.next_round) {
+    const { step, seconds } = status.next_round;
+    if (status.phase === "paused") return ["Training is paused", `The next round comes at step ${whole(step)}.`];
+    const when = seconds === null ? `at step ${whole(step)}` : `in ${roughly(seconds)}`;
+    return [`Next round ${when}`, "The agent is learning from the answers so far. This page will call you back."];
+  }
+  return status.phase === "starting" ? ["Starting up", "The first pair comes in a few seconds."] : null;
+}
+
+export function labelView() {
+  const buttons = $$(".answers button");
+  const player = new PairPlayer($$("#pair .frame"));
+  const stopwatch = new Stopwatch();
+  const supply = new PairSupply((pair) => {
+    stopwatch.reset();
+    $("#pair").dataset.query = pair?.id ?? "";
+    player.show(pair?.videos ?? []);
+    player.paused = false;
+    draw();
+  });
+  const answers = new Answers(supply, draw);
+  let open = false;
+
+  function draw() {
+    const { status } = run;
+    const reason = supply.current ? null : reasonToRest(status);
+    document.body.dataset.state = run.finished ? "finished" : reason ? "rest" : "stage";
+    if (reason) {
+      setText($("#rest-title"), reason[0]);
+      setText($("#rest-text"), reason[1]);
+    }
+    $("#rest-actions").hidden = !status.next_round;
+    const instructions = status.instructions || "Which clip is better?";
+    setText($("#instructions"), instructions);
+    $("#instructions").classList.toggle("long", instructions.length > LONG_INSTRUCTIONS);
+    // Not `disabled`, which would take the focus from someone who answers by Tab and Enter.
+    for (const button of buttons) {
+      button.setAttribute("aria-disabled", answers.busy || !supply.current);
+      button.classList.toggle("pending", button.dataset.choice === answers.pending);
+    }
+    setText($("#receipt"), answers.receipt.text);
+    $("#receipt").dataset.tone = answers.receipt.tone;
+    $("#undo").setAttribute("aria-disabled", status.labels === 0);
+    setText($("#count"), `${whole(status.labels)} of ${whole(status.n_prefs)}`);
+  }
+
+  function followVisibility() {
+    player.visible = stopwatch.running = open && !document.hidden;
+  }
+
+  const answer = (choice) => () => {
+    if (!run.finished) answers.give(choice, stopwatch.seconds);
+  };
+
+  function undo() {
+    if (run.gone || (run.finished && run.status.total_steps)) return; // nothing could learn from it any more
+    expectPair();
+    answers.undo();
+  }
+
+  function keepLabelling() {
+    expectPair();
+    control("keep_labelling");
+  }
+
+  function space() {
+    if (supply.current) player.paused = !player.paused;
+    else if (run.status.next_round) keepLabelling();
+  }
+
+  for (const button of buttons) {
+    button.onclick = (event) => {
+      if (event.detail < 2) answer(button.dataset.choice)(); // a double click would answer the next pair unseen
+    };
+  }
+  $("#undo").onclick = undo;
+  $("#keep-labelling").onclick = keepLabelling;
+  bindKeys(() => open, {
+    l: answer("left"),
+    ArrowLeft: answer("left"),
+    r: answer("right"),
+    ArrowRight: answer("right"),
+    e: answer("equal"),
+    ArrowUp: answer("equal"),
+    Enter: answer("skip"),
+    ArrowDown: answer("skip"),
+    u: undo,
+    Backspace: undo,
+    " ": space,
+  });
+  setUpTransport(player);
+  document.addEventListener("visibilitychange", followVisibility);
+  window.addEventListener("beforeunload", (event) => {
+    if (answers.receipt.tone === "unsaved" && answers.busy) event.preventDefault();
+  });
+  run.subscribe(() => {
+    if (supply.current && !run.wantsLabels && !run.error) supply.check();
+    draw();
+  });
+
+  return {
+    setOpen(isOpen) {
+      supply.active = open = isOpen;
+      followVisibility();
+    },
+  };
+}

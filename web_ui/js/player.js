@@ -1,0 +1,107 @@
+// Plays two clips in step, over and over, with a rest at the end. The shorter holds its last frame.
+
+import { mount, play, release } from "./clips.js";
+import { run } from "./run.js";
+
+const MAX_DRIFT_SECONDS = 0.1;
+
+export class PairPlayer {
+  onChange = () => {};
+  #frames;
+  #videos = [];
+  #ready = false;
+  #paused = false;
+  #visible = false;
+  #speed = 1;
+  #rest = null;
+
+  constructor(frames) {
+    this.#frames = frames;
+  }
+
+  /** The longer clip keeps the time. */
+  get #leader() {
+    return this.#videos.reduce((a, b) => (b.duration > a.duration ? b : a));
+  }
+
+  get duration() {
+    return this.#ready ? this.#leader.duration : 0;
+  }
+
+  get time() {
+    return this.#ready ? this.#leader.currentTime : 0;
+  }
+
+  get playing() {
+    return this.#ready && this.#visible && !this.#paused;
+  }
+
+  get paused() {
+    return this.#paused;
+  }
+
+  set paused(paused) {
+    this.#paused = paused;
+    this.#apply();
+  }
+
+  set visible(visible) {
+    this.#visible = visible;
+    this.#apply();
+  }
+
+  get speed() {
+    return this.#speed;
+  }
+
+  set speed(speed) {
+    this.#speed = speed;
+    this.#apply();
+  }
+
+  /** Takes the videos over, and releases those before them. An empty list clears the frames. */
+  async show(videos) {
+    this.#videos.forEach(release);
+    this.#videos = videos;
+    this.#ready = false;
+    this.#apply();
+    const playable = await Promise.all(videos.map((video, i) => mount(video, this.#frames[i])));
+    if (videos !== this.#videos || !videos.length || playable.includes(false)) return;
+    for (const video of videos) {
+      video.onended = () => this.#restIfEnded();
+      video.ontimeupdate = () => this.#keepInStep();
+    }
+    this.#ready = true;
+    this.#apply();
+  }
+
+  seek(time) {
+    if (this.#ready) for (const video of this.#videos) video.currentTime = Math.min(time, video.duration);
+    this.onChange();
+  }
+
+  #apply() {
+    clearTimeout(this.#rest);
+    this.#rest = null;
+    if (this.playing && this.#leader.ended) this.seek(0);
+    for (const video of this.#videos) {
+      video.playbackRate = this.#speed;
+      if (this.playing && this.time < video.duration && !video.ended) play(video);
+      else video.pause();
+    }
+    if (this.#ready && this.#paused && this.time > 0) this.seek(this.time); // both stop on the same frame
+    this.onChange();
+  }
+
+  #restIfEnded() {
+    if (!this.playing || this.#rest !== null || !this.#videos.every((video) => video.ended)) return;
+    this.#rest = setTimeout(() => this.#apply(), (1000 * run.status.pause_frames) / run.status.fps);
+  }
+
+  #keepInStep() {
+    if (!this.playing || this.#videos.some((video) => video.seeking || video.paused)) return;
+    const times = this.#videos.map((video) => video.currentTime);
+    // Both seek, since a seek takes time, and one alone would fall behind by that much.
+    if (Math.abs(times[0] - times[1]) > MAX_DRIFT_SECONDS * Math.max(1, this.#speed)) this.seek(Math.min(...times));
+  }
+}

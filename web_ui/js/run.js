@@ -1,0 +1,96 @@
+// What is known about the run, kept fresh by polling.
+
+import { json } from "./api.js";
+
+class Run {
+  status = null; // of /api/status
+  live = null; // of /api/live
+  error = null; // why the latest poll failed
+  #listeners = new Set();
+  #polling = false;
+  #again = false;
+  #liveIsDue = true;
+
+  get finished() {
+    return this.status?.phase === "finished";
+  }
+
+  get stored() {
+    return this.status?.phase === "stored";
+  }
+
+  /** The server closes soon after the run has finished, which is no cause for alarm. */
+  get gone() {
+    return this.finished && this.error !== null;
+  }
+
+  get wantsLabels() {
+    return this.status.labels < this.status.n_prefs;
+  }
+
+  start() {
+    const tick = () => {
+      this.#liveIsDue = true;
+      if (!this.#polling) this.refresh();
+    };
+    new Worker(new URL("ticker.js", import.meta.url)).onmessage = tick;
+    tick();
+  }
+
+  /** The listener is called after every poll, from the first that succeeds. */
+  subscribe(listener) {
+    this.#listeners.add(listener);
+  }
+
+  /** Resolves after the first poll from now that meets the condition. */
+  until(condition) {
+    return new Promise((resolve) => {
+      const check = () => {
+        if (!condition()) return;
+        this.#listeners.delete(check);
+        resolve();
+      };
+      this.subscribe(check);
+    });
+  }
+
+  /** Polls now. One poll runs at a time, so that an older answer never replaces a newer one. */
+  async refresh() {
+    this.#again = true;
+    if (this.#polling) return;
+    this.#polling = true;
+    try {
+      while (this.#again) {
+        this.#again = false;
+        await this.#poll();
+        if (this.status) for (const listener of [...this.#listeners]) listener();
+        this.onPolled();
+      }
+    } finally {
+      this.#polling = false;
+    }
+  }
+
+  /** Called after every poll, even before any has succeeded. */
+  onPolled = () => {};
+
+  async #poll() {
+    try {
+      const status = await json("api/status");
+      if (this.status && (status.run !== this.status.run || status.env !== this.status.env)) {
+        location.reload(); // another run has taken this address
+      }
+      const changedPhase = status.phase !== this.status?.phase;
+      this.status = status;
+      if (!this.stored && (this.#liveIsDue || changedPhase)) {
+        this.#liveIsDue = false;
+        this.live = await json("api/live"); // also tells the server that a page is open
+      }
+      this.error = null;
+    } catch (error) {
+      this.error = error;
+    }
+  }
+}
+
+export const run = new Run();
