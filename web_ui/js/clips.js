@@ -3,7 +3,7 @@
 import { request } from "./api.js";
 
 const RENDER_SECONDS = 300; // the server may have to draw the clip first
-const COARSE_WIDTH = 256;
+const COARSE_WIDTH = 160; // of Atari and MovingDot, whose pixels should stay crisp when enlarged
 
 export const fetchClip = (path, signal) => request(path, { signal, timeout: RENDER_SECONDS });
 

@@ -62,7 +62,7 @@ export function labellersView() {
     const state = JSON.stringify([people, labeller.name]);
     if (state === shown) return;
     shown = state;
-    setText($("#labellers-summary"), people.length ? `${counted(people.length, "labeller")}.` : "No labels yet.");
+    setText($("#labellers-summary"), people.length ? "How fast and how consistently each one answers." : "No labels yet.");
     $("#people").replaceChildren(...people.map(card));
     $("#repeat-hint").hidden = people.some((person) => person.self_agreement.total + person.agreement_with_others.total);
   }

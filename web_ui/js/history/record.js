@@ -19,7 +19,7 @@ function verdict({ choice, latest_prediction: left }) {
   if (left === null) return { text: "No prediction yet", disputed: false };
   const belief = left >= 0.5 ? `left ${percent(left)}` : `right ${percent(1 - left)}`;
   const disputed = Math.abs(left - TARGETS[choice]) > (choice === "equal" ? CLEAR_PREFERENCE : 0.5);
-  return { text: disputed ? `Disputed: ensemble says ${belief}` : `Ensemble says ${belief}`, disputed };
+  return { text: disputed ? `Disputed · ensemble: ${belief}` : `Ensemble: ${belief}`, disputed };
 }
 
 function details(label) {

@@ -87,7 +87,7 @@ export class Answers {
     try {
       return await insist(path, options, (error) => {
         this.#delayed = true;
-        this.#say("unsaved", `${notYet} ${error.message} Trying again…`);
+        this.#say("unsaved", error.unreachable ? `${notYet} Trying again…` : `${notYet} ${error.message} Trying again…`);
         run.refresh();
       });
     } finally {

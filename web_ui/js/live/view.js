@@ -30,7 +30,7 @@ function drawPredictions({ predicted: all, predicted_lately: lately }) {
   setText($("#predicted"), all.total ? percent(all.hits / all.total) : "–");
   let text = "How often the ensemble foresees an answer. Known after it has first trained.";
   if (all.total) text = `The ensemble foresaw ${whole(all.hits)} of ${counted(all.total, "answer")}`;
-  if (all.total > lately.total && lately.total) text += `, and ${lately.hits} of the last ${lately.total}`;
+  if (lately.total && all.total > 1.5 * lately.total) text += `, and ${lately.hits} of the last ${lately.total}`;
   setText($("#predicted-text"), all.total ? `${text}. Chance is 50%.` : text);
 }
 
@@ -39,10 +39,8 @@ function drawResult({ result, labels, steps }) {
   if (!run.finished) return;
   const done = counted(labels, "label") + (steps ? ` and ${counted(steps, "step")}` : "");
   setText($("#result-title"), `Finished after ${done}`);
-  showText(
-    $("#result-score"),
-    result && `True return ${score(result.mean)} ± ${score(result.std)} over ${counted(result.episodes, "episode")}`,
-  );
+  const spread = result && `deviation ${score(result.std)}, ${counted(result.episodes, "episode")}`;
+  showText($("#result-score"), result && `True return ${score(result.mean)} (${spread})`);
   if ($("#result-next").hasChildNodes()) return;
   const [name, command] = [run.status.run, "rlhp show_prefs RUN"].map((text) => element("code", "", text));
   $("#result-next").append("Everything is saved in the run folder ", name, ". To review the labels: ", command);
@@ -55,7 +53,8 @@ export function setUpLive() {
   run.subscribe(() => {
     const { status, live } = run;
     showText($("#activity"), run.finished ? null : activity(status));
-    drawMeter("labels", status.labels, status.n_prefs, status.loaded_labels ? ` + ${whole(status.loaded_labels)} loaded` : "");
+    const loaded = status.loaded_labels ? ` + ${whole(status.loaded_labels)} loaded` : "";
+    drawMeter("labels", status.labels, status.n_prefs, loaded);
     drawMeter("steps", status.steps, status.total_steps, " steps");
     drawResult(status);
     if (!live) return;
