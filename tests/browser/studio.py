@@ -1,0 +1,92 @@
+"""The real server over real clips, with the test in the place of the training processes."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+
+import numpy as np
+
+from rlhp.envs.make import make_batch
+from rlhp.launch.site import open_site
+from rlhp.messages import Episode
+from rlhp.policy.evaluation import random_policy
+from rlhp.policy.recorder import Recorder
+from rlhp.preferences.desk import Board, Desk
+from rlhp.preferences.web.server import WebServer
+from rlhp.storage.database import Database
+from rlhp.video.episodes import EpisodeClips
+from tests.support.runs import wait_for
+
+GATHERING = Board("gathering", steps=0, total_steps=10_000, n_prefs=40, allowed=20, waiting_for="labels")
+
+
+def film(spec, renderer, count, length):
+    """(recording, clip) for segments of random play."""
+    act = random_policy(spec, np.random.default_rng(0))
+    with contextlib.closing(make_batch(spec, count, 0, watched=True)) as envs:
+        observations = envs.reset(range(count))
+        recorder = Recorder(spec, envs, observations, length)
+        while len(recorder.recordings) < count:
+            actions = act(observations)
+            recorder.add(actions, envs.step(actions))
+    return [(each, renderer.submit(each.footage, each.segment).result()) for each in recorder.recordings]
+
+
+class Studio:
+    def __init__(self, job, renderer, footage):
+        self.job = job
+        self.link = job.site.link
+        self.database = Database(job.folder.database)
+        self.episodes = EpisodeClips(renderer)
+        self._renderer = renderer
+        self._footage = footage
+        with self.database.transaction():
+            segments = [self.database.add_segment(recording, clip) for recording, clip in footage]
+        self._pairs = itertools.cycle(itertools.combinations(segments, 2))
+        self.desk = Desk(self.database, GATHERING, 600)
+        self._server = WebServer(job, self.desk, renderer, self.episodes)
+
+    def stop(self):
+        if self._server:
+            self._server.close()
+        self._server = None
+
+    def restart(self, read_only=False, **settings):
+        """At the same link and with every lease forgotten, as after `resume`."""
+        self.stop()
+        site = open_site("127.0.0.1", None, self.job.folder.web, print)
+        assert site.link == self.link
+        self.job = dataclasses.replace(self.job, site=site, settings=self.job.settings.model_copy(update=settings))
+        self.desk = Desk(self.database, self.desk.board, 600)
+        self._server = WebServer(self.job, self.desk, self._renderer, self.episodes, read_only)
+
+    def post(self, **changes):
+        self.desk.board = dataclasses.replace(self.desk.board, **changes)
+
+    def offer(self, count):
+        with self.database.transaction():
+            queries = [self.database.add_query(*next(self._pairs)) for _ in range(count)]
+        for query in queries:
+            self.desk.put(query)
+        return queries
+
+    def label(self, choices, labeller="Ada", seconds=2.0):
+        """Stores answers to new pairs, and returns the labels' ids."""
+        with self.database.transaction():
+            answered = zip(self.offer(len(choices)), choices, strict=True)
+            return [self.desk.answer(query.id, choice, labeller, "human", seconds)[0] for query, choice in answered]
+
+    def add_episode(self, steps, which=0):
+        self.episodes.add(Episode(steps, self._footage[which][0].footage))
+
+    def log(self, name, points):
+        with self.job.folder.metrics.open("a") as file:
+            for step, value in points:
+                print(json.dumps({"name": name, "step": step, "value": value, "time": 0}), file=file)
+
+    def answers(self):
+        return [(label.query, label.choice) for label in self.database.labels()]
+
+    def next_requests(self):
+        return wait_for(self.desk.take_requests, "a request from the page", 60)
