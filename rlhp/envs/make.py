@@ -4,6 +4,7 @@ import difflib
 import importlib.util
 import os
 import sys
+from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
@@ -65,7 +66,7 @@ def describe(env_id: str, kwargs: dict[str, Any]) -> EnvSpec:
     try:
         if entry_point == atari.ENTRY_POINT:
             return atari.describe(env_id, kwargs)
-        with make_env(env_id, kwargs) as env:
+        with closing(make_env(env_id, kwargs)) as env:
             return _describe_made(env_id, kwargs, env)
     except UsageError:
         raise

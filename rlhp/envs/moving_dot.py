@@ -107,4 +107,4 @@ def best_return(seed: int) -> int:
     return total
 
 
-gym.register(ID, entry_point=MovingDot)
+gym.register(ID, entry_point=f"{__name__}:MovingDot")

@@ -53,7 +53,7 @@ class Recorder:
             for episode, screen in zip(self._episodes, step.screens, strict=True):
                 episode.screens.append(zlib.compress(screen.tobytes(), 1))
         ended = step.ended
-        for i in np.flatnonzero(ended | (self._filled == self._length)):
+        for i in np.flatnonzero(ended | (self._filled == self._length)).tolist():
             # What a time limit or a hidden end cuts short is dropped; a real end is padded.
             if self._filled[i] == self._length or (step.terminated[i] and not self._spec.hides_ends):
                 self.recordings.append(self._cut(i))

@@ -138,7 +138,9 @@ class PreferenceCollector:
             pairs = self._supply.take(min(self._plan.labels_after(round_number) - labels, _SYNTHETIC_LABELS_AT_ONCE))
             for left, right in pairs:
                 with self._database.transaction():
-                    query = self._database.add_query(*map(self._database.add_segment, (left, right)))
+                    query = self._database.add_query(
+                        self._database.add_segment(left), self._database.add_segment(right)
+                    )
                     name = str(self._job.settings.teacher_name)
                     self._desk.answer(query.id, self._teacher(left, right), name, "synthetic")
                     self._database.set_state("rng", self._rng.bit_generator.state)
@@ -159,11 +161,11 @@ class PreferenceCollector:
             }
             for name, value in (values | {"pool_size": len(self._supply.pool)}).items():
                 self._logger.log(name, value, counts.revision)
-        news = [
+        news: list[Message] = [
             Orders(self._supply.segments_wanted, self._paused),
             LabelNotice(counts.revision, plan.round_size, clearance),
         ]
-        changed: list[Message] = [message for message in news if self._last_sent.get(type(message)) != message]
+        changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
         return changed
 

@@ -42,7 +42,7 @@ class Fitter:
     def train(self, batch: Sequence[Example], mask: np.ndarray, rate: float) -> tuple[float, np.ndarray]:
         """The loss, and P(left) [member, label] from before the step. mask: [member, label]."""
         inputs = self._ensemble.segment_inputs([e.left for e in batch] + [e.right for e in batch])
-        others = (tf.constant(np.float32(x)) for x in ([e.target for e in batch], mask, rate))
+        others = (tf.constant(np.asarray(x, np.float32)) for x in ([e.target for e in batch], mask, rate))
         loss, probabilities = self._graph(Inputs(*map(tf.constant, inputs)), *others)
         if not np.isfinite(loss):
             raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")

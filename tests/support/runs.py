@@ -31,10 +31,10 @@ def wait_for(condition, what, seconds=DEADLINE):
 class Run:
     """`run.py` in a session of its own, by which all its descendants can be found."""
 
-    def __init__(self, *words, env=None, cwd=ROOT, **options):
+    def __init__(self, *words, env=None, cwd=ROOT, script="run.py", **options):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, str(ROOT / "run.py"), *map(str, words)],
+            [sys.executable, str(ROOT / script), *map(str, words)],
             **{"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": subprocess.STDOUT, **options},
             env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
             cwd=cwd,

@@ -7,6 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 LINE = "tests.support.toys:Line-v0"
+# Enough for Line: a random policy scores about 0 there, and the best about 30.
+SHORT = ["--million_timesteps", 0.016, "--steps_per_update", 50, "--ppo_epochs", 4, "--segment_length", 10]
 
 
 class Line(gym.Env):

@@ -1,0 +1,63 @@
+"""Teaches MovingDot three goals with `examples/teach_from_videos.py`, and measures where the dot ends.
+
+python -m benchmarks.goals OUT [GOAL ...]
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import ROOT, TRAIN, finish, link_of, start, summary
+from examples.teach_from_videos import GOALS
+from rlhp.envs.make import make_env
+from rlhp.envs.moving_dot import MovingDot
+from rlhp.launch.resume import stored_settings
+from rlhp.policy.agent import Agent
+from rlhp.seeding import evaluation_seed
+from rlhp.storage.checkpoints import part
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS, RunFolder, find_checkpoint
+
+EPISODES = 50
+
+
+def final_distances(folder: Path, goal: str) -> np.ndarray:
+    """Pixels from the goal after each of some whole episodes from fresh starts."""
+    settings, spec = stored_settings(RunFolder(folder))
+    agent = Agent(spec, settings)
+    agent.load(part("model", find_checkpoint(folder, POLICY_CHECKPOINTS, print).arrays))
+    envs = [make_env(spec.id, {}) for _ in range(EPISODES)]
+    observations = [env.reset(seed=evaluation_seed(settings.seed) + i)[0] for i, env in enumerate(envs)]
+    for _ in range(spec.max_episode_steps or 0):
+        actions = agent.act(np.array(observations), None).actions
+        observations = [env.step(action)[0] for env, action in zip(envs, actions, strict=True)]
+    dots = [env.unwrapped for env in envs if isinstance(env.unwrapped, MovingDot)]
+    return GOALS[goal](np.array([dot.x for dot in dots]), np.array([dot.y for dot in dots]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("goals", nargs="*", default=list(GOALS), metavar="GOAL", help=", ".join(GOALS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    options = parser.parse_args()
+    for goal in options.goals:
+        for seed in options.seeds:
+            folder = options.out / f"{goal}-{seed}"
+            if not folder.exists():
+                run = start(TRAIN, "--ui", "web", "--seed", seed, "--log_dir", folder)
+                script = [sys.executable, str(ROOT / "examples" / "teach_from_videos.py"), link_of(run)]
+                subprocess.run([*script, "--goal", goal, "--seed", str(seed)], check=True, stdout=subprocess.DEVNULL)
+                finish(run, folder)
+            result, distances = summary(folder), final_distances(folder, goal)
+            print(
+                f"{goal} seed {seed}: ends {distances.mean():.1f} px away (at most {distances.max():.1f}), "
+                f"{result['labels']} labels, {result['seconds']:.0f} s",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

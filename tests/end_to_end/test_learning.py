@@ -1,0 +1,152 @@
+"""Whole runs must learn, and their controls must not."""
+
+import json
+import socket
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rlhp.envs.moving_dot import best_return
+from rlhp.seeding import evaluation_seed
+from rlhp.storage import checkpoints
+from rlhp.video import mp4
+from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
+from tests.support.toys import LINE, SHORT
+
+
+def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp_path):
+    output = rlhp(TRAIN, "--synthetic_prefs", cwd=tmp_path)
+    (run,) = (tmp_path / "runs").iterdir()
+    result = summary(run)
+    assert result["true_return"] >= 0.9 * np.mean([best_return(evaluation_seed(0) + i) for i in range(100)])
+    assert (result["status"], result["labels"], result["steps"]) == ("finished", 150, 112_000)
+    assert result["steps_per_second"] > 0 and result["versions"]["tensorflow"] and TRAIN in result["command"]
+
+    starts = (TRAIN, "Run folder", "policy: ", "Finished", "True return", "Reward accuracy", "In runs/")
+    assert all(line.startswith(starts) for line in output.splitlines()), output
+    assert Image.open(run / "curves.png").width > 1000
+    assert mp4.decode((run / "policy.mp4").read_bytes()).shape == (250, 210, 160, 3)
+    assert len({frozenset((label.left, label.right)) for label in labels(run)}) == 150
+    assert {label.source for label in labels(run)} == {"synthetic"}
+    assert_no_doubled_step(run)
+    assert metrics(run).keys() >= {
+        *(f"policy/{kind}_return_{statistic}" for kind in ("true", "predicted") for statistic in ("mean", "max")),
+        *(f"policy/{name}" for name in ("episodes", "episode_length", "entropy", "learning_rate", "steps_per_second")),
+        *("policy/policy_loss", "policy/value_loss", "labels/count", "labels/pool_size"),
+        *("reward/loss", "reward/held_out_accuracy", "reward/new_label_accuracy"),
+    }
+
+    scored = json.loads(rlhp("evaluate", run / "policy_checkpoints" / "last", "--json"))
+    assert (scored["mean"], scored["episodes"], scored["mean_length"]) == (result["true_return"], 100, 250)
+    assert abs(json.loads(rlhp("evaluate", run, "--random", "--json", "--episodes", 20, "--seed", 5))["mean"]) < 10
+
+
+def test_the_inverted_teacher_teaches_the_pole_to_fall(tmp_path):
+    rlhp(
+        TRAIN,
+        "CartPole-v1",
+        "--teacher",
+        "inverted",
+        "--million_timesteps",
+        0.03,
+        "--n_rounds",
+        4,
+        "--log_dir",
+        tmp_path,
+    )
+    assert summary(tmp_path)["true_return"] < 12
+
+
+def test_the_baseline_learns_continuous_actions_with_tensorboard_beside_it(start, tmp_path):
+    run = start(
+        "train_policy_with_original_rewards",
+        "Pendulum-v1",
+        "--million_timesteps",
+        0.1,
+        "--tensorboard",
+        "--log_dir",
+        tmp_path,
+    )
+    link, port = run.says(r"TensorBoard: (http://\S+:(\d+)/)").groups()
+    run.until(lambda: b"policy/entropy" in urlopen(f"{link}data/plugin/scalars/tags").read(), "curves in TensorBoard")
+    run.ends()
+    assert summary(tmp_path)["true_return"] > -400
+    assert not any("predicted" in name for name in metrics(tmp_path))
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(port)))
+
+
+def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
+    gathered, pretrained, trained = (tmp_path / name for name in ("a b", "é", "c"))
+    rlhp(
+        "gather_initial_prefs",
+        LINE,
+        "--synthetic_prefs",
+        "--n_initial_prefs",
+        30,
+        "--segment_length",
+        10,
+        "--log_dir",
+        gathered,
+    )
+    before = {path: path.read_bytes() for path in gathered.rglob("*") if path.is_file()}
+    rlhp("pretrain_reward_predictor", LINE, "--load_prefs_dir", gathered, "--log_dir", pretrained)
+    assert {path: path.read_bytes() for path in gathered.rglob("*") if path.is_file()} == before
+    assert summary(gathered)["labels"] == summary(pretrained)["labels"] == 30
+
+    loading = ["--load_reward_predictor_ckpt_dir", pretrained / "reward_predictor_checkpoints", "--n_prefs", 0]
+    rlhp(TRAIN, LINE, *SHORT, *loading, "--log_dir", trained)
+    assert summary(trained)["labels"] == 0
+    assert summary(trained)["true_return"] > 20
+    assert metrics(trained)["policy/success_rate"][-1][1] > 0.5
+
+    misfit = rlhp(TRAIN, LINE, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
+    assert "unused: member2" in misfit and "absorbing is (3,), not (2,)" in misfit
+    assert not (tmp_path / "d").exists()
+
+    again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9]
+    rlhp("train_policy_with_original_rewards", LINE, *again, "--log_dir", tmp_path / "e")
+    assert summary(tmp_path / "e")["true_return"] > 20
+
+
+def final_state(run):
+    folders = (run / kind / "last" for kind in ("policy_checkpoints", "reward_predictor_checkpoints"))
+    return [{name: array.tobytes() for name, array in checkpoints.read(folder).arrays.items()} for folder in folders]
+
+
+def test_lockstep_repeats_itself_from_a_runs_own_settings(tmp_path):
+    a, b = tmp_path / "a", tmp_path / "b"
+    rlhp(TRAIN, "--synthetic_prefs", "--lockstep", "--test_mode", "--dropout", 0.1, "--log_dir", a)
+    assert "warning" not in rlhp(TRAIN, "--config", a / "config.toml", "--log_dir", b)
+    first, second = ({k: v for k, v in metrics(run).items() if "per_second" not in k} for run in (a, b))
+    assert len(first) > 15
+    assert first == second
+    assert final_state(a) == final_state(b)
+
+
+def test_no_learner_sees_the_true_reward(tmp_path):
+    """The teacher judges by position. Whatever the environment pays, all that is learned stays the same."""
+    runs = {"true": {}, "noise": {"noise": 1}}
+    for name, kwargs in runs.items():
+        words = [TRAIN, LINE, "--synthetic_prefs", "--lockstep", "--test_mode", "--env_kwargs", json.dumps(kwargs)]
+        rlhp(*words, "--log_dir", tmp_path / name, script="tests/support/blind_teacher.py")
+    a, b = (tmp_path / name for name in runs)
+    assert metrics(a)["policy/true_return_mean"] != metrics(b)["policy/true_return_mean"]
+    assert final_state(a) == final_state(b)
+    assert [(x.left, x.right, x.choice) for x in labels(a)] == [(x.left, x.right, x.choice) for x in labels(b)]
+    best = [checkpoints.read(run / "policy_checkpoints" / "best").values["progress"]["steps"] for run in (a, b)]
+    assert best[0] == best[1]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["PongNoFrameskip-v4"],
+        ["tests.support.toys:Colours-v0", "--algo", "ppo", "--batchnorm", "--query", "uniform"],
+    ],
+)
+def test_other_pictures_run(tmp_path, words):
+    rlhp(TRAIN, *words, "--synthetic_prefs", "--test_mode", "--log_dir", tmp_path)
+    assert (summary(tmp_path)["steps"], summary(tmp_path)["labels"]) == (2000, 12)

@@ -1,0 +1,91 @@
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+
+from examples.teach_from_videos import Client
+from rlhp.storage import checkpoints
+from rlhp.storage.database import Database
+from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
+from tests.support.toys import LINE, SHORT
+
+STORED_RUNS = sorted((Path(__file__).parents[1] / "stored_runs").glob("format_*"))
+
+
+def test_a_finished_run_moved_and_given_more_labels_gets_better(tmp_path):
+    """Its only label is a wrong one, so that the first result is surely poor."""
+    first, moved = tmp_path / "first", tmp_path / "else where" / "é"
+    rlhp(TRAIN, LINE, *SHORT, "--teacher", "inverted", "--n_prefs", 1, "--n_rounds", 4, "--log_dir", first)
+    before = summary(first)
+    assert "is finished" in rlhp("resume", first)
+    assert "1 labels already" in rlhp("resume", first, "--n_prefs", 0, status=2)
+
+    shutil.move(first, moved)
+    config = moved / "config.toml"
+    config.write_text(config.read_text().replace('"inverted"', '"oracle"'))
+    rlhp("resume", moved, "--n_prefs", 40)
+    after = summary(moved)
+    assert (after["labels"], after["steps"]) == (40, 2 * before["steps"])
+    assert after["true_return"] > 20 > 0 > before["true_return"]
+    assert after["seconds"] > before["seconds"]
+    assert_no_doubled_step(moved)
+    assert dict(metrics(moved)["policy/learning_rate"])[before["steps"] + 800] > 1e-4
+
+
+def test_an_answer_sent_again_after_a_crash_is_stored_once_on_its_pair(start, tmp_path):
+    run = start(TRAIN, LINE, "--test_mode", "--log_dir", tmp_path)
+    client = Client(run.link)
+    answered = next(client.queries("a"))
+    label_id = client.answer(answered["id"], "left", "a")
+    shown = next(client.queries("a"))
+    run.kill()
+
+    resumed = start("resume", tmp_path)
+    assert resumed.link == run.link
+    assert client.answer(answered["id"], "left", "a") == label_id
+    assert client.answer(shown["id"], "right", "a") == client.answer(shown["id"], "right", "a")
+    for label, query in zip(labels(tmp_path), (answered, shown), strict=True):
+        assert (query["left"], query["right"]) == (f"/clips/{label.left}.mp4", f"/clips/{label.right}.mp4")
+    for query in client.queries("a"):
+        client.answer(query["id"], "equal", "a")
+    resumed.ends()
+    assert summary(tmp_path)["labels"] == 12
+
+
+def test_every_released_format_opens_and_resumes_past_a_damaged_checkpoint(tmp_path):
+    assert STORED_RUNS
+    for stored in STORED_RUNS:
+        run = Path(shutil.copytree(stored, tmp_path / stored.name))
+        before, old_labels, old_curve = summary(run), labels(run), metrics(run)["policy/entropy"]
+        with Database(run / "preferences.db") as database:
+            assert all(database.clip(label.left) and database.segment(label.right).steps for label in old_labels)
+        assert len(old_labels) == before["labels"]
+        scored = json.loads(rlhp("evaluate", run, "--json"))
+        np.testing.assert_allclose(scored["mean"], before["true_return"], rtol=1e-3)
+
+        (run / "policy_checkpoints" / "last" / checkpoints.FILE_NAME).write_bytes(b"torn")
+        output = rlhp("resume", run, "--million_timesteps", 0.003)
+        assert "is damaged" in output
+        assert (summary(run)["steps"], summary(run)["status"]) == (3000, "finished")
+        assert labels(run) == old_labels
+        assert metrics(run)["policy/entropy"][: len(old_curve)] == old_curve
+        assert_no_doubled_step(run)
+
+
+def test_gathering_and_pretraining_resume_too(start, tmp_path):
+    gathered, pretrained = tmp_path / "gathered", tmp_path / "pretrained"
+    rlhp("gather_initial_prefs", LINE, "--synthetic_prefs", "--n_initial_prefs", 5, "--log_dir", gathered)
+    rlhp("resume", gathered, "--n_prefs", 16)
+    assert summary(gathered)["labels"] == 16
+
+    options = ["--load_prefs_dir", gathered, "--n_initial_epochs", 1000, "--log_dir", pretrained]
+    run = start("pretrain_reward_predictor", LINE, *options)
+    run.until(lambda: metrics(pretrained), "some training")
+    run.process.send_signal(signal.SIGINT)
+    run.ends(130)
+    shutil.rmtree(gathered)
+    rlhp("resume", pretrained)
+    assert metrics(pretrained)["reward/loss"][-1][0] == 1000
+    assert_no_doubled_step(pretrained)
