@@ -5,6 +5,10 @@ class UsageError(Exception):
     """Bad usage or input. The message names the cause and the mend; the exit status is 2."""
 
 
+class FalseStartError(UsageError):
+    """Bad input that only a component could find, in a run that has gained nothing worth keeping."""
+
+
 class RunError(Exception):
     """A failure while running; the exit status is 1."""
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from rlhp import machine
 from rlhp.cli.terminal import Terminal, duration, say
-from rlhp.errors import RunError, StorageError, UsageError
+from rlhp.config import Mode
+from rlhp.errors import FalseStartError, RunError, StorageError
 from rlhp.experiments.summary import summarise
 from rlhp.job import Job
 from rlhp.launch import tensorboard
@@ -36,7 +37,7 @@ def run_job(job: Job, terminal: Terminal, started: float) -> int:
             outcome = supervise(job, terminal, heard, started)
         summary = summarise(job, outcome)
         if outcome.failure and outcome.failure.bad_input and _holds_nothing_new(job):
-            raise UsageError(outcome.failure.cause)
+            raise FalseStartError(outcome.failure.cause)
         try:
             write_json(job.folder.summary, summary)
             from rlhp.experiments.plots import draw_curves
@@ -54,7 +55,7 @@ def offer_link(purpose: str, link: str) -> None:
 
 
 def _holds_nothing_new(job: Job) -> bool:
-    """A new run's folder is removed on a `UsageError`, which must never cost a label."""
+    """A new run's folder is removed on a `FalseStartError`, which must never cost a label."""
     if not job.folder.database.exists():
         return True
     with job.folder.open_database() as database:
@@ -77,7 +78,8 @@ def _introduction(job: Job) -> str:
 
 def _conclude(job: Job, outcome: Outcome, summary: dict[str, Any]) -> int:
     folder = _short(job.folder.path)
-    done = f"{summary['steps']:,} steps and {summary['labels']:,} labels in {duration(outcome.seconds)}"
+    units = ["steps"] * job.mode.trains_policy + ["labels"] * (job.mode is not Mode.ORIGINAL_REWARDS)
+    done = f"{' and '.join(f'{summary[unit]:,} {unit}' for unit in units)} in {duration(outcome.seconds)}"
     program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith(".py") else "rlhp"
     to_resume = f"To continue: {program} resume {shlex.quote(folder)}"
     if failure := outcome.failure:
@@ -85,7 +87,7 @@ def _conclude(job: Job, outcome: Outcome, summary: dict[str, Any]) -> int:
             say(failure.traceback, error=True)
         who = "The run" if failure.role is Role.SUPERVISOR else f"The {failure.role} process"
         say(f"error: {who} failed. {failure.cause}\nEvery label given is saved. {to_resume}", error=True)
-        return 1
+        return 2 if failure.bad_input else 1
     if outcome.status == "interrupted":
         assert outcome.stop is not None
         say(f"Stopped ({outcome.stop.reason}) and saved, after {done}.\n{to_resume}")

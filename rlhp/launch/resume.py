@@ -12,7 +12,7 @@ from rlhp.errors import UsageError
 from rlhp.job import Job
 from rlhp.launch import checks
 from rlhp.launch.jobs import Warn, prepare
-from rlhp.launch.settings import validate
+from rlhp.launch.settings import ignored, validate
 from rlhp.launch.site import remember
 from rlhp.preferences.schedule import Plan
 from rlhp.storage import settings_file
@@ -70,7 +70,11 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
         elif (n_prefs, total) != (plan.n_prefs, plan.total_steps):
             plan = plan.replanned(n_prefs, total, counts.new, steps, settings.n_rounds)
         settings = _with_totals(settings, mode, n_prefs, total, before.total_steps)
+        if settings.ui == "window" and "ui" not in given:  # this machine may have no display
+            settings = settings.model_copy(update={"ui": "auto"})
         job = prepare(mode, settings, spec, folder, wants_labels, warn)
+        for text in ignored(given, mode, settings, spec, job.ui):
+            warn(text)
 
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         if database:

@@ -1,6 +1,7 @@
 """Layers settings (defaults, preset, file, flags), and names what is wrong or would be ignored."""
 
 import difflib
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -40,7 +41,14 @@ def resolve(given: Mapping[str, Given]) -> tuple[Settings, EnvSpec]:
     from rlhp.presets import preset
 
     spec = describe(first.env, first.env_kwargs)
-    return validate(given, preset(spec, first.test_mode)), spec
+    usual = preset(spec, first.algo if "algo" in given else None, first.test_mode)
+    settings = validate(given, usual)
+    # The preset's values give way where they would contradict what was given.
+    if settings.initial_labels > settings.n_prefs and not settings.load_prefs_dir:
+        usual["n_prefs"] = settings.initial_labels + round(settings.n_prefs * (1 - settings.initial_share))
+    if cut := usual.get("train_episode_steps"):
+        usual["train_episode_steps"] = math.ceil(cut / settings.segment_length) * settings.segment_length
+    return validate(given, usual), spec
 
 
 def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: EnvSpec, ui: str | None) -> list[str]:
@@ -50,7 +58,7 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: En
     """
     from rlhp.presets import preset
 
-    usual = Settings(**preset(spec, settings.test_mode))
+    usual = Settings(**preset(spec, settings.algo, settings.test_mode))
     idle_groups = {
         Group.PPO: "--algo is a2c" if settings.algo != "ppo" else "",
         Group.PERSON: "a synthetic teacher labels" if ui is None else "",

@@ -127,15 +127,14 @@ class PreferenceCollector:
         return min(allowed, plan.n_prefs)
 
     def _ask(self) -> list[Message]:
-        labels = self._desk.counts.new
-        wanted = self._allowed() - labels
-        round_number = self._plan.round_of(labels)
-        outbox = self._supply.begin(self._plan.labels_after(round_number)) if wanted > 0 else []
+        allowed, supply = self._allowed(), self._supply
+        wanted = allowed - self._desk.counts.new
+        outbox = supply.begin(allowed) if wanted > 0 else []
         if self._people:
             # A person goes on with the last sample's pairs rather than wait for the next one's scores.
-            return outbox + self._people.stock(wanted, self._supply.take)
-        if wanted > 0 and self._teacher and not self._supply.awaits_scores:
-            pairs = self._supply.take(min(self._plan.labels_after(round_number) - labels, _SYNTHETIC_LABELS_AT_ONCE))
+            return outbox + self._people.stock(wanted, supply.take)
+        if wanted > 0 and self._teacher and not (supply.awaits_scores or supply.awaits_segments):
+            pairs = supply.take(min(wanted, _SYNTHETIC_LABELS_AT_ONCE))
             for left, right in pairs:
                 with self._database.transaction():
                     query = self._database.add_query(
@@ -144,7 +143,7 @@ class PreferenceCollector:
                     name = str(self._job.settings.teacher_name)
                     self._desk.answer(query.id, self._teacher(left, right), name, "synthetic")
                     self._database.set_state("rng", self._rng.bit_generator.state)
-            self._busy = bool(pairs)
+            self._busy = True
         return outbox
 
     def _announce(self) -> list[Message]:

@@ -22,10 +22,12 @@ class PairSupply:
         self._scored = scored
         self.pool = Pool(settings.max_segs)
         self.segments_wanted = 0
+        self._first_segments = min(settings.min_segments_to_test, settings.max_segs)
         self._sample: list[Recording] = []
         self._returns: np.ndarray | None = None
         self._awaited: list[Recording] | None = None
-        self._sampled_round: int | None = None
+        self._sampled_for: int | None = None
+        self._taken = 0
         self._handed_out: set[frozenset[str]] = set()
         self._received_at_last_pair = 0
 
@@ -37,27 +39,25 @@ class PairSupply:
     def awaits_segments(self) -> bool:
         return self.pool.received < self.segments_wanted
 
-    def begin(self, round_end: int) -> list[Message]:
-        """Draws a fresh sample once for each round, known by its last label, as soon as the pool allows."""
-        self.segments_wanted = max(
-            self.segments_wanted, min(self._settings.min_segments_to_test, self._settings.max_segs)
-        )
-        if round_end == self._sampled_round or self.awaits_scores or self.awaits_segments:
+    def begin(self, labels_due: int) -> list[Message]:
+        """Draws a fresh sample whenever more labels fall due, as soon as the pool allows."""
+        self.segments_wanted = max(self.segments_wanted, self._first_segments)
+        if labels_due == self._sampled_for or self.awaits_scores or self.awaits_segments:
             return []
-        self._sampled_round = round_end
-        if not self._scored:
-            self._sample = self.pool.sample(len(self.pool), self._rng)
-            return []
+        self._sampled_for = labels_due
         self._awaited = self.pool.sample(self._settings.pool_sample, self._rng)
-        return [PoolSample(tuple(recording.segment for recording in self._awaited))]
+        if self._scored:
+            return [PoolSample(tuple(recording.segment for recording in self._awaited))]
+        self.receive(Scores(0, None))
+        return []
 
     def receive(self, scores: Scores) -> None:
         assert self._awaited is not None
-        self._sample, self._awaited = self._awaited, None
+        self._sample, self._awaited, self._taken = self._awaited, None, 0
         self._returns = scores.returns if self._settings.query == "disagreement" else None
 
     def take(self, count: int) -> list[tuple[Recording, Recording]]:
-        """Up to `count` pairs. When the sample has too few, it asks for new segments and a new sample."""
+        """Up to `count` pairs. Once a sample is used up, it asks for new segments and a new sample."""
         if not self._sample:
             return []
         names = [recording.segment.id for recording in self._sample]
@@ -77,7 +77,11 @@ class PairSupply:
                 "Every pair of distinct segments has been asked, and the environment shows no new ones. "
                 "Lower --n_prefs, or raise --segment_length."
             )
-        if len(pairs) < count:
-            self._sample, self._sampled_round = [], None
+        self._taken += len(pairs)
+        used_up = len(pairs) < count or 2 * self._taken >= len(self._sample)  # each segment was shown about once
+        if used_up and self._sampled_for is not None and not self.awaits_scores:
+            self._sampled_for = None
             self.segments_wanted = self.pool.received + min(self._settings.pool_sample, self._settings.max_segs)
+        if len(pairs) < count:
+            self._sample = []
         return chosen

@@ -59,6 +59,7 @@ class People:
 
     def stock(self, wanted: int, take: Callable[[int], list[tuple[Recording, Recording]]]) -> list[Message]:
         """`wanted` labels may still be given in this round; `take` supplies new pairs."""
+        self._renderer.check_alive()
         if time.monotonic() < self._retry_at:
             return []
         try:

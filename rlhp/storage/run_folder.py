@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 
 from rlhp.config import Mode
-from rlhp.errors import UsageError
+from rlhp.errors import FalseStartError, UsageError
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
 from rlhp.storage.database import Database
@@ -116,7 +116,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def creating(self) -> Iterator[None]:
-        """Holds the lock on a new folder. On a `UsageError`, what was made is removed again."""
+        """Holds the lock on a new folder. If the run never starts, what was made is removed again."""
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -126,7 +126,7 @@ class RunFolder:
             self.check_unused()
             try:
                 yield
-            except UsageError:
+            except FalseStartError:
                 self._remove(made)
                 raise
             finally:

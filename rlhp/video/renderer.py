@@ -32,6 +32,10 @@ class Renderer:
         """A segment's clip, or without a segment a whole episode's."""
         return self._jobs.submit(self._render, footage, segment)
 
+    def check_alive(self) -> None:
+        if not self._process.is_alive():
+            raise RunError(f"The renderer {spawning.fate(self._process)}.")
+
     def _render(self, footage: Footage | None, segment: Segment | None) -> bytes:
         try:
             with self._rendering:
@@ -42,7 +46,8 @@ class Renderer:
                 answer = self._pipe.recv()
         except (EOFError, OSError):
             self._process.join(1)
-            raise RunError(f"The renderer {spawning.fate(self._process)}.") from None
+            self.check_alive()
+            raise
         if isinstance(answer, str):
             raise RunError(f"Cannot make a clip: {answer}")
         return bytes(answer)

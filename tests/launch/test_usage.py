@@ -60,7 +60,7 @@ def refused(tmp_path, capsys, monkeypatch):
         ([*SYNTHETIC, "Pendulum-v1", "--policy_network", "nature_cnn"], "must be mlp"),
         ([*SYNTHETIC, "Pendulum-v1", "--segment_length", "201"], "200 steps"),
         ([*SYNTHETIC, "--n_prefs", "0"], "--load_prefs_dir"),
-        ([*SYNTHETIC, "--n_initial_prefs", "500"], "Raise --n_prefs"),
+        ([*SYNTHETIC, "--n_initial_prefs", "500", "--n_prefs", "100"], "Raise --n_prefs"),
         ([*SYNTHETIC, "--max_segs", "1e12"], "Lower --max_segs"),
         ([*SYNTHETIC, "--steps_per_update", "1e9"], "--steps_per_update"),
         ([*SYNTHETIC, "--reward_batch_size", "1e7", "--n_prefs", "1e7", "--max_prefs", "1e7"], "memory"),
@@ -107,6 +107,11 @@ def test_flags_win_over_the_file_and_that_over_the_preset(tmp_path):
     _, arguments = parse([TRAIN, "--config", str(tmp_path / "s.toml"), "--n-prefs=9", "--no-batchnorm"])
     settings, _ = resolve(arguments.given)
     assert (settings.algo, settings.seed, settings.n_prefs, settings.batchnorm) == ("ppo", 3, 9, False)
+
+
+def test_the_preset_gives_way_to_flags_that_it_would_contradict():
+    settings, _ = resolve(given(n_initial_prefs=500, segment_length=80, algo="ppo"))
+    assert (settings.n_prefs, settings.train_episode_steps, settings.steps_per_update) == (620, 80, 25)
 
 
 def test_ignored_settings_are_named(tmp_path):

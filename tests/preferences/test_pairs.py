@@ -49,6 +49,7 @@ def test_no_pair_is_asked_twice_and_then_more_segments_are_ordered(supply):
     assert len(last) == 1
     assert len({frozenset(r.segment.id for r in pair) for pair in stored + in_flight + last}) == 6
     assert supply.awaits_segments
+    assert supply.take(1) == []
 
 
 def test_an_environment_with_nothing_new_to_show_ends_the_run(supply):
