@@ -145,9 +145,11 @@ class PoolSample:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble."""
+    """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble.
 
-    version: int
+    They are all from one version of the ensemble, and replace any before them.
+    """
+
     returns: np.ndarray | None
 
 

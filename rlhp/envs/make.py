@@ -19,7 +19,7 @@ from rlhp.errors import describe as describe_error
 
 # Gymnasium's package, the module that it needs, and the extra of ours that brings that.
 _EXTRAS = {"gymnasium.envs.mujoco": ("mujoco", "mujoco"), "gymnasium.envs.box2d": ("Box2D", "box2d")}
-_MIN_IMAGE_SIDE = 36
+_MIN_IMAGE_SIDE = 16
 
 
 def make_env(env_id: str, kwargs: dict[str, Any], render: bool = False) -> gym.Env[Any, Any]:

@@ -68,7 +68,7 @@ class MovingDot(gym.Env[np.ndarray, Any]):
 class StackedDot(gym.Wrapper[np.ndarray, Any, np.ndarray, Any]):
     """MovingDot as agents play it: frame skip 4, the reward's sign, four stacked 84×84 frames.
 
-    The frames equal `frames.shrink` of the screen. They are drawn small, which is 20 times quicker.
+    The frames equal `frames.shrink` of the screen. They are drawn small, which is much quicker.
     """
 
     def __init__(self, env: gym.Env[np.ndarray, Any]) -> None:

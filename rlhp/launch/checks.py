@@ -17,6 +17,7 @@ from rlhp.policy.recorder import Recorder
 from rlhp.video.renderer import Renderer
 
 _TRIAL_STEPS = 3
+_TRIAL_SEGMENTS = 20  # the last is replayed, so that the steps before it must repeat too
 
 
 def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
@@ -101,12 +102,12 @@ def check_clips(settings: Settings, spec: EnvSpec) -> None:
     """Makes one short clip the way that all are made."""
     with closing(Renderer(spec)) as renderer, closing(make_batch(spec, 1, 0, watched=True)) as envs:
         observations = envs.reset([settings.seed])
-        recorder = Recorder(spec, envs, observations, min(_TRIAL_STEPS, settings.segment_length))
+        recorder = Recorder(spec, envs, observations, min(_TRIAL_STEPS, spec.max_episode_steps or _TRIAL_STEPS))
         act = random_policy(spec, np.random.default_rng(settings.seed))
-        while not recorder.recordings:
+        while len(recorder.recordings) < _TRIAL_SEGMENTS:
             actions = act(observations)
             recorder.add(actions, envs.step(actions))
         try:
-            renderer.submit(recorder.recordings[0].footage, recorder.recordings[0].segment).result()
+            renderer.submit(recorder.recordings[-1].footage, recorder.recordings[-1].segment).result()
         except RunError as error:
             raise UsageError(f"{error} With --synthetic_prefs, no clips are needed.") from error

@@ -61,8 +61,7 @@ def new_run(mode: Mode, given: Mapping[str, Given], command: list[str], warn: Wa
                 plan.store(database)
         if job.site:
             remember(job.site, folder.web)
-        # Last, because a folder is a run once it has this file.
-        folder.update_record(mode=mode, command=command, spaces=spec.spaces(), seconds=0.0)
+        folder.complete(mode=mode, command=command, spaces=spec.spaces(), seconds=0.0)
         yield job
 
 

@@ -52,7 +52,7 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
         if "n_prefs" in given and n_prefs < counts.new:
             raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
         wants_labels = mode.asks_labels and counts.new < n_prefs
-        has_news = wants_labels or (finished and mode.trains_reward and counts.revision > trained_revision)
+        has_news = wants_labels or (mode.trains_reward and counts.revision > trained_revision)
 
         total = plan.total_steps
         if "million_timesteps" in given:
@@ -60,7 +60,7 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
             if total < min(steps, plan.total_steps):
                 raise UsageError(f"--million_timesteps is a total, and the run is at {steps / 1e6:g}. Give more.")
         if mode is Mode.PREFERENCES and has_news and steps >= total:
-            total = steps + before.total_steps  # new labels need steps to act on
+            total = steps + plan.steps_for(n_prefs - counts.new)
         if finished and not has_news and (steps >= total or not mode.trains_policy):
             yield None
             return
@@ -72,7 +72,8 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
         settings = _with_totals(settings, mode, n_prefs, total, before.total_steps)
         if settings.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.model_copy(update={"ui": "auto"})
-        job = prepare(mode, settings, spec, folder, wants_labels, warn)
+        # A page that was served comes back, for its live view and for answers that are sent again.
+        job = prepare(mode, settings, spec, folder, wants_labels or folder.web.exists(), warn)
         for text in ignored(given, mode, settings, spec, job.ui):
             warn(text)
 

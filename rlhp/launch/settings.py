@@ -61,7 +61,7 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: En
     usual = Settings(**preset(spec, settings.algo, settings.test_mode))
     idle_groups = {
         Group.PPO: "--algo is a2c" if settings.algo != "ppo" else "",
-        Group.PERSON: "a synthetic teacher labels" if ui is None else "",
+        Group.PERSON: "no person will be asked for labels" if ui is None else "",
         Group.WEB: "no page is served" if ui != "web" else "",
         Group.WINDOW: "no window is shown" if ui != "window" and not settings.render_episodes else "",
     }

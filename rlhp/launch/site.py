@@ -21,9 +21,9 @@ def open_site(host: str, port: int | None, memory: Path | None, warn: Callable[[
     if not re.fullmatch(r"[!-~]{1,512}", token):
         raise UsageError("RLHP_TOKEN must be at most 512 printable ASCII characters, with no spaces.")
     try:
-        listener = _listen(host, before.get("port", 0) if port is None else port)
+        listener = _listen(host, port or before.get("port", 0))
     except UsageError as error:
-        if port is not None or "port" not in before:
+        if port or "port" not in before:
             raise
         listener = _listen(host, 0)
         warn(f"{str(error).partition('. ')[0]}, so the page has a new link.")

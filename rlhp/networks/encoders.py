@@ -60,19 +60,25 @@ class Stack:
             self.linear(width, 2**0.5)._activate(activation)
         return self
 
-    def encoder(self, kind: Encoder, spec: EnvSpec, activation: str) -> "Stack":
-        """From observations to flat features. The dense layers of `head_widths` should follow."""
+    def encoder(self, kind: Encoder, spec: EnvSpec, activation: str, spread: float = 1.0) -> "Stack":
+        """From observations to flat features. The dense layers of `head_widths` should follow.
+
+        `spread` scales keypoints: a policy needs sharp boundaries, and a reward from few labels must stay smooth.
+        """
         if not spec.is_image:
             return self
         if spec.channels_first != (kind == "keypoints"):
             self.layers.append(keras.layers.Permute((2, 3, 1) if spec.channels_first else (3, 1, 2)))
         if kind == "keypoints":
-            self.layers.append(Keypoints(self._rng, name=self._next_name("keypoints")))
+            self.layers.append(Keypoints(self._rng, spread, name=self._next_name("keypoints")))
             return self
         self.layers.append(keras.layers.Lambda(lambda images: tf.cast(images, tf.float32) * (1 / 255)))
+        side = sorted(spec.observation_shape)[1]
         for filters, size, stride in _CONVOLUTIONS[kind][0] if kind in _CONVOLUTIONS else []:
-            initializer, name = self._orthogonal(2**0.5), self._next_name("conv")
-            self.layers.append(keras.layers.Conv2D(filters, size, stride, kernel_initializer=initializer, name=name))
+            padding = "valid" if side >= size else "same"  # a small picture runs out of pixels
+            side = (side - size if padding == "valid" else side - 1) // stride + 1
+            options = {"kernel_initializer": self._orthogonal(2**0.5), "name": self._next_name("conv")}
+            self.layers.append(keras.layers.Conv2D(filters, size, stride, padding, **options))
             self._activate(activation)
         self.layers.append(keras.layers.Flatten())
         return self

@@ -10,20 +10,20 @@ _CELL = 4
 _FILTERS = 8
 # Centres of mass ignore the filters' scale, so a large one only makes the filters learn more slowly.
 _FILTER_SCALE = 10.0
-_OUTPUT_SCALE = 2.0
 
 
 class Keypoints(keras.layers.Layer):
     """One convolution (8 filters, 8×8, stride 4, no bias), ReLU, then each channel's centre of mass.
 
-    uint8 [n, channel, height, width] to [n, 16]. With no bias, black pixels add nothing, so the
-    convolution is computed from the 4×4 cells that hold any light. The result is the same for every
-    picture, and on a dark one it comes 20 times sooner.
+    uint8 [n, channel, height, width] to [n, 16] in ±spread. With no bias, black pixels add nothing, so
+    the convolution is computed from the 4×4 cells that hold any light. The result is the same for every
+    picture, and on a dark one it comes much sooner.
     """
 
-    def __init__(self, rng: np.random.Generator, **options: Any) -> None:
+    def __init__(self, rng: np.random.Generator, spread: float, **options: Any) -> None:
         super().__init__(**options)
         self._rng = rng
+        self._spread = spread
 
     def build(self, shape: tuple[int, ...]) -> None:
         # Tent-shaped filters make the centres move smoothly with what they follow. Each filter starts
@@ -54,7 +54,7 @@ class Keypoints(keras.layers.Layer):
         x = tf.cast(windows % width, tf.float32) * (2 / columns) - 1
         moments = tf.stack([y, x, tf.ones_like(x)], 1)[:, :, None] * mass[:, None]
         sums = tf.math.unsorted_segment_sum(moments, windows // area, n)
-        return _OUTPUT_SCALE * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
+        return self._spread * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
 
 
 def _lit_cells(images: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:

@@ -36,7 +36,7 @@ class Agent:
         self._shared, self._actor, self._critic = (Stack(name, rng) for name in ("shared", "actor", "critic"))
         if spec.is_image:
             kind = settings.policy_network
-            self._shared.encoder(kind, spec, "relu").hidden(head_widths(kind), "relu")
+            self._shared.encoder(kind, spec, "relu", spread=3.0).hidden(head_widths(kind), "relu")
             self.input_signature = tf.TensorSpec([None, *spec.observation_shape], tf.uint8)
         else:
             for stack in (self._actor, self._critic):
@@ -73,7 +73,7 @@ class Agent:
         return log_p, tf.reduce_sum(log_std + 0.5 * (1 + _LOG_2PI)), values
 
     def refresh(self) -> None:
-        """Call after the variables change. Small networks act in NumPy, 30 times quicker than a graph call."""
+        """Call after the variables change. Small networks act in NumPy: a graph call costs more than they do."""
         names = self.variables.keys() & {"log_std"} if self.spec.is_image else self.variables
         self._copies = weights.read({name: self.variables[name] for name in names})
 

@@ -5,6 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
+from rlhp.config import Settings
 from rlhp.envs.spec import EnvSpec
 from rlhp.logger import Logger
 from rlhp.policy.rollout import Rollout, Truth
@@ -13,8 +14,9 @@ from rlhp.policy.rollout import Rollout, Truth
 class EpisodeLog:
     """Logs true and predicted returns, always under two names, and scores the policy for `best`."""
 
-    def __init__(self, spec: EnvSpec, n_envs: int, predicted: bool) -> None:
-        self._spec = spec
+    def __init__(self, spec: EnvSpec, settings: Settings, predicted: bool) -> None:
+        n_envs = settings.n_envs
+        self._time_limit = min(filter(None, (spec.max_episode_steps, settings.train_episode_steps)), default=0)
         self._predicted = predicted
         self._running = np.zeros((n_envs, 3))  # true return, predicted return, length
         self._finished: list[list[float]] = []
@@ -26,11 +28,12 @@ class EpisodeLog:
         """rewards: [time, env], as predicted. An early end earns `absorbing` until the time limit."""
         self._successes += truth.successes
         amounts = np.stack([truth.rewards, rewards, np.ones_like(rewards)], axis=-1)
-        for amount, ended in zip(amounts, rollout.ended, strict=True):
+        for amount, ended, terminated in zip(amounts, rollout.ended, rollout.terminated, strict=True):
             self._running += amount
             for i in np.flatnonzero(ended):
                 true, predicted, length = self._running[i].tolist()
-                predicted += absorbing * max(0, (self._spec.max_episode_steps or 0) - length)
+                if terminated[i]:
+                    predicted += absorbing * max(0, self._time_limit - length)
                 self._running[i] = 0
                 self.count += 1
                 self._finished.append([true, predicted, length])

@@ -58,13 +58,12 @@ class PolicyTrainer:
         self._clearance = Clearance(settings.total_steps if baseline else 0, settings.total_steps, baseline)
         self._orders = Orders(segments=0, paused=False)
 
-        self._episodes = EpisodeLog(job.spec, settings.n_envs, predicted=not baseline)
+        self._episodes = EpisodeLog(job.spec, settings, predicted=not baseline)
         self._steps = self._updates = self._segments_sent = 0
         self._timed_steps, self._timed_seconds = 0, 0.0
         self._last_update: float | None = None
-        self._best: tuple[int, float] | None = None  # (the reward's version, the score under it)
         self._losses: dict[str, float] = {}
-        self._saved_steps: int | None = None
+        self._save_due = False
         if checkpoint := job.folder.policy_checkpoints.newest():
             self.restore(checkpoint)
 
@@ -89,6 +88,10 @@ class PolicyTrainer:
                 self._clearance, self._reward_version = message.clearance, message.version
                 if message.arrays is not None and self._ensemble is not None:
                     self._ensemble.load(message.arrays)
+        # Before new work, so that the logs up to here have left: rows past a checkpoint can be dropped,
+        # but missing ones cannot be made up.
+        if self._save_due or self._saver.overdue:
+            self._outbox += self.save()
         next(self._work, None)
         outbox, self._outbox = self._outbox, []
         return outbox + self._logger.drain()
@@ -113,20 +116,16 @@ class PolicyTrainer:
             self._busy = learning or self._segments_sent < self._orders.segments
             if not self._busy:
                 self._activity = "paused" if self._orders.paused else self._reason_to_wait()
-                if self._saver.overdue:
-                    yield from self._save_after_logs()
                 yield
                 continue
             self._activity = "training" if learning else "collecting segments"
             rollout, truth = yield from self._actor.roll_out()
             self._take_in(rollout, truth, learning)
             self._share_experience()
-            if learning and (self._updates % self._settings.policy_ckpt_interval == 0 or self._saver.overdue):
-                yield from self._save_after_logs()
             yield
         self._activity, self._busy = "evaluating", True
         self._log()
-        yield from self._save_after_logs()
+        self._save_due = True
         yield from self._conclude()
         self._activity, self._busy, self._done = "finished", False, True
 
@@ -159,6 +158,7 @@ class PolicyTrainer:
             self._timed_steps += rewards.size
             self._timed_seconds += now - self._last_update
         self._last_update = now
+        self._save_due = self._updates % self._settings.policy_ckpt_interval == 0
         if self._updates % self._settings.log_interval == 0:
             self._log()
 
@@ -203,21 +203,11 @@ class PolicyTrainer:
                 self._outbox.append(Notice(f"There is no policy.mp4. {error}"))
         self._outbox.append(Result(evaluation))
 
-    def _save_after_logs(self) -> Iterator[None]:
-        """Lets the logs leave first: rows past a checkpoint can be dropped, but missing ones not made up."""
-        yield
-        self._outbox += self.save()
-
     def save(self) -> list[Message]:
-        if self._steps == self._saved_steps or not self._updates:
-            return []
-        self._saved_steps = self._steps
+        self._save_due = False
         # Returns under different ensembles cannot be compared, so each new one opens the contest again.
         score = self._episodes.score
-        best = score is not None and (self._best is None or (self._reward_version, score) > self._best)
-        if best and score is not None:
-            self._best = self._reward_version, score
-        return self._saver.save(self._steps, self.state(), best)
+        return self._saver.save(self._steps, self.state, [] if score is None else [self._reward_version, score])
 
     def state(self) -> Checkpoint:
         arrays = prefixed("model", self.agent.arrays())
@@ -229,7 +219,6 @@ class PolicyTrainer:
             "updates": self._updates,
             "episodes": self._episodes.count,
             "timed": [self._timed_steps, self._timed_seconds],
-            "best": self._best,
             "rng": self._rng.bit_generator.state,
         }
         return Checkpoint(arrays, {"kind": POLICY_CHECKPOINTS, "spaces": self._job.spec.spaces(), "progress": progress})
@@ -241,10 +230,10 @@ class PolicyTrainer:
         weights.assign(self._learning.adam.variables, part("optimiser", checkpoint.arrays))
         if self._true_reward is not None:
             self._true_reward.load(part("reward_scale", checkpoint.arrays))
-        self._steps = self._saved_steps = progress["steps"]
+        self._steps = progress["steps"]
+        self._saver.restore(self._steps)
         self._updates, self._episodes.count = progress["updates"], progress["episodes"]
         self._timed_steps, self._timed_seconds = progress["timed"]
-        self._best = tuple(progress["best"]) if progress["best"] else None
         self._rng.bit_generator.state = progress["rng"]
 
     def close(self) -> None:

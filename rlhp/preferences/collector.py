@@ -87,7 +87,7 @@ class PreferenceCollector:
         elif isinstance(message, Predictions):
             with contextlib.suppress(StorageError):  # they only inform the page
                 self._database.add_predictions(message.first, message.latest)
-        elif isinstance(message, Episode) and self._people:
+        elif isinstance(message, Episode) and self._people and self._job.site:
             self._people.episodes.add(message)
         elif isinstance(message, Result):
             self._result = message.evaluation
@@ -106,9 +106,9 @@ class PreferenceCollector:
             plan = plan.in_one_round(max(labels, plan.n_prefs) + count)
         else:
             # New labels need steps left to act on, so the run grows where too few remain.
-            n_prefs, settings = max(labels, plan.n_prefs) + count, self._job.settings
-            needed = round(settings.total_steps * min(1, (n_prefs - labels) / max(1, settings.n_prefs)))
-            plan = plan.replanned(n_prefs, max(plan.total_steps, steps + needed), labels, steps, settings.n_rounds)
+            n_prefs = max(labels, plan.n_prefs) + count
+            total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels))
+            plan = plan.replanned(n_prefs, total, labels, steps, self._job.settings.n_rounds)
         if plan != self._plan:
             self._plan = plan
             try:
@@ -131,8 +131,9 @@ class PreferenceCollector:
         wanted = allowed - self._desk.counts.new
         outbox = supply.begin(allowed) if wanted > 0 else []
         if self._people:
-            # A person goes on with the last sample's pairs rather than wait for the next one's scores.
-            return outbox + self._people.stock(wanted, supply.take)
+            # While a newer sample is on its way, the last one gives just enough that nobody waits.
+            renewing = supply.awaits_scores or supply.awaits_segments
+            return outbox + self._people.stock(min(wanted, 1) if renewing else wanted, supply.take)
         if wanted > 0 and self._teacher and not (supply.awaits_scores or supply.awaits_segments):
             pairs = supply.take(min(wanted, _SYNTHETIC_LABELS_AT_ONCE))
             for left, right in pairs:
@@ -148,6 +149,8 @@ class PreferenceCollector:
 
     def _announce(self) -> list[Message]:
         plan, counts = self._plan, self._desk.counts
+        if self._result:  # training is over; what changes now is for `resume`
+            return []
         clearance = plan.clearance(counts, self._loaded_ensemble)
         if clearance.final and self._job.mode.trains_reward and not (counts.trainable or self._loaded_ensemble):
             raise RunError("No more labels will come, and there is none to train on. Resume with a larger --n_prefs.")

@@ -56,6 +56,11 @@ class Desk:
     def between_rounds(self) -> bool:
         return self.board.next_round_step is not None and self.board.allowed <= self.counts.new < self.board.n_prefs
 
+    @property
+    def can_finish(self) -> bool:
+        """Whether the policy has anything to train on, were no more labels to come."""
+        return bool(self.counts.trainable or self.board.steps)
+
     def _is_free(self, offer: _Offer) -> bool:
         """A lease runs from when it was given or from its holder's latest answer, whichever is later."""
         oldest = time.monotonic() - self._lease_seconds

@@ -48,7 +48,7 @@ class PairSupply:
         self._awaited = self.pool.sample(self._settings.pool_sample, self._rng)
         if self._scored:
             return [PoolSample(tuple(recording.segment for recording in self._awaited))]
-        self.receive(Scores(0, None))
+        self.receive(Scores(None))
         return []
 
     def receive(self, scores: Scores) -> None:

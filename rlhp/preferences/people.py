@@ -14,9 +14,9 @@ from rlhp.job import Job
 from rlhp.messages import Message, Notice, Recording
 from rlhp.preferences.desk import Desk
 from rlhp.video.episodes import EpisodeClips
-from rlhp.video.renderer import Renderer
+from rlhp.video.renderer import Renderer, finished
 
-_SPARE_PAIRS = 4
+_SPARE_PAIRS = 2  # more would be chosen by an older ensemble, from an older policy's segments
 _RETRY_SECONDS = 2
 
 
@@ -46,7 +46,7 @@ class People:
         self._renderer = Renderer(job.spec)
         self._rendering: deque[tuple[_Side, _Side]] = deque()
         self._retry_at = 0.0
-        self.episodes = EpisodeClips(self._renderer)
+        self.episodes = EpisodeClips(self._renderer, job.folder.first_video)
         self.screen: Screen
         if job.site is not None:
             from rlhp.preferences.web.server import WebServer
@@ -73,11 +73,10 @@ class People:
         return []
 
     def _side(self, recording: Recording) -> _Side:
-        if stored := self._desk.database.clip(recording.segment.id):
-            clip: Future[bytes] = Future()
-            clip.set_result(stored)
-            return _Side(recording, clip)
-        return _Side(recording, self._renderer.submit(recording.footage, recording.segment))
+        stored = self._desk.database.clip(recording.segment.id)
+        return _Side(
+            recording, finished(stored) if stored else self._renderer.submit(recording.footage, recording.segment)
+        )
 
     def _store_rendered(self) -> None:
         """A pair is on disk before anyone sees it, so an answer finds its pair even after a crash."""

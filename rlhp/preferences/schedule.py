@@ -75,6 +75,10 @@ class Plan:
         limit = (self.step_of(self.rounds) + self.total_steps) // 2
         return Clearance(max(1, next_round, min(self.step_of(position), limit)), self.total_steps, final=False)
 
+    def steps_for(self, labels: int) -> int:
+        """The steps that so many more labels need to take effect: their share of the run, from half to all."""
+        return math.ceil(self.total_steps * min(1, max(0.5, labels / max(1, self.n_prefs))))
+
     def in_one_round(self, n_prefs: int) -> "Plan":
         """With the labels given so far as `n_prefs`, this asks for nothing more."""
         return replace(self, n_prefs=n_prefs, first_labels=n_prefs, rounds=0)

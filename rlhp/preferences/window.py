@@ -80,6 +80,7 @@ class LabellingWindow:
         return "Preparing the next pair…"
 
     def _on_key(self, symbol: int) -> None:
+        self._trouble = ""
         try:
             if symbol in _CHOICES and self._shown:
                 seconds = time.monotonic() - self._shown_at
@@ -93,9 +94,10 @@ class LabellingWindow:
                 self._show(None)
             elif symbol == key.SPACE and self._desk.between_rounds:
                 self._desk.request("keep_labelling")
-            elif symbol == key.F:
+            elif symbol == key.F and self._desk.can_finish:
                 self._desk.request("finish")
-            self._trouble = ""
+            elif symbol == key.F:
+                self._trouble = "There is no label to finish on yet. To stop, close the window."
         except StorageError as error:
             self._trouble = f"NOT SAVED: {error.__cause__}. Free some disk space, and press the key again."
 

@@ -19,4 +19,6 @@ def preset(spec: EnvSpec, algo: str | None, test_mode: bool) -> dict[str, Any]:
     values |= by_algo[algo] if algo else {}
     if spec.max_episode_steps:
         values["segment_length"] = min(values["segment_length"], spec.max_episode_steps)
+    else:  # a replay starts from its episode's reset, so episodes must end some time
+        values["train_episode_steps"] = 1000
     return values | (_read("test_mode") if test_mode else {})

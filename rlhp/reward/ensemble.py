@@ -52,10 +52,12 @@ class Ensemble:
         self.size = settings.n_preds
         rng = generator(settings.seed, "reward weights")
         kind, options = settings.reward_network, (rng, settings.dropout, settings.batchnorm)
+        # A second layer lets a reward on keypoints bend around each mistaken label.
+        widths = head_widths(kind)[: 1 if kind == "keypoints" else None]
         self._members = [
             (
                 Stack(f"member{m}.encoder", *options).encoder(kind, spec, "leaky_relu"),
-                Stack(f"member{m}.head", *options).hidden(head_widths(kind), "leaky_relu").linear(1, 0.1),
+                Stack(f"member{m}.head", *options).hidden(widths, "leaky_relu").linear(1, 0.1),
             )
             for m in range(self.size)
         ]

@@ -56,11 +56,10 @@ class RewardTrainer:
         self._version = self._revision = self._batches = self._newest_label = 0
         self._initial_batches = 0  # done so far of the training that comes before the first clearance
         self._pretrained = False
-        self._best_accuracy = -1.0
+        self._normalised = True
         self._accuracy = 0.0
         if checkpoint := job.folder.reward_checkpoints.newest():
             self.restore(checkpoint)
-        self._saved_batches = self._batches
         self._unsaved_epochs = 0.0
 
         self._notice: LabelNotice | None = None
@@ -79,6 +78,10 @@ class RewardTrainer:
                 self._notice = message
             elif isinstance(message, PoolSample):
                 self._sample, self._scores_owed = message.segments, True
+        # Before new work, so that the logs up to here have left: rows past a checkpoint can be dropped,
+        # but missing ones cannot be made up.
+        if self._unsaved_epochs >= self._settings.reward_predictor_ckpt_interval or self._saver.overdue:
+            self._outbox += self.save()
         next(self._work)
         outbox, self._outbox = self._outbox, []
         return outbox + self._logger.drain()
@@ -96,13 +99,12 @@ class RewardTrainer:
                 self._publish(notice.clearance)
             if self._scores_owed:
                 returns = self.ensemble.returns(self._sample) if self._version else None
-                self._outbox.append(Scores(self._version, returns))
+                self._outbox.append(Scores(returns))
                 self._scores_owed = False
             if self._notice is notice:
                 finished = notice is not None and notice.clearance.final
-                self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=finished)
-                if self._saver.overdue:
-                    self._outbox += self.save()
+                done = finished or self._job.mode.trains_policy  # there, the policy decides when the run ends
+                self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=done)
             yield
 
     def _publish(self, clearance: Clearance) -> None:
@@ -135,8 +137,6 @@ class RewardTrainer:
                 activity = "training" if self._pretrained else "pretraining"
                 self._status = Status(Role.REWARD, activity, busy=True, count=done, total=total)
                 yield
-                if self._saver.overdue and not self._pretrained:
-                    self._outbox += self.save()
             if len(order) < size:
                 order = np.concatenate([order, self._rng.permutation(len(examples))])
             rows, order = order[:size], order[size:]
@@ -145,6 +145,7 @@ class RewardTrainer:
             loss, probabilities[:, rows] = self._fitter.train([examples[i] for i in rows], masks[:, rows], rate)
             losses.append(loss)
             self._batches += 1
+            self._normalised = False
             self._initial_batches += not self._pretrained
             if len(losses) == settings.reward_batches and done < total - 1:
                 self._logger.log("loss", fmean(losses), self._batches)
@@ -155,13 +156,11 @@ class RewardTrainer:
         self._report(examples, masks, probabilities, losses)
         self._publish(notice.clearance)
         self._unsaved_epochs += total * size / len(examples)
-        if self._unsaved_epochs >= settings.reward_predictor_ckpt_interval:
-            yield  # the logs leave first: rows past a checkpoint can be dropped, but missing ones not made up
-            self._outbox += self.save()
 
     def _fit_normaliser(self) -> None:
         labelled = list(self._dataset.segments.values())
         self.ensemble.fit_normaliser(self._sample or labelled[-self._settings.pool_sample :])
+        self._normalised = True
 
     def _meet(self, new: Sequence[Example]) -> None:
         """Predicts labels before any training on them, which is the fair test of the ensemble."""
@@ -196,16 +195,12 @@ class RewardTrainer:
         self._outbox.append(Predictions({}, {e.label_id: p for e, p in latest if not math.isnan(p)}))
 
     def save(self) -> list[Message]:
-        if self._batches == self._saved_batches:
-            return []
-        if self._status.busy:  # the weights may have moved since the last fit
-            self._fit_normaliser()
-        self._saved_batches, self._unsaved_epochs = self._batches, 0.0
-        best = self._accuracy >= self._best_accuracy
-        self._best_accuracy = max(self._accuracy, self._best_accuracy)
-        return self._saver.save(self._batches, self.state(), best)
+        self._unsaved_epochs = 0.0
+        return self._saver.save(self._batches, self.state, [self._accuracy])
 
     def state(self) -> Checkpoint:
+        if not self._normalised:  # in mid-stint
+            self._fit_normaliser()
         arrays = prefixed("model", self.ensemble.arrays())
         arrays |= prefixed("optimiser", weights.read(self._fitter.adam.variables))
         progress = {
@@ -215,7 +210,6 @@ class RewardTrainer:
             "newest_label": self._newest_label,
             "initial_batches": self._initial_batches,
             "pretrained": self._pretrained,
-            "best_accuracy": self._best_accuracy,
             "rng": self._rng.bit_generator.state,
         }
         return Checkpoint(arrays, {"kind": REWARD_CHECKPOINTS, "spaces": self._job.spec.spaces(), "progress": progress})
@@ -232,7 +226,8 @@ class RewardTrainer:
             progress["batches"],
         )
         self._newest_label, self._initial_batches = progress["newest_label"], progress["initial_batches"]
-        self._pretrained, self._best_accuracy = progress["pretrained"], progress["best_accuracy"]
+        self._pretrained = progress["pretrained"]
+        self._saver.restore(self._batches)
         self._rng.bit_generator.state = progress["rng"]
 
     def close(self) -> None:

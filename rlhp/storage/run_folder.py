@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,15 @@ from rlhp.errors import FalseStartError, UsageError
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
 from rlhp.storage.database import Database
-from rlhp.storage.files import read_json, write_json
+from rlhp.storage.files import read_json, write_atomically, write_json
 
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
+_UNFINISHED = ".creating"
 _CONTENTS = (
+    "preferences.db-journal",
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "summary.json", "web.json"),
-    *("curves.png", "policy.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
+    *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
 
 
@@ -80,6 +82,10 @@ class RunFolder:
         return self.path / "policy.mp4"
 
     @property
+    def first_video(self) -> Path:
+        return self.path / "first_episode.mp4"
+
+    @property
     def policy_checkpoints(self) -> CheckpointFolder:
         return CheckpointFolder(self.path / POLICY_CHECKPOINTS)
 
@@ -111,6 +117,8 @@ class RunFolder:
             )
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{self.path} is a file. Give --log_dir a folder.")
+        if (self.path / _UNFINISHED).exists():  # all that is here was left by a start that was killed
+            return
         if taken := [name for name in _CONTENTS if (self.path / name).exists()]:
             raise UsageError(f"A run in {self.path} would overwrite its {taken[0]}. Choose another --log_dir.")
 
@@ -125,6 +133,9 @@ class RunFolder:
         with self.writing():
             self.check_unused()
             try:
+                if (self.path / _UNFINISHED).exists():
+                    self._clear(_CONTENTS)
+                write_atomically(self.path / _UNFINISHED, b"")
                 yield
             except FalseStartError:
                 self._remove(made)
@@ -133,11 +144,19 @@ class RunFolder:
                 if not (self.path / "run.json").exists():
                     self._remove(made)
 
-    def _remove(self, made: list[Path]) -> None:
-        for path in (self.path / name for name in (*_CONTENTS, ".lock")):
+    def complete(self, **record: Any) -> None:
+        """Ends `creating`'s work: a folder is a run once it has `run.json`."""
+        self.update_record(**record)
+        self._clear([_UNFINISHED])
+
+    def _clear(self, names: Iterable[str]) -> None:
+        for path in (self.path / name for name in names):
             shutil.rmtree(path, ignore_errors=True)
             with contextlib.suppress(OSError):
                 path.unlink()
+
+    def _remove(self, made: list[Path]) -> None:
+        self._clear([*_CONTENTS, _UNFINISHED, ".lock"])
         with contextlib.suppress(OSError):
             for folder in made:
                 folder.rmdir()

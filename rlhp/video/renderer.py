@@ -18,6 +18,13 @@ from rlhp.video.studio import Studio
 _CLIP_DEADLINE = 300
 
 
+def finished(clip: bytes) -> Future[bytes]:
+    """A clip that needs no rendering, in the form of one that did."""
+    future: Future[bytes] = Future()
+    future.set_result(clip)
+    return future
+
+
 class Renderer:
     """Takes jobs from any thread, and does them in order."""
 

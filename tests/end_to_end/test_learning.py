@@ -116,10 +116,10 @@ def final_state(run):
     return [{name: array.tobytes() for name, array in checkpoints.read(folder).arrays.items()} for folder in folders]
 
 
-def test_lockstep_repeats_itself_from_a_runs_own_settings(tmp_path):
+def test_lockstep_repeats_itself_from_a_runs_own_settings_whenever_checkpoints_fall(tmp_path):
     a, b = tmp_path / "a", tmp_path / "b"
     rlhp(TRAIN, "--synthetic_prefs", "--lockstep", "--test_mode", "--dropout", 0.1, "--log_dir", a)
-    assert "warning" not in rlhp(TRAIN, "--config", a / "config.toml", "--log_dir", b)
+    assert "warning" not in rlhp(TRAIN, "--config", a / "config.toml", "--ckpt_seconds", 0.01, "--log_dir", b)
     first, second = ({k: v for k, v in metrics(run).items() if "per_second" not in k} for run in (a, b))
     assert len(first) > 15
     assert first == second

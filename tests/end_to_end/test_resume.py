@@ -49,9 +49,15 @@ def test_an_answer_sent_again_after_a_crash_is_stored_once_on_its_pair(start, tm
     for label, query in zip(labels(tmp_path), (answered, shown), strict=True):
         assert (query["left"], query["right"]) == (f"/clips/{label.left}.mp4", f"/clips/{label.right}.mp4")
     for query in client.queries("a"):
-        client.answer(query["id"], "equal", "a")
+        last = client.answer(query["id"], "equal", "a")
+    resumed.kill()
+
+    resumed = start("resume", tmp_path)  # it wants no more labels, and still answers
+    assert client.answer(query["id"], "equal", "a") == last
+    resumed.until(lambda: b'"finished"' in client.send("GET", "/api/status")[1], "the result")
+    assert client.send("DELETE", f"/api/labels/{last}")[0] == 200  # too late for training, which must not wait for it
     resumed.ends()
-    assert summary(tmp_path)["labels"] == 12
+    assert summary(tmp_path)["labels"] == 11
 
 
 def test_every_released_format_opens_and_resumes_past_a_damaged_checkpoint(tmp_path):

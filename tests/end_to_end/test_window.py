@@ -81,6 +81,7 @@ def test_keys_are_stored_for_the_sides_shown_and_f_finishes(start, display, tmp_
 
     keys = {"l": "left", "Left": "left", "r": "right", "Right": "right"}
     keys |= {"e": "equal", "Up": "equal", "Return": "skip", "Down": "skip"}
+    screen.press("f")  # too early: there is nothing to finish on
     given = [answer(key) for key in keys]
     assert [label.choice for label in given] == list(keys.values())
 

@@ -102,6 +102,19 @@ def test_a_run_is_never_overwritten_nor_loaded_into_another_environment(refused,
     assert "has no policy checkpoint" in refused("evaluate", "a")
 
 
+def test_a_folder_whose_making_was_killed_can_be_used_again(tmp_path):
+    for name in (".creating", "config.toml", "preferences.db", "notes.txt"):
+        (tmp_path / name).write_text("left over")
+    with job_in(tmp_path, env=LINE, synthetic_prefs=True):
+        assert {path.name for path in tmp_path.glob("[!.]*")} == {
+            "config.toml",
+            "preferences.db",
+            "run.json",
+            "notes.txt",
+        }
+        assert not (tmp_path / ".creating").exists()
+
+
 def test_flags_win_over_the_file_and_that_over_the_preset(tmp_path):
     (tmp_path / "s.toml").write_text('env = "Pendulum-v1"\nn_prefs = 7\nseed = 3\nbatchnorm = true')
     _, arguments = parse([TRAIN, "--config", str(tmp_path / "s.toml"), "--n-prefs=9", "--no-batchnorm"])

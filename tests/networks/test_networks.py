@@ -11,7 +11,7 @@ from rlhp.networks.weights import Adam
 def test_keypoints_equal_a_plain_convolution_and_its_centres_of_mass(lit_share):
     rng = np.random.default_rng(0)
     images = (rng.integers(256, size=(3, 2, 40, 48)) * (rng.random((3, 2, 40, 48)) < lit_share)).astype(np.uint8)
-    layer = Keypoints(rng)
+    layer = Keypoints(rng, spread=2)
     layer.build(images.shape)
     layer.filters.assign(rng.normal(size=layer.filters.shape))
 

@@ -25,7 +25,7 @@ class Rig:
         for message in self.collector.step(inbox):
             self.sent[type(message)] = message
             if isinstance(message, PoolSample):
-                self.inbox.append(Scores(0, None))
+                self.inbox.append(Scores(None))
 
     def answer(self, choice="left"):
         desk = self.collector._desk

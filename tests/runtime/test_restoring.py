@@ -41,10 +41,10 @@ def test_the_ensemble_follows_corrections_made_while_the_run_was_stopped(tmp_pat
 
     options = {"n_prefs": 20, "n_initial_prefs": 20, "n_initial_epochs": 30, "reward_batches": 100}
     with job_in(tmp_path, env=LINE, synthetic_prefs=True, test_mode=True, **options) as job:
-        first = run_until(job, lambda status: status.role is Role.REWARD and status.done)
+        first = run_until(job, lambda status: status.role is Role.REWARD and status.activity == "finished")
         with job.folder.open_database() as database:
             segments = [database.segment(label.left) for label in database.labels()]
             for label in database.labels():
                 database.correct(label.id, "left" if label.choice == "right" else "right")
-        second = run_until(job, lambda status: status.role is Role.REWARD and status.done)
+        second = run_until(job, lambda status: status.role is Role.REWARD and status.activity == "finished")
     assert np.corrcoef(ranking(first, segments), ranking(second, segments))[0, 1] < -0.8

@@ -3,7 +3,7 @@ import pytest
 
 from rlhp.errors import RunError, UsageError
 from rlhp.storage import checkpoints
-from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder
+from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder, Saver
 
 
 def state(number):
@@ -33,6 +33,20 @@ def test_a_damaged_one_is_reported_and_the_one_before_is_used(folder, damage):
     warnings = []
     assert folder.newest(warnings.append).values == {"number": 4}
     assert ["is damaged" in warning for warning in warnings] == [True, True]
+
+
+def test_a_refused_checkpoint_is_tried_again_and_best_outlives_a_restart(tmp_path):
+    folder, blocker = CheckpointFolder(tmp_path / "checkpoints"), tmp_path / "checkpoints"
+    saver = Saver(folder, keep=2, seconds=30)
+    blocker.write_text("a file where the folder should be")
+    assert "last good one is kept" in saver.save(1, lambda: state(1), [5])[0].text
+    blocker.unlink()
+    assert saver.save(1, lambda: state(1), [5]) == []
+
+    saver = Saver(folder, keep=2, seconds=30)
+    saver.restore(1)
+    saver.save(2, lambda: state(2), [4])
+    assert [checkpoints.read(folder.path / name).values["number"] for name in ("last", "best")] == [2, 1]
 
 
 def test_nan_never_reaches_the_disk(folder):

@@ -126,7 +126,7 @@ class Api:
         desk = self._desk
         if desk.board.phase in ("evaluating", "finished", "stored"):
             raise HTTPException(409, "Training is over. To go on, use: rlhp resume RUN --n_prefs N")
-        if control.action == "finish" and not (desk.counts.trainable or desk.board.steps):
+        if control.action == "finish" and not desk.can_finish:
             raise HTTPException(409, "There is no label to finish on yet.")
         desk.request(control.action, control.count)
         return JSONResponse({"action": control.action}, 202)
@@ -143,8 +143,8 @@ class Api:
                 "predicted": asdict(labellers.predicted(judged)),
                 "predicted_lately": asdict(labellers.predicted(judged[-_RECENT_LABELS:])),
                 "episodes": {
-                    which: {"steps": episode.steps, "clip": f"/episodes/{which}.mp4"}
-                    for which, episode in self._episodes.episodes.items()
+                    which: {"steps": steps, "clip": f"/episodes/{which}.mp4"}
+                    for which, steps in self._episodes.steps.items()
                 },
             }
         )

@@ -1,0 +1,21 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from rlhp.logger import Logger
+from rlhp.policy.episodes import EpisodeLog
+from rlhp.policy.rollout import Truth
+from tests.support.parts import settings_for
+
+
+@pytest.mark.parametrize(("terminated", "expected"), [(False, 6), (True, 6 - 7)])
+def test_only_a_real_end_earns_the_absorbing_reward_until_the_time_limit(terminated, expected):
+    settings, spec = settings_for("CartPole-v1", n_envs=1, train_episode_steps=10)
+    ended = np.array([[False], [False], [True]])
+    episodes, logger = EpisodeLog(spec, settings, predicted=True), Logger("policy")
+    rollout = SimpleNamespace(ended=ended, terminated=ended & terminated)
+    episodes.add(rollout, Truth(np.ones((3, 1)), []), np.full((3, 1), 2.0), absorbing=-1)
+    episodes.log(logger, 3)
+    logged = {scalar.name: scalar.value for scalar in logger.drain()[0].items}
+    assert (logged["policy/true_return_mean"], logged["policy/predicted_return_mean"]) == (3, expected)
