@@ -21,7 +21,7 @@ def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp
     (run,) = (tmp_path / "runs").iterdir()
     result = summary(run)
     assert result["true_return"] >= 0.9 * np.mean([best_return(evaluation_seed(0) + i) for i in range(100)])
-    assert (result["status"], result["labels"], result["steps"]) == ("finished", 150, 112_000)
+    assert (result["status"], result["labels"], result["steps"]) == ("finished", 150, 144_000)
     assert result["steps_per_second"] > 0 and result["versions"]["tensorflow"] and TRAIN in result["command"]
 
     starts = (TRAIN, "Run folder", "policy: ", "Finished", "True return", "Reward accuracy", "In runs/")

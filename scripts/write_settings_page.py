@@ -1,0 +1,33 @@
+"""Writes the tables of docs/settings.md from `Settings` and the presets."""
+
+import json
+from pathlib import Path
+
+from rlhp.cli.parser import metavar
+from rlhp.config import DEFAULT_ENV, Group, Settings, group_of
+from rlhp.launch.settings import resolve
+from rlhp.storage.settings_file import Given
+
+PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
+MARK = "<!-- Written by scripts/write_settings_page.py from here on. -->\n"
+COLUMNS = {"MovingDot": DEFAULT_ENV, "Pendulum": "Pendulum-v1", "CartPole": "CartPole-v1", "Pong": "PongNoFrameskip-v4"}
+
+
+def page() -> str:
+    presets = [resolve({"env": Given(env, "ENV")})[0].model_dump(mode="json") for env in COLUMNS.values()]
+    lines = []
+    for group in Group:
+        lines += [f"\n## {group}\n", "| Setting | Meaning | Default |", "|---|---|---|"]
+        for name, field in Settings.model_fields.items():
+            if group_of(name) is not group:
+                continue
+            values = ["" if preset[name] is None else json.dumps(preset[name]).strip('"') for preset in presets]
+            default = values[0] if len(set(values)) == 1 or name == "env" else " / ".join(v or "none" for v in values)
+            choices = metavar(field.annotation).split("|")
+            meaning = f"{field.description}: {', '.join(choices)}" if len(choices) > 1 else field.description
+            lines.append(f"| `{name}` | {meaning} | {'by preset' if name == 'instructions' else default} |")
+    return PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
