@@ -1,6 +1,7 @@
 """The command line. It imports nothing heavy until a command needs it, so that errors come at once."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     warnings.simplefilter("ignore")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show σ, or a path's accents
     try:
         _exit_on_signals()
         from rlhp.cli.parser import parse

@@ -28,7 +28,7 @@ class Given:
 def read(path: Path) -> dict[str, Given]:
     text = _read_text(path)
     try:
-        table = tomllib.loads(text + "\n")
+        table = _parse(text + "\n")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(_explain(path, text, str(error))) from None
     check_format(table.pop("format_version", FORMAT_VERSION), path)
@@ -43,6 +43,13 @@ def read(path: Path) -> dict[str, Given]:
             raise UsageError(f"{origin}: settings go at the top of the file, not in a table. Remove [{key}].")
         settings[name] = Given(value, origin)
     return settings
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # text copied from a web page has no-break spaces
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _read_text(path: Path) -> str:

@@ -71,7 +71,7 @@ class Studio:
             self.desk.put(query)
         return queries
 
-    def label(self, choices, labeller="Ada", seconds=2.0):
+    def label(self, choices, labeller="North", seconds=2.0):
         """Stores answers to new pairs, and returns the labels' ids."""
         with self.database.transaction():
             answered = zip(self.offer(len(choices)), choices, strict=True)

@@ -19,7 +19,7 @@ def labelled(browser, tmp_path_factory):
     page = browser.new_page()
     try:
         page.goto(run.link)
-        rename(page, "Ada")
+        rename(page, "North")
         choices = []
         ready = page.locator("#pair:not([data-query='']):has(video) ~ .answers [aria-disabled=false]").first
         for key in "lr" * 6:
@@ -38,7 +38,7 @@ def labelled(browser, tmp_path_factory):
 
 def test_a_run_is_labelled_to_its_end_and_shows_its_result(labelled):
     folder, page, choices = labelled
-    assert [(label.labeller, label.choice) for label in labels(folder)] == [("Ada", choice) for choice in choices]
+    assert [(label.labeller, label.choice) for label in labels(folder)] == [("North", choice) for choice in choices]
     assert summary(folder)["status"] == "finished"
     expect(page.locator("body.gone")).to_be_attached()
     expect(page.locator("#result-title")).to_have_text(

@@ -19,7 +19,7 @@ def test_history_puts_disputes_first_and_changes_labels(studio, visit):
     expect(page.locator(".record .verdict")).to_have_text(
         ["Disputed · ensemble: right 80%", "Ensemble: left 90%", "No prediction yet"]
     )
-    expect(record(page, disputed).locator(".about")).to_contain_text("Ada · human")
+    expect(record(page, disputed).locator(".about")).to_contain_text("North · human")
     expect(record(page, disputed).locator(".about")).to_contain_text("took 2.0 s")
     plays_in_step(page, f".record[data-id='{disputed}']")
     label = studio.database.label(disputed)
@@ -68,16 +68,16 @@ def test_a_stored_run_that_is_read_only(studio, visit):
 
 
 def test_labellers(studio, visit):
-    ids = studio.label(["left"] * 11 + ["right"], "Ada", seconds=1.5)
+    ids = studio.label(["left"] * 11 + ["right"], "North", seconds=1.5)
     page = visit(studio.link, "labellers")
     figures = page.locator(".person").first.locator(".figure")
     expect(figures).to_have_text(["12", "1.5 s", "92% left", "–", "–", "–"])
     expect(page.locator(".person")).to_contain_text("leans left")
     expect(page.locator("#repeat-hint")).to_contain_text("--repeat_fraction")
-    for label_id, choice, name in ((ids[0], "right", "Ada"), (ids[1], "left", "Grace")):
+    for label_id, choice, name in ((ids[0], "right", "North"), (ids[1], "left", "South")):
         label = studio.database.label(label_id)
         studio.desk.answer(studio.database.add_query(label.right, label.left, label.query).id, choice, name)
-    expect(page.locator(".person h2")).to_have_text(["Ada", "Grace"])
+    expect(page.locator(".person h2")).to_have_text(["North", "South"])
     expect(figures).to_have_text(["13", "1.5 s", "85% left", "100%", "0%", "–"])
     expect(page.locator("#repeat-hint")).to_be_hidden()
 

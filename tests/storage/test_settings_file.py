@@ -29,6 +29,7 @@ def load(folder, data):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("_", "-"),
+        CLEAN.replace("= ", "=\xa0"),
         CLEAN.replace("1000000", "1e6"),
         CLEAN.replace("1000000", '"1e6"'),
         CLEAN.replace("\n", "  # why\n\n\t").rstrip(),
