@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.errors import RunError, StorageError, UsageError, describe
+from rlhp.errors import RunError, StorageError, UsageError
 from rlhp.messages import Message, Notice
 from rlhp.storage.files import FORMAT_VERSION, NewerFormatError, check_format, pack, unpack, write_atomically
 
@@ -58,7 +58,7 @@ def read(folder: Path) -> Checkpoint:
         values = json.loads(arrays.pop(_VALUES).item())
         version = values.pop("format_version")
     except Exception as error:  # a damaged archive raises a dozen different types
-        raise UsageError(f"The checkpoint {folder} is damaged ({describe(error)}).") from error
+        raise UsageError(f"The checkpoint {folder} is damaged or unreadable ({type(error).__name__}).") from error
     check_format(version, folder)
     return Checkpoint(arrays, values)
 
