@@ -1,6 +1,6 @@
 """How long a labeller who takes 2 seconds a pair waits for pairs, without fetching any ahead.
 
-python -m benchmarks.waiting OUT [ENV ...]
+python -m benchmarks.waiting OUT [ENV ...] [--SETTING=VALUE ...]
 """
 
 import argparse
@@ -14,10 +14,10 @@ from examples.teach_from_videos import Client
 SECONDS_A_PAIR = 2
 
 
-def measure(env: str, folder: Path, answers: int) -> str:
+def measure(env: str, folder: Path, answers: int, flags: list[str]) -> str:
     """A wait counts from an answer until both next clips have arrived, unless a round ended there."""
     began = time.monotonic()
-    run = start(TRAIN, env, "--ui", "web", "--log_dir", folder)
+    run = start(TRAIN, env, "--ui", "web", "--log_dir", folder, *flags)
     client = Client(link_of(run))
     first = 0.0
     within: list[float] = []
@@ -51,10 +51,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("envs", nargs="*", default=["MovingDotNoFrameskip-v0", "Pendulum-v1", "PongNoFrameskip-v4"])
-    parser.add_argument("--answers", type=int, default=60)
-    options = parser.parse_args()
+    parser.add_argument("--answers", type=int, default=40)
+    options, flags = parser.parse_known_args()
     for env in options.envs:
-        print(measure(env, options.out / f"waiting-{env}", options.answers), flush=True)
+        print(measure(env, options.out / f"waiting-{env}", options.answers, flags), flush=True)
 
 
 if __name__ == "__main__":
