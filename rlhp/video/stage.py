@@ -10,7 +10,8 @@ import pyglet
 pyglet.options["shadow_window"] = False
 pyglet.options["debug_gl"] = False
 
-_MARGIN, _ABOVE, _BELOW, _LEAST_WIDTH = 20, 70, 118, 720
+_MARGIN, _BORDER, _ABOVE, _BELOW, _LEAST_WIDTH = 20, 3, 70, 118, 720
+_EDGE = (110, 130, 165)
 _PAPER, _INK, _FAINT = (0.93, 0.93, 0.92, 1), (25, 28, 33, 255), (85, 90, 98, 255)
 
 
@@ -31,6 +32,7 @@ class Stage:
         self._clips: Sequence[np.ndarray] = ()
         self._sprites: list[Any] = []
         self._captions: list[Any] = []
+        self._border = pyglet.shapes.Rectangle(0, 0, 1, 1, _EDGE)  # or a white dot at the edge would vanish
         self._pause = 0
         self._began = 0.0
         self._drawn: object = None
@@ -101,7 +103,7 @@ class Stage:
         for name, line in self._lines.items():
             if name != "notice" or not self._clips:
                 _place(line, width // 2, heights[name], width - 2 * _MARGIN)
-        n = len(self._clips)
+        n, border = len(self._clips), self._border
         for i, (clip, sprite, caption) in enumerate(zip(self._clips, self._sprites, self._captions, strict=False)):
             rows, columns = clip.shape[1:3]
             # Arrays run from the top down, and OpenGL from the bottom up.
@@ -110,6 +112,9 @@ class Stage:
             sprite.scale = max(0.01, min(room / rows, (width - _MARGIN * (n + 1)) / (n * columns)))
             centre = round(width / 2 + (i - (n - 1) / 2) * (sprite.width + _MARGIN))
             sprite.position = centre - sprite.width // 2, _BELOW + (room - sprite.height) // 2, 0
+            frame_size = sprite.width + 2 * _BORDER, sprite.height + 2 * _BORDER
+            border.position, (border.width, border.height) = (sprite.x - _BORDER, sprite.y - _BORDER), frame_size
+            border.draw()
             sprite.draw()
             _place(caption, centre, sprite.y - 6, max(sprite.width, 120))
         self._window.flip()
