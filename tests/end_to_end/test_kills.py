@@ -14,7 +14,7 @@ import pytest
 
 from examples.teach_from_videos import Client
 from rlhp.video import mp4
-from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, summary
+from tests.support.runs import DEADLINE, TRAIN, assert_no_doubled_step, labels, metrics, summary
 from tests.support.toys import LINE
 
 LABELS_A_LIFE, STEPS_A_LIFE = 5, 4000
@@ -51,7 +51,7 @@ def test_no_label_is_lost_or_doubled_and_the_run_still_learns(start, tmp_path, r
     link, acknowledged, permits, tally = run.link, {}, threading.Semaphore(0), collections.Counter()
 
     pool = ThreadPoolExecutor(1)
-    labeller = pool.submit(label_from_videos, Client(link), acknowledged, permits)
+    labeller = pool.submit(label_from_videos, Client(link, patience=DEADLINE), acknowledged, permits)
     request.addfinalizer(lambda: permits.release(n_prefs))
     for life in range(kills):
         assert run.link == link
@@ -64,6 +64,7 @@ def test_no_label_is_lost_or_doubled_and_the_run_still_learns(start, tmp_path, r
             permits.release(LABELS_A_LIFE)
             run.until(lambda goal=goal: len(acknowledged) >= goal or labeller.done(), "some labels")
             time.sleep(rng.uniform(0, 1) ** 2)
+        assert not labeller.done(), labeller.exception()
         victim = rng.choice(["all", "supervisor", "policy", "preferences", "reward", "renderer"])
         children = run.until(lambda run=run: len(run.children()) == 3 and run.children(), "the children")
         if victim == "renderer" and not children["preferences"].children():
@@ -77,6 +78,7 @@ def test_no_label_is_lost_or_doubled_and_the_run_still_learns(start, tmp_path, r
         output = run.ends(-signal.SIGKILL if victim in ("all", "supervisor") else 1)
         assert "Traceback" not in output and "damaged" not in output, f"life {life}:\n{output}"
         tally.update([victim, moment])
+        print(f"kill {life + 1}: {victim}, {moment}, after {len(acknowledged)} labels", flush=True)
         run = start("resume", tmp_path)
 
     permits.release(n_prefs)

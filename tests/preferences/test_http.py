@@ -3,6 +3,7 @@
 import contextlib
 import random
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -29,8 +30,7 @@ def served(tmp_path):
             add_query(database, number, b"0123456789")
         desk = Desk(database, Board("training", n_prefs=2, allowed=2), 60)
         renderer = stack.enter_context(contextlib.closing(Renderer(job.spec)))
-        stack.callback(WebServer(job, desk, renderer, EpisodeClips(renderer)).close)
-        yield job, desk
+        yield job, desk, stack.enter_context(contextlib.closing(WebServer(job, desk, renderer, EpisodeClips(renderer))))
 
 
 def connect(job, **headers):
@@ -73,6 +73,17 @@ def test_between_rounds_there_is_no_pair(served, http):
     assert http.get("/api/query?labeller=a").status_code == 204
 
 
+def test_a_request_that_waits_when_the_server_stops_gets_no_error(served, http, monkeypatch):
+    _, desk, server = served
+    waiting = threading.Event()
+    monkeypatch.setattr(desk, "next_query", lambda labeller, after: waiting.set())
+    with ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(http.get, "/api/query?labeller=a")
+        assert waiting.wait(60)
+        server.close()
+        assert reply.result().status_code == 204
+
+
 def test_disputed_labels_come_first(served, http):
     ids = [answer(http, query, choice).json()["id"] for query, choice in [(1, "left"), (2, "right"), (3, "skip")]]
     served[1].database.add_predictions({}, dict.fromkeys(ids, 0.9))
@@ -80,7 +91,7 @@ def test_disputed_labels_come_first(served, http):
 
 
 def test_clips_can_be_sought_and_a_synthetic_teachers_are_made_on_request(served, http):
-    job, desk = served
+    job, desk, _ = served
     path = http.get("/api/query?labeller=a").json()["left"]
     parts = [http.get(path, headers={"Range": f"bytes={part}"}) for part in ("2-4", "8-", "-3", "10-")]
     assert [(part.status_code, part.content) for part in parts[:3]] == [(206, b"234"), (206, b"89"), (206, b"789")]
@@ -90,7 +101,7 @@ def test_clips_can_be_sought_and_a_synthetic_teachers_are_made_on_request(served
 
 
 def test_every_route_needs_the_token_and_the_link_sets_a_cookie(served, http):
-    job, desk = served
+    job, desk, _ = served
     clip = http.get("/api/query?labeller=a").json()["left"]
     reads = ["/", "/index.html", clip, "/episodes/first.mp4", "/api/query?labeller=b"]
     reads += [f"/api/{name}" for name in ("status", "labels", "live", "labellers")]
@@ -165,7 +176,7 @@ def test_a_name_stays_text(http):
 
 
 def test_ten_labellers_give_a_thousand_answers_and_each_is_stored_once(served):
-    job, desk = served
+    job, desk, _ = served
     with desk.database.transaction():
         for number in range(3, 1100):
             desk.put(add_query(desk.database, number))

@@ -38,6 +38,7 @@ class Api:
         self._read_only = read_only
         self._curves = Curves(job.folder.metrics, _CURVES.values())
         self._reading_curves = threading.Lock()
+        self.closing = False  # a request still waiting when the server stops would be cut off with a 500
         self.watched_at: float | None = None  # when a page last asked for the live view
         self.routes = [
             Route("/api/status", self._status),
@@ -84,7 +85,7 @@ class Api:
         while self._desk.wants_labels:
             if query := await run_in_threadpool(self._desk.next_query, asked.labeller, asked.after):
                 return JSONResponse({"id": query.id, "left": clip_path(query.left), "right": clip_path(query.right)})
-            if time.monotonic() > deadline or await request.is_disconnected():
+            if self.closing or time.monotonic() > deadline or await request.is_disconnected():
                 return Response(status_code=204)
             await asyncio.sleep(_QUERY_POLL_SECONDS)
         raise HTTPException(410, "No more labels are wanted.")

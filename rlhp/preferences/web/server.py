@@ -90,5 +90,5 @@ class WebServer:
             self._close_at = now + (_LINGER_FOR_A_PAGE_SECONDS if page_open else _LINGER_SECONDS)
 
     def close(self) -> None:
-        self._server.should_exit = True
+        self._api.closing = self._server.should_exit = True
         self._thread.join(2)
