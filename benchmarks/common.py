@@ -3,10 +3,9 @@
 import json
 import subprocess
 import sys
+import venv
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 ROOT = Path(__file__).parents[1]
 TRAIN = "train_policy_with_preferences"
@@ -39,7 +38,17 @@ def run_once(folder: Path, *words: object) -> dict[str, Any]:
     return finish(start(*words, "--log_dir", folder), folder)
 
 
-def interquartile_mean(values: list[float]) -> float:
-    """The mean of the middle half. Values on its edges count in part."""
-    quarters = np.repeat(np.sort(values), 4)
-    return float(quarters[len(values) : -len(values)].mean())
+def peer_python(folder: Path, *requirements: str) -> Path:
+    """Peers get an environment of their own, since they pin other versions of Gymnasium."""
+    python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", "torch==2.13.0", *requirements], check=True)
+    return python
+
+
+def run_peer(python: Path, script: str, *words: object) -> dict[str, Any]:
+    """The JSON on the last line that a script in `peers/` prints."""
+    command = [python, "-W", "ignore", ROOT / "benchmarks" / "peers" / script, *words]
+    output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True).stdout
+    return dict(json.loads(output.splitlines()[-1]))

@@ -7,8 +7,9 @@ import argparse
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.common import TRAIN, interquartile_mean, run_once
+from benchmarks.common import TRAIN, run_once
 from rlhp.envs import moving_dot
+from rlhp.experiments.benchmark.scores import iqm
 from rlhp.seeding import evaluation_seed
 
 # Each case's number of seeds, and its flags.
@@ -50,7 +51,7 @@ def main() -> None:
                 starts = range(evaluation_seed(seed), evaluation_seed(seed) + result["evaluation"]["episodes"])
                 line += f", {returns[-1] / fmean(map(moving_dot.best_return, starts)):.1%} of the best possible"
             print(line, flush=True)
-        print(f"{case}: median {median(returns):.1f}, interquartile mean {interquartile_mean(returns):.1f}", flush=True)
+        print(f"{case}: median {median(returns):.1f}, interquartile mean {iqm(returns):.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 DEFAULT_ENV = "MovingDotNoFrameskip-v0"
 
 Encoder = Literal["mlp", "keypoints", "small_cnn", "nature_cnn", "paper_cnn"]
+RewardNetwork = Literal["sparse", Encoder]
+TeacherName = Literal["oracle", "inverted", "stochastic", "mistake", "myopic", "skip", "equal"]
 
 
 class Mode(StrEnum):
@@ -65,6 +67,7 @@ class Settings(BaseModel):
 
     env: str = _setting(_RUN, DEFAULT_ENV, "a Gymnasium environment's id", min_length=1)
     env_kwargs: dict[str, Any] = _setting(_RUN, {}, "a JSON object passed to gymnasium.make")
+    preset: Literal["tuned", "paper"] = _setting(_RUN, "tuned", "paper takes the 2017 paper's settings")
     log_dir: Path | None = _setting(_RUN, None, "the run folder")
     run_name: str | None = _setting(_RUN, None, "the run folder's name under runs/", min_length=1)
     seed: int = _setting(_RUN, 0, "seeds every random generator", ge=0, lt=2**31)
@@ -103,9 +106,13 @@ class Settings(BaseModel):
     value_loss_coef: float = _setting(_POLICY, 0.5, "the value loss's weight", ge=0)
     max_grad_norm: float = _setting(_POLICY, 0.5, "gradients are clipped to this norm", gt=0)
     normalize_advantages: bool = _setting(_POLICY, False, "standardise each rollout's advantages")
+    scale_rewards: bool = _setting(
+        _POLICY, False, "divide predicted rewards by the discounted return's deviation, as the baseline does true ones"
+    )
     log_interval: int = _setting(_POLICY, 100, "policy updates between logs", ge=1)
     policy_ckpt_interval: int = _setting(_POLICY, 100, "policy updates between checkpoints", ge=1)
     eval_episodes: int = _setting(_POLICY, 100, "episodes that the final true return averages", ge=1)
+    video: bool = _setting(_POLICY, True, "film the finished policy for policy.mp4")
 
     ppo_epochs: int = _setting(_PPO, 10, "passes over each rollout", ge=1, le=1000)
     ppo_minibatches: int = _setting(_PPO, 10, "minibatches in a pass", ge=1)
@@ -114,10 +121,14 @@ class Settings(BaseModel):
     load_prefs_dir: Path | None = _setting(_LOADING, None, "copy this run's labels into the new run")
 
     synthetic_prefs: bool = _setting(_LABELS, False, "label by the true reward, with no person")
-    teacher: Literal["oracle", "inverted", "mistake"] | None = _setting(
-        _LABELS, None, "a synthetic teacher in place of the person"
-    )
+    teacher: TeacherName | None = _setting(_LABELS, None, "a synthetic teacher in place of the person")
     mistake_rate: float = _setting(_LABELS, 0.1, "how often the mistake teacher errs", ge=0, le=1)
+    stochastic_beta: float = _setting(_LABELS, 1.0, "how sharply the stochastic teacher tells returns apart", ge=0)
+    myopic_gamma: float = _setting(_LABELS, 0.9, "the myopic teacher's discount, back from a clip's end", ge=0, le=1)
+    skip_share: float = _setting(
+        _LABELS, 0.25, "the skip teacher skips pairs within this lowest share of recent returns", ge=0, le=1
+    )
+    equal_margin: float = _setting(_LABELS, 0.1, "the equal teacher's margin, in deviations of recent returns", ge=0)
     n_prefs: int = _setting(_LABELS, 3000, "new labels to ask for, the initial ones included", ge=0, le=10**7)
     n_initial_prefs: int | None = _setting(
         _LABELS, None, "labels before the policy trains; by default initial_share of n_prefs", ge=0, le=10**7
@@ -130,8 +141,11 @@ class Settings(BaseModel):
     n_rounds: int = _setting(_SCHEDULE, 20, "rounds of labels after the initial ones", ge=1, le=10_000)
     label_span: float = _setting(_SCHEDULE, 0.8, "the share of the run that the rounds cover", gt=0, le=1)
     round_spacing: float = _setting(_SCHEDULE, 1.5, "1 spaces rounds evenly; more is denser early", gt=0, le=10)
+    label_decay_million_timesteps: float | None = _setting(
+        _SCHEDULE, None, "in place of round_spacing: labels come at a rate ∝ this / (steps + this)", gt=0
+    )
     policy_lead: float = _setting(_SCHEDULE, 0.5, "rounds that the policy may run ahead", gt=0, le=10_000)
-    query: Literal["uniform", "disagreement"] = _setting(_SCHEDULE, "disagreement", "how pairs are chosen")
+    query: Literal["uniform", "disagreement", "entropy"] = _setting(_SCHEDULE, "disagreement", "how pairs are chosen")
     n_candidates: int = _setting(_SCHEDULE, 10, "pairs considered for each one asked", ge=1, le=1000)
     pool_sample: int = _setting(_SCHEDULE, 128, "segments scored for each round", ge=2)
 
@@ -153,16 +167,24 @@ class Settings(BaseModel):
     )
 
     n_preds: int = _setting(_REWARD, 3, "members of the ensemble", ge=1, le=64)
-    reward_network: Encoder = _setting(_REWARD, "paper_cnn", "each member's encoder")
-    reward_form: Literal["step", "progress"] = _setting(
-        _REWARD, "step", "step judges an action and its outcome; progress judges a state and its change"
+    reward_network: RewardNetwork = _setting(_REWARD, "paper_cnn", "each member's network")
+    reward_form: Literal["step", "transition", "progress"] = _setting(
+        _REWARD, "step", "what is judged: an action and its outcome; the state before too; a state and its change"
     )
     reward_frames: int = _setting(_REWARD, 4, "how many of the stacked frames the reward sees", ge=1, le=4)
     reward_predictor_learning_rate: float = _setting(_REWARD, 2e-4, "the ensemble's learning rate", gt=0, le=1)
     reward_l2: float = _setting(_REWARD, 0.01, "the weight of the squared weights in the loss", ge=0)
+    adaptive_l2: bool = _setting(
+        _REWARD, False, "adjust reward_l2 to keep the held-out loss at 1.1 to 1.5 times the training loss"
+    )
+    reward_sparsity: float = _setting(_REWARD, 0.8, "the sparse network's price for each input that it uses", ge=0)
+    random_answer_share: float = _setting(
+        _REWARD, 0.0, "the share of answers that the loss takes to be random", ge=0, lt=1
+    )
     dropout: float = _setting(_REWARD, 0.0, "the share of hidden units dropped in training", ge=0, lt=1)
     batchnorm: bool = _setting(_REWARD, False, "batch normalisation after each hidden layer")
     holdout: float = _setting(_REWARD, 0.1, "the share of labels that each member never trains on", ge=0, le=0.5)
+    bootstrap: bool = _setting(_REWARD, False, "each member draws a bootstrap sample, in place of holdout")
     reward_batch_size: int = _setting(_REWARD, 16, "labels in a batch", ge=1)
     n_initial_epochs: int = _setting(_REWARD, 200, "epochs before the policy trains", ge=1)
     reward_batches: int = _setting(_REWARD, 150, "batches trained for each round of labels", ge=1)

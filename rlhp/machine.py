@@ -2,12 +2,22 @@
 
 import contextlib
 import os
+import platform
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # the processes already fill the cores
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    "SDL_NO_SIGNAL_HANDLERS": "1",  # or a process that has rendered ignores SIGTERM
+    "SDL_AUDIODRIVER": "dummy",  # pygame only ever draws into arrays here
+    "SDL_VIDEODRIVER": "dummy",
+}
 
 
 def cores() -> int:
@@ -23,6 +33,20 @@ def memory_bytes() -> int:
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     except (OSError, ValueError):
         return total
+
+
+def hardware() -> str:
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError):
+        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = found[1]
+    return f"{processor}, {cores()} cores, {memory_bytes() / 2**30:.0f} GiB, {platform.system()}"
+
+
+def prepare_libraries() -> None:
+    """Call before they load. Every child inherits this."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
 
 
 def has_display() -> bool:

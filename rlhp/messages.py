@@ -78,6 +78,11 @@ class Recording:
     true_rewards: np.ndarray
     footage: Footage | None
 
+    @cached_property
+    def true_return(self) -> float:
+        """Steps in the absorbing state count 0."""
+        return float(self.true_rewards.sum())
+
 
 @dataclass(frozen=True)
 class Evaluation:

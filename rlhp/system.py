@@ -1,5 +1,6 @@
 """Which components a mode needs, and how each is made."""
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -44,6 +45,16 @@ def _threads(role: Role, job: Job) -> int:
     return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
 
 
+def load_tensorflow(role: Role, job: Job) -> int:
+    """Returns the learner's number of threads. Only a process's first call has any effect."""
+    if not job.spec.is_image:  # oneDNN's set-up for each op outweighs its gain on small matrices
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    from rlhp.networks.backend import use_threads
+
+    use_threads(threads := _threads(role, job))
+    return threads
+
+
 def make(role: Role, job: Job) -> Component:
     """Imports here, so that only the two learners ever load TensorFlow."""
     if role is Role.PREFERENCES:
@@ -55,9 +66,7 @@ def make(role: Role, job: Job) -> Component:
 
         return EpisodeViewer(job)
 
-    from rlhp.networks.backend import use_threads
-
-    use_threads(threads := _threads(role, job))
+    threads = load_tensorflow(role, job)
     if role is Role.POLICY:
         from rlhp.policy.trainer import PolicyTrainer
 

@@ -14,20 +14,10 @@ from typing import NoReturn
 from rlhp import machine
 from rlhp.errors import RunError, UsageError, describe
 
-# Set before any library loads, and inherited by every child.
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",  # the processes already fill the cores
-    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-    "SDL_NO_SIGNAL_HANDLERS": "1",  # or a process that has rendered ignores SIGTERM
-    "SDL_AUDIODRIVER": "dummy",  # pygame only ever draws into arrays here
-    "SDL_VIDEODRIVER": "dummy",
-}
-
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     argv = list(sys.argv[1:] if argv is None else argv)
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
+    machine.prepare_libraries()
     warnings.simplefilter("ignore")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show σ, or a path's accents

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rlhp import __version__
-from rlhp.cli import inspection, training
+from rlhp.cli import benchmarking, inspection, training
 from rlhp.cli.flags import given_settings
 from rlhp.config import DEFAULT_ENV, Group, Mode, Settings, group_of, groups_of_mode
 from rlhp.errors import UsageError
@@ -112,6 +112,18 @@ def _build() -> tuple[_Parser, dict[str, _Parser]]:
         ("--no_deterministic", "store_false", "sample actions"),
     ):
         parser.add_argument(flag, action=action, dest="deterministic", default=None, help=text)
+
+    parser = add("benchmark", "run every combination in a file, with controls, and report", benchmarking.benchmark)
+    parser.add_argument("file", type=Path, metavar="FILE", help="a TOML file of envs, seeds and lists of settings")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="what is done there already is not done again")
+    parser.add_argument("--dry_run", action="store_true", help="only list the runs")
+    parser.add_argument("--cores", type=int, metavar="N", help="by default all that this command may use")
+    parser.add_argument("--shard", metavar="I/N", help="do only the I-th of N parts, beside others in one --out")
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+    _add_settings(parser, ["debug"])
+    parser = add("report", "write a benchmark's tables and plots again", benchmarking.report)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a benchmark's --out")
+    _add_settings(parser, ["debug"])
     return root, commands.choices
 
 

@@ -12,15 +12,14 @@ from typing import Any
 from rlhp import machine
 from rlhp.cli.terminal import Terminal, duration, say
 from rlhp.config import Mode
-from rlhp.errors import FalseStartError, RunError, StorageError
-from rlhp.experiments.summary import summarise
+from rlhp.errors import RunError
+from rlhp.experiments.running import execute
 from rlhp.job import Job
 from rlhp.launch import tensorboard
 from rlhp.messages import Role
 from rlhp.runtime import signals
-from rlhp.runtime.supervisor import Outcome, supervise
+from rlhp.runtime.supervisor import Outcome
 from rlhp.spawning import exit_status
-from rlhp.storage.files import write_json
 
 
 def run_job(job: Job, terminal: Terminal, started: float) -> int:
@@ -34,17 +33,7 @@ def run_job(job: Job, terminal: Terminal, started: float) -> int:
             except RunError as error:
                 terminal.warn(str(error))
         with terminal.progress():
-            outcome = supervise(job, terminal, heard, started)
-        summary = summarise(job, outcome)
-        if outcome.failure and outcome.failure.bad_input and _holds_nothing_new(job):
-            raise FalseStartError(outcome.failure.cause)
-        try:
-            write_json(job.folder.summary, summary)
-            from rlhp.experiments.plots import draw_curves
-
-            draw_curves(job.folder, job.settings.env)
-        except StorageError as error:
-            terminal.warn(str(error))
+            outcome, summary = execute(job, terminal, heard, started)
         return _conclude(job, outcome, summary)
 
 
@@ -52,14 +41,6 @@ def offer_link(purpose: str, link: str) -> None:
     say(f"{purpose}: {link}")
     if machine.has_display() or os.environ.get("BROWSER"):  # without, a text browser would take the terminal
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-
-
-def _holds_nothing_new(job: Job) -> bool:
-    """A new run's folder is removed on a `FalseStartError`, which must never cost a label."""
-    if not job.folder.database.exists():
-        return True
-    with job.folder.open_database() as database:
-        return database.counts().new == 0
 
 
 def _short(path: Path) -> str:

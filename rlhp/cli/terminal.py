@@ -63,11 +63,30 @@ class Terminal:
                     self._live.stop()
                 self._live = None
 
-    def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None:
+    def _due(self) -> bool:
         pause = _FRAME_SECONDS if self._live else 1 if machine.is_verbose() else _LINE_SECONDS
-        if time.monotonic() - self._shown_at < pause:
+        if due := time.monotonic() - self._shown_at >= pause:
+            self._shown_at = time.monotonic()
+        return due
+
+    def _draw(self, picture: RenderableType) -> None:
+        assert self._live is not None
+        with contextlib.suppress(OSError):
+            self._live.update(picture, refresh=True)
+
+    def show_share(self, share: float, text: str) -> None:
+        """One bar."""
+        if not self._due():
             return
-        self._shown_at = time.monotonic()
+        if not self._live:
+            return say(f"{share:.0%}, {text}")
+        row = Table.grid(padding=(0, 2))
+        row.add_row(ProgressBar(1, share, width=30, complete_style="cyan"), Text(f"{share:.0%}, {text}"))
+        self._draw(row)
+
+    def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None:
+        if not self._due():
+            return
         shown = [status for status in statuses.values() if status.role in _UNITS]
         figures = [form.format(latest[name]) for name, form in _FIGURES.items() if name in latest]
         policy = statuses.get(Role.POLICY)
@@ -75,9 +94,7 @@ class Terminal:
             left = duration((policy.total - policy.count) / policy.rate)
             figures += [f"{policy.rate:,.0f} steps/s", f"about {left} left"]
         if self._live:
-            with contextlib.suppress(OSError):
-                self._live.update(_bars(shown, figures), refresh=True)
-            return
+            return self._draw(_bars(shown, figures))
         say(" | ".join([f"{s.role}: {', '.join(filter(None, (_count(s), s.activity)))}" for s in shown] + figures))
         if machine.is_verbose() and latest:
             say("  " + " ".join(f"{name}={value:.4g}" for name, value in latest.items()))

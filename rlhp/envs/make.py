@@ -2,33 +2,34 @@
 
 import difflib
 import importlib.util
-import os
-import sys
 from contextlib import closing
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rlhp import machine
-from rlhp.envs import atari, frames, moving_dot
+from rlhp.envs import atari, frames, moving_dot, mujoco
 from rlhp.envs.batch import EnvBatch, GymBatch
 from rlhp.envs.spec import EnvSpec
 from rlhp.errors import UsageError
 from rlhp.errors import describe as describe_error
 
 # Gymnasium's package, the module that it needs, and the extra of ours that brings that.
-_EXTRAS = {"gymnasium.envs.mujoco": ("mujoco", "mujoco"), "gymnasium.envs.box2d": ("Box2D", "box2d")}
+_EXTRAS = {mujoco.PACKAGE: ("mujoco", "mujoco"), "gymnasium.envs.box2d": ("Box2D", "box2d")}
 _MIN_IMAGE_SIDE = 16
+
+
+def _entry_point(env_id: str) -> str:
+    registered = gym.registry.get(env_id)
+    return str(registered.entry_point) if registered else ""
 
 
 def make_env(env_id: str, kwargs: dict[str, Any], render: bool = False) -> gym.Env[Any, Any]:
     """One environment as the agent sees it. Not for Atari, which only comes in batches."""
-    if render:
-        kwargs = kwargs | {"render_mode": "rgb_array"}
-        if sys.platform.startswith("linux") and not machine.has_display():
-            os.environ.setdefault("MUJOCO_GL", "osmesa")
-    env = gym.make(env_id, **{"disable_env_checker": True, **kwargs})
+    kwargs = {"disable_env_checker": True, **kwargs} | ({"render_mode": "rgb_array"} if render else {})
+    if _entry_point(env_id).startswith(mujoco.PACKAGE):
+        return mujoco.make(gym.spec(env_id), kwargs)
+    env = gym.make(env_id, **kwargs)
     if isinstance(env.unwrapped, moving_dot.MovingDot):
         return moving_dot.StackedDot(env)
     space = env.action_space
@@ -55,8 +56,7 @@ def make_batch(
 
 def describe(env_id: str, kwargs: dict[str, Any]) -> EnvSpec:
     """Makes the environment once, to learn its spaces and to prove that it can be made."""
-    registered = gym.registry.get(env_id)
-    entry_point = str(registered.entry_point) if registered else ""
+    entry_point = _entry_point(env_id)
     for package, (module, extra) in _EXTRAS.items():
         if entry_point.startswith(package) and importlib.util.find_spec(module) is None:
             raise UsageError(

@@ -1,10 +1,8 @@
 """`curves.png`."""
 
-import io
-
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rlhp.experiments.figures import panels, rendered
 from rlhp.storage.files import write_atomically
 from rlhp.storage.metrics import Curves
 from rlhp.storage.run_folder import RunFolder
@@ -31,23 +29,18 @@ _PANELS = [
 def draw_curves(folder: RunFolder, title: str) -> None:
     """Draws the panels that have data, and nothing if none has."""
     points = Curves(folder.metrics, [name for _, _, lines in _PANELS for name in lines]).read()
-    panels = [panel for panel in _PANELS if any(points[name] for name in panel[2])]
-    if not panels:
+    shown = [panel for panel in _PANELS if any(points[name] for name in panel[2])]
+    if not shown:
         return
-    columns, rows = min(3, len(panels)), (len(panels) + 2) // 3
-    figure = Figure(figsize=(4 * columns, 3 * rows + 0.3), layout="constrained")
+    figure, all_axes = panels([heading for heading, _, _ in shown])
     figure.suptitle(title, parse_math=False)
-    for index, (heading, x_label, lines) in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, columns, index, title=heading, xlabel=x_label)
+    for axes, (_, x_label, lines) in zip(all_axes, shown, strict=True):
         for order, (name, legend) in enumerate(lines.items()):
             if points[name]:
                 marker = "." if len(points[name]) < 30 else ""
                 axes.plot(*zip(*points[name], strict=True), marker=marker, label=legend, alpha=0.45 if order else 1)
+        axes.set_xlabel(x_label)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
         if len(lines) > 1:
             axes.legend(frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=100)
-    write_atomically(folder.curves, picture.getvalue())
+    write_atomically(folder.curves, rendered(figure, "png"))

@@ -24,9 +24,11 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     """Settings that are each valid, but not together."""
     if mode is Mode.PRETRAIN and settings.load_prefs_dir is None:
         raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
-    for name in ("policy_network", "reward_network"):
-        if not spec.is_image and getattr(settings, name) != "mlp":
-            raise UsageError(f"{spec.id}'s observations are not images, so --{name} must be mlp.")
+    for name, fitting in {"policy_network": ["mlp"], "reward_network": ["mlp", "sparse"]}.items():
+        if not spec.is_image and getattr(settings, name) not in fitting:
+            raise UsageError(f"{spec.id}'s observations are not images, so --{name} must be {' or '.join(fitting)}.")
+    if spec.is_image and settings.reward_network == "sparse":
+        raise UsageError(f"{spec.id}'s observations are images, and --reward_network sparse is for vectors.")
     if not mode.asks_labels:
         return
     limit = min(spec.max_episode_steps or math.inf, settings.train_episode_steps or math.inf)

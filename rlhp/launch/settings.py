@@ -12,6 +12,14 @@ from rlhp.envs.spec import EnvSpec
 from rlhp.errors import UsageError
 from rlhp.storage.settings_file import Given
 
+_TEACHERS_OWN = {
+    "mistake_rate": "mistake",
+    "stochastic_beta": "stochastic",
+    "myopic_gamma": "myopic",
+    "skip_share": "skip",
+    "equal_margin": "equal",
+}
+
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
     """A sentence to append to an error."""
@@ -38,10 +46,12 @@ def resolve(given: Mapping[str, Given]) -> tuple[Settings, EnvSpec]:
     first = validate(given)  # a typing slip is reported before anything slow is imported
 
     from rlhp.envs.make import describe
-    from rlhp.presets import preset
+    from rlhp.presets import env_kwargs, preset
 
-    spec = describe(first.env, first.env_kwargs)
-    usual = preset(spec, first.algo if "algo" in given else None, first.test_mode)
+    kwargs = env_kwargs(first.env) | first.env_kwargs
+    given = {**given, "env_kwargs": Given(kwargs, "--env_kwargs")}
+    spec = describe(first.env, kwargs)
+    usual = preset(spec, first, first.algo if "algo" in given else None)
     settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
     if settings.initial_labels > settings.n_prefs and not settings.load_prefs_dir:
@@ -58,7 +68,7 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: En
     """
     from rlhp.presets import preset
 
-    usual = Settings(**preset(spec, settings.algo, settings.test_mode))
+    usual = Settings(**preset(spec, settings, settings.algo))
     idle_groups = {
         Group.PPO: "--algo is a2c" if settings.algo != "ppo" else "",
         Group.PERSON: "no person will be asked for labels" if ui is None else "",
@@ -69,7 +79,10 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: En
         "max_n_noops": "this is not an Atari game" if spec.family != "atari" else "",
         "initial_log_std": "the actions are discrete" if spec.n_actions else "",
         "reward_frames": "observations are not stacks of frames" if not spec.stack else "",
-        "mistake_rate": "--teacher is not mistake" if settings.teacher != "mistake" else "",
+        **{name: f"--teacher is not {owner}" for name, owner in _TEACHERS_OWN.items() if settings.teacher != owner},
+        "reward_sparsity": "--reward_network is not sparse" if settings.reward_network != "sparse" else "",
+        "holdout": "--bootstrap is on" if settings.bootstrap else "",
+        "round_spacing": "--label_decay_million_timesteps is set" if settings.label_decay_million_timesteps else "",
         "n_candidates": "--query is uniform" if settings.query == "uniform" else "",
         "initial_share": "--n_initial_prefs is given" if settings.n_initial_prefs is not None else "",
         "run_name": "--log_dir is given" if settings.log_dir else "",

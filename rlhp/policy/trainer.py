@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import wait
-from contextlib import closing
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from rlhp.policy.episodes import EpisodeLog
 from rlhp.policy.evaluation import evaluate, film
 from rlhp.policy.learning import Learning, learning_rate
 from rlhp.policy.rollout import Actor, Rollout, Truth
-from rlhp.policy.true_reward import ScaledTrueReward
+from rlhp.policy.scaling import ReturnScale
 from rlhp.reward.ensemble import Ensemble
 from rlhp.seeding import evaluation_seed, generator
 from rlhp.storage.checkpoints import Checkpoint, Saver, part, prefixed
@@ -50,10 +50,10 @@ class PolicyTrainer:
         self.agent = Agent(job.spec, settings)
         self._learning = Learning(self.agent, settings, self._rng)
 
-        # Exactly one source of reward exists, so a preference run has no object that could learn the true one.
         self._ensemble = Ensemble(job.spec, settings) if job.mode is Mode.PREFERENCES else None
         baseline = job.mode is Mode.ORIGINAL_REWARDS
-        self._true_reward = ScaledTrueReward(job.spec, settings.n_envs, settings.gamma) if baseline else None
+        scaled = baseline or settings.scale_rewards
+        self._scale = ReturnScale(settings.n_envs, settings.gamma) if scaled else None
         self._reward_version = 0
         self._clearance = Clearance(settings.total_steps if baseline else 0, settings.total_steps, baseline)
         self._orders = Orders(segments=0, paused=False)
@@ -136,8 +136,8 @@ class PolicyTrainer:
 
     def _take_in(self, rollout: Rollout, truth: Truth, learning: bool) -> None:
         absorbing: float | None = 0.0
-        if self._true_reward is not None:
-            rewards = self._true_reward(truth.rewards, rollout.ended)
+        if self._job.mode is Mode.ORIGINAL_REWARDS:  # the only place where the true reward reaches a learner
+            rewards = truth.rewards
         elif self._ensemble is not None and self._reward_version:
             rewards = self._ensemble.rewards(rollout.observations, rollout.actions, rollout.outcomes)
             absorbing = None if self._job.spec.hides_ends else self._ensemble.absorbing_reward
@@ -146,6 +146,11 @@ class PolicyTrainer:
         self._episodes.add(rollout, truth, rewards, absorbing or 0.0)
         if not learning:
             return
+        if self._job.mode is Mode.ORIGINAL_REWARDS and self._job.spec.stack:  # games keep only the sign
+            rewards = np.sign(rewards)
+        elif self._scale is not None:
+            self._scale.observe(rewards, rollout.ended)
+            rewards, absorbing = self._scale(rewards), absorbing and float(self._scale(absorbing))
         rate = learning_rate(self._settings, self._steps, self._clearance.total_steps)
         losses = self._learning.learn(rollout, rewards, self._actor.observations, absorbing, rate)
         self._losses = losses | {"learning_rate": rate}
@@ -183,25 +188,26 @@ class PolicyTrainer:
         """Scores the policy, while a helper makes its video."""
         spec, settings = self._job.spec, self._settings
         seed = evaluation_seed(settings.seed)
-        with closing(Renderer(spec)) as renderer:
-            footage = yield from film(spec, self.agent.player(seed), seed, settings.max_n_noops)
-            video = renderer.submit(footage)
+        with ExitStack() as stack:
+            video = None
+            if settings.video:
+                renderer = stack.enter_context(closing(Renderer(spec)))
+                video = renderer.submit((yield from film(spec, self.agent.player(seed), seed, settings.max_n_noops)))
             evaluation = yield from evaluate(
-                spec,
-                self.agent.player(seed),
-                settings.eval_episodes,
-                seed,
-                settings.max_n_noops,
-                self._threads,
+                spec, self.agent.player(seed), settings.eval_episodes, seed, settings.max_n_noops, self._threads
             )
-            self._activity = "waits for its video"
-            while wait([video], timeout=0.05).not_done:
-                yield
-            try:
-                write_atomically(self._job.folder.video, video.result())
-            except RunError as error:
-                self._outbox.append(Notice(f"There is no policy.mp4. {error}"))
+            if video:
+                yield from self._keep(video)
         self._outbox.append(Result(evaluation))
+
+    def _keep(self, video: Future[bytes]) -> Iterator[None]:
+        self._activity = "waits for its video"
+        while wait([video], timeout=0.05).not_done:
+            yield
+        try:
+            write_atomically(self._job.folder.video, video.result())
+        except RunError as error:
+            self._outbox.append(Notice(f"There is no policy.mp4. {error}"))
 
     def save(self) -> list[Message]:
         self._save_due = False
@@ -212,8 +218,8 @@ class PolicyTrainer:
     def state(self) -> Checkpoint:
         arrays = prefixed("model", self.agent.arrays())
         arrays |= prefixed("optimiser", weights.read(self._learning.adam.variables))
-        if self._true_reward is not None:
-            arrays |= prefixed("reward_scale", self._true_reward.arrays())
+        if self._scale is not None:
+            arrays |= prefixed("reward_scale", self._scale.moments.arrays())
         progress = {
             "steps": self._steps,
             "updates": self._updates,
@@ -228,8 +234,8 @@ class PolicyTrainer:
         if not (progress := checkpoint.values.get("progress")):
             return  # weights taken over from another run
         weights.assign(self._learning.adam.variables, part("optimiser", checkpoint.arrays))
-        if self._true_reward is not None:
-            self._true_reward.load(part("reward_scale", checkpoint.arrays))
+        if self._scale is not None:
+            self._scale.moments.load(part("reward_scale", checkpoint.arrays))
         self._steps = progress["steps"]
         self._saver.restore(self._steps)
         self._updates, self._episodes.count = progress["updates"], progress["episodes"]

@@ -51,7 +51,9 @@ class PreferenceCollector:
         self._supply = PairSupply(settings, self._database, self._rng, scored=job.mode.trains_reward)
         self._desk = Desk(self._database, Board(n_prefs=self._plan.n_prefs), settings.user_response_timeout)
         self._people = People(job, self._desk, self._rng) if job.ui else None
-        self._teacher = make_teacher(settings, self._rng) if settings.teacher_name else None
+        self._teacher = (
+            make_teacher(settings, self._rng, self._supply.pool.true_returns) if settings.teacher_name else None
+        )
 
         self._steps: int | None = None  # unknown until the policy has started
         self._speed = _Speed()

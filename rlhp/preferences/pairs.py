@@ -54,7 +54,7 @@ class PairSupply:
     def receive(self, scores: Scores) -> None:
         assert self._awaited is not None
         self._sample, self._awaited, self._taken = self._awaited, None, 0
-        self._returns = scores.returns if self._settings.query == "disagreement" else None
+        self._returns = None if self._settings.query == "uniform" else scores.returns
 
     def take(self, count: int) -> list[tuple[Recording, Recording]]:
         """Up to `count` pairs. Once a sample is used up, it asks for new segments and a new sample."""
@@ -67,7 +67,8 @@ class PairSupply:
             a, b = names[pair[0]], names[pair[1]]
             return frozenset((a, b)) not in self._handed_out and not self._database.was_asked(a, b)
 
-        pairs = choose_pairs(len(names), count, is_new, self._rng, self._returns, self._settings.n_candidates)
+        settings = self._settings
+        pairs = choose_pairs(len(names), count, is_new, self._rng, self._returns, settings.n_candidates, settings.query)
         self._handed_out |= {frozenset((names[a], names[b])) for a, b in pairs}
         chosen = [(self._sample[a], self._sample[b]) for a, b in pairs]
         if pairs:
@@ -81,7 +82,7 @@ class PairSupply:
         used_up = len(pairs) < count or 2 * self._taken >= len(self._sample)  # each segment was shown about once
         if used_up and self._sampled_for is not None and not self.awaits_scores:
             self._sampled_for = None
-            self.segments_wanted = self.pool.received + min(self._settings.pool_sample, self._settings.max_segs)
+            self.segments_wanted = self.pool.received + min(settings.pool_sample, settings.max_segs)
         if len(pairs) < count:
             self._sample = []
         return chosen

@@ -28,3 +28,6 @@ class Pool:
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
         recordings = list(self._recordings.values())
         return [recordings[i] for i in rng.permutation(len(recordings))[:size]]
+
+    def true_returns(self) -> np.ndarray:
+        return np.array([recording.true_return for recording in self._recordings.values()])

@@ -12,7 +12,8 @@ from rlhp.storage.database import Counts, Database
 class Plan:
     """Round 0 asks for `first_labels` at `first_step`. The rest come in equal rounds at growing intervals.
 
-    Label counts are cumulative, and leave out labels loaded from another run.
+    Label counts are cumulative, and leave out labels loaded from another run. With `decay`, the label rate
+    is ∝ decay / (steps + decay), as in the paper, and `spacing` is not used.
     """
 
     n_prefs: int
@@ -23,6 +24,7 @@ class Plan:
     span: float
     spacing: float
     lead: float
+    decay: float | None = None
 
     @classmethod
     def initial(cls, mode: Mode, settings: Settings, loaded: int) -> "Plan":
@@ -31,7 +33,8 @@ class Plan:
         first = min(first, n_prefs)
         rounds = min(settings.n_rounds, n_prefs - first)
         shape = settings.label_span, settings.round_spacing, settings.policy_lead
-        return cls(n_prefs, settings.total_steps, 0, first, rounds, *shape)
+        decay = settings.label_decay_million_timesteps
+        return cls(n_prefs, settings.total_steps, 0, first, rounds, *shape, decay and decay * 1e6)
 
     @classmethod
     def stored(cls, database: Database) -> "Plan":
@@ -51,8 +54,12 @@ class Plan:
 
     def step_of(self, round_number: float) -> int:
         """Also between rounds, and past the last."""
-        share = self.span * (round_number / max(1, self.rounds)) ** self.spacing
-        return self.first_step + math.floor(share * (self.total_steps - self.first_step))
+        progress, steps = round_number / max(1, self.rounds), self.total_steps - self.first_step
+        if self.decay is None:
+            return self.first_step + math.floor(self.span * progress**self.spacing * steps)
+        decay = self.decay + self.first_step
+        growth = min(progress * math.log1p(self.span * steps / decay), 50)  # far past the run's end, short of overflow
+        return self.first_step + min(math.floor(decay * math.expm1(growth)), steps)
 
     def round_of(self, labels: int) -> int:
         """The round that the next label belongs to, given so many so far."""

@@ -26,6 +26,16 @@ def disagreement(returns: np.ndarray, pairs: list[Pair]) -> np.ndarray:
     return np.asarray(p_left(returns[:, left], returns[:, right]).var(0))
 
 
+def entropy(returns: np.ndarray, pairs: list[Pair]) -> np.ndarray:
+    """The entropy of the members' mean P(left), in nats. returns: [member, segment]; the result is [pair]."""
+    left, right = np.array(pairs).T
+    p = p_left(returns[:, left], returns[:, right]).astype(np.float64).mean(0).clip(1e-12, 1 - 1e-12)
+    return np.asarray(-p * np.log(p) - (1 - p) * np.log(1 - p))
+
+
+MEASURES = {"disagreement": disagreement, "entropy": entropy}
+
+
 def choose_pairs(
     n_segments: int,
     count: int,
@@ -33,10 +43,11 @@ def choose_pairs(
     rng: np.random.Generator,
     returns: np.ndarray | None = None,
     n_candidates: int = 1,
+    measure: str = "disagreement",
 ) -> list[Pair]:
     """Up to `count` new pairs of indices, with sides at random; fewer only if no more exist.
 
-    With `returns`, those of `n_candidates` times as many on which the members disagree most.
+    With `returns`, those of `n_candidates` times as many that `measure` ranks highest.
     """
     if n_segments < 2:
         return []
@@ -50,4 +61,4 @@ def choose_pairs(
     pairs = list(found.values())
     if returns is None or not pairs:
         return pairs
-    return [pairs[i] for i in np.argsort(-disagreement(returns, pairs), kind="stable")[:count]]
+    return [pairs[i] for i in np.argsort(-MEASURES[measure](returns, pairs), kind="stable")[:count]]

@@ -30,6 +30,14 @@ def trained_by(label_ids: list[int], members: int, holdout: float) -> np.ndarray
     return places >= holdout
 
 
+def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarray:
+    """[member, label]: how often each member's bootstrap sample holds a label; never, for 1/e of them.
+
+    Poisson counts are the bootstrap of a data set that keeps growing. They too hold for good.
+    """
+    return np.array([np.random.default_rng([seed, label_id]).poisson(1, members) for label_id in label_ids]).T
+
+
 class Dataset:
     def __init__(self, database: Database, max_labels: int) -> None:
         self._database = database

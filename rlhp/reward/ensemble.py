@@ -13,19 +13,27 @@ from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.networks.encoders import Stack, head_widths
 from rlhp.networks.moments import Moments
+from rlhp.reward.sparse import AdditiveTerms, revive_idle_units
 from rlhp.seeding import generator
 from rlhp.storage.checkpoints import check_fit, part, prefixed
 
 _SEGMENTS_AT_ONCE = 32
 # In the progress form, a state's level counts this much a step beside its change: about equal over a clip.
 _LEVEL_WEIGHT = 1 / 25
+_SPARSE_HIDDEN = 32
+# A trained policy's actions vary by about a third of their range, so this puts them on a par with the states.
+_SPARSE_ACTION_RANGE = 3
+# The sparse network's sums are scaled as if a segment had this many steps, so that its prices suit any length.
+_SPARSE_STEPS = 25
+# A rare end must not dwarf all else, where the steps of a sample hardly differ.
+_MOST_ABSORBING_DEVIATIONS = 10
 
 
 class Inputs(NamedTuple):
     """Runs of steps, padded to one length.
 
-    states: [n, time, ...], the outcomes; the progress form has the first observation before them.
-    actions: [n, time, action], one-hot or scaled to ±1.
+    states: [n, time, ...], the outcomes; forms that need it have the first observation before them.
+    actions: [n, time, action], one-hot or centred and scaled.
     live, absorbed: [n, time], 1 for real steps and for those in the absorbing state.
     """
 
@@ -38,22 +46,28 @@ class Inputs(NamedTuple):
 class Ensemble:
     """Each member is a network f of its own, with a learned reward for the absorbing state.
 
-    step form:      r = f(outcome, action)
-    progress form:  r = a f(outcome) + b (f(outcome) − f(observation)), with a, b ≥ 0 learned. This suits
-                    teachers who like being somewhere and those who like moving there, and no loop of
-                    actions can collect it twice.
+    step form:        r = f(outcome, action)
+    transition form:  r = f(outcome, action, observation)
+    progress form:    r = a f(outcome) + b (f(outcome) − f(observation)), with a, b ≥ 0 learned. This suits
+                      teachers who like being somewhere and those who like moving there, and no loop of
+                      actions can collect it twice.
     """
 
     def __init__(self, spec: EnvSpec, settings: Settings) -> None:
         self._spec = spec
         self._progress = settings.reward_form == "progress"
+        self._transition = settings.reward_form == "transition"
+        self._sees_start = settings.reward_form != "step"
         self._frames = min(settings.reward_frames, spec.stack)
         self._target_std = settings.reward_std
         self.size = settings.n_preds
         rng = generator(settings.seed, "reward weights")
-        kind, options = settings.reward_network, (rng, settings.dropout, settings.batchnorm)
+        options = rng, settings.dropout, settings.batchnorm
+        sparse = settings.reward_network == "sparse"
+        kind = "mlp" if settings.reward_network == "sparse" else settings.reward_network
         # A second layer lets a reward on keypoints bend around each mistaken label.
-        widths = head_widths(kind)[: 1 if kind == "keypoints" else None]
+        widths = [_SPARSE_HIDDEN] if sparse else head_widths(kind)[: 1 if kind == "keypoints" else None]
+        self.scale = _SPARSE_STEPS / settings.segment_length if sparse else 1.0
         self._members = [
             (
                 Stack(f"member{m}.encoder", *options).encoder(kind, spec, "leaky_relu"),
@@ -67,6 +81,10 @@ class Ensemble:
 
         shape = (self._frames, *spec.observation_shape[1:]) if spec.stack else spec.observation_shape
         shape = shape if spec.is_image else (int(np.prod(shape)),)
+        self.additive = None
+        if sparse:
+            self.additive = AdditiveTerms(shape[0] + spec.action_size * (not self._progress), self.size)
+            self.variables["additive/weights"] = self.additive.weights
         states = tf.TensorSpec([None, None, *shape], spec.observation_dtype)
         mask = tf.TensorSpec([None, None])
         self.signature = Inputs(states, tf.TensorSpec([None, None, spec.action_size]), mask, mask)
@@ -82,11 +100,25 @@ class Ensemble:
         """[member, n, time]: each step's reward before normalising, and 0 for padding."""
         states = tf.reshape(inputs.states, [-1, *inputs.states.shape[2:]])
         actions = tf.reshape(inputs.actions, [-1, self._spec.action_size])
-        outputs = []
-        for encoder, head in self._members:
-            features = encoder(states, training)
-            outputs.append(head(features if self._progress else tf.concat([features, actions], 1), training))
-        rewards = tf.reshape(tf.stack(outputs), [self.size, tf.shape(inputs.states)[0], -1])
+        n = tf.shape(inputs.states)[0]
+
+        def seen(features: tf.Tensor) -> list[tf.Tensor]:
+            """What the head takes, from every state's features. The additive terms take the first two."""
+            if not self._transition:
+                return [features] if self._progress else [features, actions]
+            runs = tf.reshape(features, [n, -1, width := features.shape[1]])
+            return [tf.reshape(runs[:, 1:], [-1, width]), actions, tf.reshape(runs[:, :-1], [-1, width])]
+
+        if self.additive:  # members have no encoder, so they share their input
+            parts = seen(states)
+            shared = tf.concat(parts, 1)
+            rewards = tf.stack([head(shared, training)[:, 0] for _, head in self._members])
+            rewards += self.additive(tf.concat(parts[:2], 1))
+        else:
+            rewards = tf.stack(
+                [head(tf.concat(seen(encoder(states, training)), 1), training)[:, 0] for encoder, head in self._members]
+            )
+        rewards = tf.reshape(rewards, [self.size, n, -1])
         if self._progress:
             level, change = tf.unstack(self.variables["gains/kernel"][:, :, None, None])
             before, after = rewards[:, :, :-1], rewards[:, :, 1:]
@@ -98,6 +130,12 @@ class Ensemble:
         if self._progress:
             self.variables["gains/kernel"].assign(tf.nn.relu(self.variables["gains/kernel"]))
 
+    def revive(self, rng: np.random.Generator) -> None:
+        if self.additive:
+            for m in range(self.size):
+                names = ("dense1/kernel", "dense1/bias", "dense2/kernel")
+                revive_idle_units(*(self.variables[f"member{m}.head.{name}"] for name in names), rng)
+
     def _inputs(self, states: np.ndarray, actions: np.ndarray, live: np.ndarray, absorbed: np.ndarray) -> Inputs:
         if not self._spec.is_image:
             states = self._moments.standardise(states.reshape(*states.shape[:2], -1))
@@ -105,12 +143,12 @@ class Ensemble:
             actions = np.eye(self._spec.n_actions)[actions]
         else:
             centre, half_width = self._spec.action_range()
-            actions = (actions - centre) / half_width
+            actions = (actions - centre) / half_width * (_SPARSE_ACTION_RANGE if self.additive else 1)
         return Inputs(states, *(array.astype(np.float32) for array in (actions, live, absorbed)))
 
     def segment_inputs(self, segments: Sequence[Segment]) -> Inputs:
         time = np.arange(max(segment.length for segment in segments))
-        moments = np.arange(0 if self._progress else 1, len(time) + 1)
+        moments = np.arange(0 if self._sees_start else 1, len(time) + 1)
         newest = np.arange(self._spec.stack - self._frames, self._spec.stack)
         rows = [np.minimum(moments, segment.steps) for segment in segments]  # padding repeats the last step
         states = np.stack(
@@ -137,7 +175,7 @@ class Ensemble:
 
     def returns(self, segments: Sequence[Segment]) -> np.ndarray:
         """[member, segment], on the scale of the preference loss."""
-        return np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
+        return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
 
     def observe(self, segment: Segment) -> None:
         """Updates the input statistics."""
@@ -146,7 +184,10 @@ class Ensemble:
 
     def fit_normaliser(self, segments: Sequence[Segment]) -> None:
         rewards = np.concatenate(self._step_rewards(segments), 1).astype(np.float64)
-        self._mean, self._std = rewards.mean(1), np.maximum(rewards.std(1), 1e-6)
+        self._mean = rewards.mean(1)
+        absorbing = self.variables["absorbing"].numpy()
+        gap = np.abs(absorbing - self._mean) * (absorbing != 0)  # it stays 0 until a label shows an end
+        self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(1e-6)
 
     def _normalise(self, rewards: np.ndarray) -> np.ndarray:
         """[..., member] to [...]: each member is standardised, and then they are averaged."""
@@ -155,7 +196,7 @@ class Ensemble:
     def rewards(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
         """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
         shape = outcomes.shape[:2]
-        seen = [observations, outcomes] if self._progress else [outcomes]
+        seen = [observations, outcomes] if self._sees_start else [outcomes]
         states = np.stack([array[:, :, -self._frames :] if self._frames else array for array in seen], 2)
         live = np.ones((shape[0] * shape[1], 1))
         states, actions = states.reshape(-1, *states.shape[2:]), actions.reshape(-1, 1, *actions.shape[2:])

@@ -1,6 +1,7 @@
 """Gradient steps on the ensemble."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,38 +13,81 @@ from rlhp.reward.dataset import Example
 from rlhp.reward.ensemble import Ensemble, Inputs
 from rlhp.reward.loss import preference_loss
 
+_LOSS_RATIOS = 1.1, 1.5
+_L2_FACTOR = 1.5
+_FEW_LABELS = 100  # keeps an input's price within reach of the first labels
+_L2_LIMITS = 1e-6, 1.0
+# Inputs up to this size are prepared once for a stint. Larger ones, such as pictures, are for each batch.
+_PREPARED_BYTES = 64 << 20
+
+
+class Fit(NamedTuple):
+    """Each is [member, label], from before the step."""
+
+    losses: np.ndarray
+    probabilities: np.ndarray
+
+
+def adjusted_l2(l2: float, training_loss: float, held_out_loss: float) -> float:
+    """The paper keeps the held-out loss between 1.1 and 1.5 times the training loss."""
+    if held_out_loss > _LOSS_RATIOS[1] * training_loss:
+        return min(l2 * _L2_FACTOR, _L2_LIMITS[1])
+    if held_out_loss < _LOSS_RATIOS[0] * training_loss:
+        return max(l2 / _L2_FACTOR, _L2_LIMITS[0])
+    return l2
+
 
 class Fitter:
-    """Members share each batch. They differ in their first weights and in the labels that they hold out."""
+    """Members share each batch. They differ in their first weights and in how they weigh each label."""
 
     def __init__(self, ensemble: Ensemble, settings: Settings) -> None:
         self._ensemble = ensemble
-        self._l2 = settings.reward_l2
+        self._settings = settings
+        self.l2 = settings.reward_l2
         self.adam = Adam(ensemble.variables)
-        signature = [
-            ensemble.signature,
-            tf.TensorSpec([None]),
-            tf.TensorSpec([None, None]),
-            tf.TensorSpec([]),
-        ]
+        signature = [ensemble.signature, tf.TensorSpec([None]), tf.TensorSpec([None, None]), tf.TensorSpec([3])]
         self._graph = tf.function(self._step, autograph=False).get_concrete_function(*signature)
 
-    def _step(self, inputs: Inputs, targets: tf.Tensor, mask: tf.Tensor, rate: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        kernels = [v for name, v in self._ensemble.variables.items() if name.endswith("/kernel")]
+    def _step(self, inputs: Inputs, targets: tf.Tensor, weights: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
+        ensemble = self._ensemble
+        rate, l2, sparsity = tf.unstack(rates)
+        kernels = [v for name, v in ensemble.variables.items() if name.endswith("/kernel")]
         with tf.GradientTape() as tape:
-            left, right = tf.split(tf.reduce_sum(self._ensemble.forward(inputs, training=True), 2), 2, axis=1)
-            losses = tf.reduce_sum(preference_loss(left, right, targets) * mask, 1)
-            losses /= tf.maximum(tf.reduce_sum(mask, 1), 1)
-            total = tf.reduce_sum(losses) + 2 * self._l2 * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
+            returns = ensemble.scale * tf.reduce_sum(ensemble.forward(inputs, training=True), 2)
+            left, right = tf.split(returns, 2, axis=1)
+            losses = preference_loss(left, right, targets, self._settings.random_answer_share)
+            total = tf.reduce_sum(tf.reduce_sum(losses * weights, 1) / tf.maximum(tf.reduce_sum(weights, 1), 1))
+            total += 2 * l2 * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
+            if ensemble.additive:
+                total += sparsity * ensemble.additive.price()
         self.adam.apply(tape.gradient(total, self.adam.targets), rate)
-        self._ensemble.constrain()
-        return tf.reduce_mean(losses), tf.sigmoid(left - right)
+        ensemble.constrain()
+        return tf.stack([losses, tf.sigmoid(left - right)])
 
-    def train(self, batch: Sequence[Example], mask: np.ndarray, rate: float) -> tuple[float, np.ndarray]:
-        """The loss, and P(left) [member, label] from before the step. mask: [member, label]."""
-        inputs = self._ensemble.segment_inputs([e.left for e in batch] + [e.right for e in batch])
-        others = (tf.constant(np.asarray(x, np.float32)) for x in ([e.target for e in batch], mask, rate))
-        loss, probabilities = self._graph(Inputs(*map(tf.constant, inputs)), *others)
-        if not np.isfinite(loss):
-            raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
-        return float(loss), probabilities.numpy()
+    def on(self, examples: Sequence[Example], weights: np.ndarray) -> Callable[[np.ndarray, float], Fit]:
+        """A function that takes one step, on the examples at some rows, at some rate. weights: [member, label]."""
+        n = len(examples)
+        segments = [e.left for e in examples] + [e.right for e in examples]
+        targets = np.array([e.target for e in examples], np.float32)
+        small = sum(segment.observations.size for segment in segments) * 4 <= _PREPARED_BYTES
+        prepared = self._ensemble.segment_inputs(segments) if small else None
+        # Both prices fall as labels grow, so that the network takes the shape that the labels can support.
+        sparsity = self._settings.reward_sparsity / (n + _FEW_LABELS)
+        l2_share = n**-0.5 if self._ensemble.additive else 1
+
+        def train(rows: np.ndarray, rate: float) -> Fit:
+            both = np.concatenate([rows, rows + n])
+            if prepared:
+                inputs = Inputs(*(array[both] for array in prepared))
+            else:
+                inputs = self._ensemble.segment_inputs([segments[i] for i in both])
+            others = targets[rows], weights[:, rows], np.array([rate, self.l2 * l2_share, sparsity])
+            result = self._graph(
+                Inputs(*map(tf.constant, inputs)), *(tf.constant(x.astype(np.float32)) for x in others)
+            )
+            fit = Fit(*result.numpy())
+            if not np.isfinite(fit.losses).all():
+                raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
+            return fit
+
+        return train

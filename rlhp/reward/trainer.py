@@ -23,15 +23,16 @@ from rlhp.messages import (
     Weights,
 )
 from rlhp.networks import weights
-from rlhp.reward.dataset import Dataset, Example, trained_by
+from rlhp.reward.dataset import Dataset, Example, bootstrap_counts, trained_by
 from rlhp.reward.ensemble import Ensemble
-from rlhp.reward.fitting import Fitter
+from rlhp.reward.fitting import Fitter, adjusted_l2
 from rlhp.seeding import generator
 from rlhp.storage.checkpoints import Checkpoint, Saver, part, prefixed
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
 _BATCHES_BETWEEN_PAUSES = 5
+_BATCHES_BETWEEN_L2_CHANGES = 25
 # A stint's length follows the number of changed labels, within these shares of a round's batches.
 _LEAST_ROUNDS, _MOST_ROUNDS = 0.25, 2.0
 
@@ -128,8 +129,14 @@ class RewardTrainer:
         else:
             first, total = self._initial_batches, math.ceil(settings.n_initial_epochs * len(examples) / size)
 
-        masks = trained_by([e.label_id for e in examples], self.ensemble.size, settings.holdout)
-        probabilities = np.full(masks.shape, np.nan)
+        self.ensemble.revive(self._rng)
+        ids = [e.label_id for e in examples]
+        if settings.bootstrap:
+            counts = bootstrap_counts(ids, self.ensemble.size, settings.seed)
+        else:
+            counts = trained_by(ids, self.ensemble.size, settings.holdout)
+        train, masks = self._fitter.on(examples, counts), counts > 0
+        latest_losses, probabilities = np.full((2, *masks.shape), np.nan)
         losses = []
         order = np.zeros(0, int)
         for done in range(first, total):
@@ -142,11 +149,15 @@ class RewardTrainer:
             rows, order = order[:size], order[size:]
             # Falling to zero within each stint, so that the policy never gets weights in mid-swing.
             rate = settings.reward_predictor_learning_rate * (1 - done / total)
-            loss, probabilities[:, rows] = self._fitter.train([examples[i] for i in rows], masks[:, rows], rate)
-            losses.append(loss)
+            latest_losses[:, rows], probabilities[:, rows] = train(rows, rate)
+            losses += [_mean(latest_losses[:, rows], masks[:, rows])] * bool(masks[:, rows].any())
             self._batches += 1
             self._normalised = False
             self._initial_batches += not self._pretrained
+            if settings.adaptive_l2 and self._batches % max(_BATCHES_BETWEEN_L2_CHANGES, len(examples) // size) == 0:
+                self._fitter.l2 = adjusted_l2(
+                    self._fitter.l2, _mean(latest_losses, masks), _mean(latest_losses, ~masks)
+                )
             if len(losses) == settings.reward_batches and done < total - 1:
                 self._logger.log("loss", fmean(losses), self._batches)
                 losses = []
@@ -189,6 +200,7 @@ class RewardTrainer:
             "training_accuracy": _accuracy(probabilities[seen & masks], targets[seen & masks]),
             "held_out_accuracy": held_out,
             "labels": len(examples),
+            "l2": self._fitter.l2 if self._settings.adaptive_l2 else math.nan,
         }.items():
             self._logger.log(name, value, self._batches)
         latest = zip(examples, probabilities.mean(0).tolist(), strict=True)
@@ -210,6 +222,7 @@ class RewardTrainer:
             "newest_label": self._newest_label,
             "initial_batches": self._initial_batches,
             "pretrained": self._pretrained,
+            "l2": self._fitter.l2,
             "rng": self._rng.bit_generator.state,
         }
         return Checkpoint(arrays, {"kind": REWARD_CHECKPOINTS, "spaces": self._job.spec.spaces(), "progress": progress})
@@ -227,6 +240,8 @@ class RewardTrainer:
         )
         self._newest_label, self._initial_batches = progress["newest_label"], progress["initial_batches"]
         self._pretrained = progress["pretrained"]
+        if self._settings.adaptive_l2:
+            self._fitter.l2 = progress["l2"]
         self._saver.restore(self._batches)
         self._rng.bit_generator.state = progress["rng"]
 
@@ -237,6 +252,12 @@ class RewardTrainer:
 
 def _targets(examples: Sequence[Example]) -> np.ndarray:
     return np.array([example.target for example in examples])
+
+
+def _mean(values: np.ndarray, chosen: np.ndarray) -> float:
+    """Of the chosen values that are not NaN; NaN if there are none."""
+    values = values[chosen & ~np.isnan(values)]
+    return float(values.mean()) if len(values) else math.nan
 
 
 def _accuracy(probabilities: np.ndarray, targets: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 
 from rlhp.errors import StorageError, UsageError
 from rlhp.messages import Choice, Recording, Replay, Segment
-from rlhp.storage.files import FORMAT_VERSION, check_format, pack
+from rlhp.storage.files import FORMAT_VERSION, check_format, pack, unpack
 from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, unpack_segment
 
 Source = Literal["human", "synthetic", "model", "imported"]
@@ -270,6 +270,11 @@ class Database:
         """Those in force."""
         rows = self._rows(f"{_SELECT_LABELS} ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset)
         return [Label(*row) for row in rows]
+
+    def true_returns(self) -> dict[str, float]:
+        """Of each segment that has true rewards. For reports only: no learner may call this."""
+        rows = self._rows("SELECT id, true_rewards FROM segments WHERE true_rewards IS NOT NULL")
+        return {name: float(unpack(data)["true_rewards"].sum()) for name, data in rows}
 
     def training_labels(self, limit: int) -> tuple[int, Sequence[Label]]:
         """The revision, and the latest labels that are not skips, oldest first."""

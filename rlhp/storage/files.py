@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,13 @@ def check_format(version: Any, path: Path) -> None:
         )
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """After a crash or a refused write, `path` holds either all of `data` or what it held before."""
-    partial = path.with_name(f".{path.name}.partial")
+def write_atomically(path: Path, data: bytes, mode: int = 0o666, shared: bool = False) -> None:
+    """After a crash or a refused write, `path` holds either all of `data` or what it held before.
+
+    `shared` says that other processes may be writing the same file. Without it, the next write reuses
+    what a crash left behind.
+    """
+    partial = path.with_name(f".{path.name}{secrets.token_hex(4) * shared}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -44,9 +49,9 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def write_json(path: Path, values: Mapping[str, Any], mode: int = 0o666) -> None:
+def write_json(path: Path, values: Mapping[str, Any], mode: int = 0o666, shared: bool = False) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2)
-    write_atomically(path, f"{text}\n".encode(), mode)
+    write_atomically(path, f"{text}\n".encode(), mode, shared)
 
 
 def read_json(path: Path) -> dict[str, Any]:

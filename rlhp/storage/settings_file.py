@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,15 +27,26 @@ class Given:
 
 
 def read(path: Path) -> dict[str, Given]:
+    table, text = read_table(path)
+    return as_given(table, path, text)
+
+
+def read_table(path: Path) -> tuple[dict[str, Any], str]:
+    """What a TOML file holds, and its text."""
     text = _read_text(path)
     try:
         table = _parse(text + "\n")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(_explain(path, text, str(error))) from None
     check_format(table.pop("format_version", FORMAT_VERSION), path)
+    return table, text
+
+
+def as_given(table: Mapping[str, Any], path: Path, text: str, start: int = 0) -> dict[str, Given]:
+    """Each setting with its line, which is looked for from `start` in the file's `text`."""
     settings: dict[str, Given] = {}
     for key, value in table.items():
-        found = re.search(rf"""^[ \t]*\[?["']?{re.escape(key)}["']?[ \t]*[=.\]]""", text, re.MULTILINE)
+        found = re.compile(rf"""^[ \t]*\[*["']?{re.escape(key)}["']?[ \t]*[=.\]]""", re.MULTILINE).search(text, start)
         origin = f"{path}, line {text.count(chr(10), 0, found.start()) + 1}" if found else str(path)
         name = key.lstrip("-").replace("-", "_")
         if name in settings:

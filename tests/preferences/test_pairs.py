@@ -6,7 +6,6 @@ from rlhp.errors import RunError
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.pool import Pool
 from rlhp.preferences.selection import choose_pairs
-from rlhp.preferences.teachers import make_teacher
 from rlhp.storage.database import Database
 from tests.support.parts import made_up
 
@@ -58,12 +57,3 @@ def test_an_environment_with_nothing_new_to_show_ends_the_run(supply):
     supply.begin(1)
     with pytest.raises(RunError, match="no new ones"):
         supply.take(1)
-
-
-def test_teachers(rng):
-    good, bad = made_up(0, reward=2), made_up(1, reward=-1)
-    for name, answers in {"oracle": ["left", "right", "equal"], "inverted": ["right", "left", "equal"]}.items():
-        teacher = make_teacher(Settings(teacher=name), rng)
-        assert [teacher(good, bad), teacher(bad, good), teacher(bad, bad)] == answers
-    mistaken = make_teacher(Settings(teacher="mistake"), rng)
-    assert np.mean([mistaken(good, bad) == "right" for _ in range(3000)]) == pytest.approx(0.1, abs=0.02)

@@ -5,9 +5,9 @@ import pytest
 
 from rlhp.bradley_terry import p_left
 from rlhp.networks.backend import tf
-from rlhp.reward.dataset import Example, trained_by
+from rlhp.reward.dataset import Example, bootstrap_counts, trained_by
 from rlhp.reward.ensemble import Ensemble
-from rlhp.reward.fitting import Fitter
+from rlhp.reward.fitting import Fitter, adjusted_l2
 from rlhp.reward.loss import preference_loss
 from tests.support.parts import record, settings_for
 from tests.support.toys import LINE
@@ -18,6 +18,30 @@ def test_preference_loss():
     losses = preference_loss(tf.fill([1, 3], math.log(3)), tf.zeros([1, 3]), tf.constant([1, 0, 0.5]))
     np.testing.assert_allclose(losses[0], [0.28768, 1.38629, 0.83699], atol=1e-5)
     assert float(preference_loss(tf.constant([[1e4]]), tf.constant([[0.0]]), tf.constant([0.0]))[0, 0]) == 1e4
+
+
+def test_random_answers_bound_what_a_wrong_label_costs():
+    # P(left) = 0.9 × 3/4 + 0.05 = 0.725, and never less than 0.05.
+    losses = preference_loss(tf.constant([[math.log(3), 1e4]]), tf.zeros([1, 2]), tf.constant([1.0, 0]), 0.1)
+    np.testing.assert_allclose(losses[0], [0.32158, 2.99573], atol=1e-5)
+
+
+def test_a_bootstrap_sample_leaves_out_one_label_in_e_and_holds_as_labels_come():
+    counts = bootstrap_counts(list(range(1, 2001)), 3, seed=0)
+    np.testing.assert_allclose((counts == 0).mean(1), 1 / math.e, atol=0.03)
+    np.testing.assert_allclose(counts.mean(1), 1, atol=0.06)
+    np.testing.assert_equal(bootstrap_counts([7, 9], 3, seed=0), counts[:, [6, 8]])
+
+
+def test_l2_follows_the_gap_between_the_losses():
+    assert [adjusted_l2(0.03, 0.2, held_out) for held_out in (0.21, 0.26, 0.31, math.nan)] == [0.02, 0.03, 0.045, 0.03]
+
+
+def test_the_sparse_network_finds_the_few_inputs_that_matter():
+    settings, spec = settings_for("HalfCheetah-v5")
+    weights = trained(settings, spec, record(spec, 120, 25), batches=120).arrays()["additive/weights"]
+    forward_speed = 8
+    assert (np.abs(weights[0]).argmax(0) == forward_speed).all() and (weights[0, forward_speed] > 0).all()
 
 
 def test_members_hold_out_different_labels():
@@ -31,11 +55,15 @@ def trained(settings, spec, recordings, sign=1, batches=60):
     fitter = Fitter(ensemble, settings)
     for recording in recordings:
         ensemble.observe(recording.segment)
+    examples = []
     for _ in range(batches):
         pairs = [[recordings[i] for i in rng.choice(len(recordings), 2, replace=False)] for _ in range(8)]
         gaps = [sign * np.sign(a.true_rewards.sum() - b.true_rewards.sum()) for a, b in pairs]
         batch = [Example(0, a.segment, b.segment, (1 + gap) / 2) for (a, b), gap in zip(pairs, gaps, strict=True)]
-        fitter.train(batch, np.ones((ensemble.size, 8)), settings.reward_predictor_learning_rate)
+        examples += batch
+    train = fitter.on(examples, np.ones((ensemble.size, len(examples))))
+    for rows in np.arange(len(examples)).reshape(-1, 8):
+        train(rows, settings.reward_predictor_learning_rate)
     ensemble.fit_normaliser([recording.segment for recording in recordings])
     return ensemble
 

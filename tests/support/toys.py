@@ -68,3 +68,24 @@ class Colours(gym.Env):
 
 gym.register("Line-v0", entry_point=Line, max_episode_steps=50)
 gym.register("Colours-v0", entry_point=Colours, max_episode_steps=30)
+
+
+class Match(gym.Env):
+    """Each step shows a new random number, and pays for the action that matches it. No input matters by itself."""
+
+    def __init__(self, continuous=False):
+        self._continuous = continuous
+        self.observation_space = gym.spaces.Box(-1, 1, (1,) if continuous else (3,), np.float32)
+        self.action_space = gym.spaces.Box(-1, 1, (1,), np.float32) if continuous else gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._n = self.np_random.integers(3)
+        return np.float32([self._n - 1]) if self._continuous else np.eye(3, dtype=np.float32)[self._n], {}
+
+    def step(self, action):
+        reward = 1 - abs(float(action[0]) - self._n + 1) if self._continuous else float(action == self._n)
+        return self.reset()[0], reward, False, False, {}
+
+
+gym.register("Match-v0", entry_point=Match, max_episode_steps=100)

@@ -1,0 +1,113 @@
+"""`benchmark` and `report`."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rlhp import machine
+from rlhp.cli.terminal import Terminal, duration, say
+from rlhp.errors import UsageError
+
+if TYPE_CHECKING:
+    from rlhp.experiments.benchmark.cluster import RayCluster
+    from rlhp.experiments.benchmark.folder import BenchmarkFolder, Result
+    from rlhp.experiments.benchmark.local import LocalCores
+    from rlhp.experiments.benchmark.plan import Run
+
+
+def benchmark(arguments: argparse.Namespace) -> int:
+    from rlhp.experiments.benchmark import definition
+
+    if arguments.out is None and not arguments.dry_run:
+        raise UsageError("benchmark needs --out DIR, the folder for its runs and its report.")
+    if arguments.cores is not None and arguments.cores < 1:
+        raise UsageError(f"--cores cannot be {arguments.cores}: it should be at least 1.")
+    combinations = definition.read(arguments.file.expanduser())
+
+    from rlhp.experiments.benchmark.folder import BenchmarkFolder
+    from rlhp.experiments.benchmark.plan import plan, shard
+
+    terminal = Terminal()
+    runs = plan(combinations, terminal.warn)
+    mine = shard(runs, arguments.shard) if arguments.shard is not None else runs
+    folder = BenchmarkFolder(arguments.out.expanduser().absolute()) if arguments.out else None
+    missing = [run for run in mine if not folder or folder.result(run)["status"] != "finished"]
+    if arguments.dry_run:
+        to_do = {run.name for run in missing}
+        for run in mine:
+            say(f"{'to do' if run.name in to_do else 'done '}  {run}")
+    say(f"{len(mine):,} runs, controls included: {len(mine) - len(missing):,} done, {len(missing):,} to do.")
+    if arguments.dry_run:
+        return 0
+    assert folder is not None
+    folder.store_plan(arguments.file.stem, runs)
+    status = _work_through(missing, folder, _executor(missing, folder, arguments), terminal) if missing else 0
+    if status in (0, 1):
+        _report(folder)
+    return status
+
+
+def report(arguments: argparse.Namespace) -> int:
+    from rlhp.experiments.benchmark.folder import BenchmarkFolder
+
+    _report(BenchmarkFolder(arguments.folder.expanduser().absolute()))
+    return 0
+
+
+def _report(folder: "BenchmarkFolder") -> None:
+    folder.stored_plan()  # a wrong folder is named before the slow imports
+    from rlhp.experiments.benchmark.report import write_report
+
+    say(f"\n{write_report(folder)}")
+    say(f"In {folder.path}: report.html, report.md, runs.csv, plots/")
+
+
+def _executor(
+    runs: Sequence["Run"], folder: "BenchmarkFolder", arguments: argparse.Namespace
+) -> "LocalCores | RayCluster":
+    from rlhp.experiments.benchmark.cluster import RayCluster
+    from rlhp.experiments.benchmark.local import LocalCores
+
+    if arguments.ray:
+        return RayCluster(runs, folder, arguments.ray)
+    return LocalCores(runs, folder, arguments.cores or machine.cores())
+
+
+def _work_through(
+    runs: Sequence["Run"], folder: "BenchmarkFolder", executor: "LocalCores | RayCluster", terminal: Terminal
+) -> int:
+    from rlhp.runtime import signals
+    from rlhp.spawning import exit_status
+
+    statuses: dict[str, str] = {}
+    sizes = {run.name: max(1.0, run.steps) for run in runs}
+
+    def take(ended: Sequence[tuple["Run", "Result"]]) -> None:
+        for run, result in ended:
+            folder.store_result(run, result)
+            statuses[run.name] = result["status"]
+            for text in result.get("warnings", []):
+                terminal.warn(text)
+            if result["status"] == "failed":
+                say(f"error: {run} failed. {result['error']}", error=True)
+            elif result["status"] == "finished":
+                say(f"{run}: true return {result['true_return']:.1f}, {duration(result['seconds'])}")
+
+    started = time.monotonic()
+    with signals.listening() as heard, terminal.progress():
+        try:
+            while len(statuses) < len(runs) and not heard.signal:
+                take(executor.poll())
+                shares = executor.progress | dict.fromkeys(statuses, 1.0)
+                share = sum(sizes[name] * done for name, done in shares.items()) / sum(sizes.values())
+                left = duration((time.monotonic() - started) * (1 - share) / share) if share > 0.002 else ""
+                terminal.show_share(share, f"{len(statuses):,}/{len(runs):,} runs" + (left and f", about {left} left"))
+        finally:
+            take(executor.stop())
+    if heard.signal:
+        say("Stopped and saved. The same command carries on.")
+        return exit_status(heard.signal)
+    if failures := list(statuses.values()).count("failed"):
+        say(f"error: {failures:,} of {len(runs):,} runs failed. The same command tries them again.", error=True)
+    return 1 if failures else 0

@@ -1,0 +1,37 @@
+"""Gymnasium's MuJoCo tasks: quiet, and quick to draw with or without a display."""
+
+import os
+import sys
+from typing import Any
+
+import gymnasium as gym
+
+from rlhp import machine
+
+PACKAGE = "gymnasium.envs.mujoco"
+_SIDE = 320
+# The default camera of these is fixed or far away, so that the body leaves the picture or is tiny in it.
+_CAMERAS: dict[str, dict[str, Any]] = {
+    "Hopper": {"camera_name": "track"},
+    "Reacher": {"default_camera_config": {"distance": 0.85, "elevation": -90.0, "lookat": (0.0, 0.0, 0.0)}},
+}
+
+
+def make(spec: gym.envs.registration.EnvSpec, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
+    render = "render_mode" in kwargs
+    if render and sys.platform.startswith("linux") and not machine.has_display():
+        os.environ.setdefault("MUJOCO_GL", "osmesa")
+    import mujoco
+
+    if not machine.is_verbose():
+        mujoco.set_mju_user_warning(lambda text: None)  # or it prints, and leaves MUJOCO_LOG.TXT behind
+    if not render:
+        return gym.make(spec, **kwargs)
+    camera = _CAMERAS.get(spec.name, {}) if spec.version == 5 else {}
+    env = gym.make(spec, **{"width": _SIDE, "height": _SIDE, **camera, **kwargs})
+    # Shadows, reflections and multisampling make a frame twenty times as slow without a GPU.
+    model = env.get_wrapper_attr("model")
+    model.vis.quality.offsamples = 0
+    model.light_castshadow[:] = 0
+    model.mat_reflectance[:] = 0
+    return env

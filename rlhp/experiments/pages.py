@@ -1,0 +1,56 @@
+"""Self-contained HTML pages. All text is escaped here, and pictures and clips are held inline."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from html import escape
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1200px; margin: 2em auto; padding: 0 1em; color: #191c21 }
+h2 { margin-top: 1.8em }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
+th, td { padding: .3em .6em; border-bottom: 1px solid #d8dade; text-align: left; vertical-align: top }
+figure { margin: 1.5em 0 }
+figcaption { color: #555a62 }
+img { max-width: 100% }
+.row { display: flex; flex-wrap: wrap; gap: 0 1.5em }
+.row figure { margin: .6em 0; max-width: min(100%, 420px) }
+video { width: 200px; max-width: 48%; margin-right: 4px; background: #000; image-rendering: pixelated }
+.good, .bad, .plain { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
+.good { border-color: #009e73 } .bad { border-color: #d55e00 }
+"""
+
+
+def _inline(data: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def heading(text: str) -> str:
+    return f"<h2>{escape(text)}</h2>"
+
+
+def paragraph(text: str, style: str = "") -> str:
+    return f'<p class="{style}">{escape(text)}</p>'
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the head."""
+    lines = (
+        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+        for tag, row in zip(["th"] + ["td"] * (len(rows) - 1), rows, strict=True)
+    )
+    return f'<div class="wide"><table>{"".join(f"<tr>{line}</tr>" for line in lines)}</table></div>'
+
+
+def plot(svg: bytes, caption: str) -> str:
+    picture = f'<img alt="{escape(caption)}" src="{_inline(svg, "image/svg+xml")}">'
+    return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def page(title: str, parts: Iterable[str]) -> bytes:
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{_STYLE}</style>"
+    )
+    body = "\n".join([f"<h1>{escape(title)}</h1>", *parts])
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'.encode()

@@ -1,0 +1,44 @@
+"""Running a job to its end, and writing what it leaves for people to read."""
+
+import importlib
+import threading
+from typing import Any
+
+from rlhp.errors import FalseStartError, StorageError
+from rlhp.experiments.summary import summarise
+from rlhp.job import Job
+from rlhp.runtime.signals import Heard
+from rlhp.runtime.supervisor import Display, Outcome, supervise
+from rlhp.storage.files import write_json
+
+_PLOTS = "rlhp.experiments.plots"
+_SECONDS_OF_STARTING = 10
+
+
+def execute(job: Job, display: Display, heard: Heard, started: float) -> tuple[Outcome, dict[str, Any]]:
+    """The outcome and the summary. `started` is when the command began, on the monotonic clock."""
+    # matplotlib takes a second to load. The supervisor is idle in mid-run, and its user waits at both ends.
+    loader = threading.Timer(_SECONDS_OF_STARTING, importlib.import_module, [_PLOTS])
+    if not job.settings.lockstep:
+        loader.start()
+    try:
+        outcome = supervise(job, display, heard, started)
+    finally:
+        loader.cancel()
+    summary = summarise(job, outcome)
+    if outcome.failure and outcome.failure.bad_input and _holds_nothing_new(job):
+        raise FalseStartError(outcome.failure.cause)
+    try:
+        write_json(job.folder.summary, summary)
+        importlib.import_module(_PLOTS).draw_curves(job.folder, job.settings.env)
+    except StorageError as error:
+        display.warn(str(error))
+    return outcome, summary
+
+
+def _holds_nothing_new(job: Job) -> bool:
+    """A new run's folder is removed on a `FalseStartError`, which must never cost a label."""
+    if not job.folder.database.exists():
+        return True
+    with job.folder.open_database() as database:
+        return database.counts().new == 0
