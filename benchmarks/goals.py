@@ -28,7 +28,7 @@ def final_distances(folder: Path, goal: str) -> np.ndarray:
     settings, spec = stored_settings(RunFolder(folder))
     agent = Agent(spec, settings)
     agent.load(part("model", find_checkpoint(folder, POLICY_CHECKPOINTS, print).arrays))
-    envs = [make_env(spec.id, {}) for _ in range(EPISODES)]
+    envs = [make_env(spec) for _ in range(EPISODES)]
     observations = [env.reset(seed=evaluation_seed(settings.seed) + i)[0] for i, env in enumerate(envs)]
     for _ in range(spec.max_episode_steps or 0):
         actions = agent.act(np.array(observations), None).actions

@@ -1,6 +1,26 @@
 """Teach a reinforcement-learning agent from preferences between clips.
 
-The commands are the public interface. Every module of this package is internal.
+The names in `__all__` and the commands are the public interface. Every module of this package is internal.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rlhp.errors import RunError, UsageError
+
+if TYPE_CHECKING:
+    from rlhp.api import LearnedReward, Run, load, train
+
 __version__ = "0.1.0"
+__all__ = ["LearnedReward", "Run", "RunError", "UsageError", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the API on first use, so that `import rlhp` and --help are quick."""
+    if name in __all__:
+        return getattr(importlib.import_module("rlhp.api"), name)
+    raise AttributeError(f"module 'rlhp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

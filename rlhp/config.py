@@ -13,7 +13,9 @@ DEFAULT_ENV = "MovingDotNoFrameskip-v0"
 
 Encoder = Literal["mlp", "keypoints", "small_cnn", "nature_cnn", "paper_cnn"]
 RewardNetwork = Literal["sparse", Encoder]
-TeacherName = Literal["oracle", "inverted", "stochastic", "mistake", "myopic", "skip", "equal"]
+Paths = tuple[Path, ...]
+Observe = Literal["state", "render", "both"]
+TEACHERS = ("oracle", "inverted", "stochastic", "mistake", "myopic", "skip", "equal")
 
 
 class Mode(StrEnum):
@@ -57,6 +59,12 @@ def _setting(group: Group, default: Any, text: str, **bounds: Any) -> Any:
     return Field(default, description=text, json_schema_extra={"group": group}, **bounds)
 
 
+def _path(value: Any) -> Path:
+    if not isinstance(value, str | Path) or value == "":
+        raise ValueError("it should be a path")
+    return Path(value).expanduser().absolute()
+
+
 _RUN, _ACTING, _POLICY, _PPO, _LOADING, _LABELS, _SCHEDULE, _PERSON, _WINDOW, _WEB, _REWARD = Group
 
 
@@ -65,13 +73,16 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    env: str = _setting(_RUN, DEFAULT_ENV, "a Gymnasium environment's id", min_length=1)
+    env: str = _setting(_RUN, DEFAULT_ENV, "a Gymnasium environment's id, or module:EnvId", min_length=1)
     env_kwargs: dict[str, Any] = _setting(_RUN, {}, "a JSON object passed to gymnasium.make")
+    observe: Observe = _setting(_RUN, "state", "the networks see the observations, the rendered picture, or both")
     preset: Literal["tuned", "paper"] = _setting(_RUN, "tuned", "paper takes the 2017 paper's settings")
     log_dir: Path | None = _setting(_RUN, None, "the run folder")
     run_name: str | None = _setting(_RUN, None, "the run folder's name under runs/", min_length=1)
     seed: int = _setting(_RUN, 0, "seeds every random generator", ge=0, lt=2**31)
     lockstep: bool = _setting(_RUN, False, "one process, reproducible")
+    device: Literal["auto", "cpu", "gpu"] = _setting(_RUN, "auto", "auto gives convolutions a GPU, if there is one")
+    profile: bool = _setting(_RUN, False, "report where each process's time and memory went")
     tensorboard: bool = _setting(_RUN, False, "start TensorBoard beside the run")
     test_mode: bool = _setting(_RUN, False, "a run of a few seconds")
     debug: bool = _setting(_RUN, False, "verbose logs and tracebacks")
@@ -80,6 +91,9 @@ class Settings(BaseModel):
     hang_timeout: float = _setting(_RUN, 300.0, "seconds of a process's silence that end the run", gt=0)
 
     n_envs: int = _setting(_ACTING, 16, "environments stepped together", ge=1, le=4096)
+    n_workers: int | None = _setting(
+        _ACTING, None, "processes that step them; by default one for each core, if steps are costly", ge=0, le=1024
+    )
     steps_per_update: int = _setting(_ACTING, 5, "steps of each environment in a rollout", ge=1)
     train_episode_steps: int | None = _setting(
         _ACTING,
@@ -118,10 +132,15 @@ class Settings(BaseModel):
     ppo_minibatches: int = _setting(_PPO, 10, "minibatches in a pass", ge=1)
     ppo_clip: float = _setting(_PPO, 0.2, "how far the probability ratio may leave 1", gt=0)
 
-    load_prefs_dir: Path | None = _setting(_LOADING, None, "copy this run's labels into the new run")
+    load_prefs_dir: Paths | None = _setting(
+        _LOADING, None, "copy in the labels of these runs, or of the original implementation's folders"
+    )
 
     synthetic_prefs: bool = _setting(_LABELS, False, "label by the true reward, with no person")
-    teacher: TeacherName | None = _setting(_LABELS, None, "a synthetic teacher in place of the person")
+    teacher: str | None = _setting(_LABELS, None, f"in place of the person: {', '.join(TEACHERS)}, or module:function")
+    teacher_source: Literal["synthetic", "model"] = _setting(
+        _LABELS, "synthetic", "what a teacher of your own is, for its labels' record: a script, or a model"
+    )
     mistake_rate: float = _setting(_LABELS, 0.1, "how often the mistake teacher errs", ge=0, le=1)
     stochastic_beta: float = _setting(_LABELS, 1.0, "how sharply the stochastic teacher tells returns apart", ge=0)
     myopic_gamma: float = _setting(_LABELS, 0.9, "the myopic teacher's discount, back from a clip's end", ge=0, le=1)
@@ -177,7 +196,16 @@ class Settings(BaseModel):
     adaptive_l2: bool = _setting(
         _REWARD, False, "adjust reward_l2 to keep the held-out loss at 1.1 to 1.5 times the training loss"
     )
-    reward_sparsity: float = _setting(_REWARD, 0.8, "the sparse network's price for each input that it uses", ge=0)
+    reward_sparsity: float = _setting(_REWARD, 0.8, "the sparse network's price for each term that it uses", ge=0)
+    peaked_reward: bool = _setting(_REWARD, True, "the sparse network's terms may have peaks, and no troughs")
+    reward_dips: bool = _setting(_REWARD, True, "the sparse network has terms for an input being all but zero")
+    n_draws: int = _setting(
+        _REWARD,
+        16,
+        "variants of each sparse member that vote on which pairs to ask; 0 leaves the members",
+        ge=0,
+        le=1000,
+    )
     random_answer_share: float = _setting(
         _REWARD, 0.0, "the share of answers that the loss takes to be random", ge=0, lt=1
     )
@@ -201,19 +229,26 @@ class Settings(BaseModel):
         kind = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and kind is not bool:
             raise ValueError("true and false are for switches only")
+        if kind == Paths | None and isinstance(value, str | Path | list | tuple):
+            return tuple(map(_path, value if isinstance(value, list | tuple) else [value])) or None
         if not isinstance(value, str):
             return value
         if kind in (int, int | None) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", value):
             return float(value)
         if kind == Path | None:
-            if not value:
-                raise ValueError("the path is empty")
-            return Path(value).expanduser().absolute()
+            return _path(value)
         if info.field_name == "env_kwargs":
             try:
                 return json.loads(value)
             except ValueError:
                 raise ValueError("it must be a JSON object, such as '{\"g\": 9.81}'") from None
+        return value
+
+    @field_validator("teacher")
+    @classmethod
+    def _name_a_teacher(cls, value: str | None) -> str | None:
+        if value is not None and value not in TEACHERS and not re.fullmatch(r"[\w.]+:[\w.]+", value):
+            raise ValueError(f"it should be {', '.join(TEACHERS)}, or module:function")
         return value
 
     @property
@@ -225,6 +260,10 @@ class Settings(BaseModel):
         if self.n_initial_prefs is not None:
             return self.n_initial_prefs
         return math.ceil(round(self.initial_share * self.n_prefs, 6))
+
+    @property
+    def has_own_teacher(self) -> bool:
+        return self.teacher is not None and self.teacher not in TEACHERS
 
     @property
     def teacher_name(self) -> str | None:

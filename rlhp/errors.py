@@ -1,5 +1,7 @@
 """Errors whose message is all that a user needs to see."""
 
+import traceback
+
 
 class UsageError(Exception):
     """Bad usage or input. The message names the cause and the mend; the exit status is 2."""
@@ -13,6 +15,10 @@ class RunError(Exception):
     """A failure while running; the exit status is 1."""
 
 
+class ReplayError(RunError):
+    """An episode did not repeat from its seed and actions, so its clips must be captured live."""
+
+
 class StorageError(RunError):
     """The disk refused a write, and what was stored before is unchanged."""
 
@@ -22,3 +28,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, UsageError | RunError):
         return str(error)
     return f"{type(error).__name__}: {error}"
+
+
+def located(error: BaseException) -> str:
+    """As `describe`, and an error that is not ours also says where it was raised."""
+    if isinstance(error, UsageError | RunError) or not (frames := traceback.extract_tb(error.__traceback__)):
+        return describe(error)
+    return f"{describe(error)} (raised in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})"

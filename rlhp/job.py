@@ -20,7 +20,11 @@ class Site:
 
 @dataclass(frozen=True)
 class Job:
-    """ui: where a person labels on this machine; None if nobody does. viewer: episodes get a window."""
+    """ui: where a person labels on this machine; None if nobody does. viewer: episodes get a window.
+
+    live: clips cannot come from replays. workers: processes that step the environments.
+    teacher: the user's own, by cloudpickle.
+    """
 
     mode: Mode
     settings: Settings
@@ -29,8 +33,16 @@ class Job:
     ui: Literal["window", "web"] | None = None
     site: Site | None = None
     viewer: bool = False
+    live: bool = False
+    workers: int = 0
+    teacher: bytes | None = None
 
     @property
     def watched(self) -> bool:
         """Whether anyone will see clips."""
         return self.ui is not None or self.viewer
+
+    @property
+    def keeps_screens(self) -> bool:
+        """A teacher of the user's own may ask for frames too."""
+        return self.watched or self.teacher is not None

@@ -49,6 +49,18 @@ def prepare_libraries() -> None:
         os.environ.setdefault(name, value)
 
 
+@contextlib.contextmanager
+def libraries_prepared() -> Iterator[None]:
+    """For a user's own process, whose later windows must not get pygame's dummy driver."""
+    unset = [name for name in (*_ENVIRONMENT, "RLHP_DEBUG") if name not in os.environ]
+    prepare_libraries()
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
 def has_display() -> bool:
     if sys.platform.startswith("linux"):
         return bool(os.environ.get("DISPLAY"))

@@ -8,7 +8,7 @@ import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Segment:
 
     observations: [steps + 1, ...], from before the first step to after the last. Where an observation
         is a stack of frames, each frame is kept once: [steps + stack, height, width].
-    actions: [steps, ...], in the environment's own units.
+    actions: [steps, ...], in the environment's own units; discrete ones count from 0.
     length: more than `steps` if the episode ended early; the rest is the absorbing state.
     """
 
@@ -52,11 +52,15 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """How to see steps again: reset with `seed`, take `actions`, and watch from index `start` on."""
+    """How to see steps again: reset with `seed`, take `actions`, and watch from index `start` on.
+
+    end: a whole episode's last observation, to check the replay by.
+    """
 
     seed: int
     actions: np.ndarray
     start: int
+    end: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,7 @@ Footage = Replay | Frames
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """A segment with what teachers need and learners must not have. true_rewards: [steps]."""
+    """A segment with what teachers need and learners must not have. true_rewards: [steps], or empty."""
 
     segment: Segment
     true_rewards: np.ndarray
@@ -86,12 +90,16 @@ class Recording:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """action_counts: how often each discrete action was taken; one such table for each entry of a larger space."""
+
     episodes: int
     mean: float
     std: float
     min: float
     max: float
     mean_length: float
+    success_rate: float | None = None
+    action_counts: dict[str, int] | list[dict[str, int]] | None = None
 
 
 @dataclass(frozen=True)
@@ -119,10 +127,14 @@ class Result:
 
 @dataclass(frozen=True)
 class Orders:
-    """The policy collects, without learning if need be, until it has sent `segments` in all."""
+    """The policy collects, without learning if need be, until it has sent `segments` in all.
+
+    live: replays have failed, so segments must come with their frames.
+    """
 
     segments: int
     paused: bool
+    live: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,6 +158,20 @@ class LabelNotice:
 @dataclass(frozen=True)
 class PoolSample:
     segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """The policy's newest segments, to be compared with the labelled ones."""
+
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """Why the reward should not be trusted now; None once that has passed."""
+
+    text: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,6 +240,14 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Event:
+    """For `events.jsonl` and the user's callback."""
+
+    kind: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class StopRequest:
     """Asks the supervisor to save and stop: a window was closed, or a child got `signal`."""
 
@@ -241,12 +275,15 @@ Message = (
     | Orders
     | LabelNotice
     | PoolSample
+    | Behaviour
+    | Alarm
     | Scores
     | Predictions
     | Weights
     | Scalars
     | Status
     | Notice
+    | Event
     | StopRequest
     | Failure
     | Stop
@@ -259,6 +296,8 @@ _ROUTES: dict[type, tuple[Role, ...]] = {
     Orders: (Role.POLICY,),
     LabelNotice: (Role.REWARD,),
     PoolSample: (Role.REWARD,),
+    Behaviour: (Role.REWARD,),
+    Alarm: (Role.PREFERENCES, Role.SUPERVISOR),
     Scores: (Role.PREFERENCES,),
     Predictions: (Role.PREFERENCES,),
     Weights: (Role.POLICY,),

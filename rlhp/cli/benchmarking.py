@@ -21,8 +21,6 @@ def benchmark(arguments: argparse.Namespace) -> int:
 
     if arguments.out is None and not arguments.dry_run:
         raise UsageError("benchmark needs --out DIR, the folder for its runs and its report.")
-    if arguments.cores is not None and arguments.cores < 1:
-        raise UsageError(f"--cores cannot be {arguments.cores}: it should be at least 1.")
     combinations = definition.read(arguments.file.expanduser())
 
     from rlhp.experiments.benchmark.folder import BenchmarkFolder

@@ -1,6 +1,7 @@
 """Parsed flags as settings."""
 
 import argparse
+from collections.abc import Callable
 
 from rlhp import machine
 from rlhp.config import Settings
@@ -19,3 +20,21 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Given]:
     if validate(given).debug:
         machine.be_verbose()
     return given
+
+
+def first_seed(arguments: argparse.Namespace, settings: Settings) -> int:
+    """--seed, or the first that the run was scored on."""
+    from rlhp.seeding import evaluation_seed
+
+    return evaluation_seed(settings.seed) if arguments.first_seed is None else int(arguments.first_seed)
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.strip().lstrip("-").isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} should be a whole number, at least {least} and at most {most:,}"
+            )
+        return int(text)
+
+    return read

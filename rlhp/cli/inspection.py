@@ -1,4 +1,4 @@
-"""Commands that look at a stored run: `evaluate` and `show_prefs`."""
+"""Commands that look at a stored run: `evaluate`, `export_policy`, `audit` and `show_prefs`."""
 
 import argparse
 import contextlib
@@ -7,43 +7,54 @@ import time
 from dataclasses import asdict
 
 from rlhp import machine
+from rlhp.cli.flags import first_seed
 from rlhp.cli.terminal import Terminal, say
-from rlhp.errors import UsageError
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
-    from rlhp.launch.resume import stored_settings
+    from rlhp.envs.trial import try_out
+    from rlhp.experiments.stored import StoredRun
+    from rlhp.launch.jobs import choose_workers
+    from rlhp.launch.settings import validate
     from rlhp.policy import evaluation
-    from rlhp.seeding import evaluation_seed, generator
-    from rlhp.storage.checkpoints import part
-    from rlhp.storage.run_folder import POLICY_CHECKPOINTS, RunFolder, find_checkpoint
 
-    if arguments.episodes is not None and arguments.episodes < 1:
-        raise UsageError(f"--episodes cannot be {arguments.episodes}: it should be at least 1.")
-    if arguments.first_seed is not None and not 0 <= arguments.first_seed < 2**32:
-        raise UsageError(f"--seed cannot be {arguments.first_seed}: it should be from 0 to {2**32 - 1}.")
-    folder = RunFolder.find(arguments.run)
-    settings, spec = stored_settings(folder)
-    seed = evaluation_seed(settings.seed) if arguments.first_seed is None else arguments.first_seed
-    if arguments.random:
-        act = evaluation.random_policy(spec, generator(seed, "evaluation"))
-    else:
-        is_reward = folder.reward_checkpoints.path in arguments.run.absolute().parents
-        checkpoint = find_checkpoint(folder.path if is_reward else arguments.run, POLICY_CHECKPOINTS, Terminal().warn)
-        from rlhp.policy.agent import Agent
-
-        agent = Agent(spec, settings)
-        agent.load(part("model", checkpoint.arrays))
-        act = agent.player(seed, arguments.deterministic)
-    episodes = arguments.episodes or settings.eval_episodes
-    result = evaluation.finish(evaluation.evaluate(spec, act, episodes, seed, settings.max_n_noops, machine.cores()))
+    terminal = Terminal(to_stderr=True)
+    run = StoredRun(arguments.run, terminal.warn)
+    settings, spec = validate(arguments.given, run.settings.model_dump()), run.spec
+    seed, episodes = first_seed(arguments, settings), arguments.episodes or settings.eval_episodes
+    act = run.player(seed, arguments.deterministic, arguments.random)
+    workers = 0 if spec.family == "atari" else choose_workers(settings, try_out(spec), terminal.warn)
+    with terminal.progress():
+        work = evaluation.evaluate(spec, act, episodes, seed, settings.max_n_noops, machine.cores(), workers)
+        result = evaluation.finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
     if arguments.json:
         say(json.dumps({"env": spec.id, "seed": seed, **asdict(result)}))
-    else:
-        say(
-            f"{spec.id}, {result.episodes} episodes: true return {result.mean:.2f} (deviation {result.std:.2f}, "
-            f"from {result.min:.2f} to {result.max:.2f}), {result.mean_length:.0f} steps on average"
-        )
+        return 0
+    say(
+        f"{spec.id}, {result.episodes} episodes: true return {result.mean:.2f} (deviation {result.std:.2f}, "
+        f"from {result.min:.2f} to {result.max:.2f}), {result.mean_length:.0f} steps on average"
+    )
+    if result.success_rate is not None:
+        say(f"Success rate: {result.success_rate:.0%}")
+    tables = result.action_counts or []
+    for name, counts in (
+        [("Actions", tables)] if isinstance(tables, dict) else [(f"Actions[{i}]", t) for i, t in enumerate(tables)]
+    ):
+        say(f"{name} taken: {', '.join(f'{action} × {count:,}' for action, count in counts.items())}")
+    return 0
+
+
+def export_policy(arguments: argparse.Namespace) -> int:
+    from rlhp.experiments.stored import StoredRun
+    from rlhp.storage.files import empty_folder
+
+    agent = StoredRun(arguments.run, Terminal().warn).agent
+    folder = empty_folder(arguments.folder, unless="saved_model.pb")
+    from rlhp.policy.export import export
+
+    with machine.muted_stderr():
+        export(agent, folder)
+    say(f"Wrote {arguments.folder}. With TensorFlow alone: actions = tf.saved_model.load(folder)(observations)")
     return 0
 
 
@@ -87,3 +98,27 @@ def show_prefs(arguments: argparse.Namespace) -> int:
             server.tick()
             time.sleep(0.1)
     return exit_status(heard.signal)
+
+
+def audit(arguments: argparse.Namespace) -> int:
+    from rlhp.experiments.stored import StoredRun
+    from rlhp.storage.files import write_atomically
+    from rlhp.storage.run_folder import REWARD_CHECKPOINTS
+
+    run = StoredRun(arguments.run, Terminal().warn)
+    run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before the slow imports
+    with run.folder.open_database() as database:
+        run.load_tensorflow()
+        from rlhp.experiments.audit import findings, page, verdict
+
+        found, truth, ranked = findings.examine(run, database)
+        judged = verdict.judge(found)
+        if arguments.json:
+            say(json.dumps({**asdict(judged), **asdict(found), "true_reward": truth and asdict(truth)}))
+            return 0
+        say(f"{judged.verdict}\n{judged.advice}\n")
+        for name, value in page.figures(found, truth):
+            say(f"  {name:<46}{value}")
+        write_atomically(run.folder.audit, page.write(run, database, judged, found, truth, ranked))
+    say(f"\nPlots, clips and the most disputed labels: {run.folder.audit}")
+    return 0

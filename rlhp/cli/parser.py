@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rlhp import __version__
-from rlhp.cli import benchmarking, inspection, training
-from rlhp.cli.flags import given_settings
-from rlhp.config import DEFAULT_ENV, Group, Mode, Settings, group_of, groups_of_mode
+from rlhp.cli import benchmarking, exchanging, inspection, training, watching
+from rlhp.cli.flags import given_settings, whole_number
+from rlhp.config import DEFAULT_ENV, Group, Mode, Paths, Settings, group_of, groups_of_mode
 from rlhp.errors import UsageError
 from rlhp.launch.settings import nearest
 
@@ -22,12 +22,13 @@ _MODES = {
     Mode.GATHER: "only collect --n_initial_prefs labels on an untrained policy",
     Mode.PRETRAIN: "only train the ensemble on the labels in --load_prefs_dir",
 }
-_RESUME_SETTINGS = (
+RESUME_SETTINGS = (
     "million_timesteps",
     "n_prefs",
     "ui",
     "host",
     "port",
+    "n_workers",
     "tensorboard",
     "hang_timeout",
     "debug",
@@ -52,6 +53,7 @@ def _add_settings(parser: Any, names: Iterable[str], shown: bool = True) -> None
             parser.add_argument(f"--{name}", action="store_true", help=text, **options)
             parser.add_argument(f"--no_{name}", action="store_false", help=argparse.SUPPRESS, **options)
         else:
+            options |= {"nargs": "+", "action": "extend"} if field.annotation == Paths | None else {}
             parser.add_argument(f"--{name}", metavar=metavar(field.annotation), help=text, **options)
 
 
@@ -60,8 +62,19 @@ def metavar(annotation: Any) -> str:
     for kind in kinds:
         if typing.get_origin(kind) is typing.Literal:
             return "|".join(typing.get_args(kind))
-    names = {dict[str, Any]: "JSON", Path: "DIR", int: "N", float: "X"}
+    names = {dict[str, Any]: "JSON", Path: "DIR", Paths: "DIR", int: "N", float: "X"}
     return next((names[kind] for kind in kinds if kind in names), "TEXT")
+
+
+def _add_playing(parser: _Parser) -> None:
+    seeds = whole_number(0, 2**32 - 1)
+    parser.add_argument("--seed", type=seeds, metavar="S", dest="first_seed", help="episode i starts from seed S + i")
+    parser.add_argument("--random", action="store_true", help="a random policy instead")
+    for flag, action, text in (
+        ("--deterministic", "store_true", "take the likeliest action (the default, except on Atari)"),
+        ("--no_deterministic", "store_false", "sample actions"),
+    ):
+        parser.add_argument(flag, action=action, dest="deterministic", default=None, help=text)
 
 
 def _build() -> tuple[_Parser, dict[str, _Parser]]:
@@ -99,25 +112,48 @@ def _build() -> tuple[_Parser, dict[str, _Parser]]:
         "resume",
         "continue a run; --million_timesteps and --n_prefs give new totals",
         training.resume,
-        _RESUME_SETTINGS,
+        RESUME_SETTINGS,
     )
     add_for_run("show_prefs", "browse and correct a run's labels", inspection.show_prefs, ("host", "port", "debug"))
-    parser = add_for_run("evaluate", "score a run's policy on the true reward", inspection.evaluate, ["debug"])
-    parser.add_argument("--episodes", type=int, metavar="N", help="by default the run's eval_episodes")
-    parser.add_argument("--seed", type=int, metavar="S", dest="first_seed", help="episode i starts from seed S + i")
+    parser = add_for_run(
+        "evaluate", "score a run's policy on the true reward", inspection.evaluate, ["n_workers", "debug"]
+    )
+    parser.add_argument(
+        "--episodes", type=whole_number(1, 10**7), metavar="N", help="by default the run's eval_episodes"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--random", action="store_true", help="score a random policy instead")
-    for flag, action, text in (
-        ("--deterministic", "store_true", "take the likeliest action (the default, except on Atari)"),
-        ("--no_deterministic", "store_false", "sample actions"),
-    ):
-        parser.add_argument(flag, action=action, dest="deterministic", default=None, help=text)
+    _add_playing(parser)
+
+    parser = add("watch", "play an episode beside its predicted reward, or preview an environment", watching.watch)
+    parser.add_argument("run", metavar="RUN|ENV", help="a run folder or a checkpoint; with --random, an id will do")
+    parser.add_argument("--video", type=Path, metavar="FILE", dest="video_file", help="an .mp4 or .gif, and no window")
+    parser.add_argument("--no_plot", action="store_false", dest="plot", help="one episode's bare frames")
+    _add_playing(parser)
+    _add_settings(parser, ["env_kwargs", "observe", "segment_length", "debug"])
+
+    parser = add_for_run("export_policy", "write the policy as a SavedModel", inspection.export_policy, ["debug"])
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder")
+
+    parser = add_for_run("audit", "say whether the learned reward can be trusted", inspection.audit, ["debug"])
+    parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")
+
+    parser = add_for_run("export_prefs", "write the labels to a file", exchanging.export_prefs, ["debug"])
+    parser.add_argument("file", type=Path, metavar="FILE", help=".csv or .jsonl; .npz adds the segments")
+    parser = add_for_run("export_queries", "write pairs for labelling elsewhere", exchanging.export_queries, ["debug"])
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder, for the clips and queries.csv")
+    parser.add_argument("--n", type=whole_number(1, 10_000), default=50, metavar="N", help="pairs (default: 50)")
+    parser.add_argument("--format", choices=("mp4", "gif"), default="mp4", help="of the clips")
+    parser = add_for_run("import_prefs", "read a filled-in sheet", exchanging.import_prefs, ["debug"])
+    parser.add_argument("file", type=Path, metavar="FILE", help="the queries.csv of export_queries, with choices")
+    parser.add_argument("--labeller", default="imported", metavar="NAME", help="for rows that name none")
 
     parser = add("benchmark", "run every combination in a file, with controls, and report", benchmarking.benchmark)
     parser.add_argument("file", type=Path, metavar="FILE", help="a TOML file of envs, seeds and lists of settings")
     parser.add_argument("--out", type=Path, metavar="DIR", help="what is done there already is not done again")
     parser.add_argument("--dry_run", action="store_true", help="only list the runs")
-    parser.add_argument("--cores", type=int, metavar="N", help="by default all that this command may use")
+    parser.add_argument(
+        "--cores", type=whole_number(1, 2**16), metavar="N", help="by default all that this command may use"
+    )
     parser.add_argument("--shard", metavar="I/N", help="do only the I-th of N parts, beside others in one --out")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     _add_settings(parser, ["debug"])
@@ -147,6 +183,9 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
         if (found := re.fullmatch(r"--(\w+)(=.*)?", word, re.DOTALL)) and found[1] not in flags:
             raise UsageError(f"{name} has no flag --{found[1]}. {nearest(found[1], flags, '--')}")
     arguments = parser.parse_intermixed_args(words)
+    folders = getattr(arguments, "load_prefs_dir", [])
+    if folders[1:] and not arguments.env and re.search(r"-v\d+$", folders[-1]) and not Path(folders[-1]).exists():
+        arguments.env = folders.pop()  # it came last, and was taken for one more folder
     arguments.command_name, arguments.argv = name, ["rlhp", *argv]
     arguments.given = given_settings(arguments)
     return arguments.command, arguments

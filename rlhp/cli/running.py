@@ -10,20 +10,39 @@ from pathlib import Path
 from typing import Any
 
 from rlhp import machine
+from rlhp.cli.choices import choices
 from rlhp.cli.terminal import Terminal, duration, say
 from rlhp.config import Mode
 from rlhp.errors import RunError
 from rlhp.experiments.running import execute
 from rlhp.job import Job
 from rlhp.launch import tensorboard
-from rlhp.messages import Role
+from rlhp.messages import Failure, Role
 from rlhp.runtime import signals
 from rlhp.runtime.supervisor import Outcome
 from rlhp.spawning import exit_status
+from rlhp.storage.events import Listener
 
 
 def run_job(job: Job, terminal: Terminal, started: float) -> int:
-    with signals.listening() as heard, contextlib.ExitStack() as stack:
+    with signals.listening() as heard:
+        outcome, summary = run_shown(job, terminal, heard, started)
+        program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith(".py") else "rlhp"
+        to_resume = f"To continue: {program} resume {shlex.quote(_short(job.folder.path))}"
+        if failure := outcome.failure:
+            if machine.is_verbose():
+                say(failure.traceback, error=True)
+            say(f"error: {failure_text(failure)}\nEvery label given is saved. {to_resume}", error=True)
+            return 2 if failure.bad_input else 1
+        conclude(job, outcome, summary, to_resume)
+        stop = outcome.stop if outcome.status == "interrupted" else None
+        return exit_status(stop.signal) if stop and stop.signal else 0
+
+
+def run_shown(
+    job: Job, terminal: Terminal, heard: signals.Heard, started: float, listener: Listener | None = None
+) -> tuple[Outcome, dict[str, Any]]:
+    with contextlib.ExitStack() as stack:
         say(_introduction(job))
         if job.site:
             offer_link("Label here", job.site.link)
@@ -33,8 +52,7 @@ def run_job(job: Job, terminal: Terminal, started: float) -> int:
             except RunError as error:
                 terminal.warn(str(error))
         with terminal.progress():
-            outcome, summary = execute(job, terminal, heard, started)
-        return _conclude(job, outcome, summary)
+            return execute(job, terminal, heard, started, listener)
 
 
 def offer_link(purpose: str, link: str) -> None:
@@ -49,35 +67,34 @@ def _short(path: Path) -> str:
 
 def _introduction(job: Job) -> str:
     settings, parts = job.settings, []
-    if job.mode.trains_policy:
-        parts.append(settings.algo.upper())
     if job.mode.asks_labels and (job.ui or settings.teacher_name):
-        parts.append("your labels" if job.ui else f"the synthetic {settings.teacher_name} teacher")
-    parts.append(f"seed {settings.seed}")
-    return f"{job.mode} on {settings.env} ({', '.join(parts)})\nRun folder: {_short(job.folder.path)}"
+        parts.append("your labels" if job.ui else f"the {settings.teacher_source} teacher {settings.teacher_name}")
+    parts += [f"{job.workers} workers"] * (job.workers > 1) + [f"seed {settings.seed}"]
+    lines = f"{job.mode} on {settings.env} ({', '.join(parts)})", choices(settings, job.spec, job.mode)
+    return "\n".join([*lines, f"Run folder: {_short(job.folder.path)}"])
 
 
-def _conclude(job: Job, outcome: Outcome, summary: dict[str, Any]) -> int:
-    folder = _short(job.folder.path)
+def failure_text(failure: Failure) -> str:
+    who = "The run" if failure.role is Role.SUPERVISOR else f"The {failure.role} process"
+    return f"{who} failed. {failure.cause}"
+
+
+def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str) -> None:
+    """For a run that did not fail."""
     units = ["steps"] * job.mode.trains_policy + ["labels"] * (job.mode is not Mode.ORIGINAL_REWARDS)
     done = f"{' and '.join(f'{summary[unit]:,} {unit}' for unit in units)} in {duration(outcome.seconds)}"
-    program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith(".py") else "rlhp"
-    to_resume = f"To continue: {program} resume {shlex.quote(folder)}"
-    if failure := outcome.failure:
-        if machine.is_verbose():
-            say(failure.traceback, error=True)
-        who = "The run" if failure.role is Role.SUPERVISOR else f"The {failure.role} process"
-        say(f"error: {who} failed. {failure.cause}\nEvery label given is saved. {to_resume}", error=True)
-        return 2 if failure.bad_input else 1
     if outcome.status == "interrupted":
         assert outcome.stop is not None
-        say(f"Stopped ({outcome.stop.reason}) and saved, after {done}.\n{to_resume}")
-        return exit_status(outcome.stop.signal) if outcome.stop.signal else 0
+        return say(f"Stopped ({outcome.stop.reason}) and saved, after {done}.\n{to_resume}")
     say(f"Finished: {done}.")
     if result := outcome.evaluation:
-        say(f"True return: {result.mean:.1f} (deviation {result.std:.1f}, {result.episodes} episodes)")
+        if result.min or result.max:
+            say(f"True return: {result.mean:.1f} (deviation {result.std:.1f}, {result.episodes} episodes)")
+        else:
+            say(f"The environment paid nothing in {result.episodes} episodes, so judge the policy by watching it.")
+        if result.success_rate is not None:
+            say(f"Success rate: {result.success_rate:.0%}")
     if (accuracy := outcome.latest.get("reward/held_out_accuracy")) is not None:
         say(f"Reward accuracy on held-out labels: {accuracy:.0%}")
     files = (job.folder.video, job.folder.curves, job.folder.summary, job.folder.database)
-    say(f"In {folder}: {', '.join(path.name for path in files if path.exists())}")
-    return 0
+    say(f"In {_short(job.folder.path)}: {', '.join(path.name for path in files if path.exists())}")

@@ -38,7 +38,9 @@ def duration(seconds: float) -> str:
 
 
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, to_stderr: bool = False) -> None:
+        """`to_stderr` is for a command whose output may be read by a program: it shows a live bar there, or none."""
+        self._to_stderr = to_stderr
         self._live: Live | None = None
         self._shown_at = 0.0
         self._warned: set[str] = set()
@@ -51,7 +53,7 @@ class Terminal:
 
     @contextlib.contextmanager
     def progress(self) -> Iterator[None]:
-        console = Console()
+        console = Console(stderr=self._to_stderr)
         if console.is_terminal and not console.is_dumb_terminal and not machine.is_verbose():
             self._live = Live(console=console, auto_refresh=False, transient=True)
             self._live.start()
@@ -79,7 +81,7 @@ class Terminal:
         if not self._due():
             return
         if not self._live:
-            return say(f"{share:.0%}, {text}")
+            return None if self._to_stderr else say(f"{share:.0%}, {text}")
         row = Table.grid(padding=(0, 2))
         row.add_row(ProgressBar(1, share, width=30, complete_style="cyan"), Text(f"{share:.0%}, {text}"))
         self._draw(row)

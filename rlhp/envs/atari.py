@@ -1,5 +1,6 @@
 """Atari on ale-py's native vector environment, with the standard preprocessing."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,10 @@ from ale_py.vector_env import AtariVectorEnv
 
 from rlhp.envs.batch import Step
 from rlhp.envs.frames import SCREEN, SIDE, SKIP, STACK, shrink
+from rlhp.envs.spaces import Actions, Observations
 from rlhp.envs.spec import EnvSpec
 from rlhp.machine import muted_stderr
+from rlhp.seeding import draw_seed
 
 ENTRY_POINT = "ale_py.env:AtariEnv"
 OPTIONS = ("repeat_action_probability", "full_action_space", "max_num_frames_per_episode")
@@ -20,30 +23,39 @@ OPTIONS = ("repeat_action_probability", "full_action_space", "max_num_frames_per
 _SCORE_ROWS = {"pong": slice(0, 9), "enduro": slice(64, None)}
 # Enduro ends before its weather changes, which would make old labels useless.
 _EPISODE_FRAMES = {"enduro": 3000}
+_USUAL_NOOPS = 30
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-def _options(env_id: str, kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    registered = gym.spec(env_id).kwargs
-    game = registered["game"]
-    options = {name: registered[name] for name in OPTIONS if name in registered}
+def _game(spec: EnvSpec) -> tuple[str, dict[str, Any]]:
+    """Its name, and the emulator's options."""
+    game, options = json.loads(spec.maker)
+    return game, options
+
+
+def hides_score(spec: EnvSpec) -> bool:
+    return _game(spec)[0] in _SCORE_ROWS
+
+
+def hide_score(frames: np.ndarray, spec: EnvSpec) -> None:
+    """In place. frames: [..., 84, 84]."""
+    frames[..., _SCORE_ROWS.get(_game(spec)[0], slice(0, 0)), :] = 0
+
+
+def describe(env_id: str, kwargs: dict[str, Any], registration: gym.envs.registration.EnvSpec) -> EnvSpec:
+    """An id's own frame skip is not used, so frames are never skipped twice."""
+    game = registration.kwargs["game"]
+    options = {name: registration.kwargs[name] for name in OPTIONS if name in registration.kwargs}
     if game in _EPISODE_FRAMES:
         options["max_num_frames_per_episode"] = _EPISODE_FRAMES[game]
-    return game, options | kwargs
-
-
-def hides_score(env_id: str) -> bool:
-    return gym.spec(env_id).kwargs["game"] in _SCORE_ROWS
-
-
-def describe(env_id: str, kwargs: dict[str, Any]) -> EnvSpec:
-    game, options = _options(env_id, kwargs)
+    options |= kwargs
     with muted_stderr():
-        space = AtariVectorEnv(game, 1, num_threads=1, **options).single_action_space
-    assert isinstance(space, gym.spaces.Discrete)
+        actions = Actions(AtariVectorEnv(game, 1, num_threads=1, **options).single_action_space)
+    observations = Observations(gym.spaces.Box(0, 255, (STACK, SIDE, SIDE), np.uint8), stacked=True)
     steps = options.get("max_num_frames_per_episode", 108_000) // SKIP
-    return EnvSpec(env_id, kwargs, "atari", (STACK, SIDE, SIDE), STACK, int(space.n), (), (), 60 / SKIP, steps)
+    maker = json.dumps([game, options]).encode()
+    return EnvSpec(env_id, kwargs, "atari", observations, actions, STACK, 60 / SKIP, steps, maker=maker)
 
 
 class AtariBatch:
@@ -58,7 +70,7 @@ class AtariBatch:
     def __init__(
         self, spec: EnvSpec, n: int, max_n_noops: int, threads: int, screens: bool, time_limit: int | None
     ) -> None:
-        game, options = _options(spec.id, spec.kwargs)
+        game, options = _game(spec)
         if time_limit:
             options["max_num_frames_per_episode"] = SKIP * min(time_limit, spec.max_episode_steps or time_limit)
         if screens:
@@ -75,7 +87,7 @@ class AtariBatch:
                 **options,
             )
         self._screens = screens
-        self._score_rows = _SCORE_ROWS.get(game, slice(0, 0))
+        self._spec = spec
         self._stacks = np.zeros((n, STACK, SIDE, SIDE), np.uint8)
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
@@ -106,8 +118,36 @@ class AtariBatch:
     def _newest_frames(self, seen: np.ndarray) -> np.ndarray:
         """[env, 1, 84, 84], blanked."""
         frames = shrink(seen) if self._screens else seen.copy()
-        frames[:, :, self._score_rows] = 0
+        hide_score(frames, self._spec)
         return frames
 
     def close(self) -> None:
         self._env.close()
+
+
+class AtariGame(gym.Env[np.ndarray, Any]):
+    """One game as a Gymnasium environment, with the observations that agents train on."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60 // SKIP}  # noqa: RUF012
+
+    def __init__(self, spec: EnvSpec, render_mode: str | None) -> None:
+        self.observation_space, self.action_space = spec.observations.space, spec.actions.space
+        self.render_mode = render_mode
+        self._batch = AtariBatch(spec, 1, _USUAL_NOOPS, 1, render_mode is not None, None)
+        self._screen = np.zeros((*SCREEN, 3), np.uint8)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._batch.reset([draw_seed(self.np_random) if seed is None else seed])[0], {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        step = self._batch.step(np.array([action]))
+        if step.screens is not None:
+            self._screen = step.screens[0]
+        return step.outcomes[0], float(step.true_rewards[0]), bool(step.terminated[0]), bool(step.truncated[0]), {}
+
+    def render(self) -> Any:
+        return self._screen if self.render_mode else None
+
+    def close(self) -> None:
+        self._batch.close()

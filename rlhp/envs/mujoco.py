@@ -17,15 +17,24 @@ _CAMERAS: dict[str, dict[str, Any]] = {
 }
 
 
-def make(spec: gym.envs.registration.EnvSpec, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
-    render = "render_mode" in kwargs
-    if render and sys.platform.startswith("linux") and not machine.has_display():
+def choose_renderer() -> None:
+    """Call before MuJoCo loads."""
+    if sys.platform.startswith("linux") and not machine.has_display():
         os.environ.setdefault("MUJOCO_GL", "osmesa")
+
+
+def take_context(env: gym.Env[Any, Any]) -> None:
+    """Without this, all but the newest environment of a process draw black or wrong frames."""
+    if viewer := getattr(getattr(env.unwrapped, "mujoco_renderer", None), "viewer", None):
+        viewer.make_context_current()
+
+
+def make(spec: gym.envs.registration.EnvSpec, **kwargs: Any) -> gym.Env[Any, Any]:
     import mujoco
 
     if not machine.is_verbose():
         mujoco.set_mju_user_warning(lambda text: None)  # or it prints, and leaves MUJOCO_LOG.TXT behind
-    if not render:
+    if kwargs.get("render_mode") != "rgb_array":
         return gym.make(spec, **kwargs)
     camera = _CAMERAS.get(spec.name, {}) if spec.version == 5 else {}
     env = gym.make(spec, **{"width": _SIDE, "height": _SIDE, **camera, **kwargs})

@@ -5,38 +5,43 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rlhp.config import Observe
+from rlhp.envs.spaces import Actions, Observations
+
 
 @dataclass(frozen=True)
 class EnvSpec:
-    """Plain values only, so that it can be stored and sent.
+    """Enough to make the environment in any process. It is sent, and never stored.
 
     stack: frames along an observation's first axis, newest last; 0 if observations are not stacks.
-    n_actions: 0 for continuous actions, whose bounds are `action_low` and `action_high`.
     fps: agent steps a second, in real time.
+    maker: its registration or its factory, by cloudpickle; on Atari, the game and its options as JSON.
     """
 
     id: str
     kwargs: dict[str, Any]
     family: Literal["moving_dot", "atari", "image", "vector"]
-    observation_shape: tuple[int, ...]
+    observations: Observations
+    actions: Actions
     stack: int
-    n_actions: int
-    action_low: tuple[float, ...]
-    action_high: tuple[float, ...]
     fps: float
     max_episode_steps: int | None
+    observe: Observe = "state"
+    maker: bytes = b""
+    renders: bool = True
 
     @property
     def is_image(self) -> bool:
+        """Whether observations hold any picture."""
         return self.family != "vector"
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.observations.shape
 
     @property
     def observation_dtype(self) -> type[np.generic]:
         return np.uint8 if self.is_image else np.float32
-
-    @property
-    def channels_first(self) -> bool:
-        return self.stack > 0 or self.observation_shape[0] < self.observation_shape[-1]
 
     @property
     def hides_ends(self) -> bool:
@@ -44,15 +49,28 @@ class EnvSpec:
         return self.family == "atari"
 
     @property
-    def action_size(self) -> int:
-        return self.n_actions or len(self.action_low)
+    def plays_greedily(self) -> bool:
+        """Whether evaluation takes the likeliest action. On Atari that gets stuck."""
+        return self.family != "atari"
 
-    def action_range(self) -> tuple[np.ndarray, np.ndarray]:
-        """(centre, half width) of each continuous action; (0, 1) where it is unbounded."""
-        low, high = np.array(self.action_low, np.float32), np.array(self.action_high, np.float32)
-        bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
-        low, high = np.where(bounded, low, np.float32(-1)), np.where(bounded, high, np.float32(1))
-        return (high + low) / 2, (high - low) / 2
+    @property
+    def n_actions(self) -> int:
+        """The policy's logits; 0 for continuous actions."""
+        return sum(self.actions.groups)
+
+    @property
+    def action_size(self) -> int:
+        return self.actions.size
+
+    def segment_bytes(self, length: int) -> int:
+        observation = int(np.prod(self.observation_shape)) * np.dtype(self.observation_dtype).itemsize
+        return observation // max(1, self.stack) * (length + max(1, self.stack))
+
+    def unstacked(self, observations: np.ndarray) -> np.ndarray:
+        """A segment's observations, [steps + 1, *observation_shape], where it keeps each frame once."""
+        if not self.stack:
+            return observations
+        return observations[np.arange(len(observations) - self.stack + 1)[:, None] + np.arange(self.stack)]
 
     def spaces(self) -> dict[str, Any]:
         """What must match for labels or weights to carry over from another run, as JSON holds it."""
@@ -61,4 +79,6 @@ class EnvSpec:
             "stack": self.stack,
             "n_actions": self.n_actions,
             "action_size": self.action_size,
+            "observation_parts": self.observations.structure,
+            "action_groups": list(self.actions.groups) if self.n_actions and self.actions.shape else None,
         }

@@ -15,7 +15,8 @@ figcaption { color: #555a62 }
 img { max-width: 100% }
 .row { display: flex; flex-wrap: wrap; gap: 0 1.5em }
 .row figure { margin: .6em 0; max-width: min(100%, 420px) }
-video { width: 200px; max-width: 48%; margin-right: 4px; background: #000; image-rendering: pixelated }
+.clip { width: 320px; max-width: 48%; margin-right: 4px; outline: 1px solid #d8dade }
+.row .clip { width: 200px } .row .clip:only-of-type { max-width: 100% }
 .good, .bad, .plain { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
 .good { border-color: #009e73 } .bad { border-color: #d55e00 }
 """
@@ -45,6 +46,22 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 def plot(svg: bytes, caption: str) -> str:
     picture = f'<img alt="{escape(caption)}" src="{_inline(svg, "image/svg+xml")}">'
     return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def clips(sources: Sequence[bytes | str], caption: str) -> str:
+    """Side by side. Each is an MP4's data, or the name of an MP4 or GIF beside the page."""
+
+    def player(source: bytes | str) -> str:
+        address = escape(source) if isinstance(source, str) else _inline(source, "video/mp4")
+        if address.endswith(".gif"):
+            return f'<img class="clip" alt="" loading="lazy" src="{address}">'
+        return f'<video class="clip" src="{address}" autoplay loop muted playsinline controls></video>'
+
+    return f"<figure>{''.join(map(player, sources))}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def row(figures: Iterable[str]) -> str:
+    return f'<div class="row">{"".join(figures)}</div>'
 
 
 def page(title: str, parts: Iterable[str]) -> bytes:

@@ -7,22 +7,28 @@ from typing import Any
 from rlhp.errors import FalseStartError, StorageError
 from rlhp.experiments.summary import summarise
 from rlhp.job import Job
+from rlhp.messages import Event
 from rlhp.runtime.signals import Heard
 from rlhp.runtime.supervisor import Display, Outcome, supervise
+from rlhp.storage.events import EventLog, Listener
 from rlhp.storage.files import write_json
 
 _PLOTS = "rlhp.experiments.plots"
 _SECONDS_OF_STARTING = 10
 
 
-def execute(job: Job, display: Display, heard: Heard, started: float) -> tuple[Outcome, dict[str, Any]]:
+def execute(
+    job: Job, display: Display, heard: Heard, started: float, listener: Listener | None = None
+) -> tuple[Outcome, dict[str, Any]]:
     """The outcome and the summary. `started` is when the command began, on the monotonic clock."""
     # matplotlib takes a second to load. The supervisor is idle in mid-run, and its user waits at both ends.
     loader = threading.Timer(_SECONDS_OF_STARTING, importlib.import_module, [_PLOTS])
     if not job.settings.lockstep:
         loader.start()
+    events = EventLog(job.folder.events, listener)
+    events.write(Event("phase", {"phase": "starting"}))
     try:
-        outcome = supervise(job, display, heard, started)
+        outcome = supervise(job, display, heard, started, events)
     finally:
         loader.cancel()
     summary = summarise(job, outcome)
@@ -33,6 +39,7 @@ def execute(job: Job, display: Display, heard: Heard, started: float) -> tuple[O
         importlib.import_module(_PLOTS).draw_curves(job.folder, job.settings.env)
     except StorageError as error:
         display.warn(str(error))
+    events.write(Event("shutdown", {name: summary[name] for name in ("status", "error", "steps", "labels")}))
     return outcome, summary
 
 

@@ -25,7 +25,8 @@ def versions() -> dict[str, str]:
 
 def answer_rates(database: Database) -> dict[str, float | None]:
     """`error` is the share of left and right answers that chose the lower true return; None if no two differ."""
-    labels, returns = database.labels(), database.true_returns()
+    labels = database.labels()
+    returns = {name: float(rewards.sum()) for name, rewards in database.true_rewards().items()}
     wrong = [
         (returns[label.left] > returns[label.right]) != (label.choice == "left")
         for label in labels

@@ -9,11 +9,10 @@ import numpy as np
 
 from rlhp import machine
 from rlhp.config import Mode, Settings
-from rlhp.envs.make import make_batch
 from rlhp.envs.spec import EnvSpec
-from rlhp.errors import RunError, UsageError, describe
-from rlhp.policy.evaluation import random_policy
-from rlhp.policy.recorder import Recorder
+from rlhp.envs.trial import random_policy
+from rlhp.errors import ReplayError, RunError, UsageError, describe
+from rlhp.policy.recorder import play
 from rlhp.video.renderer import Renderer
 
 _TRIAL_STEPS = 3
@@ -56,7 +55,7 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
 def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     """A lower bound on the large arrays, so that it refuses only what cannot fit."""
     observation = math.prod(spec.observation_shape) * np.dtype(spec.observation_dtype).itemsize
-    segment = observation // max(1, spec.stack) * (settings.segment_length + max(1, spec.stack)) + 500
+    segment = spec.segment_bytes(settings.segment_length) + 500
     needs = {"--n_envs × --steps_per_update": settings.n_envs * settings.steps_per_update * (3 * observation + 100)}
     if mode.asks_labels:
         needs["--max_segs × --segment_length"] = (settings.max_segs + settings.n_envs) * segment
@@ -100,16 +99,17 @@ def window_problem() -> str | None:
     return None
 
 
-def check_clips(settings: Settings, spec: EnvSpec) -> None:
-    """Makes one short clip the way that all are made."""
-    with closing(Renderer(spec)) as renderer, closing(make_batch(spec, 1, 0, watched=True)) as envs:
-        observations = envs.reset([settings.seed])
-        recorder = Recorder(spec, envs, observations, min(_TRIAL_STEPS, spec.max_episode_steps or _TRIAL_STEPS))
+def replays(settings: Settings, spec: EnvSpec) -> bool:
+    """Makes one short clip the way that all are made. False if it would have to be captured live."""
+    short = settings.model_copy(update={"segment_length": min(_TRIAL_STEPS, settings.segment_length)})
+    with closing(Renderer(spec)) as renderer:
         act = random_policy(spec, np.random.default_rng(settings.seed))
-        while len(recorder.recordings) < _TRIAL_SEGMENTS:
-            actions = act(observations)
-            recorder.add(actions, envs.step(actions))
+        last = play(spec, short, act, _TRIAL_SEGMENTS, settings.seed, n_envs=1, watched=True)[-1]
         try:
-            renderer.submit(recorder.recordings[-1].footage, recorder.recordings[-1].segment).result()
+            renderer.submit(last.footage, last.segment).result()
+        except ReplayError:
+            return False
         except RunError as error:
-            raise UsageError(f"{error} With --synthetic_prefs, no clips are needed.") from error
+            mend = "A person needs clips: give it that mode, or use --synthetic_prefs or --teacher module:function."
+            raise UsageError(f"{error} {mend}") from error
+    return True

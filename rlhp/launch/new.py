@@ -3,12 +3,15 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rlhp.config import Mode, Settings, group_of, groups_of_mode
 from rlhp.envs.spec import EnvSpec
 from rlhp.errors import UsageError
+from rlhp.exchange import original
+from rlhp.imports import NOTHING, Supplied
 from rlhp.job import Job
 from rlhp.launch import checks
 from rlhp.launch.jobs import Warn, prepare
@@ -28,9 +31,11 @@ _CHECKPOINT_SETTINGS = {
 
 
 @contextlib.contextmanager
-def new_run(mode: Mode, given: Mapping[str, Given], command: list[str], warn: Warn) -> Iterator[Job]:
+def new_run(
+    mode: Mode, given: Mapping[str, Given], command: list[str], warn: Warn, supplied: Supplied = NOTHING
+) -> Iterator[Job]:
     """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
-    settings, spec = resolve(given)
+    settings, spec = resolve(given, supplied)
     checks.check_settings(mode, settings, spec)
     folder = RunFolder(_choose_path(settings))
     folder.check_unused()
@@ -41,10 +46,10 @@ def new_run(mode: Mode, given: Mapping[str, Given], command: list[str], warn: Wa
     }
     with contextlib.ExitStack() as stack:
         labels = None
-        if path := _in_effect("load_prefs_dir", mode, settings):
-            labels = stack.enter_context(_open_labels(path, spec))
+        if paths := _in_effect("load_prefs_dir", mode, settings):
+            labels = stack.enter_context(_merged_labels(paths, spec))
         plan = Plan.initial(mode, settings, labels.counts().labels if labels else 0)
-        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn)
+        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied)
         for text in ignored(given, mode, settings, spec, job.ui):
             warn(text)
 
@@ -65,7 +70,7 @@ def new_run(mode: Mode, given: Mapping[str, Given], command: list[str], warn: Wa
         yield job
 
 
-def _in_effect(name: str, mode: Mode, settings: Settings) -> Path | None:
+def _in_effect(name: str, mode: Mode, settings: Settings) -> Any:
     return getattr(settings, name) if group_of(name) in groups_of_mode(mode) else None
 
 
@@ -91,10 +96,26 @@ def _load_checkpoint(path: Path, kind: str, spec: EnvSpec, warn: Warn) -> Checkp
 
 
 @contextlib.contextmanager
+def _merged_labels(paths: Sequence[Path], spec: EnvSpec) -> Iterator[Database]:
+    """All are read, and so checked, before the new run's folder is made."""
+    with Database(None, create=True) as merged:
+        for path in paths:
+            with _open_labels(path, spec) as database:
+                merged.copy_labels_from(database)
+        if not merged.counts().trainable:
+            raise UsageError(f"{', '.join(map(str, paths))} has no labels to train on. Gather some with {Mode.GATHER}.")
+        yield merged
+
+
+@contextlib.contextmanager
 def _open_labels(path: Path, spec: EnvSpec) -> Iterator[Database]:
-    run = RunFolder.find(path)
-    checks.check_spaces(run.record()["spaces"], spec, path)
-    with run.open_database() as database:
-        if not database.counts().trainable:
-            raise UsageError(f"{path} has no labels to train on. Gather some with {Mode.GATHER}.")
-        yield database
+    if files := original.files_at(path):
+        with Database(None, create=True) as database:
+            for file in files:
+                original.copy_labels(file, spec, database)
+            yield database
+    else:
+        run = RunFolder.find(path)
+        checks.check_spaces(run.record()["spaces"], spec, path)
+        with run.open_database() as database:
+            yield database

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.config import Mode, Settings
-from rlhp.envs.make import describe
+from rlhp.envs.describing import describe
 from rlhp.envs.spec import EnvSpec
 from rlhp.errors import UsageError
+from rlhp.imports import NOTHING, Supplied
 from rlhp.job import Job
 from rlhp.launch import checks
 from rlhp.launch.jobs import Warn, prepare
@@ -16,33 +17,36 @@ from rlhp.launch.settings import ignored, validate
 from rlhp.launch.site import remember
 from rlhp.preferences.schedule import Plan
 from rlhp.storage import settings_file
-from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Counts
 from rlhp.storage.files import read_json
 from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
 
 
-def stored_settings(folder: RunFolder, given: Mapping[str, Given] | None = None) -> tuple[Settings, EnvSpec]:
+def stored_settings(
+    folder: RunFolder, given: Mapping[str, Given] | None = None, supplied: Supplied = NOTHING
+) -> tuple[Settings, EnvSpec]:
     settings = validate(settings_file.read(folder.config) | dict(given or {}))
-    spec = describe(settings.env, settings.env_kwargs)
+    spec = describe(settings.env, settings.env_kwargs, settings.observe, supplied.env)
     checks.check_spaces(folder.record()["spaces"], spec, folder.path)
     return settings, spec
 
 
 @contextlib.contextmanager
-def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[Job | None]:
+def resumed_run(
+    path: Path, given: Mapping[str, Given], warn: Warn, supplied: Supplied = NOTHING
+) -> Iterator[Job | None]:
     """Holds the folder's lock until the end. Gives None if the run is finished and nothing new is asked."""
     folder = RunFolder.find(path)
     mode = folder.mode
     with folder.writing(), contextlib.ExitStack() as stack:
         before = validate(settings_file.read(folder.config))
-        settings, spec = stored_settings(folder, given)
+        settings, spec = stored_settings(folder, given, supplied)
         for name, applies in {"n_prefs": mode.asks_labels, "million_timesteps": mode.trains_policy}.items():
             if name in given and not applies:
                 raise UsageError(f"--{name} means nothing to this run, which is one of {mode}. Leave it out.")
-        steps = _progress(folder.policy_checkpoints).get("steps", 0)
-        trained_revision = _progress(folder.reward_checkpoints).get("revision", 0)
+        steps = folder.policy_checkpoints.progress().get("steps", 0)
+        trained_revision = folder.reward_checkpoints.progress().get("revision", 0)
         finished = folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
 
         database = None if mode is Mode.ORIGINAL_REWARDS else stack.enter_context(folder.open_database())
@@ -73,7 +77,7 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
         if settings.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.model_copy(update={"ui": "auto"})
         # A page that was served comes back, for its live view and for answers that are sent again.
-        job = prepare(mode, settings, spec, folder, wants_labels or folder.web.exists(), warn)
+        job = prepare(mode, settings, spec, folder, wants_labels or folder.web.exists(), warn, supplied)
         for text in ignored(given, mode, settings, spec, job.ui):
             warn(text)
 
@@ -85,11 +89,6 @@ def resumed_run(path: Path, given: Mapping[str, Given], warn: Warn) -> Iterator[
         if job.site:
             remember(job.site, folder.web)
         yield job
-
-
-def _progress(checkpoints: CheckpointFolder) -> dict[str, Any]:
-    checkpoint = checkpoints.newest()
-    return dict(checkpoint.values.get("progress", {})) if checkpoint else {}
 
 
 def _with_totals(settings: Settings, mode: Mode, n_prefs: int, total: int, total_before: int) -> Settings:

@@ -3,14 +3,17 @@
 import difflib
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from rlhp.config import Group, Mode, Settings, group_of, groups_of_mode
-from rlhp.envs.spec import EnvSpec
 from rlhp.errors import UsageError
+from rlhp.imports import NOTHING, Supplied
 from rlhp.storage.settings_file import Given
+
+if TYPE_CHECKING:
+    from rlhp.envs.spec import EnvSpec
 
 _TEACHERS_OWN = {
     "mistake_rate": "mistake",
@@ -19,6 +22,7 @@ _TEACHERS_OWN = {
     "skip_share": "skip",
     "equal_margin": "equal",
 }
+_SPARSE_ONLY = ("reward_sparsity", "peaked_reward", "reward_dips", "n_draws")
 
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
@@ -42,15 +46,15 @@ def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None)
         raise UsageError(f"{origin}: {name} cannot be {str(problem['input'])[:60]!r}: {reason}.") from None
 
 
-def resolve(given: Mapping[str, Given]) -> tuple[Settings, EnvSpec]:
+def resolve(given: Mapping[str, Given], supplied: Supplied = NOTHING) -> tuple[Settings, "EnvSpec"]:
     first = validate(given)  # a typing slip is reported before anything slow is imported
 
-    from rlhp.envs.make import describe
+    from rlhp.envs.describing import describe
     from rlhp.presets import env_kwargs, preset
 
     kwargs = env_kwargs(first.env) | first.env_kwargs
     given = {**given, "env_kwargs": Given(kwargs, "--env_kwargs")}
-    spec = describe(first.env, kwargs)
+    spec = describe(first.env, kwargs, first.observe, supplied.env)
     usual = preset(spec, first, first.algo if "algo" in given else None)
     settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
@@ -61,7 +65,7 @@ def resolve(given: Mapping[str, Given]) -> tuple[Settings, EnvSpec]:
     return validate(given, usual), spec
 
 
-def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: EnvSpec, ui: str | None) -> list[str]:
+def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "EnvSpec", ui: str | None) -> list[str]:
     """A warning for each setting that was given and will have no effect.
 
     A file's values that equal the preset's are passed over, since a run's config.toml lists them all.
@@ -80,7 +84,9 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: En
         "initial_log_std": "the actions are discrete" if spec.n_actions else "",
         "reward_frames": "observations are not stacks of frames" if not spec.stack else "",
         **{name: f"--teacher is not {owner}" for name, owner in _TEACHERS_OWN.items() if settings.teacher != owner},
-        "reward_sparsity": "--reward_network is not sparse" if settings.reward_network != "sparse" else "",
+        **{name: "--reward_network is not sparse" for name in _SPARSE_ONLY if settings.reward_network != "sparse"},
+        "teacher_source": "" if settings.has_own_teacher else "--teacher is not one of your own",
+        "n_workers": "Atari steps in threads" if spec.family == "atari" else "",
         "holdout": "--bootstrap is on" if settings.bootstrap else "",
         "round_spacing": "--label_decay_million_timesteps is set" if settings.label_decay_million_timesteps else "",
         "n_candidates": "--query is uniform" if settings.query == "uniform" else "",

@@ -1,14 +1,18 @@
 """Encoders: stacks of Keras layers from an observation to features. None knows any environment."""
 
+import math
+
 import numpy as np
 
 from rlhp.config import Encoder
+from rlhp.envs.spaces import Observations
 from rlhp.envs.spec import EnvSpec
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.keypoints import Keypoints
 from rlhp.seeding import draw_seed
 
 HIDDEN = 64
+_LARGEST_SIDE = 96  # larger pictures are averaged down first
 
 # (filters, size, stride) of each convolution, and the width of the dense layer after them.
 _CONVOLUTIONS = {
@@ -28,8 +32,17 @@ class Stack:
         self._dropout = dropout
         self._batchnorm = batchnorm
         self._depth = 0
+        self._layout: Observations | None = None
+        self._branches: list[Stack] = []
+
+    @property
+    def all_layers(self) -> list[keras.Layer]:
+        return [layer for branch in self._branches for layer in branch.layers] + self.layers
 
     def __call__(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if self._layout:
+            parts = zip(self._branches, _unpacked(x, self._layout), strict=True)
+            x = tf.concat([branch(part, training) for branch, part in parts], 1)
         for layer in self.layers:
             x = layer(x, training=training)
         return x
@@ -65,15 +78,33 @@ class Stack:
 
         `spread` scales keypoints: a policy needs sharp boundaries, and a reward from few labels must stay smooth.
         """
-        if not spec.is_image:
-            return self
-        if spec.channels_first != (kind == "keypoints"):
-            self.layers.append(keras.layers.Permute((2, 3, 1) if spec.channels_first else (3, 1, 2)))
+        layout = spec.observations
+        if not layout.packed:
+            return self._pictures(kind, layout.shape, spec.stack > 0, activation, spread) if spec.is_image else self
+        # Each part ends in a dense layer of its own, or a picture's many features would drown the numbers.
+        self._layout = layout
+        for shape in [picture.shape for picture in layout.pictures] + [None] * bool(layout.numbers):
+            branch = Stack(self._next_name("part"), self._rng, self._dropout, self._batchnorm)
+            if shape:
+                branch._pictures(kind, shape, False, activation, spread)
+            self._branches.append(branch.hidden([HIDDEN], activation))
+        return self
+
+    def _pictures(
+        self, kind: Encoder, shape: tuple[int, ...], stacked: bool, activation: str, spread: float
+    ) -> "Stack":
+        """shape: [frame, height, width] if `stacked`, and else [height, width, channel]."""
+        if stacked != (kind == "keypoints"):
+            self.layers.append(keras.layers.Permute((2, 3, 1) if stacked else (3, 1, 2)))
         if kind == "keypoints":
             self.layers.append(Keypoints(self._rng, spread, name=self._next_name("keypoints")))
             return self
         self.layers.append(keras.layers.Lambda(lambda images: tf.cast(images, tf.float32) * (1 / 255)))
-        side = sorted(spec.observation_shape)[1]
+        sides = shape[1:] if stacked else shape[:2]
+        pooling = [math.ceil(side / _LARGEST_SIDE) for side in sides]
+        if max(pooling) > 1:
+            self.layers.append(keras.layers.AveragePooling2D(pooling))
+        side = min(side // factor for side, factor in zip(sides, pooling, strict=True))
         for filters, size, stride in _CONVOLUTIONS[kind][0] if kind in _CONVOLUTIONS else []:
             padding = "valid" if side >= size else "same"  # a small picture runs out of pixels
             side = (side - size if padding == "valid" else side - 1) // stride + 1
@@ -82,6 +113,15 @@ class Stack:
             self._activate(activation)
         self.layers.append(keras.layers.Flatten())
         return self
+
+
+def _unpacked(packed: tf.Tensor, layout: Observations) -> list[tf.Tensor]:
+    """[n, byte] to each picture, and then the numbers if there are any."""
+    numbers, *pictures = tf.split(packed, layout.byte_counts, 1)
+    parts = [
+        tf.reshape(pixels, [-1, *picture.shape]) for pixels, picture in zip(pictures, layout.pictures, strict=True)
+    ]
+    return parts + ([tf.bitcast(tf.reshape(numbers, [-1, layout.n_numbers, 4]), tf.float32)] if layout.numbers else [])
 
 
 def head_widths(kind: Encoder) -> list[int]:

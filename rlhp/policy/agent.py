@@ -10,7 +10,7 @@ from rlhp.envs.spec import EnvSpec
 from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.networks.encoders import HIDDEN, Stack, head_widths
-from rlhp.networks.moments import Moments
+from rlhp.networks.moments import InputMoments
 from rlhp.seeding import generator
 from rlhp.storage.checkpoints import check_fit, part, prefixed
 
@@ -37,21 +37,19 @@ class Agent:
         if spec.is_image:
             kind = settings.policy_network
             self._shared.encoder(kind, spec, "relu", spread=3.0).hidden(head_widths(kind), "relu")
-            self.input_signature = tf.TensorSpec([None, *spec.observation_shape], tf.uint8)
         else:
             for stack in (self._actor, self._critic):
                 stack.hidden([HIDDEN, HIDDEN], "tanh")
-            self.input_signature = tf.TensorSpec([None, int(np.prod(spec.observation_shape))], tf.float32)
+        self.input_signature = tf.TensorSpec([None, *spec.observation_shape], spec.observation_dtype)
         self._actor.linear(spec.action_size, 0.01)
         self._critic.linear(1, 1.0)
         self.forward(tf.zeros([1, *self.input_signature.shape[1:]], self.input_signature.dtype))
 
-        self.variables = weights.named_variables(self._shared.layers + self._actor.layers + self._critic.layers)
+        self.variables = weights.named_variables(self._shared.all_layers + self._actor.layers + self._critic.layers)
         if not spec.n_actions:
             self.variables["log_std"] = tf.Variable(np.full(spec.action_size, settings.initial_log_std, np.float32))
-        self._moments = Moments(() if spec.is_image else tuple(self.input_signature.shape[1:]))
+        self.moments = InputMoments(spec.observations)
         self._graph = tf.function(self.forward, autograph=False).get_concrete_function(self.input_signature)
-        self._centre, self._half_width = spec.action_range()
         self._copies: dict[str, np.ndarray] = {}
         self.refresh()
 
@@ -64,9 +62,11 @@ class Agent:
         """Each sample's log probability [n], the mean entropy, and values [n]."""
         output, values = self.forward(inputs)
         if self.spec.n_actions:
-            log_p = tf.nn.log_softmax(output)
+            actions = self.spec.actions
+            log_p = tf.concat([tf.nn.log_softmax(logits) for logits in tf.split(output, actions.groups, 1)], 1)
+            chosen = tf.one_hot(tf.reshape(samples, [-1, len(actions.groups)]) + actions.offsets, actions.size)
             entropy = -tf.reduce_mean(tf.reduce_sum(tf.exp(log_p) * log_p, 1))
-            return tf.reduce_sum(log_p * tf.one_hot(samples, self.spec.n_actions), 1), entropy, values
+            return tf.reduce_sum(log_p * tf.reduce_sum(chosen, 1), 1), entropy, values
         log_std = self.variables["log_std"]
         z = (samples - output) * tf.exp(-log_std)
         log_p = -tf.reduce_sum(0.5 * z**2 + log_std + 0.5 * _LOG_2PI, 1)
@@ -84,10 +84,10 @@ class Agent:
         return x
 
     def _predict(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        inputs = self.moments.prepare(observations)
         if self.spec.is_image:
-            output, values = self._graph(tf.constant(observations))
-            return observations, output.numpy(), values.numpy()
-        inputs = self._moments.standardise(observations.reshape(len(observations), -1))
+            output, values = self._graph(tf.constant(inputs))
+            return inputs, output.numpy(), values.numpy()
         return inputs, self._mlp("actor", inputs), self._mlp("critic", inputs)[:, 0]
 
     def values(self, observations: np.ndarray) -> np.ndarray:
@@ -96,31 +96,28 @@ class Agent:
     def act(self, observations: np.ndarray, rng: np.random.Generator | None) -> Decision:
         """Samples with `rng`; without one, takes the likeliest action."""
         inputs, output, values = self._predict(observations)
-        if self.spec.n_actions:
-            samples = (output if rng is None else output + rng.gumbel(size=output.shape)).argmax(1)
+        actions = self.spec.actions
+        if actions.groups:
+            output = output if rng is None else output + rng.gumbel(size=output.shape)
+            samples = np.stack([logits.argmax(1) for logits in np.split(output, actions.offsets[1:], 1)], 1)
+            samples = samples.reshape(-1, *actions.shape)
             return Decision(inputs, samples, samples, values)
         if rng is not None:
             output = output + np.exp(self._copies["log_std"]) * rng.standard_normal(output.shape, np.float32)
-        actions = (self._centre + self._half_width * output).clip(self.spec.action_low, self.spec.action_high)
-        return Decision(inputs, output, actions.astype(np.float32), values)
+        return Decision(inputs, output, actions.scaled(output), values)
 
     def player(self, seed: int, deterministic: bool | None = None) -> Callable[[np.ndarray], np.ndarray]:
-        """Observations to actions, for evaluation. Atari samples by default: greedy play gets stuck there."""
+        """Observations to actions, for evaluation."""
         if deterministic is None:
-            deterministic = self.spec.family != "atari"
+            deterministic = self.spec.plays_greedily
         rng = None if deterministic else generator(seed, "evaluation")
         return lambda observations: self.act(observations, rng).actions
 
-    def observe(self, observations: np.ndarray) -> None:
-        """Updates the input statistics. observations: [time, env, ...]"""
-        if not self.spec.is_image:
-            self._moments.update(observations.reshape(-1, *self._moments.mean.shape))
-
     def arrays(self) -> dict[str, np.ndarray]:
-        return weights.read(self.variables) | prefixed("inputs", self._moments.arrays())
+        return weights.read(self.variables) | prefixed("inputs", self.moments.arrays())
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
         check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "policy")
         weights.assign(self.variables, arrays)
-        self._moments.load(part("inputs", arrays))
+        self.moments.load(part("inputs", arrays))
         self.refresh()

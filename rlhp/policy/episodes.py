@@ -22,11 +22,13 @@ class EpisodeLog:
         self._finished: list[list[float]] = []
         self._successes: list[bool] = []
         self._scores: deque[float] = deque(maxlen=max(n_envs, 16))
+        self._paid = False
         self.count = 0
 
     def add(self, rollout: Rollout, truth: Truth, rewards: np.ndarray, absorbing: float) -> None:
         """rewards: [time, env], as predicted. An early end earns `absorbing` until the time limit."""
         self._successes += truth.successes
+        self._paid = self._paid or bool(truth.rewards.any())
         amounts = np.stack([truth.rewards, rewards, np.ones_like(rewards)], axis=-1)
         for amount, ended, terminated in zip(amounts, rollout.ended, rollout.terminated, strict=True):
             self._running += amount
@@ -39,6 +41,9 @@ class EpisodeLog:
                 self._finished.append([true, predicted, length])
                 self._scores.append(predicted if self._predicted else true)
 
+    def forget_running(self) -> None:
+        self._running[:] = 0
+
     @property
     def score(self) -> float | None:
         """The latest episodes' mean return, by the reward that the policy trains on."""
@@ -48,7 +53,8 @@ class EpisodeLog:
         logger.log("episodes", self.count, step)
         if self._finished:
             true, predicted, lengths = zip(*self._finished, strict=True)
-            logger.log_list("true_return", true, step)
+            if self._paid:  # an environment with no reward of its own gets no flat line
+                logger.log_list("true_return", true, step)
             if self._predicted:
                 logger.log_list("predicted_return", predicted, step)
             logger.log("episode_length", fmean(lengths), step)

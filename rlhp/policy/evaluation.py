@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import TypeVar
+from dataclasses import replace
+from statistics import fmean
+from typing import Any, TypeVar
 
 import numpy as np
 
 from rlhp.envs.make import make_batch
+from rlhp.envs.spaces import Actions
 from rlhp.envs.spec import EnvSpec
-from rlhp.messages import Evaluation, Footage
+from rlhp.envs.trial import Act
+from rlhp.messages import Evaluation, Recording
 from rlhp.policy.recorder import Recorder
 
-Act = Callable[[np.ndarray], np.ndarray]
 Outcome = TypeVar("Outcome")
 
 _MAX_ENVS = 50
@@ -20,66 +23,72 @@ _STEPS_WITHOUT_A_LIMIT = 10_000
 _VIDEO_SECONDS = 60
 
 
-def random_policy(spec: EnvSpec, rng: np.random.Generator) -> Act:
-    if spec.n_actions:
-        return lambda observations: rng.integers(spec.n_actions, size=len(observations))
-    centre, half_width = spec.action_range()
-
-    def act(observations: np.ndarray) -> np.ndarray:
-        actions = centre + half_width * rng.uniform(-1, 1, (len(observations), spec.action_size))
-        return actions.clip(spec.action_low, spec.action_high).astype(np.float32)
-
-    return act
-
-
 def evaluate(
-    spec: EnvSpec, act: Act, episodes: int, seed: int, max_n_noops: int, threads: int
-) -> Generator[None, None, Evaluation]:
-    """Pauses after each step, so that the caller stays responsive."""
+    spec: EnvSpec, act: Act, episodes: int, seed: int, max_n_noops: int, threads: int, workers: int = 0
+) -> Generator[float, None, Evaluation]:
+    """Pauses after each step, with the share that is done."""
     returns: list[float] = []
     lengths: list[int] = []
-    n = math.ceil(episodes / math.ceil(episodes / _MAX_ENVS))
-    with closing(make_batch(spec, n, max_n_noops, threads)) as envs:
+    successes: list[bool] = []
+    taken = np.zeros(spec.action_size, int)
+    n, limit = math.ceil(episodes / math.ceil(episodes / _MAX_ENVS)), spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT
+    with closing(make_batch(spec, n, max_n_noops, threads, workers=workers)) as envs:
         for first in range(0, episodes, n):
             observations = envs.reset(range(seed + first, seed + first + n))
-            totals, steps, running = np.zeros(n), np.zeros(n, int), np.ones(n, bool)
-            for _ in range(spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT):
-                step = envs.step(act(observations))
+            count = min(n, episodes - first)
+            totals, steps, running = np.zeros(n), np.zeros(n, int), np.arange(n) < count
+            for t in range(limit):
+                step = envs.step(actions := act(observations))
                 totals += step.true_rewards * running
                 steps += running
+                successes += [won for i, won in step.successes.items() if running[i]]
+                if spec.n_actions:
+                    taken += spec.actions.features(actions[running]).sum(0).astype(int)
                 running &= ~step.ended
                 observations = step.observations
                 if not running.any():
                     break
-                yield
-            returns += totals.tolist()
-            lengths += steps.tolist()
-    scores = np.array(returns[:episodes])
-    statistics = scores.mean(), scores.std(), scores.min(), scores.max(), np.mean(lengths[:episodes])
-    return Evaluation(episodes, *map(float, statistics))
+                yield (first + count - running.sum() * (1 - t / limit)) / episodes
+            returns += totals[:count].tolist()
+            lengths += steps[:count].tolist()
+    return Evaluation(
+        episodes,
+        *(fmean(returns), float(np.std(returns)), min(returns), max(returns), fmean(lengths)),
+        success_rate=sum(successes) / episodes if successes else None,
+        action_counts=_by_value(spec.actions, taken) if spec.n_actions else None,
+    )
 
 
-def film(spec: EnvSpec, act: Act, seed: int, max_n_noops: int) -> Generator[None, None, Footage]:
-    """One episode's footage, or its first minute's."""
-    with closing(make_batch(spec, 1, max_n_noops, watched=True)) as envs:
+def _by_value(actions: Actions, taken: np.ndarray) -> dict[str, int] | list[dict[str, int]]:
+    firsts = np.broadcast_to(actions.firsts, len(actions.groups))
+    tables = [
+        {str(value): count for value, count in enumerate(counts.tolist(), first)}
+        for counts, first in zip(np.split(taken, actions.offsets[1:]), firsts.tolist(), strict=True)
+    ]
+    return tables if actions.shape else tables[0]
+
+
+def film(spec: EnvSpec, act: Act, seed: int, max_n_noops: int, live: bool) -> Generator[None, None, Recording]:
+    """One episode, or its first minute, as one long segment without padding."""
+    most = min(round(_VIDEO_SECONDS * spec.fps), spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT)
+    with closing(make_batch(spec, 1, max_n_noops, watched=True, live=live)) as envs:
         observations = envs.reset([seed])
-        recorder = Recorder(spec, envs, observations, round(_VIDEO_SECONDS * spec.fps))
-        while not recorder.recordings and recorder.latest_episode is None:
+        recorder = Recorder(spec, envs, observations, most)
+        while not recorder.recordings:
             actions = act(observations)
             step = envs.step(actions)
             recorder.add(actions, step)
             observations = step.observations
             yield
-    footage = recorder.latest_episode or recorder.recordings[0].footage
-    assert footage is not None
-    return footage
+    (whole,) = recorder.recordings
+    return replace(whole, segment=replace(whole.segment, length=whole.segment.steps))
 
 
-def finish(work: Generator[None, None, Outcome]) -> Outcome:
+def finish(work: Generator[Any, None, Outcome], on_pause: Callable[[Any], None] = lambda news: None) -> Outcome:
     """Runs work that pauses to its end, for a caller with nothing else to do."""
     while True:
         try:
-            next(work)
+            on_pause(next(work))
         except StopIteration as end:
             result: Outcome = end.value
             return result

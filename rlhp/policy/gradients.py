@@ -22,7 +22,7 @@ class Batch(NamedTuple):
 
 def batch_signature(agent: Agent) -> Batch:
     spec = agent.spec
-    samples = tf.TensorSpec([None], tf.int64) if spec.n_actions else tf.TensorSpec([None, spec.action_size])
+    samples = tf.TensorSpec([None, *spec.actions.shape], tf.int64 if spec.n_actions else tf.float32)
     return Batch(agent.input_signature, samples, tf.TensorSpec([None]), tf.TensorSpec([None]))
 
 

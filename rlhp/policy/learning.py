@@ -67,6 +67,6 @@ class Learning:
         losses = self._update(Batch(*(a.reshape(-1, *a.shape[2:]) for a in arrays)), rate)
         if not np.isfinite(losses).all():
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
-        agent.observe(rollout.observations)
+        agent.moments.observe(rollout.observations)
         agent.refresh()
         return dict(zip(LOSS_NAMES, losses.tolist(), strict=True))

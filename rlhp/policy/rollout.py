@@ -51,7 +51,8 @@ class Actor:
 
     def roll_out(self) -> Generator[None, None, tuple[Rollout, Truth]]:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
-        rows, true_rewards, successes = [], [], []
+        rows, true_rewards = [], []
+        successes: list[bool] = []
         for t in range(self._length):
             if t and t % _STEPS_BETWEEN_PAUSES == 0:
                 yield
@@ -61,6 +62,6 @@ class Actor:
             seen = (self.observations, decision.actions, step.outcomes, step.terminated, step.truncated)
             rows.append((*seen, decision.inputs, decision.samples, decision.values))
             true_rewards.append(step.true_rewards)
-            successes += step.successes
+            successes += step.successes.values()
             self.observations = step.observations
         return Rollout(*map(np.stack, zip(*rows, strict=True))), Truth(np.stack(true_rewards), successes)

@@ -4,17 +4,19 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
+from typing import Any
 
 import numpy as np
 
 from rlhp.config import Mode
 from rlhp.envs.make import make_batch
-from rlhp.errors import RunError
+from rlhp.errors import ReplayError, RunError
 from rlhp.job import Job
 from rlhp.logger import Logger
 from rlhp.messages import (
     Clearance,
     Episode,
+    Event,
     Experience,
     Message,
     Notice,
@@ -67,18 +69,17 @@ class PolicyTrainer:
         if checkpoint := job.folder.policy_checkpoints.newest():
             self.restore(checkpoint)
 
-        self._envs = make_batch(
-            job.spec,
-            settings.n_envs,
-            settings.max_n_noops,
-            threads,
-            job.watched,
-            settings.train_episode_steps,
-        )
-        self._actor = Actor(self.agent, self._envs, settings, self._rng)
+        self._set_up_envs(job.live)
         self._outbox: list[Message] = [Experience(self._steps, ())]
         self._activity, self._busy, self._done = "starting", True, False
         self._work = self._run()
+
+    def _set_up_envs(self, live: bool) -> None:
+        job, settings = self._job, self._settings
+        options = self._threads, job.keeps_screens, settings.train_episode_steps, job.workers, live
+        self._envs, self._live = make_batch(job.spec, settings.n_envs, settings.max_n_noops, *options), live
+        self._actor = Actor(self.agent, self._envs, settings, self._rng)
+        self._episodes.forget_running()
 
     def step(self, inbox: Sequence[Message]) -> list[Message]:
         for message in inbox:
@@ -108,8 +109,9 @@ class PolicyTrainer:
             rate=self._timed_steps / self._timed_seconds if self._timed_seconds else 0.0,
         )
 
-    def _run(self) -> Generator[None, None, None]:
+    def _run(self) -> Generator[Any, None, None]:
         """The whole job, pausing often so that `step` returns soon."""
+        self._enter("training")
         while not (self._clearance.final and self._steps >= self._clearance.total_steps):
             cleared = self._steps < min(self._clearance.steps, self._clearance.total_steps)
             learning = cleared and not self._orders.paused
@@ -119,15 +121,24 @@ class PolicyTrainer:
                 yield
                 continue
             self._activity = "training" if learning else "collecting segments"
+            if self._orders.live and not self._live:
+                self._envs.close()
+                self._set_up_envs(live=True)
             rollout, truth = yield from self._actor.roll_out()
             self._take_in(rollout, truth, learning)
             self._share_experience()
             yield
         self._activity, self._busy = "evaluating", True
         self._log()
+        self._enter("evaluating")
         self._save_due = True
         yield from self._conclude()
         self._activity, self._busy, self._done = "finished", False, True
+        self._enter("finished")
+
+    def _enter(self, phase: str) -> None:
+        if not self._job.mode.asks_labels:  # elsewhere the preference process tells the phase
+            self._outbox.append(Event("phase", {"phase": phase}))
 
     def _reason_to_wait(self) -> str:
         if not self._job.mode.trains_policy:
@@ -173,6 +184,7 @@ class PolicyTrainer:
         for name, value in self._losses.items():
             self._logger.log(name, value, self._steps)
         self._losses = {}
+        self._outbox.append(Event("policy_update", {"updates": self._updates, "steps": self._steps}))
         self._logger.log_rate("steps_per_second", self._steps, self._steps)
         self._episodes.log(self._logger, self._steps)
 
@@ -184,28 +196,34 @@ class PolicyTrainer:
             self._outbox.append(Episode(self._steps, recorder.latest_episode))
         recorder.recordings, recorder.latest_episode = [], None
 
-    def _conclude(self) -> Iterator[None]:
+    def _conclude(self) -> Iterator[object]:
         """Scores the policy, while a helper makes its video."""
         spec, settings = self._job.spec, self._settings
         seed = evaluation_seed(settings.seed)
         with ExitStack() as stack:
-            video = None
             if settings.video:
                 renderer = stack.enter_context(closing(Renderer(spec)))
-                video = renderer.submit((yield from film(spec, self.agent.player(seed), seed, settings.max_n_noops)))
-            evaluation = yield from evaluate(
-                spec, self.agent.player(seed), settings.eval_episodes, seed, settings.max_n_noops, self._threads
-            )
-            if video:
-                yield from self._keep(video)
+                video = yield from self._film(renderer, self._live)
+            options = settings.eval_episodes, seed, settings.max_n_noops, self._threads, self._job.workers
+            evaluation = yield from evaluate(spec, self.agent.player(seed), *options)
+            if settings.video:
+                yield from self._keep(video, renderer)
         self._outbox.append(Result(evaluation))
 
-    def _keep(self, video: Future[bytes]) -> Iterator[None]:
+    def _film(self, renderer: Renderer, live: bool) -> Generator[None, None, Future[bytes]]:
+        seed = evaluation_seed(self._settings.seed)
+        episode = yield from film(self._job.spec, self.agent.player(seed), seed, self._settings.max_n_noops, live)
+        return renderer.submit(episode.footage, episode.segment)
+
+    def _keep(self, video: Future[bytes], renderer: Renderer) -> Iterator[None]:
         self._activity = "waits for its video"
         while wait([video], timeout=0.05).not_done:
             yield
         try:
-            write_atomically(self._job.folder.video, video.result())
+            if isinstance(video.exception(), ReplayError):
+                yield from self._keep((yield from self._film(renderer, live=True)), renderer)
+            else:
+                write_atomically(self._job.folder.video, video.result())
         except RunError as error:
             self._outbox.append(Notice(f"There is no policy.mp4. {error}"))
 

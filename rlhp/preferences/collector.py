@@ -6,9 +6,8 @@ import time
 from collections.abc import Sequence
 
 from rlhp.config import Mode
-from rlhp.errors import RunError, StorageError
+from rlhp.errors import ReplayError, RunError, StorageError
 from rlhp.job import Job
-from rlhp.logger import Logger
 from rlhp.messages import (
     Episode,
     Evaluation,
@@ -25,10 +24,12 @@ from rlhp.messages import (
     StopRequest,
 )
 from rlhp.preferences.desk import Board, Desk, Phase, Request
+from rlhp.preferences.own_teacher import OwnTeacher
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.people import People
+from rlhp.preferences.reporting import Reporter
 from rlhp.preferences.schedule import Plan
-from rlhp.preferences.teachers import make_teacher
+from rlhp.preferences.teachers import Teacher, make_teacher
 from rlhp.seeding import generator
 from rlhp.storage.database import Database
 
@@ -36,31 +37,33 @@ _SYNTHETIC_LABELS_AT_ONCE = 50
 
 
 class PreferenceCollector:
-    """Its whole state lives in the database. Logs have the database's revision as their step."""
+    """Its whole state lives in the database."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
         settings = job.settings
         self._database = Database(job.folder.database)
-        self._logger = Logger("labels")
         self._rng = generator(settings.seed, "preferences")
         if state := self._database.state("rng"):
             self._rng.bit_generator.state = state
         self._plan = Plan.stored(self._database)
         self._loaded_ensemble = job.mode.trains_reward and settings.load_reward_predictor_ckpt_dir is not None
-        self._supply = PairSupply(settings, self._database, self._rng, scored=job.mode.trains_reward)
+        self._supply = PairSupply(settings, self._database, self._rng, job.mode.trains_reward, job.live)
         self._desk = Desk(self._database, Board(n_prefs=self._plan.n_prefs), settings.user_response_timeout)
         self._people = People(job, self._desk, self._rng) if job.ui else None
-        self._teacher = (
-            make_teacher(settings, self._rng, self._supply.pool.true_returns) if settings.teacher_name else None
-        )
+        self._teacher: Teacher | None = None
+        if job.teacher:
+            self._teacher = OwnTeacher(str(settings.teacher), job.teacher, job.spec)
+        elif settings.teacher_name:
+            self._teacher = make_teacher(settings, self._rng, self._supply.pool.true_returns)
+        self._live = job.live
 
         self._steps: int | None = None  # unknown until the policy has started
         self._speed = _Speed()
         self._opened_early = 0  # labels that a person may give ahead of the schedule
         self._paused = False
         self._result: Evaluation | None = None
-        self._logged_revision = self._desk.counts.revision
+        self._reporter = Reporter(self._desk)
         self._last_sent: dict[type, Message] = {}
         self._busy = True
 
@@ -75,15 +78,19 @@ class PreferenceCollector:
         self._desk.board = self._board()
         self._busy = False
         if self._steps is not None:
-            outbox += self._ask()
+            outbox += self._supply.begin(self._allowed()) if self._allowed() > self._desk.counts.new else []
+            try:
+                outbox += self._ask()
+            except ReplayError as error:
+                outbox += self._go_live(error)
             outbox += self._announce()
-        return outbox + self._logger.drain()
+        return outbox + self._reporter.news(len(self._supply.pool))
 
     def _receive(self, message: Message) -> None:
         if isinstance(message, Experience):
             self._steps = message.steps
             self._speed.note(message.steps)
-            self._supply.pool.add(message.recordings)
+            self._supply.pool.add(message.recordings, filmed_only=self._live)
         elif isinstance(message, Scores):
             self._supply.receive(message)
         elif isinstance(message, Predictions):
@@ -129,25 +136,30 @@ class PreferenceCollector:
         return min(allowed, plan.n_prefs)
 
     def _ask(self) -> list[Message]:
-        allowed, supply = self._allowed(), self._supply
-        wanted = allowed - self._desk.counts.new
-        outbox = supply.begin(allowed) if wanted > 0 else []
+        wanted, supply = self._allowed() - self._desk.counts.new, self._supply
         if self._people:
             # While a newer sample is on its way, the last one gives just enough that nobody waits.
             renewing = supply.awaits_scores or supply.awaits_segments
-            return outbox + self._people.stock(min(wanted, 1) if renewing else wanted, supply.take)
+            return self._people.stock(min(wanted, 1) if renewing else wanted, supply.take)
         if wanted > 0 and self._teacher and not (supply.awaits_scores or supply.awaits_segments):
-            pairs = supply.take(min(wanted, _SYNTHETIC_LABELS_AT_ONCE))
-            for left, right in pairs:
+            settings = self._job.settings
+            # The user's own teacher may be slow, and a step must return soon.
+            for left, right in supply.take(1 if self._job.teacher else min(wanted, _SYNTHETIC_LABELS_AT_ONCE)):
+                choice = self._teacher(left, right)
                 with self._database.transaction():
                     query = self._database.add_query(
                         self._database.add_segment(left), self._database.add_segment(right)
                     )
-                    name = str(self._job.settings.teacher_name)
-                    self._desk.answer(query.id, self._teacher(left, right), name, "synthetic")
+                    self._desk.answer(query.id, choice, str(settings.teacher_name), settings.teacher_source)
                     self._database.set_state("rng", self._rng.bit_generator.state)
             self._busy = True
-        return outbox
+        return []
+
+    def _go_live(self, error: ReplayError) -> list[Message]:
+        """No segment so far can be shown truly, so new ones must bring their frames."""
+        self._live = self._busy = True
+        self._supply.start_afresh()
+        return [Notice(f"{error} From now on, clips are captured live, which is slower.")]
 
     def _announce(self) -> list[Message]:
         plan, counts = self._plan, self._desk.counts
@@ -156,17 +168,8 @@ class PreferenceCollector:
         clearance = plan.clearance(counts, self._loaded_ensemble)
         if clearance.final and self._job.mode.trains_reward and not (counts.trainable or self._loaded_ensemble):
             raise RunError("No more labels will come, and there is none to train on. Resume with a larger --n_prefs.")
-        if counts.revision > self._logged_revision:
-            self._logged_revision = counts.revision
-            values = {
-                "count": counts.labels,
-                "skipped": counts.labels - counts.trainable,
-                "wanted": plan.n_prefs,
-            }
-            for name, value in (values | {"pool_size": len(self._supply.pool)}).items():
-                self._logger.log(name, value, counts.revision)
         news: list[Message] = [
-            Orders(self._supply.segments_wanted, self._paused),
+            Orders(self._supply.segments_wanted, self._paused, self._live),
             LabelNotice(counts.revision, plan.round_size, clearance),
         ]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
@@ -222,6 +225,8 @@ class PreferenceCollector:
     def close(self) -> None:
         if self._people:
             self._people.close()
+        if isinstance(self._teacher, OwnTeacher):
+            self._teacher.close()
         self._database.close()
 
 

@@ -11,18 +11,21 @@ from rlhp.storage.database import Database
 
 # Segments seen without one new pair before giving up: the environment has nothing more to show.
 _PATIENCE = 5000
+_LIVE_SEGMENTS_AT_ONCE = 32  # they are slow to make, and a person is waiting
 
 
 class PairSupply:
-    def __init__(self, settings: Settings, database: Database, rng: np.random.Generator, scored: bool) -> None:
-        """`scored` says whether there is a reward component to score samples."""
+    def __init__(
+        self, settings: Settings, database: Database, rng: np.random.Generator, scored: bool, live: bool = False
+    ) -> None:
+        """`scored` says whether there is a reward component to score samples; `live`, that segments are filmed."""
         self._settings = settings
         self._database = database
         self._rng = rng
         self._scored = scored
         self.pool = Pool(settings.max_segs)
         self.segments_wanted = 0
-        self._first_segments = min(settings.min_segments_to_test, settings.max_segs)
+        self._most_at_once = min(settings.max_segs, _LIVE_SEGMENTS_AT_ONCE) if live else settings.max_segs
         self._sample: list[Recording] = []
         self._returns: np.ndarray | None = None
         self._awaited: list[Recording] | None = None
@@ -41,12 +44,12 @@ class PairSupply:
 
     def begin(self, labels_due: int) -> list[Message]:
         """Draws a fresh sample whenever more labels fall due, as soon as the pool allows."""
-        self.segments_wanted = max(self.segments_wanted, self._first_segments)
+        self.segments_wanted = max(self.segments_wanted, min(self._settings.min_segments_to_test, self._most_at_once))
         if labels_due == self._sampled_for or self.awaits_scores or self.awaits_segments:
             return []
         self._sampled_for = labels_due
         self._awaited = self.pool.sample(self._settings.pool_sample, self._rng)
-        if self._scored:
+        if self._scored and self._awaited:
             return [PoolSample(tuple(recording.segment for recording in self._awaited))]
         self.receive(Scores(None))
         return []
@@ -56,9 +59,17 @@ class PairSupply:
         self._sample, self._awaited, self._taken = self._awaited, None, 0
         self._returns = None if self._settings.query == "uniform" else scores.returns
 
+    def start_afresh(self) -> None:
+        """Drops every segment, and asks for new ones."""
+        self.pool.clear()
+        self._sample, self._sampled_for = [], None
+        self._awaited = [] if self.awaits_scores else None  # those scores still come, and are of no use
+        self._most_at_once = min(self._most_at_once, _LIVE_SEGMENTS_AT_ONCE)
+        self.segments_wanted = self.pool.received + self._most_at_once
+
     def take(self, count: int) -> list[tuple[Recording, Recording]]:
         """Up to `count` pairs. Once a sample is used up, it asks for new segments and a new sample."""
-        if not self._sample:
+        if not self._sample and (self._sampled_for is None or self.awaits_scores):
             return []
         names = [recording.segment.id for recording in self._sample]
         self._handed_out = {pair for pair in self._handed_out if not self._database.was_asked(*pair)}
@@ -82,7 +93,7 @@ class PairSupply:
         used_up = len(pairs) < count or 2 * self._taken >= len(self._sample)  # each segment was shown about once
         if used_up and self._sampled_for is not None and not self.awaits_scores:
             self._sampled_for = None
-            self.segments_wanted = self.pool.received + min(settings.pool_sample, settings.max_segs)
+            self.segments_wanted = self.pool.received + min(settings.pool_sample, self._most_at_once)
         if len(pairs) < count:
             self._sample = []
         return chosen

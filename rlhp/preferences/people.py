@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rlhp.errors import StorageError
+from rlhp.errors import ReplayError, StorageError
 from rlhp.job import Job
 from rlhp.messages import Message, Notice, Recording
 from rlhp.preferences.desk import Desk
@@ -70,6 +70,9 @@ class People:
         except StorageError as error:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             return [Notice(f"{error} No new pair is offered until there is room.")]
+        except ReplayError:
+            self._rendering.clear()
+            raise
         return []
 
     def _side(self, recording: Recording) -> _Side:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rlhp.messages import Recording
+from rlhp.messages import Frames, Recording
 
 
 class Pool:
@@ -18,12 +18,17 @@ class Pool:
     def __len__(self) -> int:
         return len(self._recordings)
 
-    def add(self, recordings: Iterable[Recording]) -> None:
+    def add(self, recordings: Iterable[Recording], filmed_only: bool = False) -> None:
         for recording in recordings:
             self.received += 1
+            if filmed_only and not isinstance(recording.footage, Frames):
+                continue
             self._recordings[recording.segment.id] = recording
             if len(self._recordings) > self._capacity:
                 del self._recordings[next(iter(self._recordings))]
+
+    def clear(self) -> None:
+        self._recordings.clear()
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
         recordings = list(self._recordings.values())

@@ -7,9 +7,12 @@ from typing import Any
 
 from rlhp.config import Settings
 from rlhp.envs.spec import EnvSpec
+from rlhp.envs.trial import try_out
 
 _PAPER_CLIP_SECONDS = 1.5
-_MOST_CLIP_STEPS = 200
+_LEAST_CLIP_STEPS, _USUAL_CLIP_STEPS, _MOST_CLIP_STEPS = 10, 25, 200
+_ENDLESS_EPISODE_STEPS = 1000
+_POOL_BYTES, _POOL_STEPS = 300 << 20, 60_000
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -21,15 +24,30 @@ def env_kwargs(env_id: str) -> dict[str, Any]:
     return dict(_read("vector")["env"].get(env_id, {}).get("env_kwargs", {}))
 
 
+def _derived(spec: EnvSpec, limit: int | None) -> dict[str, Any]:
+    """What follows from the frame rate, the episodes' length and the observations' size."""
+    # A person needs a second or two to judge, and a reward a few dozen steps to learn from.
+    length = round(min(max(min(_USUAL_CLIP_STEPS, 2 * spec.fps), spec.fps, _LEAST_CLIP_STEPS), _MOST_CLIP_STEPS))
+    if limit:  # or an episode's last steps would never be seen
+        length = limit // max(1, round(limit / length))
+    horizon = min(max((limit or math.inf) / 2.5, 10), 100)
+    pool = max(min(_POOL_BYTES // spec.segment_bytes(length), _POOL_STEPS // length, 1000), 16)
+    values = {"segment_length": length, "gamma": round(1 - 1 / horizon, 3), "max_segs": pool}
+    if not limit and not try_out(spec).ended:
+        values["eval_episodes"] = 5  # each is played to the end of evaluation's patience
+    return values
+
+
 def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     """A family's settings, under those of its `[env."ID"]` table, then the paper's, then `[with_ALGO]`.
 
     `chosen` says whether the paper's and the test mode's are wanted, and `algo` what the user asked for.
     """
-    values = _read("atari" if spec.family == "image" else spec.family)
-    if not spec.stack:  # a person needs a second to judge, and a reward a few dozen steps to learn from
-        values["segment_length"] = max(values["segment_length"], min(math.ceil(spec.fps), _MOST_CLIP_STEPS))
-    values |= values.pop("env", {}).get(spec.id, {})
+    values = _read(spec.family)
+    own = values.pop("env", {}).get(spec.id, {})
+    if not spec.stack:
+        values |= _derived(spec, own.get("train_episode_steps") or spec.max_episode_steps)
+    values |= own
     by_algo = {name: values.pop(f"with_{name}", {}) for name in ("a2c", "ppo")}
     if chosen.preset == "paper":
         paper = _read("paper")
@@ -42,5 +60,5 @@ def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     if spec.max_episode_steps:
         values["segment_length"] = min(values["segment_length"], spec.max_episode_steps)
     else:  # a replay starts from its episode's reset, so episodes must end some time
-        values["train_episode_steps"] = 1000
+        values["train_episode_steps"] = _ENDLESS_EPISODE_STEPS
     return values | (_read("test_mode") if chosen.test_mode else {})

@@ -1,5 +1,7 @@
 """The labels that the ensemble trains on, kept in step with the database."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +21,17 @@ class Example:
     left: Segment
     right: Segment
     target: float
+
+
+def targets_of(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.target for example in examples])
+
+
+def accuracy(probabilities: np.ndarray, targets: np.ndarray) -> float:
+    """On untied labels; NaN if there are none. A prediction of exactly one half scores a half."""
+    untied = targets != 0.5
+    agreement = np.sign(probabilities[untied] - 0.5) * np.sign(targets[untied] - 0.5)
+    return float(agreement.mean() + 1) / 2 if untied.any() else math.nan
 
 
 def trained_by(label_ids: list[int], members: int, holdout: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from rlhp.messages import Segment
 from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.networks.encoders import Stack, head_widths
-from rlhp.networks.moments import Moments
+from rlhp.networks.moments import InputMoments
 from rlhp.reward.sparse import AdditiveTerms, revive_idle_units
 from rlhp.seeding import generator
 from rlhp.storage.checkpoints import check_fit, part, prefixed
@@ -80,10 +80,10 @@ class Ensemble:
             self.variables["gains/kernel"] = tf.Variable(np.ones((2, self.size), np.float32))
 
         shape = (self._frames, *spec.observation_shape[1:]) if spec.stack else spec.observation_shape
-        shape = shape if spec.is_image else (int(np.prod(shape)),)
         self.additive = None
         if sparse:
-            self.additive = AdditiveTerms(shape[0] + spec.action_size * (not self._progress), self.size)
+            inputs = shape[0] + spec.action_size * (not self._progress)
+            self.additive = AdditiveTerms(inputs, self.size, settings.peaked_reward, settings.reward_dips)
             self.variables["additive/weights"] = self.additive.weights
         states = tf.TensorSpec([None, None, *shape], spec.observation_dtype)
         mask = tf.TensorSpec([None, None])
@@ -91,9 +91,9 @@ class Ensemble:
         graph = tf.function(lambda inputs: self.forward(inputs), autograph=False)
         self._graph = graph.get_concrete_function(self.signature)
         self.variables |= weights.named_variables(
-            layer for member in self._members for stack in member for layer in stack.layers
+            layer for member in self._members for stack in member for layer in stack.all_layers
         )
-        self._moments = Moments(() if spec.is_image else shape)
+        self._moments = InputMoments(spec.observations)
         self._mean, self._std = np.zeros(self.size), np.ones(self.size)
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
@@ -127,6 +127,8 @@ class Ensemble:
 
     def constrain(self) -> None:
         """Keeps a and b from going negative, where one term would cancel the other in the policy's eyes."""
+        if self.additive:
+            self.additive.constrain()
         if self._progress:
             self.variables["gains/kernel"].assign(tf.nn.relu(self.variables["gains/kernel"]))
 
@@ -134,16 +136,13 @@ class Ensemble:
         if self.additive:
             for m in range(self.size):
                 names = ("dense1/kernel", "dense1/bias", "dense2/kernel")
-                revive_idle_units(*(self.variables[f"member{m}.head.{name}"] for name in names), rng)
+                kernel, bias, output = (self.variables[f"member{m}.head.{name}"] for name in names)
+                revive_idle_units(kernel, bias, output, rng)
 
     def _inputs(self, states: np.ndarray, actions: np.ndarray, live: np.ndarray, absorbed: np.ndarray) -> Inputs:
-        if not self._spec.is_image:
-            states = self._moments.standardise(states.reshape(*states.shape[:2], -1))
-        if self._spec.n_actions:
-            actions = np.eye(self._spec.n_actions)[actions]
-        else:
-            centre, half_width = self._spec.action_range()
-            actions = (actions - centre) / half_width * (_SPARSE_ACTION_RANGE if self.additive else 1)
+        states, actions = self._moments.prepare(states), self._spec.actions.features(actions)
+        if self.additive and not self._spec.n_actions:
+            actions = actions * _SPARSE_ACTION_RANGE
         return Inputs(states, *(array.astype(np.float32) for array in (actions, live, absorbed)))
 
     def segment_inputs(self, segments: Sequence[Segment]) -> Inputs:
@@ -177,10 +176,40 @@ class Ensemble:
         """[member, segment], on the scale of the preference loss."""
         return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
 
+    def summaries(self, segments: Sequence[Segment]) -> np.ndarray:
+        """[segment, feature]: the mean and deviation over time of the states, or of a member's view of pictures."""
+        found = []
+        for segment in segments:
+            states = self.segment_inputs([segment]).states[0]
+            if self._spec.is_image:
+                states = self._members[0][0](tf.constant(states)).numpy()
+            found.append(np.concatenate([states.mean(0), states.std(0)]))
+        return np.stack(found)
+
+    def summed_terms(self, segments: Sequence[Segment]) -> np.ndarray:
+        """[segment, term]: what each additive weight, and last the absorbing reward, is multiplied by in a return."""
+        inputs = self.segment_inputs(segments)
+        assert self.additive is not None
+        x = np.concatenate([inputs.states[:, self._sees_start :], *[inputs.actions] * (not self._progress)], 2)
+        terms = self.additive.terms(x).numpy() * inputs.live[..., None]
+        return self.scale * np.column_stack([terms.sum(1, dtype=np.float64), inputs.absorbed.sum(1)])
+
     def observe(self, segment: Segment) -> None:
         """Updates the input statistics."""
-        if not self._spec.is_image:
-            self._moments.update(segment.observations.reshape(len(segment.observations), -1))
+        self._moments.observe(segment.observations)
+        self._place_zeros()
+
+    def _place_zeros(self) -> None:
+        if self.additive:
+            self.additive.place_zeros(self._moments.standardise(np.zeros(self._moments.mean.shape)))
+
+    def persistence(self, segments: Sequence[Segment]) -> float:
+        """How much of the inputs' variety lies between segments, not within them: from about 1/√steps to 1.
+
+        Where states persist, one small weight can move a whole segment's sum, and so explain a wrong label.
+        """
+        means = np.stack([segment.observations.mean(0) for segment in segments])
+        return float(np.sqrt(self._moments.standardise(means).var(0).mean()))
 
     def fit_normaliser(self, segments: Sequence[Segment]) -> None:
         rewards = np.concatenate(self._step_rewards(segments), 1).astype(np.float64)
@@ -190,8 +219,12 @@ class Ensemble:
         self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(1e-6)
 
     def _normalise(self, rewards: np.ndarray) -> np.ndarray:
-        """[..., member] to [...]: each member is standardised, and then they are averaged."""
-        return ((rewards - self._mean) / self._std).mean(-1) * self._target_std
+        """[..., member]"""
+        return np.asarray((rewards - self._mean) / self._std * self._target_std)
+
+    def segment_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+        """For each segment, [length, member], on the policy's scale."""
+        return [self._normalise(rewards.T) for rewards in self._step_rewards(segments)]
 
     def rewards(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
         """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
@@ -200,11 +233,12 @@ class Ensemble:
         states = np.stack([array[:, :, -self._frames :] if self._frames else array for array in seen], 2)
         live = np.ones((shape[0] * shape[1], 1))
         states, actions = states.reshape(-1, *states.shape[2:]), actions.reshape(-1, 1, *actions.shape[2:])
-        return self._normalise(self._predict(self._inputs(states, actions, live, 0 * live))[:, :, 0].T).reshape(shape)
+        rewards = self._predict(self._inputs(states, actions, live, 0 * live))[:, :, 0].T
+        return np.asarray(self._normalise(rewards).mean(1).reshape(shape))
 
     @property
     def absorbing_reward(self) -> float:
-        return float(self._normalise(self.variables["absorbing"].numpy()))
+        return float(self._normalise(self.variables["absorbing"].numpy()).mean())
 
     def arrays(self) -> dict[str, np.ndarray]:
         normaliser = {"normaliser/mean": self._mean, "normaliser/std": self._std}
@@ -214,4 +248,5 @@ class Ensemble:
         check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "reward predictor")
         weights.assign(self.variables, arrays)
         self._moments.load(part("inputs", arrays))
+        self._place_zeros()
         self._mean, self._std = arrays["normaliser/mean"], arrays["normaliser/std"]

@@ -9,7 +9,7 @@ from rlhp.config import Settings
 from rlhp.errors import RunError
 from rlhp.networks.backend import tf
 from rlhp.networks.weights import Adam
-from rlhp.reward.dataset import Example
+from rlhp.reward.dataset import Example, targets_of
 from rlhp.reward.ensemble import Ensemble, Inputs
 from rlhp.reward.loss import preference_loss
 
@@ -68,12 +68,12 @@ class Fitter:
         """A function that takes one step, on the examples at some rows, at some rate. weights: [member, label]."""
         n = len(examples)
         segments = [e.left for e in examples] + [e.right for e in examples]
-        targets = np.array([e.target for e in examples], np.float32)
+        targets = targets_of(examples)
         small = sum(segment.observations.size for segment in segments) * 4 <= _PREPARED_BYTES
         prepared = self._ensemble.segment_inputs(segments) if small else None
         # Both prices fall as labels grow, so that the network takes the shape that the labels can support.
         sparsity = self._settings.reward_sparsity / (n + _FEW_LABELS)
-        l2_share = n**-0.5 if self._ensemble.additive else 1
+        l2_share = self._ensemble.persistence(segments) * n**-0.5 if self._ensemble.additive else 1
 
         def train(rows: np.ndarray, rate: float) -> Fit:
             both = np.concatenate([rows, rows + n])

@@ -6,27 +6,43 @@ from rlhp.networks.backend import tf
 
 # Weights well below this size cost almost nothing, and weights well above it cost almost the same.
 _NEGLIGIBLE = 0.02
+_DIP_WIDTH, _DIP_DEPTH = 0.12, 3.0  # the width is in deviations; the depth gives the term a deviation near 1
 
 
 class AdditiveTerms:
-    """Σ_j u_j x_j + v_j x_j², for every member at once.
+    """Σ_j u_j x_j + v_j x_j² + w_j dip(x_j), for every member at once. The dip is a narrow one at the input's zero.
 
-    What people want mostly depends on a few inputs, each as "more", "less" or "near some value". The price
-    of these terms counts the inputs in use, so a few dozen labels find them, and a wrong label cannot
-    be explained away by a little of everything.
+    What people want mostly depends on a few inputs, each as "more", "less", "near some value" or "all but zero".
+    The price counts the terms in use, so a few dozen labels find them, and a wrong label cannot be explained away
+    by a little of everything.
     """
 
-    def __init__(self, inputs: int, members: int) -> None:
-        self.weights = tf.Variable(np.zeros((2, inputs, members), np.float32))
+    def __init__(self, inputs: int, members: int, peaked: bool, dips: bool) -> None:
+        """`peaked` keeps v, w ≤ 0: a policy drives a term that rises towards both extremes far past the labels."""
+        top, dip = 0 if peaked else np.inf, np.inf if dips else 0
+        self._bounds = np.array([[-np.inf, -np.inf, -dip], [np.inf, top, min(top, dip)]], np.float32)[..., None, None]
+        self.weights = tf.Variable(np.zeros((3, inputs, members), np.float32))
+        self._zeros = tf.Variable(np.zeros(inputs, np.float32), trainable=False)
+
+    def place_zeros(self, zeros: np.ndarray) -> None:
+        """Where each observed input's 0 lies once it is standardised. The actions after them are centred."""
+        self._zeros.assign(np.pad(zeros, (0, self._zeros.shape[0] - len(zeros))))
+
+    def terms(self, x: tf.Tensor) -> tf.Tensor:
+        """[..., input], standardised, to [..., 3 × input]."""
+        dips = -_DIP_DEPTH * tf.exp(-tf.minimum(tf.square((x - self._zeros) / _DIP_WIDTH), 20.0))
+        return tf.concat([x, (x * x - 1) * 0.5**0.5, dips], -1)
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        """[n, input], standardised, to [member, n]."""
-        linear, square = tf.unstack(self.weights)
-        return tf.transpose(x @ linear + ((x * x - 1) * 0.5**0.5) @ square)
+        """[n, input] to [member, n]."""
+        return tf.transpose(self.terms(x) @ tf.reshape(self.weights, [-1, self.weights.shape[2]]))
+
+    def constrain(self) -> None:
+        self.weights.assign(tf.clip_by_value(self.weights, *self._bounds))
 
     def price(self) -> tf.Tensor:
-        """Σ_j log(1 + (u_j² + v_j²) / c²), summed over members."""
-        return tf.reduce_sum(tf.math.log1p(tf.reduce_sum(self.weights**2, 0) / _NEGLIGIBLE**2))
+        """Σ log(1 + weight² / c²), summed over members."""
+        return tf.reduce_sum(tf.math.log1p((self.weights / _NEGLIGIBLE) ** 2))
 
 
 def revive_idle_units(kernel: tf.Variable, bias: tf.Variable, output: tf.Variable, rng: np.random.Generator) -> None:

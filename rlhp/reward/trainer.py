@@ -12,6 +12,7 @@ from rlhp.job import Job
 from rlhp.logger import Logger
 from rlhp.messages import (
     Clearance,
+    Event,
     LabelNotice,
     Message,
     PoolSample,
@@ -23,7 +24,8 @@ from rlhp.messages import (
     Weights,
 )
 from rlhp.networks import weights
-from rlhp.reward.dataset import Dataset, Example, bootstrap_counts, trained_by
+from rlhp.reward.dataset import Dataset, Example, accuracy, bootstrap_counts, targets_of, trained_by
+from rlhp.reward.doubt import plausible_returns
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, adjusted_l2
 from rlhp.seeding import generator
@@ -99,14 +101,16 @@ class RewardTrainer:
             if notice and self._version and (notice.revision <= self._revision or notice.clearance.steps == 0):
                 self._publish(notice.clearance)
             if self._scores_owed:
-                returns = self.ensemble.returns(self._sample) if self._version else None
-                self._outbox.append(Scores(returns))
+                self._outbox.append(Scores(self._sample_returns() if self._version else None))
                 self._scores_owed = False
             if self._notice is notice:
                 finished = notice is not None and notice.clearance.final
                 done = finished or self._job.mode.trains_policy  # there, the policy decides when the run ends
                 self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=done)
             yield
+
+    def _sample_returns(self) -> np.ndarray:
+        return plausible_returns(self.ensemble, self._dataset.examples, self._sample, self._settings.n_draws, self._rng)
 
     def _publish(self, clearance: Clearance) -> None:
         if self._sent != (self._version, clearance):
@@ -165,6 +169,7 @@ class RewardTrainer:
         self._fit_normaliser()
         self._version, self._revision, self._pretrained = self._version + 1, revision, True
         self._report(examples, masks, probabilities, losses)
+        self._outbox.append(Event("reward_update", {"version": self._version, "labels": len(examples)}))
         self._publish(notice.clearance)
         self._unsaved_epochs += total * size / len(examples)
 
@@ -181,7 +186,7 @@ class RewardTrainer:
             left, right = (self.ensemble.returns(side) for side in ([e.left for e in new], [e.right for e in new]))
             predicted = p_left(left, right).mean(0)
             self._outbox.append(Predictions({e.label_id: float(p) for e, p in zip(new, predicted, strict=True)}, {}))
-            self._logger.log("new_label_accuracy", _accuracy(predicted, _targets(new)), self._batches + 1)
+            self._logger.log("new_label_accuracy", accuracy(predicted, targets_of(new)), self._batches + 1)
         for example in new:
             self.ensemble.observe(example.left)
             self.ensemble.observe(example.right)
@@ -191,13 +196,13 @@ class RewardTrainer:
         self, examples: Sequence[Example], masks: np.ndarray, probabilities: np.ndarray, losses: list[float]
     ) -> None:
         """masks, probabilities: [member, label]; the latter is NaN for labels that no batch held."""
-        targets = np.broadcast_to(_targets(examples), masks.shape)
+        targets = np.broadcast_to(targets_of(examples), masks.shape)
         seen = ~np.isnan(probabilities)
-        held_out = _accuracy(probabilities[seen & ~masks], targets[seen & ~masks])
+        held_out = accuracy(probabilities[seen & ~masks], targets[seen & ~masks])
         self._accuracy = 0.0 if math.isnan(held_out) else held_out
         for name, value in {
             "loss": fmean(losses) if losses else math.nan,
-            "training_accuracy": _accuracy(probabilities[seen & masks], targets[seen & masks]),
+            "training_accuracy": accuracy(probabilities[seen & masks], targets[seen & masks]),
             "held_out_accuracy": held_out,
             "labels": len(examples),
             "l2": self._fitter.l2 if self._settings.adaptive_l2 else math.nan,
@@ -250,18 +255,7 @@ class RewardTrainer:
         self._database.close()
 
 
-def _targets(examples: Sequence[Example]) -> np.ndarray:
-    return np.array([example.target for example in examples])
-
-
 def _mean(values: np.ndarray, chosen: np.ndarray) -> float:
     """Of the chosen values that are not NaN; NaN if there are none."""
     values = values[chosen & ~np.isnan(values)]
     return float(values.mean()) if len(values) else math.nan
-
-
-def _accuracy(probabilities: np.ndarray, targets: np.ndarray) -> float:
-    """On untied labels; NaN if there are none. A prediction of exactly one half scores a half."""
-    untied = targets != 0.5
-    agreement = np.sign(probabilities[untied] - 0.5) * np.sign(targets[untied] - 0.5)
-    return float(agreement.mean() + 1) / 2 if untied.any() else math.nan

@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,21 +23,22 @@ class Heard:
 
 
 @contextlib.contextmanager
-def listening() -> Iterator[Heard]:
-    """Notes the first signal for the caller to act on. A second Ctrl-C kills everything at once."""
+def listening(own_process: bool = True) -> Iterator[Heard]:
+    """Notes the first signal for the caller to act on. In rlhp's own process, a second Ctrl-C kills all at once."""
     heard = Heard()
 
     def note(number: int, frame: FrameType | None) -> None:
         if heard.signal is None:
             heard.signal, heard.at = number, time.monotonic()
-        elif number == signal.SIGINT and time.monotonic() - heard.at > _ECHO_SECONDS:
+        elif own_process and number == signal.SIGINT and time.monotonic() - heard.at > _ECHO_SECONDS:
             for process in multiprocessing.active_children():
                 process.kill()
             if os.isatty(1):
                 os.write(1, b"\x1b[?25h\n")  # the progress display had hidden the cursor
             os._exit(exit_status(number))
 
-    before = {number: signal.signal(number, note) for number in HEEDED_SIGNALS}
+    can_listen = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, note) for number in HEEDED_SIGNALS if can_listen}
     try:
         yield heard
     finally:

@@ -9,10 +9,11 @@ from typing import Literal, Protocol
 from rlhp import system
 from rlhp.errors import StorageError
 from rlhp.job import Job
-from rlhp.messages import Evaluation, Failure, Message, Notice, Result, Role, Scalars, Status, StopRequest
+from rlhp.messages import Alarm, Evaluation, Event, Failure, Message, Notice, Result, Role, Scalars, Status, StopRequest
 from rlhp.runtime.lockstep import Lockstep
 from rlhp.runtime.processes import Processes
 from rlhp.runtime.signals import Heard
+from rlhp.storage.events import EventLog
 from rlhp.storage.metrics import MetricsWriter
 
 _RECORD_EVERY_SECONDS = 10
@@ -50,7 +51,7 @@ class Outcome:
         return "finished" if self.completed or self.evaluation else "interrupted"
 
 
-def supervise(job: Job, display: Display, heard: Heard, started: float) -> Outcome:
+def supervise(job: Job, display: Display, heard: Heard, started: float, events: EventLog) -> Outcome:
     """`started` is when the command began, on the monotonic clock."""
     roles = system.roles(job)
     resume_at = _resume_steps(job, display)
@@ -67,8 +68,11 @@ def supervise(job: Job, display: Display, heard: Heard, started: float) -> Outco
             elif isinstance(message, Scalars):
                 metrics.write(message.items)
                 outcome.latest |= {scalar.name: scalar.value for scalar in message.items}
-            elif isinstance(message, Notice):
+            elif isinstance(message, Notice | Alarm) and message.text:
                 display.warn(message.text)
+                events.write(Event("warning", {"text": message.text}))
+            elif isinstance(message, Event):
+                events.write(message)
             elif isinstance(message, Result):
                 outcome.evaluation = message.evaluation
             elif isinstance(message, Failure):
@@ -106,11 +110,7 @@ def supervise(job: Job, display: Display, heard: Heard, started: float) -> Outco
 
 def _resume_steps(job: Job, display: Display) -> dict[str, int]:
     """Where each learner's logs will go on from."""
-    steps = {}
-    for prefix, folder, counter in (
-        ("policy", job.folder.policy_checkpoints, "steps"),
-        ("reward", job.folder.reward_checkpoints, "batches"),
-    ):
-        checkpoint = folder.newest(display.warn)
-        steps[prefix] = checkpoint.values.get("progress", {}).get(counter, 0) if checkpoint else 0
-    return steps
+    return {
+        "policy": job.folder.policy_checkpoints.progress(display.warn).get("steps", 0),
+        "reward": job.folder.reward_checkpoints.progress(display.warn).get("batches", 0),
+    }

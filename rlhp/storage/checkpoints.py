@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.errors import RunError, StorageError, UsageError
-from rlhp.messages import Message, Notice
+from rlhp.messages import Event, Message, Notice
 from rlhp.storage.files import FORMAT_VERSION, NewerFormatError, check_format, pack, unpack, write_atomically
 
 FILE_NAME = "checkpoint.npz"
@@ -86,6 +86,11 @@ class CheckpointFolder:
                 warn(f"{error} Using the one before it.")
         return None
 
+    def progress(self, warn: Callable[[str], None] = lambda text: None) -> dict[str, Any]:
+        """The newest checkpoint's counters; empty without one."""
+        checkpoint = self.newest(warn)
+        return dict(checkpoint.values.get("progress", {})) if checkpoint else {}
+
     def write(self, number: int, checkpoint: Checkpoint, best: bool, keep: int) -> None:
         if broken := [name for name, array in checkpoint.arrays.items() if not np.isfinite(array).all()]:
             raise RunError(f"{broken[0]} became NaN or infinite, so it was not saved. Lower the learning rate.")
@@ -140,4 +145,4 @@ class Saver:
             cause = getattr(error.__cause__, "strerror", error)
             return [Notice(f"Cannot write a checkpoint in {self._folder.path}: {cause}. The last good one is kept.")]
         self.saved, self.best = number, max(rank, self.best)
-        return []
+        return [Event("checkpoint", {"path": f"{self._folder.path.name}/{number:010d}"})]

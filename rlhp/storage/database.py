@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from rlhp.errors import StorageError, UsageError
 from rlhp.messages import Choice, Recording, Replay, Segment
 from rlhp.storage.files import FORMAT_VERSION, check_format, pack, unpack
 from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, unpack_segment
 
 Source = Literal["human", "synthetic", "model", "imported"]
+EXPORTED = "exported_queries"  # a key of the state: the ids of those that export_queries wrote
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,13 @@ _ORDERS = {"oldest": "labels.id", "newest": "labels.id DESC", "disputed": f"{_DI
 class Database:
     """Safe to share between threads. One process writes; any may read."""
 
-    def __init__(self, path: Path, create: bool = False) -> None:
+    def __init__(self, path: Path | None, create: bool = False) -> None:
+        """Without a path, it is a scratch database that vanishes when closed."""
         self.path = path
         self._lock = threading.RLock()
         try:
             self._sql = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}",
+                f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}" if path else "",
                 uri=True,
                 timeout=30,
                 isolation_level=None,
@@ -94,7 +98,7 @@ class Database:
             if create:
                 schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
                 self._sql.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
-            check_format(self._rows("PRAGMA user_version")[0][0], path)
+            check_format(self._rows("PRAGMA user_version")[0][0], path or Path())
             self.counts()
         except sqlite3.Error as error:
             raise UsageError(f"Cannot open the labels in {path}: {error}.") from error
@@ -155,14 +159,14 @@ class Database:
     # Segments and clips
 
     def add_segment(self, recording: Recording, clip: bytes | None = None) -> str:
-        segment = recording.segment
+        segment, rewards = recording.segment, recording.true_rewards
         with self.transaction():
             if not self._rows("SELECT 1 FROM segments WHERE id = ?", segment.id):
                 self._insert(
                     "INSERT INTO segments VALUES (?, ?, ?, ?)",
                     segment.id,
                     pack_segment(segment),
-                    pack({"true_rewards": recording.true_rewards}, compress=False),
+                    pack({"true_rewards": rewards}, compress=False) if len(rewards) else None,
                     pack_replay(recording.footage),
                 )
             if clip is not None:
@@ -195,9 +199,12 @@ class Database:
             raise NotFoundError(f"There is no query {query_id}.")
         return Query(*rows[0])
 
+    def find_query(self, left: str, right: str) -> Query | None:
+        rows = self._rows("SELECT * FROM queries WHERE left_segment = ? AND right_segment = ? ORDER BY id", left, right)
+        return Query(*rows[0]) if rows else None
+
     def was_asked(self, a: str, b: str) -> bool:
-        statement = "SELECT 1 FROM queries WHERE left_segment = ? AND right_segment = ?"
-        return bool(self._rows(statement, a, b) or self._rows(statement, b, a))
+        return bool(self.find_query(a, b) or self.find_query(b, a))
 
     def _queries_with_clips(self, condition: str) -> list[Query]:
         rows = self._rows(
@@ -207,8 +214,10 @@ class Database:
         return [Query(*row) for row in rows]
 
     def open_queries(self) -> list[Query]:
-        """Those that a person could be shown, and that have no label in force."""
-        return self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
+        """Those that a person could be shown, that have no label in force, and that were not sent elsewhere."""
+        exported = set(self.state(EXPORTED) or ())
+        unanswered = self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
+        return [query for query in unanswered if query.id not in exported]
 
     def repeatable_queries(self) -> list[Query]:
         """Those that were seen and answered, and neither repeat another nor were repeated."""
@@ -227,6 +236,7 @@ class Database:
         source: Source,
         step: int,
         seconds: float | None = None,
+        loaded: bool = False,
     ) -> tuple[int, bool]:
         """The label's id, and whether it is new. The same answer again is not stored again."""
         with self.transaction():
@@ -241,9 +251,9 @@ class Database:
                 return label_id, False
             self._raise_revision()
             return self._insert(
-                """INSERT INTO labels (query, choice, labeller, source, created, seconds, policy_step)
-                   VALUES (?, ?, ?, ?, ?, ?, ?)""",
-                *(query_id, choice, labeller, source, time.time(), seconds, step),
+                """INSERT INTO labels (query, choice, labeller, source, created, seconds, policy_step, loaded)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+                *(query_id, choice, labeller, source, time.time(), seconds, step, loaded),
             ), True
 
     def correct(self, label_id: int, choice: Choice) -> None:
@@ -271,10 +281,10 @@ class Database:
         rows = self._rows(f"{_SELECT_LABELS} ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset)
         return [Label(*row) for row in rows]
 
-    def true_returns(self) -> dict[str, float]:
-        """Of each segment that has true rewards. For reports only: no learner may call this."""
+    def true_rewards(self) -> dict[str, np.ndarray]:
+        """Of each segment that has them. For reports only: no learner may call this."""
         rows = self._rows("SELECT id, true_rewards FROM segments WHERE true_rewards IS NOT NULL")
-        return {name: float(unpack(data)["true_rewards"].sum()) for name, data in rows}
+        return {name: unpack(data)["true_rewards"] for name, data in rows}
 
     def training_labels(self, limit: int) -> tuple[int, Sequence[Label]]:
         """The revision, and the latest labels that are not skips, oldest first."""
@@ -294,10 +304,16 @@ class Database:
             )
 
     def copy_labels_from(self, other: "Database") -> None:
-        """Copies the labels in force, marked as loaded, with their queries, segments and clips."""
+        """Copies the labels in force, marked as loaded, with their queries, segments and clips.
+
+        One that is here already, as when two runs loaded it from a third, is left out.
+        """
+        here = {(label.left, label.right, label.labeller, label.choice) for label in self.labels()}
         copies: dict[int | None, int] = {}
         with self.transaction():
             for label in other.labels():
+                if (label.left, label.right, label.labeller, label.choice) in here:
+                    continue
                 for segment_id in (label.left, label.right):
                     for row in other._rows("SELECT * FROM segments WHERE id = ?", segment_id):
                         self._insert("INSERT OR IGNORE INTO segments VALUES (?, ?, ?, ?)", *row)

@@ -49,6 +49,18 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, shared: bool = 
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def empty_folder(path: Path, unless: str | None = None) -> Path:
+    """Makes a folder for a command's output. One in use is refused, unless it has the file `unless`."""
+    path = path.expanduser().absolute()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        if any(path.iterdir()) and not (unless and (path / unless).exists()):
+            raise UsageError(f"{path} is not empty, and nothing in it may be lost. Give a new folder.")
+    except OSError as error:
+        raise UsageError(f"Cannot make the folder {path}: {error.strerror}. Give another.") from None
+    return path
+
+
 def write_json(path: Path, values: Mapping[str, Any], mode: int = 0o666, shared: bool = False) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2)
     write_atomically(path, f"{text}\n".encode(), mode, shared)

@@ -22,7 +22,7 @@ REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
 _UNFINISHED = ".creating"
 _CONTENTS = (
     "preferences.db-journal",
-    *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "summary.json", "web.json"),
+    *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
 
@@ -62,6 +62,10 @@ class RunFolder:
         return self.path / "metrics.jsonl"
 
     @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
@@ -76,6 +80,10 @@ class RunFolder:
     @property
     def curves(self) -> Path:
         return self.path / "curves.png"
+
+    @property
+    def audit(self) -> Path:
+        return self.path / "audit.html"
 
     @property
     def video(self) -> Path:

@@ -1,6 +1,5 @@
 """Settings files, read as people save them."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -14,8 +13,9 @@ import tomli_w
 from rlhp.config import Settings
 from rlhp.errors import UsageError
 from rlhp.storage.files import FORMAT_VERSION, check_format, write_atomically
+from rlhp.storage.text import read_text
 
-_MAX_BYTES = 1 << 20
+_MOST_MIB = 1
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def read(path: Path) -> dict[str, Given]:
 
 def read_table(path: Path) -> tuple[dict[str, Any], str]:
     """What a TOML file holds, and its text."""
-    text = _read_text(path)
+    text = read_text(path, "settings file", _MOST_MIB)
     try:
         table = _parse(text + "\n")
     except tomllib.TOMLDecodeError as error:
@@ -62,24 +62,6 @@ def _parse(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:  # text copied from a web page has no-break spaces
         return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}.") from None
-    if len(data) > _MAX_BYTES:
-        raise UsageError(f"{path} is larger than 1 MiB, so it is no settings file.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise UsageError(f"{path} is not text in an encoding that rlhp knows. Save it as UTF-8.")
 
 
 def _explain(path: Path, text: str, message: str) -> str:

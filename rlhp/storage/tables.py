@@ -14,6 +14,11 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+def unguarded(cell: str) -> str:
+    """Undoes the apostrophe."""
+    return cell[1:] if _cell(cell[1:]) == cell else cell
+
+
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)

@@ -7,10 +7,13 @@ import contextlib
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
 
 from rlhp import spawning
 from rlhp.envs.spec import EnvSpec
-from rlhp.errors import RunError, describe
+from rlhp.errors import ReplayError, RunError, describe
 from rlhp.messages import Footage, Segment
 from rlhp.video import mp4
 from rlhp.video.studio import Studio
@@ -37,16 +40,20 @@ class Renderer:
 
     def submit(self, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]:
         """A segment's clip, or without a segment a whole episode's."""
-        return self._jobs.submit(self._render, footage, segment)
+        return self._jobs.submit(self._render, footage, segment, True)
+
+    def frames(self, footage: Footage | None, segment: Segment) -> np.ndarray:
+        """The clip before it is encoded: [length, height, width, 3]."""
+        return np.asarray(self._jobs.submit(self._render, footage, segment, False).result())
 
     def check_alive(self) -> None:
         if not self._process.is_alive():
             raise RunError(f"The renderer {spawning.fate(self._process)}.")
 
-    def _render(self, footage: Footage | None, segment: Segment | None) -> bytes:
+    def _render(self, footage: Footage | None, segment: Segment | None, encoded: bool) -> Any:
         try:
             with self._rendering:
-                self._pipe.send((footage, segment))
+                self._pipe.send((footage, segment, encoded))
                 if not self._pipe.poll(_CLIP_DEADLINE):
                     self._process.kill()
                     raise RunError(f"The renderer hung: it made no clip in {_CLIP_DEADLINE} seconds.")
@@ -55,9 +62,9 @@ class Renderer:
             self._process.join(1)
             self.check_alive()
             raise
-        if isinstance(answer, str):
-            raise RunError(f"Cannot make a clip: {answer}")
-        return bytes(answer)
+        if isinstance(answer, RunError):
+            raise answer
+        return answer
 
     def close(self) -> None:
         self._jobs.shutdown(wait=False, cancel_futures=True)
@@ -72,9 +79,13 @@ def _serve(pipe: Connection, spec: EnvSpec) -> None:
     studio = Studio(spec)
     with contextlib.suppress(EOFError, OSError):
         while True:
-            footage, segment = pipe.recv()
+            footage, segment, encoded = pipe.recv()
+            answer: bytes | np.ndarray | RunError
             try:
-                answer: bytes | str = mp4.encode(studio.frames(footage, segment), spec.fps)
+                frames = studio.frames(footage, segment)
+                answer = mp4.encode(frames, spec.fps) if encoded else np.stack(list(frames))
+            except ReplayError as error:
+                answer = error
             except Exception as error:
-                answer = describe(error)
+                answer = RunError(f"Cannot make a clip: {describe(error)}")
             pipe.send(answer)

@@ -10,6 +10,8 @@ import pyglet
 pyglet.options["shadow_window"] = False
 pyglet.options["debug_gl"] = False
 
+Clip = np.ndarray | Sequence[np.ndarray]
+
 _MARGIN, _BORDER, _ABOVE, _BELOW, _LEAST_WIDTH = 20, 3, 70, 118, 720
 _EDGE = (110, 130, 165)
 _PAPER, _INK, _FAINT = (0.93, 0.93, 0.92, 1), (25, 28, 33, 255), (85, 90, 98, 255)
@@ -29,7 +31,7 @@ class Stage:
         self._fps = fps
         self._zoom = zoom
         self._window = pyglet.window.Window(_LEAST_WIDTH, 480, title, resizable=True, vsync=False)
-        self._clips: Sequence[np.ndarray] = ()
+        self._clips: Sequence[Clip] = ()
         self._sprites: list[Any] = []
         self._captions: list[Any] = []
         self._border = pyglet.shapes.Rectangle(0, 0, 1, 1, _EDGE)  # or a white dot at the edge would vanish
@@ -61,11 +63,11 @@ class Stage:
                 self._lines[name].text = text
                 self._drawn = None
 
-    def play(self, clips: Sequence[np.ndarray], captions: Sequence[str] = (), pause_frames: int = 0) -> None:
+    def play(self, clips: Sequence[Clip], captions: Sequence[str] = (), pause_frames: int = 0) -> None:
         """clips: each [frame, height, width, 3]. None at all clears the stage."""
         self._window.switch_to()
         if clips and not self._sprites:
-            self._prepare(clips[0].shape[1:3], captions)
+            self._prepare(clips[0][0].shape[:2], captions)
         self._clips, self._pause, self._began, self._drawn = clips, pause_frames, time.monotonic(), None
 
     def _prepare(self, shape: tuple[int, ...], captions: Sequence[str]) -> None:
@@ -105,9 +107,10 @@ class Stage:
                 _place(line, width // 2, heights[name], width - 2 * _MARGIN)
         n, border = len(self._clips), self._border
         for i, (clip, sprite, caption) in enumerate(zip(self._clips, self._sprites, self._captions, strict=False)):
-            rows, columns = clip.shape[1:3]
+            picture = clip[min(frame, len(clip) - 1)]
+            rows, columns = picture.shape[:2]
             # Arrays run from the top down, and OpenGL from the bottom up.
-            pixels = clip[min(frame, len(clip) - 1), ::-1].tobytes()
+            pixels = picture[::-1].tobytes()
             sprite.image.blit_into(pyglet.image.ImageData(columns, rows, "RGB", pixels), 0, 0, 0)
             sprite.scale = max(0.01, min(room / rows, (width - _MARGIN * (n + 1)) / (n * columns)))
             centre = round(width / 2 + (i - (n - 1) / 2) * (sprite.width + _MARGIN))

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
+from rlhp.errors import ReplayError
 from rlhp.job import Job
 from rlhp.messages import Episode, Message, Role, Status, StopRequest
 from rlhp.video import mp4
@@ -38,6 +39,8 @@ class EpisodeViewer:
             clip = self._renderer.submit(self._newest.footage)
             self._coming = self._newest.steps, self._decoder.submit(lambda: mp4.decode(clip.result()))
             self._newest = None
+        if self._coming and self._coming[1].done() and isinstance(self._coming[1].exception(), ReplayError):
+            self._coming = None  # a false episode is not shown
         if self._coming and self._coming[1].done():
             steps, frames = self._coming[0], self._coming[1].result()
             self._stage.play([frames], [""], round(self._fps / 2))

@@ -8,9 +8,9 @@ import json
 import numpy as np
 
 from rlhp.envs.make import make_batch
+from rlhp.envs.trial import random_policy
 from rlhp.launch.site import open_site
 from rlhp.messages import Episode
-from rlhp.policy.evaluation import random_policy
 from rlhp.policy.recorder import Recorder
 from rlhp.preferences.desk import Board, Desk
 from rlhp.preferences.web.server import WebServer

@@ -24,7 +24,7 @@ def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp
     assert (result["status"], result["labels"], result["steps"]) == ("finished", 150, 144_000)
     assert result["steps_per_second"] > 0 and result["versions"]["tensorflow"] and TRAIN in result["command"]
 
-    starts = (TRAIN, "Run folder", "policy: ", "Finished", "True return", "Reward accuracy", "In runs/")
+    starts = (TRAIN, "Settings", "Run folder", "policy: ", "Finished", "True return", "Reward accuracy", "In runs/")
     assert all(line.startswith(starts) for line in output.splitlines()), output
     assert Image.open(run / "curves.png").width > 1000
     assert mp4.decode((run / "policy.mp4").read_bytes()).shape == (250, 210, 160, 3)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rlhp.envs.make import describe, make_batch
+from rlhp.envs.describing import describe
+from rlhp.envs.make import make_batch
 
 
 def play(env_id, steps, **options):

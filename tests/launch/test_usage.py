@@ -16,7 +16,7 @@ from rlhp.launch.settings import resolve
 from rlhp.spawning import STOP_SIGNALS
 from tests.support.parts import given, job_in
 from tests.support.runs import ROOT, TRAIN
-from tests.support.toys import LINE
+from tests.support.toys import AWKWARD, LINE
 
 SYNTHETIC = [TRAIN, "--synthetic_prefs"]
 
@@ -49,7 +49,20 @@ def refused(tmp_path, capsys, monkeypatch):
         ([*SYNTHETIC, "Pendulm-v1"], "Did you mean Pendulum-v1"),
         ([*SYNTHETIC, "Pendulum-v0"], "Did you mean Pendulum-v1"),
         ([*SYNTHETIC, "nowhere:Thing-v0"], "nowhere"),
-        ([*SYNTHETIC, "FrozenLake-v1"], "FlattenObservation"),
+        ([*SYNTHETIC, "tests.support.toys:Nothing"], "gymnasium.register"),
+        ([*SYNTHETIC, AWKWARD, "--env_kwargs", '{"sees": "text"}'], "Wrap it to give Box or Discrete"),
+        ([*SYNTHETIC, AWKWARD, "--env_kwargs", '{"old": "reset"}'], "old gym API"),
+        ([*SYNTHETIC, AWKWARD, "--env_kwargs", '{"old": "step"}'], "old gym API"),
+        ([*SYNTHETIC, "tests.support.toys:Colours-v0", "--observe", "render"], "rgb_array"),
+        ([*SYNTHETIC, "--observe", "both"], "Leave out --observe"),
+        ([TRAIN, LINE, "--teacher", "orakle"], "module:function"),
+        ([TRAIN, LINE, "--teacher", "nowhere:judge"], "Cannot import nowhere"),
+        ([TRAIN, LINE, "--teacher", "tests.support.toys:nobody"], "has no nobody"),
+        (["watch", "nothing"], "--random"),
+        (["watch", LINE, "--random"], "--video"),
+        (["watch", LINE, "--random", "--video", "a.avi"], ".mp4 or .gif"),
+        (["export_prefs", ".", "a.xlsx"], ".csv, .jsonl or .npz"),
+        (["export_queries", ".", "out", "--n", "0"], "at least 1"),
         ([*SYNTHETIC, "--n-pref", "3"], "Did you mean --n_prefs"),
         ([*SYNTHETIC, "--n_prefs"], "expected one argument"),
         ([*SYNTHETIC, "--n_prefs", "many"], "--n_prefs: n_prefs cannot be 'many'"),
@@ -72,7 +85,6 @@ def refused(tmp_path, capsys, monkeypatch):
         ([*SYNTHETIC, "--run_name", "../out"], "leaves runs/"),
         ([TRAIN, "--ui", "window"], "--synthetic_prefs"),
         ([TRAIN, "tests.support.toys:Colours-v0", "--test_mode"], "--synthetic_prefs"),
-        ([TRAIN, LINE, "--env_kwargs", '{"repeatable": false}'], "self.np_random"),
         (["pretrain_reward_predictor"], "--load_prefs_dir"),
         (["resume", "."], "holds no run"),
         (["resume", ".", "--seed", "1"], "no flag --seed"),

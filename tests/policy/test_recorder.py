@@ -1,6 +1,7 @@
 import numpy as np
 
-from rlhp.envs.make import describe, make_env
+from rlhp.envs.describing import describe
+from rlhp.envs.make import make_env
 from tests.support.parts import record
 
 
@@ -8,7 +9,7 @@ def test_segments_own_their_data_and_never_span_a_reset():
     spec = describe("Pendulum-v1", {})
     recordings = record(spec, 40, 60)  # 200 steps hold three, and the other 20 are dropped
     assert {recording.footage.start for recording in recordings} == {0, 60, 120}
-    env = make_env(spec.id, {})
+    env = make_env(spec)
     for recording in recordings:
         segment, replay = recording.segment, recording.footage
         assert segment.observations.base is None

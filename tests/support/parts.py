@@ -6,10 +6,10 @@ import numpy as np
 
 from rlhp.config import Mode
 from rlhp.envs.make import make_batch
+from rlhp.envs.trial import random_policy
 from rlhp.launch.new import new_run
 from rlhp.launch.settings import resolve
 from rlhp.messages import Recording, Segment
-from rlhp.policy.evaluation import random_policy
 from rlhp.policy.recorder import Recorder
 from rlhp.storage.settings_file import Given
 
@@ -46,3 +46,8 @@ def made_up(value, reward=0.0):
 
 def add_query(database, number, clip=b"clip"):
     return database.add_query(*(database.add_segment(made_up(2 * number + side), clip) for side in (0, 1)))
+
+
+# Enough for Line, as arguments of rlhp.train.
+QUICK_LINE = {"million_timesteps": 0.016, "steps_per_update": 50, "ppo_epochs": 4, "segment_length": 10}
+QUICK_LINE |= {"n_prefs": 40, "n_rounds": 3, "initial_share": 0.4, "lockstep": True, "video": False}

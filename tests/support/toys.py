@@ -89,3 +89,54 @@ class Match(gym.Env):
 
 
 gym.register("Match-v0", entry_point=Match, max_episode_steps=100)
+
+
+class Awkward(Line):
+    """cut: truncates by itself after so many steps. pays: False for no reward. old: answers as `gym` did.
+
+    drift: from this episode step on, its moves follow no seed. hidden: its picture has a mark that follows none.
+    """
+
+    def __init__(self, render_mode=None, cut=None, pays=True, old=None, drift=None, hidden=False, sees=None):
+        super().__init__(render_mode)
+        self._cut, self._pays, self._old, self._drift, self._hidden = cut, pays, old, drift, hidden
+        self._unseeded = np.random.default_rng()
+        if sees == "text":
+            self.observation_space = gym.spaces.Text(5)
+
+    def reset(self, *, seed=None, options=None):
+        self._steps, self._mark = 0, self._unseeded.integers(256, size=8) * self._hidden
+        first = super().reset(seed=seed)
+        return first[0] if self._old == "reset" else first
+
+    def step(self, action):
+        self._steps += 1
+        if self._drift is not None and self._steps > self._drift:
+            self._x += self._unseeded.uniform(-0.02, 0.02)
+        observation, reward, _, _, info = super().step(action)
+        if self._old == "step":
+            return observation, reward, False, info
+        return observation, reward * self._pays, False, self._steps == self._cut, info
+
+    def render(self):
+        frame = super().render()
+        frame[0, :8, 2] = self._mark
+        return frame
+
+
+AWKWARD, ENDLESS = "tests.support.toys:Awkward-v0", "tests.support.toys:Endless-v0"
+gym.register("Awkward-v0", entry_point=Awkward, max_episode_steps=100)
+gym.register("Endless-v0", entry_point=Awkward)
+
+
+def further_right(left, right):
+    """A teacher for Line."""
+    return "left" if left.observations.mean() > right.observations.mean() else "right"
+
+
+def longer_bar(left, right):
+    """The same from pictures, which must agree with the observations."""
+    bars = [(side.frames[:, 7, :, 0] > 0).sum(1) for side in (left, right)]
+    for bar, side in zip(bars, (left, right), strict=True):
+        np.testing.assert_allclose(bar, 51 + 50 * side.observations[:, 0], atol=0.51)
+    return "left" if bars[0].mean() > bars[1].mean() else "right"

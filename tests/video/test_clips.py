@@ -3,8 +3,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from rlhp.envs.describing import describe
 from rlhp.envs.frames import shrink
-from rlhp.envs.make import describe
 from rlhp.errors import RunError
 from rlhp.video import mp4
 from rlhp.video.renderer import Renderer

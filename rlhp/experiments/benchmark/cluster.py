@@ -1,7 +1,6 @@
 """Runs on a Ray cluster. No disk is shared: the code goes out with each task, and the run folder comes back."""
 
 import contextlib
-import importlib.util
 import io
 import logging
 import os
@@ -20,6 +19,7 @@ from rlhp.errors import StorageError, UsageError, describe
 from rlhp.experiments.benchmark.folder import BenchmarkFolder, Result
 from rlhp.experiments.benchmark.plan import Run
 from rlhp.experiments.benchmark.worker import Worker, failed
+from rlhp.imports import users_module
 
 _RETRIES = 10
 _POLL_SECONDS = 0.2
@@ -80,7 +80,7 @@ def _code_of(runs: Sequence[Run]) -> list[str]:
     named = {str(run.settings.get(setting, "")) for run in runs for setting in ("env", "teacher")}
     paths = [Path(__file__).parents[2]]
     for module in {name.partition(":")[0].partition(".")[0] for name in named if ":" in name}:
-        if spec := importlib.util.find_spec(module):
+        if spec := users_module(module).__spec__:
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
             paths += [] if path.is_relative_to(sysconfig.get_path("purelib")) else [path]
     return [str(path) for path in paths]

@@ -11,7 +11,8 @@ import numpy as np
 
 from rlhp import machine, system
 from rlhp.config import Mode, Settings
-from rlhp.envs.make import describe
+from rlhp.envs.describing import describe
+from rlhp.envs.trial import random_policy
 from rlhp.experiments.benchmark.folder import Result
 from rlhp.experiments.benchmark.plan import Run
 from rlhp.experiments.running import execute
@@ -41,8 +42,8 @@ def perform(run: Run, path: Path, display: Display, heard: Heard) -> Result:
 
 def _play_randomly(run: Run) -> Result:
     settings, started = Settings(**run.settings), time.monotonic()
-    spec, seed = describe(settings.env, settings.env_kwargs), evaluation_seed(settings.seed)
-    act = evaluation.random_policy(spec, generator(seed, "evaluation"))
+    spec, seed = describe(settings.env, settings.env_kwargs, settings.observe), evaluation_seed(settings.seed)
+    act = random_policy(spec, generator(seed, "evaluation"))
     scores = evaluation.finish(evaluation.evaluate(spec, act, settings.eval_episodes, seed, settings.max_n_noops, 1))
     return {
         "status": "finished",

@@ -18,7 +18,7 @@ from rlhp.storage.settings_file import Given
 Kind = Literal["preferences", "true_reward", "random"]
 
 _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
-_RANDOM_SETTINGS = ("env", "env_kwargs", "seed", "eval_episodes", "max_n_noops")
+_RANDOM_SETTINGS = ("env", "env_kwargs", "observe", "seed", "eval_episodes", "max_n_noops")
 _ALWAYS_SHOWN = ("teacher", "n_prefs")
 
 

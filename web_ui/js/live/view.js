@@ -40,7 +40,7 @@ function drawResult({ result, labels, steps }) {
   const done = counted(labels, "label") + (steps ? ` and ${counted(steps, "step")}` : "");
   setText($("#result-title"), `Finished after ${done}`);
   const spread = result && `deviation ${score(result.std)}, ${counted(result.episodes, "episode")}`;
-  showText($("#result-score"), result && `True return ${score(result.mean)} (${spread})`);
+  showText($("#result-score"), result && (result.min || result.max) ? `True return ${score(result.mean)} (${spread})` : null);
   if ($("#result-next").hasChildNodes()) return;
   const [name, command] = [run.status.run, "rlhp show_prefs RUN"].map((text) => element("code", "", text));
   $("#result-next").append("Everything is saved in the run folder ", name, ". To review the labels: ", command);
@@ -59,6 +59,8 @@ export function setUpLive() {
     drawResult(status);
     if (!live) return;
     drawPredictions(live);
+    // An environment with no reward of its own logs none.
+    $("#true-return").hidden = !live.curves.true_return.length && live.curves.predicted_return.length > 0;
     for (const [name, chart] of Object.entries(charts)) chart.update(live.curves[name], status.total_steps);
   });
 }

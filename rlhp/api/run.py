@@ -1,0 +1,118 @@
+"""`train`, `load` and what they return."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlhp.api.running import carry_out, given_settings
+from rlhp.cli.parser import RESUME_SETTINGS
+from rlhp.config import Mode
+from rlhp.envs.make import make_env
+from rlhp.errors import UsageError
+from rlhp.experiments.stored import StoredRun
+from rlhp.imports import Supplied
+from rlhp.launch.new import new_run
+from rlhp.launch.resume import resumed_run
+from rlhp.storage import settings_file
+from rlhp.storage.events import Listener
+from rlhp.storage.files import read_json
+from rlhp.storage.run_folder import RunFolder
+
+Factory = Callable[..., gym.Env[Any, Any]]
+AnyPath = str | os.PathLike[str]
+
+
+class Run:
+    """A run folder. `train` and `load` give one."""
+
+    def __init__(self, path: Path, supplied: Supplied) -> None:
+        self._source = path.expanduser().absolute()
+        self._supplied = supplied
+        self._folder = RunFolder.find(path)
+        self._rng = np.random.default_rng(0)
+
+    def __repr__(self) -> str:
+        return f"rlhp.load({str(self._source)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its path, so that other libraries can send it to their workers."""
+        return Run, (self._source, self._supplied)
+
+    @cached_property
+    def _stored(self) -> StoredRun:
+        return StoredRun(self._source, warnings.warn, self._supplied)
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        if not self._folder.summary.exists():
+            raise UsageError(f"{self.path} has no summary: it is still running, or was killed. Resume it.")
+        return read_json(self._folder.summary)
+
+    def make_env(self, render_mode: str | None = None) -> gym.Env[Any, Any]:
+        """A new environment, as the policy knows it, with the environment's own reward."""
+        return make_env(self._stored.spec, render_mode)
+
+    def policy(self, observation: Any, deterministic: bool | None = None) -> Any:
+        """The action for one observation of `make_env()`. By default the likeliest; on Atari, a sample."""
+        agent = self._stored.agent
+        try:
+            observations = agent.spec.observations.encode([observation])
+        except (ValueError, TypeError, LookupError) as error:
+            raise UsageError(f"policy takes one observation of {agent.spec.observations.space}: {error}") from error
+        greedy = agent.spec.plays_greedily if deterministic is None else deterministic
+        return agent.spec.actions.decode(agent.act(observations, None if greedy else self._rng).actions)[0]
+
+    def resume(self, *, callback: Listener | None = None, **settings: Any) -> "Run":
+        """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""
+        for name in settings.keys() - set(RESUME_SETTINGS):
+            raise UsageError(f"resume cannot change {name}. It takes {', '.join(RESUME_SETTINGS)}.")
+        carry_out(lambda warn: resumed_run(self.path, given_settings(settings), warn, self._supplied), callback)
+        return Run(self.path, self._supplied)
+
+
+def _supplied(env: Any, teacher: Any) -> Supplied:
+    if isinstance(env, gym.Env):
+        raise UsageError("env must be an id, or a function that makes the environment: a run needs several of them.")
+    return Supplied(env if callable(env) else None, teacher if callable(teacher) else None)
+
+
+def train(
+    env: str | Factory | None = None,
+    *,
+    config: AnyPath | None = None,
+    callback: Listener | None = None,
+    **settings: Any,
+) -> Run:
+    """Learns a policy from preferences, as `train_policy_with_preferences` does.
+
+    env: an id, `module:EnvId`, or a function that makes the environment.
+    config: a settings file, under the other arguments.
+    callback: is given each event, as a dict. If it raises, the run saves and stops.
+    settings: the flags, by name. `teacher` may be a function of two segments.
+    """
+    supplied = _supplied(env, settings.get("teacher"))
+    given = settings_file.read(Path(config).expanduser()) if config else {}
+    given |= given_settings({"env": env, **settings})
+    path = carry_out(lambda warn: new_run(Mode.PREFERENCES, given, sys.argv, warn, supplied), callback)
+    assert path is not None
+    return Run(path, supplied)
+
+
+def load(path: AnyPath, env: Factory | None = None, teacher: Callable[[Any, Any], str] | None = None) -> Run:
+    """Opens a run folder, or one of its checkpoints.
+
+    Code is not stored. So give `env` again if it was a function, and to resume, likewise `teacher`.
+    """
+    return Run(Path(path), _supplied(env, teacher))

@@ -1,0 +1,70 @@
+"""Running a job inside the user's own program."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp import imports, machine
+from rlhp.cli.running import conclude, failure_text, run_shown
+from rlhp.cli.terminal import Terminal
+from rlhp.errors import RunError, UsageError
+from rlhp.job import Job
+from rlhp.runtime import signals
+from rlhp.spawning import exit_status
+from rlhp.storage.events import Listener
+from rlhp.storage.settings_file import Given
+
+
+def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
+    """A callable stands in the settings by its name. None leaves a setting as it would be."""
+
+    def plain(value: Any) -> Any:
+        if callable(value):
+            return imports.name_of(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        return value.item() if isinstance(value, np.generic) else value
+
+    return {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
+
+
+def carry_out(
+    opening: Callable[[Callable[[str], None]], AbstractContextManager[Job | None]], callback: Listener | None
+) -> Path | None:
+    """Returns the run folder, or None if there was nothing to do. What stops a run is raised once it has saved."""
+    if callback is not None and not callable(callback):
+        raise UsageError("callback must be a function that takes an event.")
+    started, terminal = time.monotonic(), Terminal()
+    raised: list[Exception] = []
+    with machine.libraries_prepared(), opening(terminal.warn) as job, signals.listening(own_process=False) as heard:
+        if job is None:
+            return None
+        if job.settings.debug:
+            machine.be_verbose()
+
+        def listen(event: dict[str, Any]) -> None:
+            try:
+                if callback and not raised:
+                    callback(event)
+            except Exception as error:
+                raised.append(error)
+                heard.signal = heard.signal or signal.SIGTERM
+
+        outcome, summary = run_shown(job, terminal, heard, started, listen)
+    if raised:
+        raise raised[0]
+    to_resume = f"To continue: rlhp.load({str(job.folder.path)!r}).resume()"
+    if failure := outcome.failure:
+        error = (UsageError if failure.bad_input else RunError)(failure_text(failure))
+        error.add_note(f"{failure.traceback}Every label given is saved. {to_resume}")
+        raise error
+    conclude(job, outcome, summary, to_resume)
+    if heard.signal:
+        raise KeyboardInterrupt if heard.signal == signal.SIGINT else SystemExit(exit_status(heard.signal))
+    return job.folder.path

@@ -1,0 +1,74 @@
+"""`export_prefs`, `export_queries` and `import_prefs`."""
+
+import argparse
+
+from rlhp.cli.terminal import Terminal, say
+from rlhp.errors import StorageError, UsageError
+
+
+def export_prefs(arguments: argparse.Namespace) -> int:
+    path = arguments.file.expanduser().absolute()
+    ending = path.suffix.lower()
+    if ending not in (".csv", ".jsonl", ".ndjson", ".npz"):
+        raise UsageError(f"{arguments.file} should end in .csv, .jsonl or .npz, which decides its form.")
+    from rlhp.exchange import exporting
+    from rlhp.launch.resume import stored_settings
+    from rlhp.storage.files import write_atomically
+    from rlhp.storage.run_folder import RunFolder
+
+    folder = RunFolder.find(arguments.run)
+    if path.resolve() in (folder.metrics.resolve(), folder.events.resolve()):
+        raise UsageError(f"{arguments.file} is one of the run's own files. Choose another name.")
+    with folder.open_database() as database:
+        if ending == ".npz":
+            data = exporting.as_arrays(database, stored_settings(folder)[1])
+        else:
+            data = (exporting.as_csv if ending == ".csv" else exporting.as_json_lines)(database)
+        count = database.counts().labels
+    try:
+        write_atomically(path, data)
+    except StorageError as error:
+        raise UsageError(f"{error} Choose another file.") from None
+    say(f"Wrote {count:,} labels to {arguments.file}.")
+    return 0
+
+
+def export_queries(arguments: argparse.Namespace) -> int:
+    from rlhp.experiments import queries
+    from rlhp.experiments.stored import StoredRun
+    from rlhp.storage.files import empty_folder
+
+    terminal = Terminal()
+    run = StoredRun(arguments.run, terminal.warn)
+    if not run.spec.renders:
+        raise UsageError(f"{run.spec.id} has no rgb_array among its render_modes, so there are no clips to export.")
+    with run.folder.writing(), run.folder.open_database() as database, terminal.progress():
+        folder = empty_folder(arguments.folder)
+        count = queries.export(
+            run,
+            database,
+            folder,
+            arguments.n,
+            arguments.format,
+            lambda share: terminal.show_share(share, "of the clips"),
+        )
+    sheet = arguments.folder / queries.SHEET
+    say(f"Wrote {count:,} pairs to {arguments.folder}; index.html there shows them side by side.")
+    say(f"Fill in the column choice with left, right, equal or skip. Then: rlhp import_prefs {arguments.run} {sheet}")
+    return 0
+
+
+def import_prefs(arguments: argparse.Namespace) -> int:
+    from rlhp.exchange import importing, sheet
+    from rlhp.storage.run_folder import RunFolder
+
+    folder, path = RunFolder.find(arguments.run), arguments.file.expanduser()
+    found = sheet.read(path)
+    with folder.writing(), folder.open_database() as database:
+        step = folder.policy_checkpoints.progress().get("steps", 0)
+        added = importing.store(found.answers, path, database, arguments.labeller, step)
+    others = {"there already": len(found.answers) - added, "unanswered": found.unanswered}
+    say("; ".join([f"Imported {added:,} labels", *(f"{n:,} {what}" for what, n in others.items() if n)]) + ".")
+    if added:
+        say("`resume` and --load_prefs_dir train on them.")
+    return 0

@@ -1,0 +1,93 @@
+"""`watch`."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rlhp.cli.choices import choices
+from rlhp.cli.flags import first_seed
+from rlhp.cli.terminal import Terminal, say
+from rlhp.errors import RunError, UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from rlhp.envs.spec import EnvSpec
+
+
+def watch(arguments: argparse.Namespace) -> int:
+    video: Path | None = arguments.video_file
+    if video and video.suffix.lower() not in (".mp4", ".gif"):
+        raise UsageError(f"--video cannot be {video}: its name should end in .mp4 or .gif.")
+    from rlhp.envs.trial import random_policy
+    from rlhp.experiments import watching
+    from rlhp.experiments.stored import StoredRun
+    from rlhp.launch import checks
+    from rlhp.launch.settings import resolve
+    from rlhp.policy.evaluation import film, finish
+    from rlhp.seeding import generator
+    from rlhp.storage.settings_file import Given
+
+    run = None
+    if arguments.random and not Path(arguments.run).expanduser().is_dir():
+        settings, spec = resolve(arguments.given | {"env": Given(arguments.run, "ENV")})
+        say(f"{choices(settings, spec)}\nInstructions: {settings.instructions}")
+    else:
+        if not Path(arguments.run).expanduser().exists():
+            raise UsageError(f"There is no folder {arguments.run}. Give a run, or an environment's id with --random.")
+        run = StoredRun(Path(arguments.run), Terminal().warn)
+        settings, spec = run.settings, run.spec
+        for name in arguments.given.keys() - {"debug"}:
+            raise UsageError(f"--{name} is for previewing an environment; a run has its own. Leave it out.")
+    seed = first_seed(arguments, settings)
+    if not spec.renders:
+        raise UsageError(f"{spec.id} has no rgb_array among its render_modes, so there is nothing to watch.")
+    if not video and (problem := checks.window_problem()):
+        raise UsageError(f"{problem} Add --video FILE.mp4.")
+
+    act = (
+        run.player(seed, arguments.deterministic, arguments.random)
+        if run
+        else random_policy(spec, generator(seed, "watch"))
+    )
+    if not run and arguments.plot:
+        movie, heading = watching.pairs(spec, settings, act, seed), settings.instructions
+    else:
+        episode = finish(film(spec, act, seed, settings.max_n_noops, live=True))
+        movie, heading = watching.bare(episode), spec.id
+        if run and run.has_ensemble and arguments.plot:
+            movie = watching.with_plot(movie, run.ensemble.segment_rewards([episode.segment])[0], spec.fps)
+    if video:
+        _write(movie, spec, video.expanduser())
+    else:
+        _show(movie, spec, settings.zoom, heading)
+    return 0
+
+
+def _write(movie: Sequence["np.ndarray"], spec: "EnvSpec", path: Path) -> None:
+    from rlhp.storage.files import write_atomically
+    from rlhp.video import gif, mp4
+
+    data = (gif if path.suffix.lower() == ".gif" else mp4).encode(iter(movie), spec.fps)
+    try:
+        write_atomically(path, data)
+    except RunError as error:
+        raise UsageError(f"{error} Choose another --video.") from None
+    say(f"Wrote {path}: {len(movie):,} steps, {len(movie) / spec.fps:.1f} s.")
+
+
+def _show(movie: Sequence["np.ndarray"], spec: "EnvSpec", zoom: float, heading: str) -> None:
+    from pyglet.window import key
+
+    from rlhp.video.stage import Stage
+
+    pressed: list[int] = []
+    stage = Stage("rlhp watch", spec.fps, zoom, pressed.append, lambda: pressed.append(key.ESCAPE))
+    stage.write(heading=heading, keys="Esc or Q closes this window")
+    stage.play([movie], [""], round(spec.fps / 2))
+    while not {key.ESCAPE, key.Q} & set(pressed):
+        stage.tick()
+        time.sleep(0.005)
+    stage.close()

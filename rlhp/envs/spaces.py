@@ -1,0 +1,237 @@
+"""Between an environment's spaces and the single arrays that rlhp stores and learns from."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+Path = tuple[str | int, ...]
+
+_LEAST_SIDE = 16  # a smaller picture is better read as numbers
+_PICTURE_RANGES = ((0, 1), (-1, 1), (0, 255))
+
+
+class UnsupportedSpaceError(Exception):
+    """Its message is the space."""
+
+
+def _choices(space: spaces.Space[Any]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Of a space of whole numbers: how many values each entry has, and its first."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([space.n]), np.array([space.start])
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.reshape(-1), space.start.reshape(-1)
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A part of an observation that is not a picture. Each discrete entry becomes one-hot."""
+
+    path: Path
+    space: spaces.Space[Any]
+    choices: tuple[np.ndarray, np.ndarray] | None
+
+    @property
+    def size(self) -> int:
+        return int(self.choices[0].sum()) if self.choices else math.prod(self.space.shape or ())
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        flat = values.reshape(len(values), math.prod(self.space.shape or ()))
+        if not self.choices:
+            return flat.astype(np.float32)
+        counts, firsts = self.choices
+        if ((flat < firsts) | (flat >= firsts + counts)).any():
+            raise ValueError(f"a value lies outside {self.space}")
+        hot = np.zeros((len(flat), self.size), np.float32)
+        np.put_along_axis(hot, (flat - firsts + counts.cumsum() - counts).astype(int), 1, 1)
+        return hot
+
+    def decode(self, array: np.ndarray) -> np.ndarray:
+        if self.choices:
+            counts, firsts = self.choices
+            array = np.stack([hot.argmax(1) for hot in np.split(array, counts.cumsum()[:-1], 1)], 1) + firsts
+        return array.reshape(len(array), *(self.space.shape or ())).astype(self.space.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Held as bytes, [height, width, channel]. `axes` puts a batch of the environment's in that order."""
+
+    path: Path
+    space: spaces.Box
+    axes: tuple[int, ...]
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, path: Path, space: spaces.Space[Any]) -> "Picture | None":
+        if not isinstance(space, spaces.Box) or not 2 <= len(space.shape) <= 4:
+            return None
+        shape = space.shape
+        axes = {2: (0, 1, 2), 3: (0, 2, 3, 1) if shape[0] < shape[-1] else (0, 1, 2, 3), 4: (0, 2, 3, 1, 4)}[len(shape)]
+        bounds = (0, 255) if space.dtype == np.uint8 else (float(space.low.min()), float(space.high.max()))
+        found = cls(path, space, axes, *bounds)
+        return found if bounds in _PICTURE_RANGES and min(found.shape[:2]) >= _LEAST_SIDE else None
+
+    @property
+    def _moved(self) -> tuple[int, ...]:
+        return tuple(self.space.shape[axis - 1] for axis in self.axes[1:])
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self._moved[0], self._moved[1], math.prod(self._moved[2:])
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        values = values.reshape(len(values), *self.space.shape)
+        if self.space.dtype != np.uint8:
+            values = np.rint((values - self.low) * (255 / (self.high - self.low))).clip(0, 255)
+        return values.transpose(self.axes).astype(np.uint8, order="C").reshape(len(values), *self.shape)
+
+    def decode(self, array: np.ndarray) -> np.ndarray:
+        values = array.reshape(len(array), *self._moved).transpose(np.argsort(self.axes))
+        if self.space.dtype != np.uint8:
+            values = self.low + values * ((self.high - self.low) / 255)
+        return values.astype(self.space.dtype)
+
+
+def _leaves(space: spaces.Space[Any], path: Path = ()) -> Iterator[tuple[Path, spaces.Space[Any]]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple) and len(space):
+        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+            yield from _leaves(inner, (*path, key))
+    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        yield path, space
+    else:
+        raise UnsupportedSpaceError(space)
+
+
+def nested(space: spaces.Space[Any], leaf: Callable[[Path, spaces.Space[Any]], Any], path: Path = ()) -> Any:
+    """The space's dicts and tuples, around what `leaf` gives."""
+    if isinstance(space, spaces.Dict):
+        return {key: nested(inner, leaf, (*path, key)) for key, inner in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(nested(inner, leaf, (*path, i)) for i, inner in enumerate(space.spaces))
+    return leaf(path, space)
+
+
+def at(observation: Any, path: Path) -> Any:
+    return reduce(getitem, path, observation)
+
+
+class Observations:
+    """Numbers alone make one float32 vector, and a picture alone stays a picture.
+
+    Anything more is `packed` into bytes: the vector's, and then each picture's.
+    """
+
+    def __init__(self, space: spaces.Space[Any], stacked: bool = False) -> None:
+        """`stacked` says that the space is a stack of grey frames, which stays as it is."""
+        self.space = space
+        leaves = list(_leaves(space))
+        if stacked:
+            assert isinstance(space, spaces.Box)
+            self.pictures = [Picture((), space, (0, 1, 2, 3), 0, 255)]
+        else:
+            self.pictures = [found for leaf in leaves if (found := Picture.of(*leaf))]
+        drawn = {picture.path for picture in self.pictures}
+        self.numbers = [Numbers(path, leaf, _choices(leaf)) for path, leaf in leaves if path not in drawn]
+        self.n_numbers = sum(part.size for part in self.numbers)
+        self.packed = len(self.pictures) + bool(self.numbers) > 1
+        self.byte_counts = [4 * self.n_numbers, *(math.prod(picture.shape) for picture in self.pictures)]
+        self.shape: tuple[int, ...] = (self.n_numbers,)
+        if self.pictures:
+            self.shape = (sum(self.byte_counts),) if self.packed else self.pictures[0].shape
+
+    def encode(self, observations: Sequence[Any]) -> np.ndarray:
+        """[n, *shape], in new memory. Raises ValueError if one does not fit the space or is not finite."""
+
+        def encoded(part: Numbers | Picture) -> np.ndarray:
+            return part.encode(np.array([at(o, part.path) for o in observations] if part.path else observations))
+
+        arrays = [encoded(picture) for picture in self.pictures]
+        if self.numbers:
+            arrays.insert(0, np.concatenate([encoded(part) for part in self.numbers], 1))
+            if not np.isfinite(arrays[0]).all():
+                raise ValueError("it is NaN or infinite")
+        return np.concatenate([a.reshape(len(a), -1).view(np.uint8) for a in arrays], 1) if self.packed else arrays[0]
+
+    def vector(self, arrays: np.ndarray) -> np.ndarray:
+        """[..., *shape] to [..., n_numbers]."""
+        return np.ascontiguousarray(arrays[..., : self.byte_counts[0]]).view(np.float32) if self.packed else arrays
+
+    def decode(self, arrays: np.ndarray) -> Any:
+        """The environment's own structure and units, each part with n first."""
+        pieces = np.split(arrays, np.cumsum(self.byte_counts)[:-1], 1)[1:] if self.packed else [arrays]
+        values = {picture.path: picture.decode(piece) for picture, piece in zip(self.pictures, pieces, strict=False)}
+        pieces = np.split(self.vector(arrays), np.cumsum([part.size for part in self.numbers], dtype=int)[:-1], 1)
+        values |= {part.path: part.decode(piece) for part, piece in zip(self.numbers, pieces, strict=False)}
+        return nested(self.space, lambda path, _: values[path])
+
+    @property
+    def structure(self) -> list[str] | None:
+        """Each part's name and shape, or None for a plain Box."""
+        leaves = [f"{'.'.join(map(str, path))}{list(leaf.shape or ())}" for path, leaf in _leaves(self.space)]
+        return None if isinstance(self.space, spaces.Box) else leaves
+
+
+class Actions:
+    """rlhp holds a Discrete action as an index, any other discrete one as a row of indices, and a Box flat.
+
+    groups: how many values each index has; empty for a Box, whose bounds are `low` and `high`.
+    """
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self.space = space
+        self.groups: tuple[int, ...] = ()
+        self.low = self.high = np.zeros(0, np.float32)
+        self.firsts = np.zeros(1, int)
+        if isinstance(space, spaces.Box):
+            with np.errstate(over="ignore"):
+                self.low, self.high = (bound.reshape(-1).astype(np.float32) for bound in (space.low, space.high))
+        elif isinstance(space, spaces.MultiBinary):
+            self.groups = (2,) * math.prod(space.shape)
+        elif choices := _choices(space):
+            self.groups, self.firsts = tuple(choices[0].tolist()), choices[1]
+        else:
+            raise UnsupportedSpaceError(space)
+        self.shape = () if isinstance(space, spaces.Discrete) else (len(self.groups) or len(self.low),)
+        self.size = sum(self.groups) or len(self.low)
+        self.offsets = np.cumsum([0, *self.groups])[:-1]
+
+        # The network's 0 and ±1 mean these. An open side is taken to lie 2 from the other.
+        low, high = (np.where(np.abs(bound) < 1e30, bound, np.nan) for bound in (self.low, self.high))
+        low = np.where(np.isnan(low), np.where(np.isnan(high), -1, high - 2), low)
+        high = np.where(high > low, high, low + 2)
+        self.centre, self.half_width = (high + low) / 2, (high - low) / 2
+
+    def features(self, actions: np.ndarray) -> np.ndarray:
+        """[..., *shape] to [..., size]: one-hot, or centred and scaled."""
+        if not self.groups:
+            return np.asarray((actions - self.centre) / self.half_width)
+        hot = np.zeros((*actions.shape[: actions.ndim - len(self.shape)], self.size), np.float32)
+        np.put_along_axis(hot, (actions if self.shape else actions[..., None]) + self.offsets, 1, -1)
+        return hot
+
+    def scaled(self, outputs: np.ndarray) -> np.ndarray:
+        """Continuous actions, from the network's units."""
+        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), np.float32)
+
+    def decode(self, actions: np.ndarray) -> np.ndarray:
+        """[n, *shape] to n actions that the space contains."""
+        space = self.space
+        if not isinstance(space, spaces.Box):
+            return np.asarray(actions + self.firsts, space.dtype).reshape(len(actions), *(space.shape or ()))
+        actions = actions.reshape(len(actions), *space.shape)
+        if space.dtype == np.float32:
+            return actions.copy()  # an environment may write to it
+        actions = actions if np.issubdtype(space.dtype, np.floating) else np.rint(actions)
+        return np.asarray(actions.clip(space.low, space.high), space.dtype)
+
+    def encode(self, actions: Sequence[Any]) -> np.ndarray:
+        rows = np.array(actions).reshape(len(actions), *self.shape)
+        return rows.astype(int) - self.firsts if self.groups else rows.clip(self.low, self.high).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Labels and queries, out of a run and into one."""

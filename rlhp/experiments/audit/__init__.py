@@ -1,0 +1,1 @@
+"""Whether a run's learned reward can be trusted."""

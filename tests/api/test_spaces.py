@@ -1,0 +1,53 @@
+"""Every kind of space is learned with the oracle and not with its opposite, and the result can be taken away."""
+
+import numpy as np
+import pytest
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+import rlhp
+from rlhp.networks.backend import tf
+from rlhp.policy.export import export
+from tests.support.signals import SIGNAL
+
+QUICK = {"lockstep": True, "video": False, "segment_length": 2, "n_prefs": 120, "n_rounds": 2, "initial_share": 0.6}
+QUICK |= {"million_timesteps": 0.004, "steps_per_update": 16, "eval_episodes": 10, "gamma": 0.3, "lr": 3e-3}
+
+
+@pytest.mark.parametrize(
+    ("sees", "acts"),
+    [
+        ("matrix", "box"),
+        ("discrete", "multi_discrete"),
+        ("tuple", "multi_binary"),
+        ("grey", "discrete"),
+        ("channels_last", "multi_binary"),
+        ("channels_first", "box"),
+        ("picture_tells", "discrete"),
+        ("number_tells", "multi_discrete"),
+    ],
+)
+def test_it_learns_what_the_teacher_wants(tmp_path, sees, acts):
+    kwargs = {"sees": sees, "acts": acts}
+    good, bad = (
+        rlhp.train(SIGNAL, env_kwargs=kwargs, teacher=teacher, log_dir=tmp_path / teacher, **QUICK)
+        for teacher in ("oracle", "inverted")
+    )
+    assert good.summary["true_return"] > 17
+    assert bad.summary["true_return"] < 5
+
+    env = good.make_env()
+    seen = [env.reset(seed=seed)[0] for seed in range(8)]
+    export(good._stored.agent, tmp_path / "model")
+    batch = concatenate(env.observation_space, seen, create_empty_array(env.observation_space, len(seen)))
+    exported = tf.saved_model.load(tmp_path / "model")(batch).numpy()
+    np.testing.assert_allclose(exported, [good.policy(observation) for observation in seen], atol=1e-3)
+    assert all(action in env.action_space for action in exported)
+
+
+@pytest.mark.parametrize(("observe", "learns"), [("state", False), ("render", True), ("both", True)])
+def test_the_rendered_picture_tells_what_the_state_hides(tmp_path, observe, learns):
+    options = {"env_kwargs": {"sees": "blind"}, "observe": observe, "n_preds": 1, **QUICK}
+    run = rlhp.train(SIGNAL, synthetic_prefs=True, log_dir=tmp_path, **options)
+    assert (run.summary["true_return"] > 17) == learns
+    env = run.make_env()
+    assert run.policy(env.reset(seed=0)[0]) in env.action_space
