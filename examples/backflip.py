@@ -35,10 +35,10 @@ run = rlhp.train("Hopper-v5", teacher=judge, seed=options.seed, log_dir=options.
 
 env = run.make_env()
 for seed in range(5):
-    observation, _ = env.reset(seed=seed)
+    observation = env.reset(seed=seed)[0]
     heights = []
     for _ in range(1000):
-        observation, *_ = env.step(run.policy(observation))
+        observation = env.step(run.policy(observation))[0]
         heights.append(observation[HEIGHT])
     print(
         f"{-observation[1] / (2 * np.pi):.1f} backward turns in 8 s, the torso {np.mean(heights):.2f} m high on average"

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 SIDE = 200
 
 
-class Pond(gym.Env[dict[str, np.ndarray], np.ndarray]):
+class Pond(gym.Env[Any, Any]):
     """The pond reaches from −1 to 1. An action is the boat's thrust to the right and upwards."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
@@ -45,7 +45,7 @@ class Pond(gym.Env[dict[str, np.ndarray], np.ndarray]):
         return np.asarray(picture)
 
 
-gym.register("Pond-v0", Pond, max_episode_steps=50)
+gym.register("Pond-v0", f"{__name__}:Pond", max_episode_steps=50)
 
 
 def nearer(left: Any, right: Any) -> str:

@@ -23,7 +23,7 @@ class Job:
     """ui: where a person labels on this machine; None if nobody does. viewer: episodes get a window.
 
     live: clips cannot come from replays. workers: processes that step the environments.
-    teacher: the user's own, by cloudpickle.
+    teacher: the user's own, by cloudpickle. gpu: the name of the one that the learners share.
     """
 
     mode: Mode
@@ -36,6 +36,7 @@ class Job:
     live: bool = False
     workers: int = 0
     teacher: bytes | None = None
+    gpu: str | None = None
 
     @property
     def watched(self) -> bool:

@@ -1,9 +1,11 @@
 """What this machine offers, found afresh at every start."""
 
 import contextlib
+import math
 import os
 import platform
 import re
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+CGROUP = Path("/sys/fs/cgroup")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # the processes already fill the cores
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
@@ -21,16 +24,34 @@ _ENVIRONMENT = {
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may use, by its affinity and by a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):  # without a quota, the first is "max" or −1
+            quota, period = (int(word) for name in names for word in (CGROUP / name).read_text().split())
+            count = min(count, math.ceil(quota / period)) if quota > 0 else count
+    return count
+
+
+def gpu() -> str | None:
+    """The first NVIDIA GPU that this process may use, with its memory. Found without loading TensorFlow."""
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+    if first in ("", "-1"):
+        return None
+    command = ["nvidia-smi", f"--id={first}", "--query-gpu=name,memory.total", "--format=csv,noheader,nounits"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+    name, _, mib = answer.strip().rpartition(", ")
+    return f"{name}, {int(mib) / 1024:.0f} GiB" if mib.isdecimal() else name or None
 
 
 def memory_bytes() -> int:
     """Physical memory, or the container's limit where that is lower."""
     total = int(psutil.virtual_memory().total)
     try:
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        return min(total, int((CGROUP / "memory.max").read_text()))
     except (OSError, ValueError):
         return total
 

@@ -248,6 +248,16 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Profile:
+    """seconds: on the clock, by kind of work. megabytes: at the end."""
+
+    process: str
+    seconds: dict[str, float]
+    cpu_seconds: float
+    megabytes: int
+
+
+@dataclass(frozen=True)
 class StopRequest:
     """Asks the supervisor to save and stop: a window was closed, or a child got `signal`."""
 
@@ -284,6 +294,7 @@ Message = (
     | Status
     | Notice
     | Event
+    | Profile
     | StopRequest
     | Failure
     | Stop

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from rlhp import machine
 from rlhp.config import Mode
+from rlhp.errors import UsageError
 from rlhp.job import Job
 from rlhp.messages import Message, Role, Status
 
@@ -49,8 +50,10 @@ def load_tensorflow(role: Role, job: Job) -> int:
     """Returns the learner's number of threads. Only a process's first call has any effect."""
     if not job.spec.is_image:  # oneDNN's set-up for each op outweighs its gain on small matrices
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from rlhp.networks.backend import use_threads
+    from rlhp.networks.backend import use_gpu, use_threads
 
+    if not use_gpu(job.gpu is not None) and job.gpu:
+        raise UsageError(f"TensorFlow cannot use the {job.gpu}. Install rlhp's gpu extra, or give --device cpu.")
     use_threads(threads := _threads(role, job))
     return threads
 

@@ -29,6 +29,8 @@ RESUME_SETTINGS = (
     "host",
     "port",
     "n_workers",
+    "device",
+    "profile",
     "tensorboard",
     "hang_timeout",
     "debug",

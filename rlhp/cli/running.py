@@ -69,8 +69,9 @@ def _introduction(job: Job) -> str:
     settings, parts = job.settings, []
     if job.mode.asks_labels and (job.ui or settings.teacher_name):
         parts.append("your labels" if job.ui else f"the {settings.teacher_source} teacher {settings.teacher_name}")
-    parts += [f"{job.workers} workers"] * (job.workers > 1) + [f"seed {settings.seed}"]
-    lines = f"{job.mode} on {settings.env} ({', '.join(parts)})", choices(settings, job.spec, job.mode)
+    device = job.gpu or f"CPU, {machine.cores()} cores, {machine.memory_bytes() / 2**30:.0f} GiB"
+    parts += [f"seed {settings.seed}", device] + [f"{job.workers} workers"] * (job.workers > 1)
+    lines = f"{job.mode} on {settings.env} ({'; '.join(parts)})", choices(settings, job.spec, job.mode)
     return "\n".join([*lines, f"Run folder: {_short(job.folder.path)}"])
 
 
@@ -83,6 +84,12 @@ def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str
     """For a run that did not fail."""
     units = ["steps"] * job.mode.trains_policy + ["labels"] * (job.mode is not Mode.ORIGINAL_REWARDS)
     done = f"{' and '.join(f'{summary[unit]:,} {unit}' for unit in units)} in {duration(outcome.seconds)}"
+    for name, profile in (summary["profile"] or {}).items():
+        whole = sum(profile["seconds"].values())
+        shares = ", ".join(
+            f"{part} {seconds / whole:.0%}" for part, seconds in profile["seconds"].items() if seconds > whole / 200
+        )
+        say(f"Profile of {name}: {profile['cpu_seconds']:.0f} s of CPU, {profile['megabytes']:,} MB; {shares}")
     if outcome.status == "interrupted":
         assert outcome.stop is not None
         return say(f"Stopped ({outcome.stop.reason}) and saved, after {done}.\n{to_resume}")

@@ -19,8 +19,16 @@ from rlhp.seeding import draw_seed
 ENTRY_POINT = "ale_py.env:AtariEnv"
 OPTIONS = ("repeat_action_probability", "full_action_space", "max_num_frames_per_episode")
 
-# Rows of the 84×84 frame that show the true reward. Enduro's are those from row 160 of the screen.
-_SCORE_ROWS = {"pong": slice(0, 9), "enduro": slice(64, None)}
+# Where the 84×84 frame shows the score or the lives. Enduro's is all from row 160 of the screen.
+_HIDDEN: dict[str, list[Any]] = {
+    "beam_rider": [np.s_[..., :17, :], np.s_[..., 73:, :]],
+    "breakout": [np.s_[..., :7, :]],
+    "enduro": [np.s_[..., 64:, :]],
+    "pong": [np.s_[..., :9, :]],
+    "qbert": [np.s_[..., :12, :39]],
+    "seaquest": [np.s_[..., :13, :]],
+    "space_invaders": [np.s_[..., :9, :], np.s_[..., 73:78, 43:51]],
+}
 # Enduro ends before its weather changes, which would make old labels useless.
 _EPISODE_FRAMES = {"enduro": 3000}
 _USUAL_NOOPS = 30
@@ -35,12 +43,13 @@ def _game(spec: EnvSpec) -> tuple[str, dict[str, Any]]:
 
 
 def hides_score(spec: EnvSpec) -> bool:
-    return _game(spec)[0] in _SCORE_ROWS
+    return _game(spec)[0] in _HIDDEN
 
 
 def hide_score(frames: np.ndarray, spec: EnvSpec) -> None:
     """In place. frames: [..., 84, 84]."""
-    frames[..., _SCORE_ROWS.get(_game(spec)[0], slice(0, 0)), :] = 0
+    for region in _HIDDEN.get(_game(spec)[0], ()):
+        frames[region] = 0
 
 
 def describe(env_id: str, kwargs: dict[str, Any], registration: gym.envs.registration.EnvSpec) -> EnvSpec:

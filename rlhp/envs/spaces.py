@@ -140,6 +140,7 @@ class Observations:
             self.pictures = [found for leaf in leaves if (found := Picture.of(*leaf))]
         drawn = {picture.path for picture in self.pictures}
         self.numbers = [Numbers(path, leaf, _choices(leaf)) for path, leaf in leaves if path not in drawn]
+        self.parts: list[Numbers | Picture] = [*self.numbers, *self.pictures]
         self.n_numbers = sum(part.size for part in self.numbers)
         self.packed = len(self.pictures) + bool(self.numbers) > 1
         self.byte_counts = [4 * self.n_numbers, *(math.prod(picture.shape) for picture in self.pictures)]

@@ -48,7 +48,7 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         arrays["actions"] = _padded([spec.actions.decode(segment.actions) for segment in segments])
         layout = spec.observations
         seen = [segment.observations if spec.stack else layout.decode(segment.observations) for segment in segments]
-        for part in [*layout.numbers, *layout.pictures]:
+        for part in layout.parts:
             arrays[".".join(map(str, ("observations", *part.path)))] = _padded([at(each, part.path) for each in seen])
     return pack(arrays, compress=True)
 

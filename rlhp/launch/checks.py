@@ -1,5 +1,6 @@
 """What can be known to fail before anything starts."""
 
+import importlib.util
 import math
 from collections.abc import Mapping
 from contextlib import closing
@@ -74,6 +75,19 @@ def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None
         f"{name} {theirs.get(name)}, not {ours[name]}" for name in ours if theirs.get(name) != ours[name]
     ]:
         raise UsageError(f"{what} does not fit {spec.id}: it has {'; '.join(differences)}. Name its environment.")
+
+
+def choose_gpu(settings: Settings) -> str | None:
+    """Small networks are quicker on the processor, and lockstep must repeat exactly."""
+    gains = any(network.endswith("cnn") for network in (settings.policy_network, settings.reward_network))
+    if settings.device == "cpu" or (settings.device == "auto" and (settings.lockstep or not gains)):
+        return None
+    if settings.device == "auto" and importlib.util.find_spec("nvidia") is None:  # the gpu extra's libraries
+        return None
+    gpu = machine.gpu()
+    if settings.device == "gpu" and gpu is None:
+        raise UsageError("--device gpu needs an NVIDIA GPU, and nvidia-smi shows none. Leave it out to use the CPU.")
+    return gpu
 
 
 def choose_ui(mode: Mode, settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:

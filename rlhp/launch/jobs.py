@@ -28,6 +28,7 @@ def prepare(
 ) -> Job:
     """Looks at this machine, and writes nothing."""
     checks.check_memory(mode, settings, spec)
+    gpu = checks.choose_gpu(settings)
     has_teacher = mode.asks_labels and settings.has_own_teacher
     teacher = imports.teacher(str(settings.teacher), supplied) if has_teacher else None
     workers = 0
@@ -51,7 +52,7 @@ def prepare(
         warn(f"{spec.id} does not repeat an episode from its seed, so clips are captured live, which is slower.")
     if mode.asks_labels and spec.family == "atari" and not atari.hides_score(spec):
         warn(f"{spec.id}'s score is not hidden, so the networks can read the true reward off the screen.")
-    return Job(mode, settings, spec, folder, ui, site, viewer, live, workers, teacher)
+    return Job(mode, settings, spec, folder, ui, site, viewer, live, workers, teacher, gpu)
 
 
 def choose_workers(settings: Settings, trial: Trial, warn: Warn) -> int:

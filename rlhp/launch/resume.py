@@ -85,7 +85,9 @@ def resumed_run(
         if database:
             plan.store(database)
         stack.close()
-        settings_file.write(folder.config, settings.model_copy(update={"debug": before.debug}))
+        settings_file.write(
+            folder.config, settings.model_copy(update={"debug": before.debug, "profile": before.profile})
+        )
         if job.site:
             remember(job.site, folder.web)
         yield job

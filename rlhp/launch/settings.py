@@ -27,7 +27,9 @@ _SPARSE_ONLY = ("reward_sparsity", "peaked_reward", "reward_dips", "n_draws")
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
     """A sentence to append to an error."""
-    near = difflib.get_close_matches(name.lower(), list(names), n=1, cutoff=0.5)
+    names = list(names)
+    begun = [known for known in names if len(name) > 3 and known.startswith(name.lower())]
+    near = difflib.get_close_matches(name.lower(), begun or names, n=1, cutoff=0 if begun else 0.5)
     return f"Did you mean {prefix}{near[0]}?" if near else "--help lists what there is."
 
 

@@ -41,7 +41,7 @@ with muted_stderr(), _quick_import():
     tf.config.list_physical_devices()  # looking for CUDA complains too
     tf.get_logger().setLevel("ERROR")
 
-__all__ = ["keras", "tf", "use_threads"]
+__all__ = ["keras", "tf", "use_gpu", "use_threads"]
 
 
 def use_threads(count: int) -> None:
@@ -49,3 +49,10 @@ def use_threads(count: int) -> None:
     with contextlib.suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(count)
         tf.config.threading.set_inter_op_parallelism_threads(1)
+
+
+def use_gpu(wanted: bool) -> bool:
+    """Returns whether one is in use. As with threads, only a call before the first computation counts."""
+    with contextlib.suppress(RuntimeError):
+        tf.config.set_visible_devices(tf.config.list_physical_devices("GPU")[: int(wanted)], "GPU")
+    return bool(tf.config.get_visible_devices("GPU"))

@@ -121,7 +121,10 @@ def _unpacked(packed: tf.Tensor, layout: Observations) -> list[tf.Tensor]:
     parts = [
         tf.reshape(pixels, [-1, *picture.shape]) for pixels, picture in zip(pictures, layout.pictures, strict=True)
     ]
-    return parts + ([tf.bitcast(tf.reshape(numbers, [-1, layout.n_numbers, 4]), tf.float32)] if layout.numbers else [])
+    if layout.numbers:  # scaled, so that even one number moves its layer as much as a picture moves its own
+        vector = tf.bitcast(tf.reshape(numbers, [-1, layout.n_numbers, 4]), tf.float32)
+        parts.append(vector * max(1, HIDDEN / layout.n_numbers) ** 0.5)
+    return parts
 
 
 def head_widths(kind: Encoder) -> list[int]:

@@ -9,6 +9,8 @@ from rlhp.config import Mode
 from rlhp.errors import ReplayError, RunError, StorageError
 from rlhp.job import Job
 from rlhp.messages import (
+    Alarm,
+    Behaviour,
     Episode,
     Evaluation,
     Experience,
@@ -34,6 +36,7 @@ from rlhp.seeding import generator
 from rlhp.storage.database import Database
 
 _SYNTHETIC_LABELS_AT_ONCE = 50
+_LOOKS, _SEGMENTS_IN_A_LOOK = 25, 48  # at the policy's behaviour, in a run
 
 
 class PreferenceCollector:
@@ -64,6 +67,8 @@ class PreferenceCollector:
         self._paused = False
         self._result: Evaluation | None = None
         self._reporter = Reporter(self._desk)
+        self._alarm: str | None = None
+        self._looked_at = 0
         self._last_sent: dict[type, Message] = {}
         self._busy = True
 
@@ -98,6 +103,8 @@ class PreferenceCollector:
                 self._database.add_predictions(message.first, message.latest)
         elif isinstance(message, Episode) and self._people and self._job.site:
             self._people.episodes.add(message)
+        elif isinstance(message, Alarm):
+            self._alarm = message.text
         elif isinstance(message, Result):
             self._result = message.evaluation
 
@@ -174,6 +181,9 @@ class PreferenceCollector:
         ]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
+        if (self._steps or 0) >= self._looked_at + plan.total_steps / _LOOKS and len(self._supply.pool):
+            self._looked_at = self._steps or 0
+            changed.append(Behaviour(self._supply.pool.newest(_SEGMENTS_IN_A_LOOK)))
         return changed
 
     def _phase(self) -> Phase:
@@ -199,7 +209,9 @@ class PreferenceCollector:
             next_step = plan.step_of(plan.round_of(counts.new))
             seconds = None if self._paused else self._speed.seconds_for(next_step - steps)
         total = plan.total_steps if self._job.mode.trains_policy else 0
-        return Board(phase, steps, total, plan.n_prefs, allowed, waiting_for, next_step, seconds, self._result)
+        return Board(
+            phase, steps, total, plan.n_prefs, allowed, waiting_for, next_step, seconds, self._result, self._alarm
+        )
 
     def status(self) -> Status:
         board, counts = self._desk.board, self._desk.counts

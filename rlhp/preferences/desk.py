@@ -25,6 +25,7 @@ class Board:
     next_round_step: int | None = None
     next_round_seconds: float | None = None
     result: Evaluation | None = None
+    warning: str | None = None
 
 
 @dataclass

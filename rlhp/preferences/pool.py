@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rlhp.messages import Frames, Recording
+from rlhp.messages import Frames, Recording, Segment
 
 
 class Pool:
@@ -33,6 +33,9 @@ class Pool:
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
         recordings = list(self._recordings.values())
         return [recordings[i] for i in rng.permutation(len(recordings))[:size]]
+
+    def newest(self, count: int) -> tuple[Segment, ...]:
+        return tuple(recording.segment for recording in list(self._recordings.values())[-count:])
 
     def true_returns(self) -> np.ndarray:
         return np.array([recording.true_return for recording in self._recordings.values()])

@@ -10,42 +10,52 @@ from rlhp.reward.dataset import Example
 from rlhp.reward.doubt import plausible_returns
 from rlhp.reward.ensemble import Ensemble
 
-_MOST_EXAMPLES = 200
+_MOST_EXAMPLES = 100
 _DRAWS = 32
+# Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
+_LEAST_AGREEMENT, _MOST_DISAGREEMENT, _MOST_OVERSHOOT = 0.75, 2.6, 3.0
+MEND = "Give more labels on what it does now: More labels on the page, or resume with a larger --n_prefs."
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of the policy's present segments.
+    """The plausible rewards are those of `doubt`; the present segments are the policy's newest.
 
-    distance: to the nearest labelled segment, over the same for labelled ones (medians, in the networks' inputs).
-    overshoot: how far their median predicted return lies above the labelled ones' top tenth, in deviations.
-    disagreement: the deviation of a return between plausible rewards, over the same for labelled segments.
+    agreement: the mean correlation between two plausible rewards, over labelled and present segments.
+    disagreement: their deviation on a present segment's return, over that on a labelled one's.
+    overshoot: how far the present median predicted return lies above the labelled top tenth, in deviations.
     """
 
-    distance: float
-    overshoot: float
+    agreement: float
     disagreement: float
+    overshoot: float
+
+    @property
+    def concern(self) -> str | None:
+        if self.overshoot > _MOST_OVERSHOOT:
+            return "The policy seems to exploit the reward: it scores far above anything that was labelled."
+        if self.disagreement > _MOST_DISAGREEMENT:
+            return "The policy has left what the labels cover, so its reward is a guess."
+        if self.agreement < _LEAST_AGREEMENT:
+            return "The labels do not settle the reward: very different ones fit them equally well."
+        return None
 
 
 def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[Segment]) -> Coverage:
-    examples = examples[-_MOST_EXAMPLES:]
-    labelled = list({side.id: side for e in examples for side in (e.left, e.right)}.values())
+    labelled = [side for example in examples[-_MOST_EXAMPLES:] for side in (example.left, example.right)]
     n, both = len(labelled), [*labelled, *present]
-
-    places = ensemble.summaries(both)
-    places = places / (places.std(0) + 1e-6)
-    gaps = np.stack([np.linalg.norm(places[:n] - place, axis=1) for place in places])
-    np.fill_diagonal(gaps, np.inf)
-    nearest = gaps.min(1)
-
-    returns = np.array([rewards.mean() for rewards in ensemble.segment_rewards(both)])
-    overshoot = _ratio(np.median(returns[n:]) - np.quantile(returns[:n], 0.9), returns[:n].std())
-
     plausible = plausible_returns(ensemble, examples, both, _DRAWS, np.random.default_rng(0))
-    spread = (plausible - plausible[:, :n].mean(1, keepdims=True)).std(0)
+    plausible = plausible - plausible[:, :n].mean(1, keepdims=True)
+    spread = plausible.std(0)
+    returns = ensemble.returns(both).mean(0) if ensemble.additive else plausible.mean(0)
+
+    centred = plausible - plausible.mean(1, keepdims=True)
+    directions = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
+    correlations = (directions @ directions.T)[np.triu_indices(len(directions), 1)]
     return Coverage(
-        _ratio(np.median(nearest[n:]), np.median(nearest[:n])), overshoot, _ratio(spread[n:].mean(), spread[:n].mean())
+        agreement=float(correlations.mean()) if len(correlations) else 1.0,
+        disagreement=_ratio(spread[n:].mean(), spread[:n].mean()),
+        overshoot=_ratio(np.median(returns[n:]) - np.quantile(returns[:n], 0.9), returns[:n].std()),
     )
 
 

@@ -23,6 +23,8 @@ _LEVEL_WEIGHT = 1 / 25
 _SPARSE_HIDDEN = 32
 # A trained policy's actions vary by about a third of their range, so this puts them on a par with the states.
 _SPARSE_ACTION_RANGE = 3
+# An action is a few inputs among a picture's hundreds. Centred and this much larger, it is not drowned.
+_BESIDE_PICTURES = 8
 # The sparse network's sums are scaled as if a segment had this many steps, so that its prices suit any length.
 _SPARSE_STEPS = 25
 # A rare end must not dwarf all else, where the steps of a sample hardly differ.
@@ -143,6 +145,9 @@ class Ensemble:
         states, actions = self._moments.prepare(states), self._spec.actions.features(actions)
         if self.additive and not self._spec.n_actions:
             actions = actions * _SPARSE_ACTION_RANGE
+        elif self._spec.family == "image":
+            groups = np.array(self._spec.actions.groups, int)
+            actions = (actions - (np.repeat(1 / groups, groups) if len(groups) else 0)) * _BESIDE_PICTURES
         return Inputs(states, *(array.astype(np.float32) for array in (actions, live, absorbed)))
 
     def segment_inputs(self, segments: Sequence[Segment]) -> Inputs:
@@ -175,16 +180,6 @@ class Ensemble:
     def returns(self, segments: Sequence[Segment]) -> np.ndarray:
         """[member, segment], on the scale of the preference loss."""
         return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
-
-    def summaries(self, segments: Sequence[Segment]) -> np.ndarray:
-        """[segment, feature]: the mean and deviation over time of the states, or of a member's view of pictures."""
-        found = []
-        for segment in segments:
-            states = self.segment_inputs([segment]).states[0]
-            if self._spec.is_image:
-                states = self._members[0][0](tf.constant(states)).numpy()
-            found.append(np.concatenate([states.mean(0), states.std(0)]))
-        return np.stack(found)
 
     def summed_terms(self, segments: Sequence[Segment]) -> np.ndarray:
         """[segment, term]: what each additive weight, and last the absorbing reward, is multiplied by in a return."""

@@ -11,6 +11,7 @@ from rlhp.config import Mode
 from rlhp.job import Job
 from rlhp.logger import Logger
 from rlhp.messages import (
+    Behaviour,
     Clearance,
     Event,
     LabelNotice,
@@ -28,6 +29,7 @@ from rlhp.reward.dataset import Dataset, Example, accuracy, bootstrap_counts, ta
 from rlhp.reward.doubt import plausible_returns
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, adjusted_l2
+from rlhp.reward.lookout import Lookout
 from rlhp.seeding import generator
 from rlhp.storage.checkpoints import Checkpoint, Saver, part, prefixed
 from rlhp.storage.database import Database
@@ -63,6 +65,7 @@ class RewardTrainer:
         self._accuracy = 0.0
         if checkpoint := job.folder.reward_checkpoints.newest():
             self.restore(checkpoint)
+            self._dataset.sync()  # the lookout needs them even if no label has changed
         self._unsaved_epochs = 0.0
 
         self._notice: LabelNotice | None = None
@@ -70,6 +73,8 @@ class RewardTrainer:
             self._notice = LabelNotice(self._database.counts().revision, math.inf, Clearance(1, 1, final=True))
         self._sample: Sequence[Segment] = ()
         self._scores_owed = False
+        self._behaviour: Behaviour | None = None
+        self._lookout = Lookout()
         self._sent: tuple[int, Clearance] | None = None
         self._outbox: list[Message] = []
         self._status = Status(Role.REWARD, "starting", busy=True)
@@ -81,6 +86,8 @@ class RewardTrainer:
                 self._notice = message
             elif isinstance(message, PoolSample):
                 self._sample, self._scores_owed = message.segments, True
+            elif isinstance(message, Behaviour):
+                self._behaviour = message
         # Before new work, so that the logs up to here have left: rows past a checkpoint can be dropped,
         # but missing ones cannot be made up.
         if self._unsaved_epochs >= self._settings.reward_predictor_ckpt_interval or self._saver.overdue:
@@ -103,6 +110,9 @@ class RewardTrainer:
             if self._scores_owed:
                 self._outbox.append(Scores(self._sample_returns() if self._version else None))
                 self._scores_owed = False
+            if self._behaviour and self._version and (examples := self._dataset.examples):
+                self._outbox += self._lookout.check(self._behaviour, self.ensemble, examples, self._revision)
+                self._behaviour = None
             if self._notice is notice:
                 finished = notice is not None and notice.clearance.final
                 done = finished or self._job.mode.trains_policy  # there, the policy decides when the run ends

@@ -15,6 +15,7 @@ from rlhp import spawning, system
 from rlhp.job import Job
 from rlhp.messages import Message, Role, Status, Stop, StopRequest, recipients
 from rlhp.runtime.failures import failure
+from rlhp.runtime.profiling import Profiler
 
 _INBOX_SIZE = 256
 _IDLE_SECONDS = 0.25
@@ -70,12 +71,13 @@ def run(role: Role, job: Job, pipes: dict[Role, Connection]) -> None:
     for number in spawning.HEEDED_SIGNALS:
         signal.signal(number, note_signal)
 
-    component = None
+    component, profiler = None, Profiler(role) if job.settings.profile else None
     try:
         component = system.make(role, job)
         post.started.set()
         _serve(component, post, signals)
         post.send([*component.save(), component.status()])
+        post.send([profiler.stop()] if profiler else [])
     except (Exception, SystemExit) as error:
         post.send([failure(role, error)])
     finally:

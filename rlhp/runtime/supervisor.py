@@ -9,9 +9,23 @@ from typing import Literal, Protocol
 from rlhp import system
 from rlhp.errors import StorageError
 from rlhp.job import Job
-from rlhp.messages import Alarm, Evaluation, Event, Failure, Message, Notice, Result, Role, Scalars, Status, StopRequest
+from rlhp.messages import (
+    Alarm,
+    Evaluation,
+    Event,
+    Failure,
+    Message,
+    Notice,
+    Profile,
+    Result,
+    Role,
+    Scalars,
+    Status,
+    StopRequest,
+)
 from rlhp.runtime.lockstep import Lockstep
 from rlhp.runtime.processes import Processes
+from rlhp.runtime.profiling import Profiler
 from rlhp.runtime.signals import Heard
 from rlhp.storage.events import EventLog
 from rlhp.storage.metrics import MetricsWriter
@@ -38,6 +52,7 @@ class Outcome:
 
     statuses: dict[Role, Status]
     latest: dict[str, float] = field(default_factory=dict)
+    profiles: list[Profile] = field(default_factory=list)
     evaluation: Evaluation | None = None
     failure: Failure | None = None
     stop: StopRequest | None = None
@@ -73,6 +88,8 @@ def supervise(job: Job, display: Display, heard: Heard, started: float, events: 
                 events.write(Event("warning", {"text": message.text}))
             elif isinstance(message, Event):
                 events.write(message)
+            elif isinstance(message, Profile):
+                outcome.profiles.append(message)
             elif isinstance(message, Result):
                 outcome.evaluation = message.evaluation
             elif isinstance(message, Failure):
@@ -88,6 +105,7 @@ def supervise(job: Job, display: Display, heard: Heard, started: float, events: 
     with contextlib.closing(
         MetricsWriter(job.folder.metrics, job.folder.tensorboard, resume_at, display.warn)
     ) as metrics:
+        profiler = Profiler("lockstep") if job.settings.profile and job.settings.lockstep else None
         runtime: Runtime
         runtime = (
             Lockstep(roles, lambda role: system.make(role, job)) if job.settings.lockstep else Processes(roles, job)
@@ -103,7 +121,7 @@ def supervise(job: Job, display: Display, heard: Heard, started: float, events: 
                     record_time()
                     recorded_at = time.monotonic()
         finally:
-            take(runtime.stop())
+            take([*runtime.stop(), *([profiler.stop()] if profiler else [])])
     record_time()
     return outcome
 

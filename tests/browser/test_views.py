@@ -144,3 +144,13 @@ def test_episodes_are_drawn_only_to_be_seen_and_the_result_outlasts_the_server(s
     expect(page.locator("#result-score")).to_have_text("True return 42.5 (deviation 3.25, 100 episodes)")
     until(page, "() => document.querySelector('#latest-episode video').currentTime > 0")
     expect(page.locator("#connection")).to_be_hidden()
+
+
+def test_a_warning_about_the_reward_comes_and_goes(studio, visit):
+    page = visit(studio.link)
+    go_to(page, "Live")
+    studio.post(warning="The policy has <b>left</b> what the labels cover.")
+    expect(page.locator("#warning")).to_have_text("The policy has <b>left</b> what the labels cover.")
+    expect(page.locator("#warning")).to_be_visible()
+    studio.post(warning=None)
+    expect(page.locator("#warning")).to_be_hidden()

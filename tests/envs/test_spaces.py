@@ -14,7 +14,7 @@ def test_observations_come_back_in_their_own_structure_and_units(space):
     layout, seen = Observations(space), [space.sample() for _ in range(5)]
     arrays = layout.encode(seen)
     assert arrays.shape == (5, *layout.shape)
-    for part in [*layout.numbers, *layout.pictures]:
+    for part in layout.parts:
         back = at(layout.decode(arrays), part.path)
         assert back.dtype == part.space.dtype
         np.testing.assert_allclose(back, [at(each, part.path) for each in seen], atol=1 / 500)

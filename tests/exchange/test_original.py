@@ -20,6 +20,7 @@ from rlhp.errors import UsageError
 from rlhp.exchange import original
 from rlhp.storage.database import Database
 from tests.support.parts import job_in, record
+from tests.support.runs import labels
 
 SPEC = describe(ID, {})
 SEGMENTS = [recording.segment for recording in record(SPEC, 4, 5)]
@@ -60,9 +61,8 @@ def test_folders_and_runs_merge_with_every_label_on_its_side(tmp_path):
     (tmp_path / "val.pkl.gz").write_bytes(gzip.compress(pickled(PREFS[2:], protocol=4)))
     with job_in(tmp_path / "a", Mode.PRETRAIN, load_prefs_dir=str(tmp_path / "val.pkl.gz")):
         pass
-    with job_in(tmp_path / "b", Mode.PRETRAIN, load_prefs_dir=[tmp_path, tmp_path / "a"]) as job:
-        with job.folder.open_database() as database:
-            found = [(x.left, x.right, x.choice, x.source) for x in database.labels()]
+    with job_in(tmp_path / "b", Mode.PRETRAIN, load_prefs_dir=[tmp_path, tmp_path / "a"]):
+        found = [(x.left, x.right, x.choice, x.source) for x in labels(tmp_path / "b")]
     choices = ["left", "right", "equal"]  # an id is a hash of the frames and the actions
     assert found == [
         (SEGMENTS[a].id, SEGMENTS[b].id, c, "imported") for (a, b, _), c in zip(PREFS, choices, strict=True)

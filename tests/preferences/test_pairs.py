@@ -26,6 +26,14 @@ def test_disagreement_picks_the_pair_that_splits_the_members(rng):
     assert set(choose_pairs(4, 1, lambda pair: True, rng, returns, n_candidates=10)[0]) == {0, 1}
 
 
+def test_entropy_picks_the_toss_up_even_where_the_members_agree(rng):
+    returns = np.array([[0, 0, 101, 100], [0, 0, 109, 100]])
+    picks = [
+        choose_pairs(4, 1, lambda pair: True, rng, returns, 10, measure)[0] for measure in ("entropy", "disagreement")
+    ]
+    assert [set(pair) for pair in picks] == [{0, 1}, {2, 3}]
+
+
 def test_sides_are_random_and_the_last_new_pair_is_found(rng):
     picks = [choose_pairs(30, 5, lambda pair: set(pair) == {3, 7}, rng) for _ in range(20)]
     assert {tuple(pick) for pick in picks} == {((3, 7),), ((7, 3),)}

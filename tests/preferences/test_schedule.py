@@ -67,3 +67,9 @@ def test_and_also_after_a_new_plan(plan, answered, more, elapsed):
 def test_the_policy_stays_within_its_lead():
     plan = plan_for(n_prefs=100, n_rounds=9, million_timesteps=0.1, label_span=0.9, round_spacing=1)
     assert [plan.clearance(after(n)).steps // 1000 for n in (9, 10, 15, 20, 99, 100)] == [0, 15, 20, 25, 95, 100]
+
+
+def test_the_papers_rate_halves_by_the_decays_step():
+    """With a rate ∝ 1 / (steps + 1000), as many labels come by step 1,000 as from there to 3,000."""
+    plan = plan_for(n_prefs=100, n_rounds=2, million_timesteps=0.003, label_span=1, label_decay_million_timesteps=0.001)
+    assert [plan.due(step) for step in (0, 990, 1001, 2990, 3000)] == [10, 10, 55, 55, 100]

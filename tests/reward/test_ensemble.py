@@ -6,9 +6,11 @@ import pytest
 from rlhp.bradley_terry import p_left
 from rlhp.networks.backend import tf
 from rlhp.reward.dataset import Example, bootstrap_counts, trained_by
+from rlhp.reward.doubt import plausible_returns
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, adjusted_l2
 from rlhp.reward.loss import preference_loss
+from rlhp.reward.sparse import AdditiveTerms
 from tests.support.parts import record, settings_for
 from tests.support.toys import LINE
 
@@ -110,3 +112,28 @@ def test_a_reloaded_ensemble_pays_a_rollout_what_it_paid_the_segments_normalised
     rewards = reloaded.rewards(seen[:-1], np.stack([segment.actions for segment in segments], 1), seen[1:])
     assert (rewards.mean(), rewards.std()) == pytest.approx((0, 0.5), abs=1e-3)
     assert np.corrcoef(rewards.sum(0), original.returns(segments)[0])[0, 1] > 0.9999
+
+
+def test_the_sparse_terms_and_their_bounds():
+    terms = AdditiveTerms(inputs=1, members=1, peaked=True, dips=True)
+    terms.place_zeros(np.float32([1.0]))
+    np.testing.assert_allclose(terms.terms(tf.constant([[1.0], [3.0]])), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
+    terms.weights.assign([[[2.0]], [[2.0]], [[-2.0]]])
+    terms.constrain()
+    assert terms.weights.numpy().ravel().tolist() == [2, 0, -2]
+
+
+def test_doubt_shrinks_where_there_are_labels_and_stays_on_an_end_that_none_has_shown():
+    settings, spec = settings_for("CartPole-v1", segment_length=10)
+    segments = [recording.segment for recording in record(spec, 200, 10)]
+    whole, ended = [s for s in segments if s.steps == 10], min(segments, key=lambda segment: segment.steps)
+    ensemble = Ensemble(spec, settings)
+    for segment in whole:
+        ensemble.observe(segment)
+    examples = [Example(i, whole[i], whole[i + 1], 0.5) for i in range(len(whole) - 1)]
+
+    def doubt(labels, a, b):
+        returns = plausible_returns(ensemble, examples[:labels], [a, b], 100, np.random.default_rng(0))
+        return (returns[:, 0] - returns[:, 1]).std()
+
+    assert 3 * doubt(100, whole[5], whole[9]) < min(doubt(1, whole[5], whole[9]), doubt(100, whole[5], ended))

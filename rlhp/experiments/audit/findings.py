@@ -36,7 +36,7 @@ class Findings:
 
     accuracy_over_time: (last label's id, accuracy) for stretches of labels, as predicted before training on them.
     calibration: (mean confidence, accuracy, labels) for bands of those predictions' confidence.
-    held_out_accuracy: of fresh members, each on labels that it never saw; with_half: if they train on half as many.
+    held_out_accuracy: of fresh members, each on labels that it never saw.
     """
 
     new_label_accuracy: float | None
@@ -44,7 +44,6 @@ class Findings:
     calibration: list[tuple[float, float, int]]
     training_accuracy: float | None
     held_out_accuracy: float | None
-    held_out_accuracy_with_half: float | None
     coverage: coverage.Coverage
     disputed: list[Dispute]
 
@@ -61,14 +60,15 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
 
     targets, held_out = targets_of(examples), crossfit.held_out(run.spec, run.settings, examples)
     fitted = p_left(ensemble.returns([e.left for e in examples]), ensemble.returns([e.right for e in examples])).mean(0)
-    worst = np.argsort(-np.abs(held_out.full - targets), kind="stable")[:_DISPUTED]
-    disputed = [(labels[examples[i].label_id], float(held_out.full[i])) for i in worst]
+    worst = np.argsort(-np.abs(held_out - targets), kind="stable")[:_DISPUTED]
+    disputed = [(labels[examples[i].label_id], float(held_out[i])) for i in worst]
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
     findings = Findings(
         _foresight(foreseen),
         [(part[-1].id, _foresight(part) or 0.0) for part in _stretches(foreseen)],
         _calibration(foreseen),
-        *(_known(accuracy(p, targets)) for p in (fitted, held_out.full, held_out.half)),
+        _known(accuracy(fitted, targets)),
+        _known(accuracy(held_out, targets)),
         coverage.measure(ensemble, examples, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed],
     )
@@ -98,4 +98,4 @@ def _calibration(labels: Sequence[Label]) -> list[tuple[float, float, int]]:
     confidences = np.array([0.5 + abs((label.first_prediction or 0.0) - 0.5) for label in labels])
     bands = np.digitize(confidences, _CONFIDENCES[1:-1])
     rows = [np.flatnonzero(bands == band) for band in np.unique(bands)]
-    return [(float(confidences[r].mean()), _foresight([labels[i] for i in r]) or 0.0, len(r)) for r in rows]
+    return [(float(confidences[r].mean()), _foresight([labels[i] for i in r.tolist()]) or 0.0, len(r)) for r in rows]

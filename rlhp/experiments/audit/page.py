@@ -26,8 +26,7 @@ def figures(findings: Findings, truth: Truth | None) -> list[tuple[str, str]]:
         ("Labels foreseen before training on them", findings.new_label_accuracy, "{:.0%}"),
         ("Labels that the reward agrees with", findings.training_accuracy, "{:.0%}"),
         ("Labels that held-out members agree with", findings.held_out_accuracy, "{:.0%}"),
-        ("The same, trained on half as many", findings.held_out_accuracy_with_half, "{:.0%}"),
-        ("Distance of present behaviour from labelled", coverage.distance, "{:.1f} × the usual"),
+        ("Agreement between rewards that fit the labels", coverage.agreement, "{:.2f}"),
         ("Disagreement on present behaviour", coverage.disagreement, "{:.1f} × that on labelled segments"),
         ("Predicted return above the best labelled", coverage.overshoot, "{:.1f} deviations"),
     ]

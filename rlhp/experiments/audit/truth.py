@@ -13,7 +13,7 @@ from rlhp.reward.ensemble import Ensemble
 Reward = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 _TRANSITIONS, _DRAWS = {False: 2000, True: 200}, {False: 64, True: 8}  # by whether they are pictures
-_RANDOM_FEATURES = 256
+_RANDOM_FEATURES = 96
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def epic_distance(a: np.ndarray, b: np.ndarray) -> float | None:
 
 
 def shaping(reward: Reward, transitions: Sequence[np.ndarray], gamma: float, draws: np.ndarray) -> np.ndarray:
-    """What makes a reward canonical, up to a constant: γ E R(s′, A, S′) − E R(s, A, S′), by rows `draws` for A and S′."""
+    """γ E R(s′, A, S′) − E R(s, A, S′), which makes a reward canonical. `draws` are the rows of A and S′."""
     observations, actions, outcomes = transitions
 
     def expected(states: np.ndarray) -> np.ndarray:
@@ -49,19 +49,19 @@ def shaping(reward: Reward, transitions: Sequence[np.ndarray], gamma: float, dra
 
 
 def stand_in(spec: EnvSpec, transitions: Sequence[np.ndarray], rewards: np.ndarray, rng: np.random.Generator) -> Reward:
-    """A ridge regression on random features. An environment tells its reward only for steps that happen."""
+    """A ridge regression on random features. An environment tells its reward only for steps that happen.
 
-    def inputs(observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-        return np.concatenate([observations, spec.actions.features(actions), outcomes], 1, dtype=np.float64)
+    Features of one state come cheaper than those of a whole step, so that shaping is fitted as shaping.
+    """
+    centre, deviation = transitions[0].mean(0), transitions[0].std(0) + 1e-6
+    widths = len(centre), 2 * len(centre) + spec.action_size
+    of_state, of_step = (rng.standard_normal((width + 1, _RANDOM_FEATURES)) / width**0.5 for width in widths)
 
-    seen = inputs(*transitions)
-    mean, deviation = seen.mean(0), seen.std(0) + 1e-6
-    mixing = rng.standard_normal((seen.shape[1], _RANDOM_FEATURES)) / seen.shape[1] ** 0.5
-    offsets = rng.standard_normal(_RANDOM_FEATURES)
-
-    def features(*steps: np.ndarray) -> np.ndarray:
-        x = (inputs(*steps) - mean) / deviation
-        return np.concatenate([x, x * x, np.tanh(x @ mixing + offsets)], 1)
+    def features(observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        states = [(array.astype(np.float64) - centre) / deviation for array in (observations, outcomes)]
+        step = np.concatenate([*states, spec.actions.features(actions)], 1)
+        single = [np.tanh(state @ of_state[1:] + of_state[0]) for state in states]
+        return np.concatenate([10 * step, 10 * step**2, *single, 0.1 * np.tanh(step @ of_step[1:] + of_step[0])], 1)
 
     known = features(*transitions)
     known -= known.mean(0)

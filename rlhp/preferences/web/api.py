@@ -68,6 +68,7 @@ class Api:
             "revision": counts.revision,
             "next_round": {"step": board.next_round_step, "seconds": board.next_round_seconds} if between else None,
             "result": asdict(board.result) if board.result else None,
+            "warning": board.warning,
             "read_only": self._read_only,
             "env": job.spec.id,
             "run": job.folder.path.name,

@@ -53,6 +53,7 @@ export function setUpLive() {
   run.subscribe(() => {
     const { status, live } = run;
     showText($("#activity"), run.finished ? null : activity(status));
+    showText($("#warning"), status.warning);
     const loaded = status.loaded_labels ? ` + ${whole(status.loaded_labels)} loaded` : "";
     drawMeter("labels", status.labels, status.n_prefs, loaded);
     drawMeter("steps", status.steps, status.total_steps, " steps");

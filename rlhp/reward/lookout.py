@@ -1,0 +1,31 @@
+"""The live warning: the policy has left what the labels cover, and no new label has come to mend that."""
+
+from collections.abc import Sequence
+
+from rlhp.messages import Alarm, Behaviour, Message
+from rlhp.reward import coverage
+from rlhp.reward.dataset import Example
+from rlhp.reward.ensemble import Ensemble
+
+# A policy that improves outruns its labels all the time, and the next round catches up.
+_CHECKS_IN_A_ROW = 3
+
+
+class Lookout:
+    def __init__(self) -> None:
+        self._revision = self._strikes = 0
+        self._told: str | None = None
+
+    def check(
+        self, behaviour: Behaviour, ensemble: Ensemble, examples: Sequence[Example], revision: int
+    ) -> list[Message]:
+        concern = coverage.measure(ensemble, examples, behaviour.segments).concern
+        self._strikes = (self._strikes * (revision == self._revision) + 1) * bool(concern)
+        self._revision = revision
+        if concern is None and self._told:
+            self._told = None
+        elif self._strikes >= _CHECKS_IN_A_ROW and concern != self._told:
+            self._told = concern
+        else:
+            return []
+        return [Alarm(self._told and f"{self._told} {coverage.MEND}")]

@@ -1,0 +1,67 @@
+"""--profile: where a process's time goes, found by sampling its stack, so that no other code knows of it."""
+
+import sys
+import threading
+import time
+from collections import defaultdict
+from types import FrameType
+
+import psutil
+
+from rlhp.messages import Profile
+
+_SAMPLE_SECONDS = 0.005
+# A sample counts for the first of these that its stack passes through: (module, function or None, name).
+_PARTS = (
+    ("rlhp.system", "make", "starting"),
+    ("rlhp.runtime.child", "receive", "waiting"),
+    ("rlhp.runtime.child", "send", "messages"),
+    ("rlhp.policy.trainer", "_conclude", "final scoring"),
+    ("rlhp.storage.checkpoints", None, "checkpoints"),
+    ("rlhp.storage.database", None, "database"),
+    ("rlhp.policy.learning", None, "policy updates"),
+    ("rlhp.policy.agent", None, "acting"),
+    ("rlhp.policy.recorder", None, "cutting segments"),
+    ("rlhp.envs.batch", None, "environments"),
+    ("rlhp.envs.workers", None, "environments"),
+    ("rlhp.envs.atari", None, "environments"),
+    ("rlhp.reward.fitting", None, "reward training"),
+    ("rlhp.reward.ensemble", None, "predicting rewards"),
+    ("rlhp.preferences.own_teacher", None, "your teacher"),
+    ("rlhp.preferences.pairs", None, "choosing pairs"),
+)
+
+
+def part_of(frame: FrameType | None) -> str:
+    passed: set[tuple[str | None, str | None]] = set()
+    while frame:
+        module = frame.f_globals.get("__name__")
+        passed |= {(module, None), (module, frame.f_code.co_name)}
+        frame = frame.f_back
+    return next((name for module, function, name in _PARTS if (module, function) in passed), "other")
+
+
+class Profiler:
+    """Watches the thread that makes it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._stopping = threading.Event()
+        self._sampler = threading.Thread(target=self._sample, args=(threading.get_ident(),), daemon=True)
+        self._sampler.start()
+
+    def _sample(self, watched: int) -> None:
+        last = time.monotonic()
+        while not self._stopping.wait(_SAMPLE_SECONDS):
+            now = time.monotonic()
+            self._seconds[part_of(sys._current_frames().get(watched))] += now - last
+            last = now
+
+    def stop(self) -> Profile:
+        self._stopping.set()
+        self._sampler.join()
+        memory = psutil.Process().memory_full_info()
+        megabytes = round(getattr(memory, "pss", memory.rss) / 1e6)  # only Linux shares out shared pages
+        seconds = {name: round(s, 2) for name, s in sorted(self._seconds.items(), key=lambda item: -item[1])}
+        return Profile(self._name, seconds, round(time.process_time(), 2), megabytes)
