@@ -1,46 +1,73 @@
 """Teaches Hopper to flip backwards, which its own reward knows nothing of. The judge is a script.
 
 python examples/backflip.py RUN [--seed S] [--short]
+
+Then, in examples/: rlhp watch RUN --no_plot --video backflip.gif
 """
 
 import argparse
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 import rlhp
 
 HEIGHT, SPIN = 0, 7  # of the torso, in an observation; a backward turn has a negative spin
-SECONDS_A_STEP = 0.008
+TURNS_PER_SPIN = 0.008 / (2 * np.pi)  # in one step
 
 
-def merit(segment: Any) -> float:
-    """Turns backwards, and a little for keeping off the ground."""
-    turns = -segment.observations[:, SPIN].sum() * SECONDS_A_STEP / (2 * np.pi)
-    return float(turns + 0.5 * segment.observations[:, HEIGHT].mean())
+def make_flipper(**options: Any) -> gym.Env[Any, Any]:
+    """Hopper, free to fall, with its angle as a sine and a cosine so that each turn looks like the first."""
+    env = gym.make("Hopper-v5", terminate_when_unhealthy=False, camera_name="track", width=320, height=320, **options)
+    return gym.wrappers.TransformObservation(
+        env.unwrapped,
+        lambda seen: np.concatenate([seen[:1], [np.sin(seen[1])], seen[2:], [np.cos(seen[1])]]),
+        gym.spaces.Box(-np.inf, np.inf, (12,), np.float64),
+    )
+
+
+if __name__ != "__main__":  # rlhp imports this file again, by the name in the id
+    gym.register("Flipper-v0", make_flipper, max_episode_steps=1000)
+
+
+def turns(observations: np.ndarray) -> float:
+    return float(-observations[:, SPIN].sum() * TURNS_PER_SPIN)
 
 
 def judge(left: Any, right: Any) -> str:
-    return "left" if merit(left) > merit(right) else "right"
+    """Likes backward turns, and more so high off the ground."""
+    a, b = (turns(side.observations) * side.observations[:, HEIGHT].mean() for side in (left, right))
+    return "left" if a > b else "right"
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("run")
-parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--short", action="store_true", help="only show that it runs")
-options = parser.parse_args()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--short", action="store_true", help="only show that it runs")
+    options = parser.parse_args()
 
-budget: dict[str, Any] = {"test_mode": True} if options.short else {"n_prefs": 300, "million_timesteps": 0.8}
-run = rlhp.train("Hopper-v5", teacher=judge, seed=options.seed, log_dir=options.run, **budget)
+    settings: dict[str, Any] = {
+        "n_prefs": 300,
+        "million_timesteps": 1.2,
+        "train_episode_steps": 500,
+        "eval_episodes": 5,
+    }
+    settings |= {"gae_lambda": 0.95, "lr": 7e-4, "initial_log_std": -0.3}
+    settings = {"test_mode": True} if options.short else settings
+    run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 
-env = run.make_env()
-for seed in range(5):
-    observation = env.reset(seed=seed)[0]
-    heights = []
-    for _ in range(1000):
-        observation = env.step(run.policy(observation))[0]
-        heights.append(observation[HEIGHT])
-    print(
-        f"{-observation[1] / (2 * np.pi):.1f} backward turns in 8 s, the torso {np.mean(heights):.2f} m high on average"
-    )
-print(f"To see it: rlhp watch {options.run} --no_plot --video backflip.gif")
+    env = run.make_env()
+    for seed in range(5):
+        seen = [env.reset(seed=seed)[0]]
+        for _ in range(1000):
+            seen.append(env.step(run.policy(seen[-1]))[0])
+        episode = np.array(seen)
+        print(
+            f"{turns(episode):.1f} backward turns in 8 s, the torso {episode[:, HEIGHT].mean():.2f} m high on average"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -35,6 +35,14 @@ def users_module(name: str) -> ModuleType:
         raise UsageError(f"Cannot import {name}: {describe(error)}. {mend}") from error
 
 
+def users_function(name: str) -> Any:
+    module, _, path = name.partition(":")
+    try:
+        return operator.attrgetter(path)(users_module(module))
+    except AttributeError:
+        raise UsageError(f"{module} has no {path or 'function named'}. Write module:function.") from None
+
+
 def name_of(function: Callable[..., Any]) -> str:
     return FROM_PYTHON + getattr(function, "__name__", type(function).__name__).strip("<>")
 
@@ -51,9 +59,10 @@ def sendable(thing: Any, what: str) -> bytes:
 
 
 def not_given(name: str, argument: str) -> UsageError:
+    flag = ", or add --factory module:function" if argument == "env" else ""
     return UsageError(
         f"This run's {argument}, {name.removeprefix(FROM_PYTHON)}, was given from Python, and code is not stored. "
-        f"Open the run there, with rlhp.load(path, {argument}=...)."
+        f"Open the run with rlhp.load(path, {argument}=...){flag}."
     )
 
 
@@ -74,11 +83,7 @@ def teacher(name: str, supplied: Supplied) -> bytes:
     if function is None:
         if name.startswith(FROM_PYTHON):
             raise not_given(name, "teacher")
-        module, _, path = name.partition(":")
-        try:
-            function = operator.attrgetter(path)(users_module(module))
-        except AttributeError:
-            raise UsageError(f"{module} has no {path}. Give --teacher a module and a function in it.") from None
+        function = users_function(name)
     try:
         inspect.signature(function).bind("left", "right")
     except TypeError:

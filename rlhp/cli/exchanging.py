@@ -21,7 +21,7 @@ def export_prefs(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{arguments.file} is one of the run's own files. Choose another name.")
     with folder.open_database() as database:
         if ending == ".npz":
-            data = exporting.as_arrays(database, stored_settings(folder)[1])
+            data = exporting.as_arrays(database, stored_settings(folder, supplied=arguments.supplied)[1])
         else:
             data = (exporting.as_csv if ending == ".csv" else exporting.as_json_lines)(database)
         count = database.counts().labels
@@ -39,7 +39,7 @@ def export_queries(arguments: argparse.Namespace) -> int:
     from rlhp.storage.files import empty_folder
 
     terminal = Terminal()
-    run = StoredRun(arguments.run, terminal.warn)
+    run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
     if not run.spec.renders:
         raise UsageError(f"{run.spec.id} has no rgb_array among its render_modes, so there are no clips to export.")
     with run.folder.writing(), run.folder.open_database() as database, terminal.progress():

@@ -19,7 +19,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
     from rlhp.policy import evaluation
 
     terminal = Terminal(to_stderr=True)
-    run = StoredRun(arguments.run, terminal.warn)
+    run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
     settings, spec = validate(arguments.given, run.settings.model_dump()), run.spec
     seed, episodes = first_seed(arguments, settings), arguments.episodes or settings.eval_episodes
     act = run.player(seed, arguments.deterministic, arguments.random)
@@ -48,7 +48,7 @@ def export_policy(arguments: argparse.Namespace) -> int:
     from rlhp.experiments.stored import StoredRun
     from rlhp.storage.files import empty_folder
 
-    agent = StoredRun(arguments.run, Terminal().warn).agent
+    agent = StoredRun(arguments.run, Terminal().warn, arguments.supplied).agent
     folder = empty_folder(arguments.folder, unless="saved_model.pb")
     from rlhp.policy.export import export
 
@@ -74,7 +74,7 @@ def show_prefs(arguments: argparse.Namespace) -> int:
 
     warn = Terminal().warn
     folder = RunFolder.find(arguments.run)
-    settings, spec = stored_settings(folder)
+    settings, spec = stored_settings(folder, supplied=arguments.supplied)
     address = validate(arguments.given)  # not the run's own: its host may be open to others, its port in use
     with contextlib.ExitStack() as stack:
         database = stack.enter_context(folder.open_database())
@@ -105,7 +105,7 @@ def audit(arguments: argparse.Namespace) -> int:
     from rlhp.storage.files import write_atomically
     from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
-    run = StoredRun(arguments.run, Terminal().warn)
+    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
     run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before the slow imports
     with run.folder.open_database() as database:
         run.load_tensorflow()

@@ -12,6 +12,7 @@ from rlhp.cli import benchmarking, exchanging, inspection, training, watching
 from rlhp.cli.flags import given_settings, whole_number
 from rlhp.config import DEFAULT_ENV, Group, Mode, Paths, Settings, group_of, groups_of_mode
 from rlhp.errors import UsageError
+from rlhp.imports import NOTHING, Supplied, users_function
 from rlhp.launch.settings import nearest
 
 Command = Callable[[argparse.Namespace], int]
@@ -68,6 +69,17 @@ def metavar(annotation: Any) -> str:
     return next((names[kind] for kind in kinds if kind in names), "TEXT")
 
 
+def _add_factory(parser: _Parser) -> None:
+    parser.add_argument(
+        "--factory",
+        type=lambda name: Supplied(env=users_function(name)),
+        default=NOTHING,
+        dest="supplied",
+        metavar="MODULE:FUNCTION",
+        help="makes the environment, for a run that was given it from Python",
+    )
+
+
 def _add_playing(parser: _Parser) -> None:
     seeds = whole_number(0, 2**32 - 1)
     parser.add_argument("--seed", type=seeds, metavar="S", dest="first_seed", help="episode i starts from seed S + i")
@@ -108,6 +120,7 @@ def _build() -> tuple[_Parser, dict[str, _Parser]]:
         parser = add(name, text, command)
         parser.add_argument("run", type=Path, metavar="RUN", help="a run folder, or a checkpoint folder inside one")
         _add_settings(parser, settings)
+        _add_factory(parser)
         return parser
 
     add_for_run(
@@ -131,6 +144,7 @@ def _build() -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("--video", type=Path, metavar="FILE", dest="video_file", help="an .mp4 or .gif, and no window")
     parser.add_argument("--no_plot", action="store_false", dest="plot", help="one episode's bare frames")
     _add_playing(parser)
+    _add_factory(parser)
     _add_settings(parser, ["env_kwargs", "observe", "segment_length", "debug"])
 
     parser = add_for_run("export_policy", "write the policy as a SavedModel", inspection.export_policy, ["debug"])

@@ -23,7 +23,7 @@ def resume(arguments: argparse.Namespace) -> int:
     from rlhp.launch.resume import resumed_run
 
     terminal = Terminal()
-    with resumed_run(arguments.run, arguments.given, terminal.warn) as job:
+    with resumed_run(arguments.run, arguments.given, terminal.warn, arguments.supplied) as job:
         if job is None:
             say(f"{arguments.run} is finished. To extend it, give a larger --n_prefs or --million_timesteps.")
             return 0

@@ -37,7 +37,7 @@ def watch(arguments: argparse.Namespace) -> int:
     else:
         if not Path(arguments.run).expanduser().exists():
             raise UsageError(f"There is no folder {arguments.run}. Give a run, or an environment's id with --random.")
-        run = StoredRun(Path(arguments.run), Terminal().warn)
+        run = StoredRun(Path(arguments.run), Terminal().warn, arguments.supplied)
         settings, spec = run.settings, run.spec
         for name in arguments.given.keys() - {"debug"}:
             raise UsageError(f"--{name} is for previewing an environment; a run has its own. Leave it out.")

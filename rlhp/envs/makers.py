@@ -78,6 +78,8 @@ def build(env_id: str, maker: bytes, kwargs: dict[str, Any], render_mode: str | 
             raise UsageError(f"{env_id} gave a {type(env).__name__}, which is no gymnasium.Env. {mend}")
         if render_mode in env.metadata.get("render_modes", ()):
             env.unwrapped.render_mode = render_mode
+    if render_mode == "rgb_array":
+        mujoco.simplify_drawing(env)
     return moving_dot.StackedDot(env) if isinstance(env.unwrapped, moving_dot.MovingDot) else env
 
 

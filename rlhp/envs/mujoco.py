@@ -37,10 +37,13 @@ def make(spec: gym.envs.registration.EnvSpec, **kwargs: Any) -> gym.Env[Any, Any
     if kwargs.get("render_mode") != "rgb_array":
         return gym.make(spec, **kwargs)
     camera = _CAMERAS.get(spec.name, {}) if spec.version == 5 else {}
-    env = gym.make(spec, **{"width": _SIDE, "height": _SIDE, **camera, **kwargs})
-    # Shadows, reflections and multisampling make a frame twenty times as slow without a GPU.
-    model = env.get_wrapper_attr("model")
-    model.vis.quality.offsamples = 0
-    model.light_castshadow[:] = 0
-    model.mat_reflectance[:] = 0
-    return env
+    return gym.make(spec, **{"width": _SIDE, "height": _SIDE, **camera, **kwargs})
+
+
+def simplify_drawing(env: gym.Env[Any, Any]) -> None:
+    """Shadows, reflections and multisampling make a frame twenty times as slow without a GPU."""
+    if hasattr(env.unwrapped, "mujoco_renderer"):
+        model = env.get_wrapper_attr("model")
+        model.vis.quality.offsamples = 0
+        model.light_castshadow[:] = 0
+        model.mat_reflectance[:] = 0

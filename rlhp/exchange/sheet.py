@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +71,9 @@ def read(path: Path) -> Sheet:
 
 
 def _answer(path: Path, row: int, cells: Mapping[str, str]) -> Answer:
-    choice = _CHOICES.get(re.sub(r"""['"‘’“”]|\.$""", "", cells["choice"].lower()).strip())
+    choice = _CHOICES.get(
+        re.sub(r"""['"‘’“”]|\.$""", "", unicodedata.normalize("NFKC", cells["choice"]).lower()).strip()
+    )
     if choice is None:
         raise refusal(path, row, f"the choice {cells['choice'][:40]!r} is unclear. Write left, right, equal or skip.")
     sides = []
@@ -84,7 +87,7 @@ def _answer(path: Path, row: int, cells: Mapping[str, str]) -> Answer:
 
 
 def _tidy(cell: str) -> str:
-    return cell.strip(_INVISIBLE).strip()
+    return cell.strip(_INVISIBLE).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _names(cells: Sequence[str]) -> list[str | None]:

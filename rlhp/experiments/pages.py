@@ -55,7 +55,7 @@ def clips(sources: Sequence[bytes | str], caption: str) -> str:
         address = escape(source) if isinstance(source, str) else _inline(source, "video/mp4")
         if address.endswith(".gif"):
             return f'<img class="clip" alt="" loading="lazy" src="{address}">'
-        return f'<video class="clip" src="{address}" autoplay loop muted playsinline controls></video>'
+        return f'<video class="clip" src="{address}" autoplay loop muted playsinline></video>'
 
     return f"<figure>{''.join(map(player, sources))}<figcaption>{escape(caption)}</figcaption></figure>"
 

@@ -14,7 +14,7 @@ _MOST_EXAMPLES = 100
 _DRAWS = 32
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
 _LEAST_AGREEMENT, _MOST_DISAGREEMENT, _MOST_OVERSHOOT = 0.75, 2.6, 3.0
-MEND = "Give more labels on what it does now: More labels on the page, or resume with a larger --n_prefs."
+MEND = 'Label what it does now: press "More labels" on the page, or resume with a larger --n_prefs.'
 
 
 @dataclass(frozen=True)

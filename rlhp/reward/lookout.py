@@ -8,7 +8,7 @@ from rlhp.reward.dataset import Example
 from rlhp.reward.ensemble import Ensemble
 
 # A policy that improves outruns its labels all the time, and the next round catches up.
-_CHECKS_IN_A_ROW = 3
+_CHECKS_IN_A_ROW = 2
 
 
 class Lookout:
@@ -19,9 +19,12 @@ class Lookout:
     def check(
         self, behaviour: Behaviour, ensemble: Ensemble, examples: Sequence[Example], revision: int
     ) -> list[Message]:
+        is_relabelled, self._revision = revision != self._revision, revision
+        if is_relabelled and not self._told:
+            self._strikes = 0
+            return []
         concern = coverage.measure(ensemble, examples, behaviour.segments).concern
-        self._strikes = (self._strikes * (revision == self._revision) + 1) * bool(concern)
-        self._revision = revision
+        self._strikes = self._strikes + 1 if concern else 0
         if concern is None and self._told:
             self._told = None
         elif self._strikes >= _CHECKS_IN_A_ROW and concern != self._told:

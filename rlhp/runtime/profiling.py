@@ -11,6 +11,7 @@ import psutil
 from rlhp.messages import Profile
 
 _SAMPLE_SECONDS = 0.005
+_SWITCH_SECONDS = 1e-5  # or samples would fall only where the watched thread lets go of the interpreter
 # A sample counts for the first of these that its stack passes through: (module, function or None, name).
 _PARTS = (
     ("rlhp.system", "make", "starting"),
@@ -49,6 +50,8 @@ class Profiler:
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._stopping = threading.Event()
         self._sampler = threading.Thread(target=self._sample, args=(threading.get_ident(),), daemon=True)
+        self._switch_seconds = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._sampler.start()
 
     def _sample(self, watched: int) -> None:
@@ -61,6 +64,7 @@ class Profiler:
     def stop(self) -> Profile:
         self._stopping.set()
         self._sampler.join()
+        sys.setswitchinterval(self._switch_seconds)
         memory = psutil.Process().memory_full_info()
         megabytes = round(getattr(memory, "pss", memory.rss) / 1e6)  # only Linux shares out shared pages
         seconds = {name: round(s, 2) for name, s in sorted(self._seconds.items(), key=lambda item: -item[1])}

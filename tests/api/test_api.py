@@ -15,7 +15,8 @@ import rlhp
 from rlhp.policy.trainer import PolicyTrainer
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import ROOT, labels
-from tests.support.toys import LINE, Line, further_right
+from tests.support.runs import rlhp as command
+from tests.support.toys import LINE, Line, further_right, line
 
 OWN_CODE = """
 import gymnasium as gym, numpy as np, rlhp
@@ -64,10 +65,6 @@ def test_a_notebook_with_its_own_factory_and_teacher(tmp_path):
         rlhp.load(tmp_path / "run").make_env()
 
 
-def line():
-    return gym.wrappers.TimeLimit(Line(), 50)
-
-
 def test_events_reach_the_callback_and_the_file_and_a_factorys_run_reopens(tmp_path, monkeypatch):
     events = []
     monkeypatch.delenv("SDL_VIDEODRIVER")
@@ -89,6 +86,8 @@ def test_events_reach_the_callback_and_the_file_and_a_factorys_run_reopens(tmp_p
     assert (events[-1]["event"], events[-1]["status"]) == ("shutdown", "finished")
     assert run.summary["true_return"] > 20
 
+    assert "--factory module:function" in command("evaluate", tmp_path, "--random", status=2)
+    assert "true return" in command("evaluate", tmp_path, "--random", "--factory", "tests.support.toys:line")
     with pytest.raises(rlhp.UsageError, match=r"rlhp.load\(path, teacher="):
         rlhp.load(tmp_path, env=line).resume(n_prefs=44)
     assert rlhp.load(tmp_path, env=line, teacher=further_right).resume(n_prefs=44).summary["labels"] == 44

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rlhp.errors import RunError, UsageError
+from rlhp.messages import Event
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import Checkpoint, CheckpointFolder, Saver
 
@@ -41,7 +42,7 @@ def test_a_refused_checkpoint_is_tried_again_and_best_outlives_a_restart(tmp_pat
     blocker.write_text("a file where the folder should be")
     assert "last good one is kept" in saver.save(1, lambda: state(1), [5])[0].text
     blocker.unlink()
-    assert saver.save(1, lambda: state(1), [5]) == []
+    assert saver.save(1, lambda: state(1), [5]) == [Event("checkpoint", {"path": "checkpoints/0000000001"})]
 
     saver = Saver(folder, keep=2, seconds=30)
     saver.restore(1)

@@ -129,6 +129,10 @@ gym.register("Awkward-v0", entry_point=Awkward, max_episode_steps=100)
 gym.register("Endless-v0", entry_point=Awkward)
 
 
+def line():
+    return gym.wrappers.TimeLimit(Line(), 50)
+
+
 def further_right(left, right):
     """A teacher for Line."""
     return "left" if left.observations.mean() > right.observations.mean() else "right"

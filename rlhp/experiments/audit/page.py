@@ -79,7 +79,7 @@ def write(
     rows = [(str(d.id), d.labeller, d.choice, f"{d.p_left:.0%}") for d in findings.disputed]
     parts += [pages.row(shown), pages.table([("Label", "Labeller", "Choice", "Held-out P(left)"), *rows])]
     parts.append(pages.paragraph("To correct a label, use rlhp show_prefs."))
-    return pages.page(f"Audit of {run.folder.path.name} ({run.spec.id})", parts)
+    return pages.page(f"Audit of {run.folder.path.name}", parts)
 
 
 def _foresight(findings: Findings) -> Figure:

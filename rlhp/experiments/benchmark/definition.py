@@ -58,8 +58,8 @@ def _choices(given: Mapping[str, Given]) -> dict[str, list[Given]]:
             raise UsageError(f"{setting.origin}: {name} is set twice. Keep one.")
         if name in _REFUSED:
             raise UsageError(f"{setting.origin}: remove {name}: {_REFUSED[name]}.")
-        if key == "seeds" and type(values) is int:
-            values = list(range(min(values, _MAX_RUNS + 1)))
+        if key == "seeds" and isinstance(values, int | float | str) and not isinstance(values, bool):
+            values = list(range(min(validate({"seed": setting}).seed, _MAX_RUNS + 1)))
         values = values if isinstance(values, list) else [values]
         if not values:
             raise UsageError(f"{setting.origin}: {key} has no values. Give at least one.")
