@@ -9,6 +9,7 @@ If RUN holds no run yet, one is made there first, with a synthetic teacher.
 import argparse
 from pathlib import Path
 
+import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -27,6 +28,7 @@ if options.run.exists():
 else:
     run = rlhp.train("Pendulum-v1", synthetic_prefs=True, n_prefs=100, seed=options.seed, log_dir=options.run)
 
+torch.set_num_threads(1)  # the network is small
 learned = make_vec_env(lambda: rlhp.LearnedReward(run.make_env(), run), n_envs=8, seed=options.seed)
 settings = {"n_steps": 256, "batch_size": 256, "gamma": 0.95, "learning_rate": 2e-3, "seed": options.seed}
 model = PPO("MlpPolicy", VecNormalize(learned, norm_obs=False, gamma=0.95), device="cpu", **settings)

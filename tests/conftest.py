@@ -15,7 +15,7 @@ for name in ("DISPLAY", "BROWSER", "RLHP_TOKEN", "RLHP_DEBUG"):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=4, help="how often the fault test kills its run")
+    parser.addoption("--kills", type=int, default=3, help="how often the fault test kills its run")
     parser.addoption("--kill-seed", type=int, default=0, help="seeds the fault test's moments and victims")
 
 

@@ -69,7 +69,7 @@ class Run:
         agent = self._stored.agent
         try:
             observations = agent.spec.observations.encode([observation])
-        except (ValueError, TypeError, LookupError) as error:
+        except (ValueError, TypeError, LookupError, FloatingPointError) as error:
             raise UsageError(f"policy takes one observation of {agent.spec.observations.space}: {error}") from error
         greedy = agent.spec.plays_greedily if deterministic is None else deterministic
         return agent.spec.actions.decode(agent.act(observations, None if greedy else self._rng).actions)[0]

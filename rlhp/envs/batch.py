@@ -87,6 +87,8 @@ class GymBatch:
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:
         try:
             return self._spec.observations.encode(observations)
+        except FloatingPointError:
+            raise RunError(f"{self._spec.id} gave an observation that is NaN or infinite.") from None
         except (ValueError, TypeError, LookupError) as error:
             cause = f"{self._spec.id} gave an observation that does not fit its observation_space: {error}."
             raise RunError(cause) from error

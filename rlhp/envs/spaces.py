@@ -149,7 +149,7 @@ class Observations:
             self.shape = (sum(self.byte_counts),) if self.packed else self.pictures[0].shape
 
     def encode(self, observations: Sequence[Any]) -> np.ndarray:
-        """[n, *shape], in new memory. Raises ValueError if one does not fit the space or is not finite."""
+        """[n, *shape], in new memory. Raises if one does not fit the space or is not finite."""
 
         def encoded(part: Numbers | Picture) -> np.ndarray:
             return part.encode(np.array([at(o, part.path) for o in observations] if part.path else observations))
@@ -158,7 +158,7 @@ class Observations:
         if self.numbers:
             arrays.insert(0, np.concatenate([encoded(part) for part in self.numbers], 1))
             if not np.isfinite(arrays[0]).all():
-                raise ValueError("it is NaN or infinite")
+                raise FloatingPointError("it is NaN or infinite")
         return np.concatenate([a.reshape(len(a), -1).view(np.uint8) for a in arrays], 1) if self.packed else arrays[0]
 
     def vector(self, arrays: np.ndarray) -> np.ndarray:

@@ -181,7 +181,8 @@ class PreferenceCollector:
         ]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
-        if (self._steps or 0) >= self._looked_at + plan.total_steps / _LOOKS and len(self._supply.pool):
+        is_time_to_look = (self._steps or 0) >= self._looked_at + plan.total_steps / _LOOKS
+        if is_time_to_look and len(self._supply.pool) and not self._job.settings.test_mode:
             self._looked_at = self._steps or 0
             changed.append(Behaviour(self._supply.pool.newest(_SEGMENTS_IN_A_LOOK)))
         return changed

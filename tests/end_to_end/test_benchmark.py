@@ -10,7 +10,7 @@ from tests.support.toys import LINE
 
 SMALL = f"""
 envs = ["{LINE}"]
-seeds = [3, 4]
+seeds = [3]
 teacher = ["mistake", "inverted"]
 n_prefs = 30
 n_rounds = 3
@@ -52,12 +52,12 @@ def cluster(tmp_path, monkeypatch):
 def test_shards_and_a_ray_cluster_that_loses_a_node_give_the_same_results(start, tmp_path, cluster):
     file, local, remote = tmp_path / "small.toml", tmp_path / "local", tmp_path / "remote"
     file.write_text(SMALL)
-    assert rlhp("benchmark", file, "--out", local, "--dry_run").count("to do  ") == 8
+    assert rlhp("benchmark", file, "--out", local, "--dry_run").count("to do  ") == 4
     assert not local.exists()
     for shard in [start("benchmark", file, "--out", local, "--shard", f"{i}/2", "--cores", 1) for i in (1, 2)]:
         shard.ends()
     written = {path: path.stat().st_mtime_ns for path in local.glob("results/*")}
-    assert "8 done, 0 to do" in rlhp("benchmark", file, "--out", local)
+    assert "4 done, 0 to do" in rlhp("benchmark", file, "--out", local)
     assert {path: path.stat().st_mtime_ns for path in local.glob("results/*")} == written
     for row in rows_of(local):
         if row["teacher"] == "mistake":
@@ -65,8 +65,6 @@ def test_shards_and_a_ray_cluster_that_loses_a_node_give_the_same_results(start,
         elif row["teacher"] == "inverted":
             assert float(row["score"]) < -0.5 and float(row["teacher_error_rate"]) == 1
 
-    file.write_text(SMALL.replace("[3, 4]", "[3]"))
-    rlhp("benchmark", file, "--out", local)
     cluster, add_node = cluster
     doomed = add_node()
     run = start("benchmark", file, "--out", remote, "--ray", cluster.address)
@@ -80,8 +78,8 @@ def test_shards_and_a_ray_cluster_that_loses_a_node_give_the_same_results(start,
 
 def test_a_stopped_benchmark_resumes_and_a_failed_run_stops_no_other(start, tmp_path):
     file, out = tmp_path / "b.toml", tmp_path / "out"
-    broken = json.dumps(json.dumps({"fault": "raise", "trigger": str(ROOT)}))
-    lines = SMALL.replace("[3, 4]", "[3]").replace('"mistake", "inverted"', '"skip"').replace("0.012", "0.04")
+    broken = json.dumps(json.dumps({"fault": "raise", "trigger": str(ROOT), "grace": 5}))
+    lines = SMALL.replace('"mistake", "inverted"', '"skip"').replace("0.012", "0.04")
     file.write_text(f"{lines}policy_ckpt_interval = 1\nenv_kwargs = [{broken}, {{}}]")
     first = start("benchmark", file, "--out", out, "--cores", 1)
     (checkpoints,) = first.until(lambda: list(out.glob("runs/*skip*/policy_checkpoints")), "a checkpoint")

@@ -9,7 +9,7 @@ from PIL import Image
 from rlhp.storage.database import Database
 from rlhp.video import mp4
 from tests.support.runs import TRAIN, labels, rlhp, summary
-from tests.support.toys import LINE, SHORT
+from tests.support.toys import LEAN, LINE, SHORT
 
 
 def test_the_whole_way_round(tmp_path):
@@ -34,7 +34,7 @@ def test_the_whole_way_round(tmp_path):
     assert "Imported 19 labels; 1 unanswered." in rlhp("import_prefs", gathered, out / "queries.csv")
     assert "Imported 0 labels; 19 there already" in rlhp("import_prefs", gathered, out / "queries.csv")
 
-    rlhp(TRAIN, *SHORT, "--n_prefs", 0, "--load_prefs_dir", gathered, gathered, LINE, "--log_dir", trained)
+    rlhp(TRAIN, *SHORT, *LEAN, "--n_prefs", 0, "--load_prefs_dir", gathered, gathered, LINE, "--log_dir", trained)
     assert summary(trained)["true_return"] > 20 and summary(trained)["labels"] == 21
 
     rlhp("export_prefs", trained, tmp_path / "a.jsonl")

@@ -13,7 +13,7 @@ from rlhp.seeding import evaluation_seed
 from rlhp.storage import checkpoints
 from rlhp.video import mp4
 from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
-from tests.support.toys import LINE, SHORT
+from tests.support.toys import LEAN, LINE, SHORT
 
 
 def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp_path):
@@ -53,6 +53,7 @@ def test_the_inverted_teacher_teaches_the_pole_to_fall(tmp_path):
         0.03,
         "--n_rounds",
         4,
+        *LEAN,
         "--log_dir",
         tmp_path,
     )
@@ -65,6 +66,7 @@ def test_the_baseline_learns_continuous_actions_with_tensorboard_beside_it(start
         "Pendulum-v1",
         "--million_timesteps",
         0.1,
+        "--no_video",
         "--tensorboard",
         "--log_dir",
         tmp_path,
@@ -97,16 +99,16 @@ def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
     assert summary(gathered)["labels"] == summary(pretrained)["labels"] == 30
 
     loading = ["--load_reward_predictor_ckpt_dir", pretrained / "reward_predictor_checkpoints", "--n_prefs", 0]
-    rlhp(TRAIN, LINE, *SHORT, *loading, "--log_dir", trained)
+    rlhp(TRAIN, LINE, *SHORT, *LEAN, *loading, "--log_dir", trained)
     assert summary(trained)["labels"] == 0
     assert summary(trained)["true_return"] > 20
     assert metrics(trained)["policy/success_rate"][-1][1] > 0.5
 
-    misfit = rlhp(TRAIN, LINE, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
+    misfit = rlhp(TRAIN, LINE, *LEAN, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
     assert "unused: member2" in misfit and "absorbing is (3,), not (2,)" in misfit
     assert not (tmp_path / "d").exists()
 
-    again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9]
+    again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9, *LEAN]
     rlhp("train_policy_with_original_rewards", LINE, *again, "--log_dir", tmp_path / "e")
     assert summary(tmp_path / "e")["true_return"] > 20
 
@@ -118,7 +120,7 @@ def final_state(run):
 
 def test_lockstep_repeats_itself_from_a_runs_own_settings_whenever_checkpoints_fall(tmp_path):
     a, b = tmp_path / "a", tmp_path / "b"
-    rlhp(TRAIN, "--synthetic_prefs", "--lockstep", "--test_mode", "--dropout", 0.1, "--log_dir", a)
+    rlhp(TRAIN, "--synthetic_prefs", *LEAN, "--test_mode", "--dropout", 0.1, "--log_dir", a)
     assert "warning" not in rlhp(TRAIN, "--config", a / "config.toml", "--ckpt_seconds", 0.01, "--log_dir", b)
     first, second = ({k: v for k, v in metrics(run).items() if "per_second" not in k} for run in (a, b))
     assert len(first) > 15
@@ -130,7 +132,7 @@ def test_no_learner_sees_the_true_reward(tmp_path):
     """The teacher judges by position. Whatever the environment pays, all that is learned stays the same."""
     runs = {"true": {}, "noise": {"noise": 1}}
     for name, kwargs in runs.items():
-        words = [TRAIN, LINE, "--synthetic_prefs", "--lockstep", "--test_mode", "--env_kwargs", json.dumps(kwargs)]
+        words = [TRAIN, LINE, "--synthetic_prefs", *LEAN, "--test_mode", "--env_kwargs", json.dumps(kwargs)]
         rlhp(*words, "--log_dir", tmp_path / name, script="tests/support/blind_teacher.py")
     a, b = (tmp_path / name for name in runs)
     assert metrics(a)["policy/true_return_mean"] != metrics(b)["policy/true_return_mean"]
@@ -143,8 +145,8 @@ def test_no_learner_sees_the_true_reward(tmp_path):
 @pytest.mark.parametrize(
     "words",
     [
-        ["PongNoFrameskip-v4"],
-        ["tests.support.toys:Colours-v0", "--algo", "ppo", "--batchnorm", "--query", "uniform"],
+        ["PongNoFrameskip-v4", "--n_preds", 1, "--eval_episodes", 1, "--no_video"],
+        ["tests.support.toys:Colours-v0", "--algo", "ppo", "--batchnorm", "--query", "uniform", *LEAN],
     ],
 )
 def test_other_pictures_run(tmp_path, words):

@@ -9,7 +9,7 @@ from examples.teach_from_videos import Client
 from rlhp.storage import checkpoints
 from rlhp.storage.database import Database
 from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
-from tests.support.toys import LINE, SHORT
+from tests.support.toys import LEAN, LINE, SHORT
 
 STORED_RUNS = sorted((Path(__file__).parents[1] / "stored_runs").glob("format_*"))
 
@@ -17,7 +17,7 @@ STORED_RUNS = sorted((Path(__file__).parents[1] / "stored_runs").glob("format_*"
 def test_a_finished_run_moved_and_given_more_labels_gets_better(tmp_path):
     """Its only label is a wrong one, so that the first result is surely poor."""
     first, moved = tmp_path / "first", tmp_path / "else where" / "é"
-    rlhp(TRAIN, LINE, *SHORT, "--teacher", "inverted", "--n_prefs", 1, "--n_rounds", 4, "--log_dir", first)
+    rlhp(TRAIN, LINE, *SHORT, *LEAN, "--teacher", "inverted", "--n_prefs", 1, "--n_rounds", 4, "--log_dir", first)
     before = summary(first)
     assert "is finished" in rlhp("resume", first)
     assert "1 labels already" in rlhp("resume", first, "--n_prefs", 0, status=2)
@@ -82,7 +82,7 @@ def test_every_released_format_opens_and_resumes_past_a_damaged_checkpoint(tmp_p
 
 def test_gathering_and_pretraining_resume_too(start, tmp_path):
     gathered, pretrained = tmp_path / "gathered", tmp_path / "pretrained"
-    rlhp("gather_initial_prefs", LINE, "--synthetic_prefs", "--n_initial_prefs", 5, "--log_dir", gathered)
+    rlhp("gather_initial_prefs", LINE, "--synthetic_prefs", "--n_initial_prefs", 5, "--lockstep", "--log_dir", gathered)
     rlhp("resume", gathered, "--n_prefs", 16)
     assert summary(gathered)["labels"] == 16
 

@@ -43,7 +43,18 @@ def test_a_gpu_is_named_and_insisting_on_one_fails_clearly(tmp_path, monkeypatch
 
 
 def test_profile_tells_where_each_process_spent_its_time(tmp_path):
-    output = rlhp(TRAIN, LINE, "--synthetic_prefs", "--test_mode", "--profile", "--n_workers", 2, "--log_dir", tmp_path)
+    output = rlhp(
+        TRAIN,
+        LINE,
+        "--synthetic_prefs",
+        "--test_mode",
+        "--profile",
+        "--no_video",
+        "--n_workers",
+        2,
+        "--log_dir",
+        tmp_path,
+    )
     profile = summary(tmp_path)["profile"]
     assert profile.keys() == {"policy", "preferences", "reward"} and "Profile of reward: " in output
     assert {"starting", "environments", "policy updates"} <= profile["policy"]["seconds"].keys()

@@ -9,20 +9,23 @@ import numpy as np
 LINE = "tests.support.toys:Line-v0"
 # Enough for Line: a random policy scores about 0 there, and the best about 30.
 SHORT = ["--million_timesteps", 0.016, "--steps_per_update", 50, "--ppo_epochs", 4, "--segment_length", 10]
+# For tests of neither the processes nor the video, which cost more than a short run itself.
+LEAN = ["--lockstep", "--no_video"]
 
 
 class Line(gym.Env):
     """Walk along a line; the further right, the better.
 
     noise: replaces the reward with noise that only this seed decides.
-    fault: `raise`, `nan` or `hang`, from when the file `trigger` exists.
+    fault: `raise`, `nan` or `hang`, from when the file `trigger` exists and `grace` steps have passed.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
     observation_space = gym.spaces.Box(-1, 1, (1,), np.float32)
     action_space = gym.spaces.Discrete(2)
 
-    def __init__(self, render_mode=None, noise=None, fault=None, trigger=None, repeatable=True):
+    def __init__(self, render_mode=None, noise=None, fault=None, trigger=None, repeatable=True, grace=0):
+        self._grace = grace
         self.render_mode = render_mode
         self._noise = None if noise is None else np.random.default_rng(noise)
         self._fault, self._trigger, self._repeatable = fault, trigger, repeatable
@@ -34,7 +37,8 @@ class Line(gym.Env):
 
     def step(self, action):
         self._x = max(-1, min(1, self._x + (0.03 if action else -0.03)))
-        if self._fault and Path(self._trigger).exists():
+        self._grace -= 1
+        if self._fault and self._grace < 0 and Path(self._trigger).exists():
             if self._fault == "raise":
                 raise ValueError("the wheel came off")
             if self._fault == "hang":
