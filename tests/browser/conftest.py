@@ -65,7 +65,7 @@ def filmed():
 
 @pytest.fixture
 def studio(filmed, tmp_path, monkeypatch):
-    monkeypatch.setattr("rlhp.launch.checks.check_clips", lambda *_: None)  # it would start a renderer for each test
+    monkeypatch.setattr("rlhp.launch.checks.replays", lambda *_: True)  # it would start a renderer for each test
     with job_in(tmp_path / "run", env=ENV, ui="web") as job:
         studio = Studio(job, *filmed)
         yield studio

@@ -1,21 +1,16 @@
 """The real server over real clips, with the test in the place of the training processes."""
 
-import contextlib
 import dataclasses
 import itertools
 import json
 
-import numpy as np
-
-from rlhp.envs.make import make_batch
-from rlhp.envs.trial import random_policy
 from rlhp.launch.site import open_site
 from rlhp.messages import Episode
-from rlhp.policy.recorder import Recorder
 from rlhp.preferences.desk import Board, Desk
 from rlhp.preferences.web.server import WebServer
 from rlhp.storage.database import Database
 from rlhp.video.episodes import EpisodeClips
+from tests.support.parts import record
 from tests.support.runs import wait_for
 
 GATHERING = Board("gathering", steps=0, total_steps=10_000, n_prefs=40, allowed=20, waiting_for="labels")
@@ -23,14 +18,8 @@ GATHERING = Board("gathering", steps=0, total_steps=10_000, n_prefs=40, allowed=
 
 def film(spec, renderer, count, length):
     """(recording, clip) for segments of random play."""
-    act = random_policy(spec, np.random.default_rng(0))
-    with contextlib.closing(make_batch(spec, count, 0, watched=True)) as envs:
-        observations = envs.reset(range(count))
-        recorder = Recorder(spec, envs, observations, length)
-        while len(recorder.recordings) < count:
-            actions = act(observations)
-            recorder.add(actions, envs.step(actions))
-    return [(each, renderer.submit(each.footage, each.segment).result()) for each in recorder.recordings]
+    recordings = record(spec, count, length, watched=True, n_envs=count)
+    return [(each, renderer.submit(each.footage, each.segment).result()) for each in recordings]
 
 
 class Studio:
