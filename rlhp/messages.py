@@ -41,6 +41,10 @@ class Segment:
     def steps(self) -> int:
         return len(self.actions)
 
+    @property
+    def ended_early(self) -> bool:
+        return self.steps < self.length
+
     @cached_property
     def id(self) -> str:
         """Named by content, so that the name holds across restarts and between runs."""

@@ -26,7 +26,7 @@ class ShownSegment:
         segment = recording.segment
         self.observations: Any = spec.observations.decode(spec.unstacked(segment.observations)[1:])
         self.actions = spec.actions.decode(segment.actions)
-        self.ended_early = segment.steps < segment.length
+        self.ended_early = segment.ended_early
         self._draw = lambda: renderer().frames(recording.footage, segment)[: segment.steps]
 
     @cached_property

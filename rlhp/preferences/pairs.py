@@ -11,6 +11,7 @@ from rlhp.storage.database import Database
 
 # Segments seen without one new pair before giving up: the environment has nothing more to show.
 _PATIENCE = 5000
+_ENDS_TO_SHOW, _RARE = 8, 0.02
 _LIVE_SEGMENTS_AT_ONCE = 32  # they are slow to make, and a person is waiting
 
 
@@ -30,7 +31,7 @@ class PairSupply:
         self._returns: np.ndarray | None = None
         self._awaited: list[Recording] | None = None
         self._sampled_for: int | None = None
-        self._taken = 0
+        self._taken = self._ends_shown = 0
         self._handed_out: set[frozenset[str]] = set()
         self._received_at_last_pair = 0
 
@@ -71,6 +72,22 @@ class PairSupply:
         """Up to `count` pairs. Once a sample is used up, it asks for new segments and a new sample."""
         if not self._sample and (self._sampled_for is None or self.awaits_scores):
             return []
+        chosen = self._pairs_on_rare_ends(count) or self._pairs_from_sample(count)
+        self._ends_shown += sum(side.segment.ended_early for pair in chosen for side in pair)
+        return chosen
+
+    def _pairs_on_rare_ends(self, count: int) -> list[tuple[Recording, Recording]]:
+        """Where reaching an end is the task, and seldom happens by chance, a sample would miss the few that do."""
+        pool, pairs = self.pool, []
+        if self._ends_shown < _ENDS_TO_SHOW and pool.ends_received < _RARE * pool.received:
+            others = [recording for recording in self._sample if not recording.segment.ended_early]
+            while pool.latest_ends and others and len(pairs) < count:
+                end, other = pool.latest_ends.pop(), others[self._rng.integers(len(others))]
+                if not self._database.was_asked(end.segment.id, other.segment.id):
+                    pairs.append((end, other) if self._rng.random() < 0.5 else (other, end))
+        return pairs
+
+    def _pairs_from_sample(self, count: int) -> list[tuple[Recording, Recording]]:
         names = [recording.segment.id for recording in self._sample]
         self._handed_out = {pair for pair in self._handed_out if not self._database.was_asked(*pair)}
 

@@ -1,5 +1,6 @@
 """The latest segments."""
 
+from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,6 +15,8 @@ class Pool:
         self._capacity = capacity
         self._recordings: dict[str, Recording] = {}
         self.received = 0
+        self.ends_received = 0
+        self.latest_ends: deque[Recording] = deque(maxlen=8)  # they outlast the others
 
     def __len__(self) -> int:
         return len(self._recordings)
@@ -24,11 +27,15 @@ class Pool:
             if filmed_only and not isinstance(recording.footage, Frames):
                 continue
             self._recordings[recording.segment.id] = recording
+            if recording.segment.ended_early:
+                self.ends_received += 1
+                self.latest_ends.append(recording)
             if len(self._recordings) > self._capacity:
                 del self._recordings[next(iter(self._recordings))]
 
     def clear(self) -> None:
         self._recordings.clear()
+        self.latest_ends.clear()
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
         recordings = list(self._recordings.values())

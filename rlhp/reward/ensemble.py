@@ -213,6 +213,13 @@ class Ensemble:
         gap = np.abs(absorbing - self._mean) * (absorbing != 0)  # it stays 0 until a label shows an end
         self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(1e-6)
 
+    def silence(self) -> None:
+        """Pays the same small cost for everything, until the normaliser is fitted again.
+
+        The critic learns that cost first where the policy has been, so that unfamiliar states look better.
+        """
+        self._mean = self._std = np.full(self.size, 1e9)
+
     def _normalise(self, rewards: np.ndarray) -> np.ndarray:
         """[..., member]"""
         return np.asarray((rewards - self._mean) / self._std * self._target_std)

@@ -186,6 +186,8 @@ class RewardTrainer:
     def _fit_normaliser(self) -> None:
         labelled = list(self._dataset.segments.values())
         self.ensemble.fit_normaliser(self._sample or labelled[-self._settings.pool_sample :])
+        if (targets_of(self._dataset.examples) == 0.5).all():  # or the policy would chase magnified noise
+            self.ensemble.silence()
         self._normalised = True
 
     def _meet(self, new: Sequence[Example]) -> None:

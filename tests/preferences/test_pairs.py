@@ -3,6 +3,7 @@ import pytest
 
 from rlhp.config import Settings
 from rlhp.errors import RunError
+from rlhp.messages import Recording, Segment
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.pool import Pool
 from rlhp.preferences.selection import choose_pairs
@@ -65,3 +66,12 @@ def test_an_environment_with_nothing_new_to_show_ends_the_run(supply):
     supply.begin(1)
     with pytest.raises(RunError, match="no new ones"):
         supply.take(1)
+
+
+def test_a_rare_end_is_asked_about_even_after_the_pool_has_dropped_it(rng):
+    end = Recording(Segment(np.float32([[-1], [-1]]), np.array([0]), 5), np.float32([0]), None)
+    with Database(None, create=True) as database:
+        supply = PairSupply(Settings(max_segs=50, min_segments_to_test=2), database, rng, scored=False)
+        supply.pool.add([end, *map(made_up, range(200))])
+        supply.begin(5)
+        assert [end in pair for pair in supply.take(3) + supply.take(2)] == [True, False, False]
