@@ -8,7 +8,7 @@ from rlhp.reward.dataset import Example
 from rlhp.reward.ensemble import Ensemble
 
 # A policy that improves outruns its labels all the time, and the next round catches up.
-_CHECKS_IN_A_ROW = 2
+_CHECKS_IN_A_ROW = 3
 
 
 class Lookout:

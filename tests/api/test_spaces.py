@@ -53,7 +53,7 @@ def test_it_learns_what_the_teacher_wants(tmp_path, sees, acts):
 
 @pytest.mark.parametrize("observe", ["render", "both"])
 def test_the_rendered_picture_tells_what_the_state_hides(tmp_path, observe):
-    options = {"env_kwargs": {"sees": "blind"}, "observe": observe, **QUICK}
+    options = {"env_kwargs": {"sees": "blind"}, "observe": observe, **QUICK, "lr": 5e-4}
     run = rlhp.train(SIGNAL, synthetic_prefs=True, log_dir=tmp_path, **options)
     assert run.summary["true_return"] > 17
     env = run.make_env()
