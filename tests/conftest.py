@@ -19,12 +19,6 @@ def pytest_addoption(parser):
     parser.addoption("--kill-seed", type=int, default=0, help="seeds the fault test's moments and victims")
 
 
-@pytest.fixture(autouse=True)
-def own_choice_of_onednn(monkeypatch):
-    """Importing TensorFlow here has set this, and a command must choose for itself."""
-    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)
-
-
 @pytest.fixture
 def start():
     """Starts commands, and ends whatever a failed test leaves running."""

@@ -33,10 +33,12 @@ class Run:
 
     def __init__(self, *words, env=None, cwd=ROOT, script="run.py", **options):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        # Importing TensorFlow in the tests has set this one, and a command must choose for itself.
+        inherited = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
         self.process = subprocess.Popen(
             [sys.executable, str(ROOT / script), *map(str, words)],
             **{"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": subprocess.STDOUT, **options},
-            env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+            env={**inherited, "PYTHONPATH": str(ROOT), **(env or {})},
             cwd=cwd,
             start_new_session=True,
         )
