@@ -9,7 +9,7 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 1200px; margin: 2em auto
 h2 { margin-top: 1.8em }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
-th, td { padding: .3em .6em; border-bottom: 1px solid #d8dade; text-align: left; vertical-align: top }
+th, td { padding: .3em .6em; border-bottom: 1px solid #d8dade; text-align: left; white-space: nowrap }
 figure { margin: 1.5em 0 }
 figcaption { color: #555a62 }
 img { max-width: 100% }

@@ -59,6 +59,8 @@ def test_shards_and_a_ray_cluster_that_loses_a_node_give_the_same_results(start,
     written = {path: path.stat().st_mtime_ns for path in local.glob("results/*")}
     assert "4 done, 0 to do" in rlhp("benchmark", file, "--out", local)
     assert {path: path.stat().st_mtime_ns for path in local.glob("results/*")} == written
+    curves = [json.loads(path.read_text()).get("curve") for path in written]
+    assert sum(0 < curve[0][1] < curve[-1][1] < 600 for curve in curves if curve) == 3
     for row in rows_of(local):
         if row["teacher"] == "mistake":
             assert float(row["score"]) > 0.8 and float(row["teacher_error_rate"]) < 0.3

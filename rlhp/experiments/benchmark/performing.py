@@ -72,10 +72,11 @@ def _train(run: Run, folder: RunFolder, display: Display, heard: Heard) -> Resul
 def _curves(folder: RunFolder) -> dict[str, Any]:
     """`curve` has (steps, seconds of training, return) rows, and `accuracy` a value for each stint."""
     points = Curves(folder.metrics, (_RETURN, _RATE, _ACCURACY)).read()
+    rated = [point for point in points[_RATE] if point[1] > 0]  # a log at the very first update has no rate yet
     curve: Sequence[Sequence[float]] = []
-    if points[_RETURN] and points[_RATE]:
+    if points[_RETURN] and rated:
         steps, returns = np.array(points[_RETURN]).T
-        timed, rates = np.array(points[_RATE]).T
+        timed, rates = np.array(rated).T
         seconds = np.cumsum(np.diff(timed, prepend=0) / rates)  # unlike the clock, this leaves out stops
         rows = np.stack([steps, np.interp(steps, [0, *timed], [0, *seconds]), returns], 1)
         curve = [part.mean(0).tolist() for part in np.array_split(rows, min(len(rows), _CURVE_POINTS))]
