@@ -78,7 +78,8 @@ class PairSupply:
 
     def _pairs_on_rare_ends(self, count: int) -> list[tuple[Recording, Recording]]:
         """Where reaching an end is the task, and seldom happens by chance, a sample would miss the few that do."""
-        pool, pairs = self.pool, []
+        pool = self.pool
+        pairs: list[tuple[Recording, Recording]] = []
         if self._ends_shown < _ENDS_TO_SHOW and pool.ends_received < _RARE * pool.received:
             others = [recording for recording in self._sample if not recording.segment.ended_early]
             while pool.latest_ends and others and len(pairs) < count:

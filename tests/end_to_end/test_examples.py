@@ -22,7 +22,7 @@ def test_the_tutorial(tmp_path):
         for words in map(shlex.split, block.splitlines()):
             said[words[1]] = rlhp(*words[1:], cwd=tmp_path)
     assert int(re.search(r"Success rate: (\d+)%", said["evaluate"])[1]) >= 90
-    assert "can be trusted" in said["audit"] and "true reward" not in said["audit"]
+    assert "held-out members" in said["audit"] and "true reward" not in said["audit"]
     assert (tmp_path / "runs/pond/audit.html").read_text().count("<video") == 14
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 
