@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 DEFAULT_ENV = "MovingDotNoFrameskip-v0"
 
-Encoder = Literal["mlp", "keypoints", "small_cnn", "nature_cnn", "paper_cnn"]
+Encoder = Literal["mlp", "keypoints", "pyramid", "small_cnn", "nature_cnn", "paper_cnn"]
 RewardNetwork = Literal["sparse", Encoder]
 Paths = tuple[Path, ...]
 Observe = Literal["state", "render", "both"]

@@ -46,16 +46,16 @@ def _threads(role: Role, job: Job) -> int:
     return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
 
 
-def load_tensorflow(role: Role, job: Job) -> int:
-    """Returns the learner's number of threads. Only a process's first call has any effect."""
-    if not job.spec.is_image:  # oneDNN's set-up for each op outweighs its gain on small matrices
+def load_tensorflow(role: Role, job: Job) -> None:
+    """Only a process's first call has any effect."""
+    networks = {job.settings.policy_network, job.settings.reward_network}
+    if not job.spec.is_image or networks == {"pyramid"}:  # oneDNN's set-up for each op outweighs its gain on these
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     from rlhp.networks.backend import use_gpu, use_threads
 
     if not use_gpu(job.gpu is not None) and job.gpu:
         raise UsageError(f"TensorFlow cannot use the {job.gpu}. Install rlhp's gpu extra, or give --device cpu.")
-    use_threads(threads := _threads(role, job))
-    return threads
+    use_threads(_threads(role, job))
 
 
 def make(role: Role, job: Job) -> Component:
@@ -69,11 +69,11 @@ def make(role: Role, job: Job) -> Component:
 
         return EpisodeViewer(job)
 
-    threads = load_tensorflow(role, job)
+    load_tensorflow(role, job)
     if role is Role.POLICY:
         from rlhp.policy.trainer import PolicyTrainer
 
-        return PolicyTrainer(job, threads)
+        return PolicyTrainer(job, emulator_threads=1 if job.settings.lockstep else machine.cores())
     from rlhp.reward.trainer import RewardTrainer
 
     return RewardTrainer(job)

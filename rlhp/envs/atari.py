@@ -42,13 +42,17 @@ def _game(spec: EnvSpec) -> tuple[str, dict[str, Any]]:
     return game, options
 
 
+def game_of(spec: EnvSpec) -> str:
+    return _game(spec)[0]
+
+
 def hides_score(spec: EnvSpec) -> bool:
-    return _game(spec)[0] in _HIDDEN
+    return game_of(spec) in _HIDDEN
 
 
 def hide_score(frames: np.ndarray, spec: EnvSpec) -> None:
     """In place. frames: [..., 84, 84]."""
-    for region in _HIDDEN.get(_game(spec)[0], ()):
+    for region in _HIDDEN.get(game_of(spec), ()):
         frames[region] = 0
 
 

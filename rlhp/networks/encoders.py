@@ -1,6 +1,7 @@
 """Encoders: stacks of Keras layers from an observation to features. None knows any environment."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rlhp.envs.spaces import Observations
 from rlhp.envs.spec import EnvSpec
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.keypoints import Keypoints
+from rlhp.networks.pyramid import Pyramid
 from rlhp.seeding import draw_seed
 
 HIDDEN = 64
@@ -45,6 +47,29 @@ class Stack:
             x = tf.concat([branch(part, training) for branch, part in parts], 1)
         for layer in self.layers:
             x = layer(x, training=training)
+        return x
+
+    def noting(self, x: tf.Tensor, is_unchanged: bool) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """Also returns outputs that `recalling` need not compute again.
+
+        Those of ReLUs count only if the weights will be unchanged by then. For stacks with no parts.
+        """
+        notes = []
+        for layer in self.layers:
+            x = layer(x)
+            notes += [x] * (isinstance(layer, Pyramid) or (is_unchanged and isinstance(layer, keras.layers.Activation)))
+        return x, notes
+
+    def recalling(self, x: tf.Tensor, notes: Sequence[tf.Tensor]) -> tf.Tensor:
+        """The same output and gradients as a call. A graph drops the layers whose results nothing then reads."""
+        remaining = list(notes)
+        for layer in self.layers:
+            if isinstance(layer, Pyramid):
+                x = remaining.pop(0)
+            elif remaining and isinstance(layer, keras.layers.Activation):
+                x = _noted_relu(x, remaining.pop(0))
+            else:
+                x = layer(x)
         return x
 
     def _next_name(self, kind: str) -> str:
@@ -94,10 +119,13 @@ class Stack:
         self, kind: Encoder, shape: tuple[int, ...], stacked: bool, activation: str, spread: float
     ) -> "Stack":
         """shape: [frame, height, width] if `stacked`, and else [height, width, channel]."""
-        if stacked != (kind == "keypoints"):
+        if stacked != (kind in ("keypoints", "pyramid")):
             self.layers.append(keras.layers.Permute((2, 3, 1) if stacked else (3, 1, 2)))
         if kind == "keypoints":
             self.layers.append(Keypoints(self._rng, spread, name=self._next_name("keypoints")))
+            return self
+        if kind == "pyramid":
+            self.layers.append(Pyramid())
             return self
         self.layers.append(keras.layers.Lambda(lambda images: tf.cast(images, tf.float32) * (1 / 255)))
         sides = shape[1:] if stacked else shape[:2]
@@ -115,6 +143,13 @@ class Stack:
         return self
 
 
+def _noted_relu(x: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        return tf.raw_ops.ReluGrad(gradients=upstream, features=output)
+
+    return tf.custom_gradient(lambda _: (tf.identity(output), gradient))(x)
+
+
 def _unpacked(packed: tf.Tensor, layout: Observations) -> list[tf.Tensor]:
     """[n, byte] to each picture, and then the numbers if there are any."""
     numbers, *pictures = tf.split(packed, layout.byte_counts, 1)
@@ -128,4 +163,6 @@ def _unpacked(packed: tf.Tensor, layout: Observations) -> list[tf.Tensor]:
 
 
 def head_widths(kind: Encoder) -> list[int]:
+    if kind == "pyramid":
+        return [2 * HIDDEN, 2 * HIDDEN]
     return [_CONVOLUTIONS[kind][1]] if kind in _CONVOLUTIONS else [HIDDEN, HIDDEN]

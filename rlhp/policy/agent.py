@@ -1,6 +1,6 @@
 """The actor-critic network, and acting with it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,12 +19,16 @@ _LOG_2PI = float(np.log(2 * np.pi))
 
 @dataclass(frozen=True)
 class Decision:
-    """inputs: observations as the network took them. samples: actions in the network's units."""
+    """inputs: observations as the network took them. samples: actions in the network's units.
+
+    notes: layers' outputs that the update can use in place of a second forward pass.
+    """
 
     inputs: np.ndarray
     samples: np.ndarray
     actions: np.ndarray
     values: np.ndarray
+    notes: list[tf.Tensor]
 
 
 class Agent:
@@ -49,18 +53,30 @@ class Agent:
         if not spec.n_actions:
             self.variables["log_std"] = tf.Variable(np.full(spec.action_size, settings.initial_log_std, np.float32))
         self.moments = InputMoments(spec.observations)
-        self._graph = tf.function(self.forward, autograph=False).get_concrete_function(self.input_signature)
+        self._acts_as_it_learns = settings.algo == "a2c"  # its one step starts from the weights that acted
+        self._graph = tf.function(self._acting, autograph=False).get_concrete_function(self.input_signature)
+        self.notes_signature = [tf.TensorSpec(note.shape) for note in self._graph.structured_outputs[2]]
         self._copies: dict[str, np.ndarray] = {}
         self.refresh()
 
-    def forward(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def forward(self, inputs: tf.Tensor, notes: Sequence[tf.Tensor] = ()) -> tuple[tf.Tensor, tf.Tensor]:
         """Logits or means [n, action], and values [n]."""
-        features = self._shared(inputs)
+        return self._heads(self._shared.recalling(inputs, notes) if notes else self._shared(inputs))
+
+    def _heads(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return self._actor(features), self._critic(features)[:, 0]
 
-    def assess(self, inputs: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def _acting(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        if not self.spec.stack:
+            return *self.forward(inputs), []
+        features, notes = self._shared.noting(inputs, self._acts_as_it_learns)
+        return *self._heads(features), notes
+
+    def assess(
+        self, inputs: tf.Tensor, samples: tf.Tensor, notes: Sequence[tf.Tensor]
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each sample's log probability [n], the mean entropy, and values [n]."""
-        output, values = self.forward(inputs)
+        output, values = self.forward(inputs, notes)
         if self.spec.n_actions:
             actions = self.spec.actions
             log_p = tf.concat([tf.nn.log_softmax(logits) for logits in tf.split(output, actions.groups, 1)], 1)
@@ -83,28 +99,28 @@ class Agent:
             x = np.tanh(x) if depth < 3 else x
         return x
 
-    def _predict(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _predict(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[tf.Tensor]]:
         inputs = self.moments.prepare(observations)
         if self.spec.is_image:
-            output, values = self._graph(tf.constant(inputs))
-            return inputs, output.numpy(), values.numpy()
-        return inputs, self._mlp("actor", inputs), self._mlp("critic", inputs)[:, 0]
+            output, values, notes = self._graph(tf.constant(inputs))
+            return inputs, output.numpy(), values.numpy(), notes
+        return inputs, self._mlp("actor", inputs), self._mlp("critic", inputs)[:, 0], []
 
     def values(self, observations: np.ndarray) -> np.ndarray:
         return self._predict(observations)[2]
 
     def act(self, observations: np.ndarray, rng: np.random.Generator | None) -> Decision:
         """Samples with `rng`; without one, takes the likeliest action."""
-        inputs, output, values = self._predict(observations)
+        inputs, output, values, notes = self._predict(observations)
         actions = self.spec.actions
         if actions.groups:
             output = output if rng is None else output + rng.gumbel(size=output.shape)
             samples = np.stack([logits.argmax(1) for logits in np.split(output, actions.offsets[1:], 1)], 1)
             samples = samples.reshape(-1, *actions.shape)
-            return Decision(inputs, samples, samples, values)
+            return Decision(inputs, samples, samples, values, notes)
         if rng is not None:
             output = output + np.exp(self._copies["log_std"]) * rng.standard_normal(output.shape, np.float32)
-        return Decision(inputs, output, actions.scaled(output), values)
+        return Decision(inputs, output, actions.scaled(output), values, notes)
 
     def player(self, seed: int, deterministic: bool | None = None) -> Callable[[np.ndarray], np.ndarray]:
         """Observations to actions, for evaluation."""

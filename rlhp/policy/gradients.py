@@ -18,12 +18,13 @@ class Batch(NamedTuple):
     samples: tf.Tensor
     advantages: tf.Tensor
     returns: tf.Tensor
+    notes: list[tf.Tensor]
 
 
 def batch_signature(agent: Agent) -> Batch:
     spec = agent.spec
     samples = tf.TensorSpec([None, *spec.actions.shape], tf.int64 if spec.n_actions else tf.float32)
-    return Batch(agent.input_signature, samples, tf.TensorSpec([None]), tf.TensorSpec([None]))
+    return Batch(agent.input_signature, samples, tf.TensorSpec([None]), tf.TensorSpec([None]), agent.notes_signature)
 
 
 def gradient_step(
@@ -36,7 +37,7 @@ def gradient_step(
 ) -> tf.Tensor:
     """Descends policy_loss(log π) + c_v (V − return)² − c_e entropy, and returns `LOSS_NAMES`' values."""
     with tf.GradientTape() as tape:
-        log_p, entropy, values = agent.assess(batch.inputs, batch.samples)
+        log_p, entropy, values = agent.assess(batch.inputs, batch.samples, batch.notes)
         actor_loss = policy_loss(log_p)
         value_loss = tf.reduce_mean((values - batch.returns) ** 2)
         loss = actor_loss + settings.value_loss_coef * value_loss - settings.ent_coef * entropy

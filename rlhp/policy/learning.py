@@ -64,7 +64,8 @@ class Learning:
         if settings.normalize_advantages:
             gains = (gains - gains.mean()) / (gains.std() + 1e-8)
         arrays = (rollout.inputs, rollout.samples, gains, returns)
-        losses = self._update(Batch(*(a.reshape(-1, *a.shape[2:]) for a in arrays)), rate)
+        inputs, samples, gains, returns = (a.reshape(-1, *a.shape[2:]) for a in arrays)
+        losses = self._update(Batch(inputs, samples, gains, returns, rollout.notes), rate)
         if not np.isfinite(losses).all():
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
         agent.moments.observe(rollout.observations)

@@ -22,12 +22,12 @@ def make_update(
     agent: Agent, adam: Adam, settings: Settings, rng: np.random.Generator
 ) -> Callable[[Batch, float], np.ndarray]:
     def update(batch: Batch, rate: tf.Tensor, minibatches: tf.Tensor) -> tf.Tensor:
-        old_log_p = agent.assess(batch.inputs, batch.samples)[0]
+        old_log_p = agent.assess(batch.inputs, batch.samples, batch.notes)[0]
         count = tf.shape(minibatches)[0]
 
         def one_step(i: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             rows = minibatches[i]
-            chosen, old = Batch(*(tf.gather(array, rows) for array in batch)), tf.gather(old_log_p, rows)
+            chosen, old = tf.nest.map_structure(lambda array: tf.gather(array, rows), (batch, old_log_p))
 
             def loss(log_p: tf.Tensor) -> tf.Tensor:
                 return clipped_surrogate_loss(log_p, old, chosen.advantages, settings.ppo_clip)
@@ -42,7 +42,7 @@ def make_update(
     graph = tf.function(update, input_signature=signature, autograph=False)
 
     def shuffle_and_update(batch: Batch, rate: float) -> np.ndarray:
-        n = len(batch.inputs)
+        n = len(batch.samples)
         size = max(1, n // settings.ppo_minibatches)
         epochs = [rng.permutation(n)[: n - n % size] for _ in range(settings.ppo_epochs)]
         return graph(batch, rate, np.concatenate(epochs).reshape(-1, size)).numpy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from rlhp.config import Settings
 from rlhp.envs.batch import EnvBatch
+from rlhp.networks.backend import tf
 from rlhp.policy.agent import Agent
 from rlhp.policy.recorder import Recorder
 from rlhp.seeding import draw_seed
@@ -16,7 +17,7 @@ _STEPS_BETWEEN_PAUSES = 25
 
 @dataclass(frozen=True)
 class Rollout:
-    """What a learner may see; the true reward is not here. Arrays: [time, env, ...]."""
+    """What a learner may see; the true reward is not here. Arrays: [time, env, ...]; notes: [time × env, ...]."""
 
     observations: np.ndarray
     actions: np.ndarray
@@ -26,6 +27,7 @@ class Rollout:
     inputs: np.ndarray
     samples: np.ndarray
     values: np.ndarray
+    notes: list[tf.Tensor]
 
     @property
     def ended(self) -> np.ndarray:
@@ -51,7 +53,7 @@ class Actor:
 
     def roll_out(self) -> Generator[None, None, tuple[Rollout, Truth]]:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
-        rows, true_rewards = [], []
+        rows, notes, true_rewards = [], [], []
         successes: list[bool] = []
         for t in range(self._length):
             if t and t % _STEPS_BETWEEN_PAUSES == 0:
@@ -61,7 +63,21 @@ class Actor:
             self.recorder.add(decision.actions, step)
             seen = (self.observations, decision.actions, step.outcomes, step.terminated, step.truncated)
             rows.append((*seen, decision.inputs, decision.samples, decision.values))
+            notes.append(decision.notes)
             true_rewards.append(step.true_rewards)
             successes += step.successes.values()
             self.observations = step.observations
-        return Rollout(*map(np.stack, zip(*rows, strict=True))), Truth(np.stack(true_rewards), successes)
+        observations, actions, outcomes, terminated, truncated, inputs, samples, values = zip(*rows, strict=True)
+        stacked = np.stack(observations)
+        rollout = Rollout(
+            stacked,
+            np.stack(actions),
+            np.stack(outcomes),
+            np.stack(terminated),
+            np.stack(truncated),
+            stacked if inputs[0] is observations[0] else np.stack(inputs),
+            np.stack(samples),
+            np.stack(values),
+            [tf.concat(list(steps), 0) for steps in zip(*notes, strict=True)],
+        )
+        return rollout, Truth(np.stack(true_rewards), successes)

@@ -42,9 +42,9 @@ from rlhp.video.renderer import Renderer
 
 
 class PolicyTrainer:
-    def __init__(self, job: Job, threads: int) -> None:
+    def __init__(self, job: Job, emulator_threads: int) -> None:
         self._job = job
-        self._threads = threads
+        self._threads = emulator_threads
         self._settings = settings = job.settings
         self._rng = generator(settings.seed, "policy")
         self._logger = Logger("policy")

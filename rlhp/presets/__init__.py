@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.config import Settings
+from rlhp.envs import atari
 from rlhp.envs.spec import EnvSpec
 from rlhp.envs.trial import try_out
 
@@ -47,6 +48,9 @@ def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     own = values.pop("env", {}).get(spec.id, {})
     if not spec.stack:
         values |= _derived(spec, own.get("train_episode_steps") or spec.max_episode_steps)
+    games = values.pop("tuned", {})
+    if games and chosen.preset != "paper":
+        values |= games.get(atari.game_of(spec), {})
     values |= own
     by_algo = {name: values.pop(f"with_{name}", {}) for name in ("a2c", "ppo")}
     if chosen.preset == "paper":

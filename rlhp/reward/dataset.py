@@ -1,6 +1,7 @@
 """The labels that the ensemble trains on, kept in step with the database."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,6 +52,19 @@ def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarra
     return np.array([np.random.default_rng([seed, label_id]).poisson(1, members) for label_id in label_ids]).T
 
 
+class _Deflated(Segment):
+    """Inflates its pictures at each use. As they are, those of 3,000 Atari labels would take 1.2 GB."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._shape, self._deflated = segment.observations.shape, zlib.compress(segment.observations.tobytes(), 1)
+        self.__dict__.update(actions=segment.actions, length=segment.length)
+
+    @property
+    def observations(self) -> np.ndarray:
+        pixels = zlib.decompress(self._deflated, bufsize=math.prod(self._shape))
+        return np.frombuffer(pixels, np.uint8).reshape(self._shape)
+
+
 class Dataset:
     def __init__(self, database: Database, max_labels: int) -> None:
         self._database = database
@@ -62,9 +76,13 @@ class Dataset:
         """Reads the labels in force, and returns the revision that they are from."""
         revision, labels = self._database.training_labels(self._max_labels)
         needed = dict.fromkeys(name for label in labels for name in (label.left, label.right))
-        self.segments = {name: self.segments.get(name) or self._database.segment(name) for name in needed}
+        self.segments = {name: self.segments.get(name) or self._read(name) for name in needed}
         self.examples = [
             Example(label.id, self.segments[label.left], self.segments[label.right], _TARGETS[label.choice])
             for label in labels
         ]
         return revision
+
+    def _read(self, name: str) -> Segment:
+        segment = self._database.segment(name)
+        return _Deflated(segment) if segment.observations.dtype == np.uint8 else segment

@@ -20,7 +20,7 @@ from rlhp.storage.checkpoints import check_fit, part, prefixed
 _SEGMENTS_AT_ONCE = 32
 # In the progress form, a state's level counts this much a step beside its change: about equal over a clip.
 _LEVEL_WEIGHT = 1 / 25
-_SPARSE_HIDDEN = 32
+_SMALL_HIDDEN = 32
 # A trained policy's actions vary by about a third of their range, so this puts them on a par with the states.
 _SPARSE_ACTION_RANGE = 3
 # An action is a few inputs among a picture's hundreds. Centred and this much larger, it is not drowned.
@@ -68,7 +68,9 @@ class Ensemble:
         sparse = settings.reward_network == "sparse"
         kind = "mlp" if settings.reward_network == "sparse" else settings.reward_network
         # A second layer lets a reward on keypoints bend around each mistaken label.
-        widths = [_SPARSE_HIDDEN] if sparse else head_widths(kind)[: 1 if kind == "keypoints" else None]
+        widths = (
+            [_SMALL_HIDDEN] if sparse or kind == "pyramid" else head_widths(kind)[: 1 if kind == "keypoints" else None]
+        )
         self.scale = _SPARSE_STEPS / settings.segment_length if sparse else 1.0
         self._members = [
             (

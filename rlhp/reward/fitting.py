@@ -69,7 +69,7 @@ class Fitter:
         n = len(examples)
         segments = [e.left for e in examples] + [e.right for e in examples]
         targets = targets_of(examples)
-        small = sum(segment.observations.size for segment in segments) * 4 <= _PREPARED_BYTES
+        small = len(segments) * segments[0].observations.size * 4 <= _PREPARED_BYTES
         prepared = self._ensemble.segment_inputs(segments) if small else None
         # Both prices fall as labels grow, so that the network takes the shape that the labels can support.
         sparsity = self._settings.reward_sparsity / (n + _FEW_LABELS)

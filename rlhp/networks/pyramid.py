@@ -1,0 +1,58 @@
+"""A cheap encoder for a game that draws a few small things on a plain ground. It has no weights."""
+
+import numpy as np
+
+from rlhp.networks.backend import keras, tf
+
+_CELL = 4
+_CONTRAST = 128  # the summed difference in shade that counts as 1
+_COARSE_GRIDS = ((8, 8), (3, 4))  # rows and columns; what is learned in one place then carries over to others
+
+
+class Pyramid(keras.layers.Layer):
+    """How much each pixel differs from its line's ground, summed around the nodes of a fine grid and coarser ones.
+
+    uint8 [n, frame, height, width] to [n, frame × node]: the newest frame, then the changes from frame to frame.
+    """
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        frames = images.shape[1]
+        fine = tf.tanh(fine_grid(tf.reshape(images, [-1, *images.shape[2:]])))
+        _, rows, columns = fine.shape
+        grids = [fine]
+        for height, width in [*_COARSE_GRIDS, (2, columns), (rows, 2)]:
+            narrow = tf.reshape(tf.reshape(fine, [-1, columns]) @ _tents(columns, width), [-1, rows, width])
+            grids.append(tf.tensordot(narrow, _tents(rows, height), [1, 0]))
+        nodes = tf.concat([tf.reshape(grid, [-1, frames, grid.shape[1] * grid.shape[2]]) for grid in grids], 2)
+        return tf.reshape(tf.concat([nodes[:, -1:], nodes[:, 1:] - nodes[:, :-1]], 1), [-1, frames * nodes.shape[2]])
+
+
+def _tents(fine: int, coarse: int) -> np.ndarray:
+    """[fine, coarse]: each fine node's share in the two coarse ones around it."""
+    return (1 - np.abs(np.linspace(0, coarse - 1, fine)[:, None] - np.arange(coarse))).clip(0).astype(np.float32)
+
+
+def fine_grid(pictures: tf.Tensor) -> tf.Tensor:
+    """uint8 [n, height, width] to [n, row, column], with a node at each corner of each 4×4 cell.
+
+    A line's ground is what two of its first, middle and last cells agree on. Only cells that differ are read.
+    """
+    rows, columns = pictures.shape[1] // _CELL, pictures.shape[2] // _CELL
+    cropped = pictures[:, : rows * _CELL, : columns * _CELL]
+    words = tf.bitcast(tf.reshape(cropped, [-1, columns, _CELL]), tf.int32)  # a cell's line, read as one number
+    ground = tf.where(words[:, 0] == words[:, columns // 2], words[:, 0], words[:, -1])
+    differs = tf.reduce_any(tf.reshape(words != ground[:, None], [-1, _CELL, columns]), 1)
+    cells = tf.cast(tf.where(tf.reshape(differs, [-1]))[:, 0], tf.int32)
+    band, column = cells // columns, cells % columns
+    lines = band[:, None] * _CELL + np.arange(_CELL, dtype=np.int32)
+
+    def shades(numbers: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.reshape(tf.bitcast(numbers, tf.uint8), [-1, _CELL**2]), tf.float32)
+
+    pixels = shades(tf.gather(tf.reshape(words, [-1]), lines * columns + column[:, None]))
+    contrasts = tf.abs(pixels - shades(tf.gather(ground, lines))) / _CONTRAST
+    far = (np.arange(_CELL, dtype=np.float32) + 0.5) / _CELL
+    shares = np.kron(*[np.stack([1 - far, far], 1)] * 2)  # [pixel, corner]
+    corners = ((band + band // rows) * (columns + 1) + column)[:, None] + [0, 1, columns + 1, columns + 2]
+    size = tf.shape(pictures)[0] * (rows + 1) * (columns + 1)
+    return tf.reshape(tf.math.unsorted_segment_sum(contrasts @ shares, corners, size), [-1, rows + 1, columns + 1])
