@@ -199,6 +199,9 @@ class Settings(BaseModel):
     reward_sparsity: float = _setting(_REWARD, 0.8, "the sparse network's price for each term that it uses", ge=0)
     peaked_reward: bool = _setting(_REWARD, True, "the sparse network's terms may have peaks, and no troughs")
     reward_dips: bool = _setting(_REWARD, True, "the sparse network has terms for an input being all but zero")
+    reward_changes: bool = _setting(
+        _REWARD, False, "in the transition form, the sparse network has terms for how a step changed each input"
+    )
     n_draws: int = _setting(
         _REWARD,
         16,

@@ -44,6 +44,8 @@ def new_run(
         for name, kind in _CHECKPOINT_SETTINGS.items()
         if (path := _in_effect(name, mode, settings))
     }
+    fitting = {name: value for name, value in _networks_in(loaded, settings, spec).items() if name not in given}
+    settings = settings.model_copy(update=fitting)
     with contextlib.ExitStack() as stack:
         labels = None
         if paths := _in_effect("load_prefs_dir", mode, settings):
@@ -93,6 +95,19 @@ def _load_checkpoint(path: Path, kind: str, spec: EnvSpec, warn: Warn) -> Checkp
     checks.check_spaces(found.values["spaces"], spec, path)
     model = {name: array for name, array in found.arrays.items() if name.startswith("model/")}
     return Checkpoint(model, {"kind": kind, "spaces": spec.spaces()})
+
+
+def _networks_in(loaded: Mapping[str, Checkpoint], settings: Settings, spec: EnvSpec) -> dict[str, Any]:
+    """The settings that loaded checkpoints need, where they were made under an earlier release's preset."""
+    defaults = Settings()
+    needed: dict[str, Any] = {}
+    for kind, checkpoint in loaded.items():
+        names = ["policy_network"] if kind == POLICY_CHECKPOINTS else ["reward_network", "reward_frames"]
+        if getattr(settings, names[0]) == "pyramid" and any(".conv" in name for name in checkpoint.arrays):
+            needed |= {name: getattr(defaults, name) for name in names}
+        if (terms := checkpoint.arrays.get("model/additive/weights")) is not None:
+            needed["reward_changes"] = terms.shape[1] > spec.observation_shape[0] + spec.action_size
+    return needed
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ _TEACHERS_OWN = {
     "skip_share": "skip",
     "equal_margin": "equal",
 }
-_SPARSE_ONLY = ("reward_sparsity", "peaked_reward", "reward_dips", "n_draws")
+_SPARSE_ONLY = ("reward_sparsity", "peaked_reward", "reward_dips", "reward_changes", "n_draws")
 
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:

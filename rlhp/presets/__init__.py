@@ -40,7 +40,7 @@ def _derived(spec: EnvSpec, limit: int | None) -> dict[str, Any]:
 
 
 def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
-    """A family's settings, under those of its `[env."ID"]` table, then the paper's, then `[with_ALGO]`.
+    """A family's settings, under its table for this game or id (or `[untuned]`), then the paper's, then `[with_ALGO]`.
 
     `chosen` says whether the paper's and the test mode's are wanted, and `algo` what the user asked for.
     """
@@ -51,7 +51,8 @@ def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     games = values.pop("tuned", {})
     if games and chosen.preset != "paper":
         values |= games.get(atari.game_of(spec), {})
-    values |= own
+    untuned = values.pop("untuned", {})
+    values |= own or untuned
     by_algo = {name: values.pop(f"with_{name}", {}) for name in ("a2c", "ppo")}
     if chosen.preset == "paper":
         paper = _read("paper")

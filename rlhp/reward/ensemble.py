@@ -68,9 +68,8 @@ class Ensemble:
         sparse = settings.reward_network == "sparse"
         kind = "mlp" if settings.reward_network == "sparse" else settings.reward_network
         # A second layer lets a reward on keypoints bend around each mistaken label.
-        widths = (
-            [_SMALL_HIDDEN] if sparse or kind == "pyramid" else head_widths(kind)[: 1 if kind == "keypoints" else None]
-        )
+        depth = 1 if kind == "keypoints" else None
+        widths = [_SMALL_HIDDEN] if sparse or kind == "pyramid" else head_widths(kind)[:depth]
         self.scale = _SPARSE_STEPS / settings.segment_length if sparse else 1.0
         self._members = [
             (
@@ -87,7 +86,8 @@ class Ensemble:
         self.additive = None
         if sparse:
             inputs = shape[0] + spec.action_size * (not self._progress)
-            self.additive = AdditiveTerms(inputs, self.size, settings.peaked_reward, settings.reward_dips)
+            changing = shape[0] * (settings.reward_changes and self._transition)
+            self.additive = AdditiveTerms(inputs, changing, self.size, settings.peaked_reward, settings.reward_dips)
             self.variables["additive/weights"] = self.additive.weights
         states = tf.TensorSpec([None, None, *shape], spec.observation_dtype)
         mask = tf.TensorSpec([None, None])
@@ -117,7 +117,7 @@ class Ensemble:
             parts = seen(states)
             shared = tf.concat(parts, 1)
             rewards = tf.stack([head(shared, training)[:, 0] for _, head in self._members])
-            rewards += self.additive(tf.concat(parts[:2], 1))
+            rewards += self.additive(tf.concat(parts[:2], 1), parts[-1])
         else:
             rewards = tf.stack(
                 [head(tf.concat(seen(encoder(states, training)), 1), training)[:, 0] for encoder, head in self._members]
@@ -188,7 +188,7 @@ class Ensemble:
         inputs = self.segment_inputs(segments)
         assert self.additive is not None
         x = np.concatenate([inputs.states[:, self._sees_start :], *[inputs.actions] * (not self._progress)], 2)
-        terms = self.additive.terms(x).numpy() * inputs.live[..., None]
+        terms = self.additive.terms(x, inputs.states[:, :-1]).numpy() * inputs.live[..., None]
         return self.scale * np.column_stack([terms.sum(1, dtype=np.float64), inputs.absorbed.sum(1)])
 
     def observe(self, segment: Segment) -> None:

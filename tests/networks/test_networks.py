@@ -4,6 +4,7 @@ import pytest
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.moments import Moments
+from rlhp.networks.pyramid import Pyramid, fine_grid
 from rlhp.networks.weights import Adam
 
 
@@ -21,6 +22,29 @@ def test_keypoints_equal_a_plain_convolution_and_its_centres_of_mass(lit_share):
     x = np.einsum("nhwc,w->nc", mass, np.linspace(-1, 1, mass.shape[2]))
     expected = 2 * np.concatenate([y, x], 1) / np.tile(mass.sum((1, 2)) + 1e-6, 2)
     np.testing.assert_allclose(layer(tf.constant(images)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(84, 84), (18, 31)])
+def test_the_fine_grid_spreads_each_pixels_contrast_over_the_four_nodes_around_it(shape):
+    rng = np.random.default_rng(0)
+    ground = np.broadcast_to(rng.integers(256, size=(3, shape[0], 1)), (3, *shape))
+    pictures = ground.astype(np.uint8)
+    pictures[1:, :, :10] = np.where(rng.random((2, shape[0], 10)) < 0.1, 200, pictures[1:, :, :10])
+
+    def shares(side):
+        return (1 - np.abs((np.arange(side // 4 * 4)[:, None] + 0.5) / 4 - np.arange(side // 4 + 1))).clip(0)
+
+    down, across = map(shares, shape)
+    contrasts = np.abs(pictures - ground)[:, : len(down), : len(across)] / 128
+    np.testing.assert_allclose(fine_grid(tf.constant(pictures)), down.T @ contrasts @ across, atol=1e-4)
+
+
+def test_the_pyramid_gives_the_newest_frame_and_then_what_moved():
+    images = np.full((2, 2, 16, 16), 80, np.uint8)
+    images[:, 1, 5, 5] = images[0, 0, 5, 5] = images[1, 0, 9, 5] = 255
+    still, moved = Pyramid()(tf.constant(images)).numpy().reshape(2, 2, -1)
+    np.testing.assert_equal(still[0], moved[0])
+    assert still[0].any() and not still[1].any() and moved[1].min() < 0 < moved[1].max()
 
 
 def test_adam_moves_as_keras_does():

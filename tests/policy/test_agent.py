@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from rlhp.errors import UsageError
+from rlhp.networks.backend import tf
 from rlhp.policy.agent import Agent
+from rlhp.policy.export import export
 from tests.support.parts import settings_for
 
 
@@ -36,3 +38,30 @@ def test_weights_that_do_not_fit_are_listed():
         "  unused: stray",
         "  another shape: actor.dense1/bias is (7,), not (64,)",
     ]
+
+
+@pytest.mark.parametrize(("network", "algo"), [("nature_cnn", "a2c"), ("pyramid", "a2c"), ("pyramid", "ppo")])
+def test_notes_from_acting_give_the_gradients_of_a_second_pass(network, algo):
+    agent = agent_for("PongNoFrameskip-v4", policy_network=network, algo=algo)
+    rng = np.random.default_rng(0)
+    decision = agent.act(rng.integers(256, size=(2, 4, 84, 84), dtype=np.uint8), rng)
+
+    def gradients(notes):
+        with tf.GradientTape() as tape:
+            log_p, _, values = agent.assess(tf.constant(decision.inputs), tf.constant(decision.samples), notes)
+            loss = tf.reduce_sum(log_p + values)
+        return tape.gradient(loss, list(agent.variables.values()))
+
+    assert decision.notes
+    for noted, plain in zip(gradients(decision.notes), gradients([]), strict=True):
+        assert plain.numpy().any()
+        np.testing.assert_allclose(noted, plain, rtol=1e-3, atol=1e-4)
+
+
+def test_an_exported_pong_policy_acts_as_the_agent_does(tmp_path):
+    agent, rng = agent_for("PongNoFrameskip-v4"), np.random.default_rng(0)
+    observations = (rng.random((20, 4, 84, 84)) < 0.01).astype(np.uint8) * 200
+    export(agent, tmp_path)
+    actions = tf.saved_model.load(str(tmp_path))(observations).numpy()
+    assert len(set(actions)) > 1
+    np.testing.assert_equal(actions, agent.act(observations, None).actions)

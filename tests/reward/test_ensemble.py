@@ -92,7 +92,9 @@ def test_preferences_alone_decide_whether_ending_is_good(sign):
     ("env", "options"),
     [
         ("Pendulum-v1", {"batchnorm": True}),
+        ("Pendulum-v1", {"reward_changes": True}),
         ("MovingDotNoFrameskip-v0", {}),
+        ("PongNoFrameskip-v4", {}),
         ("MovingDotNoFrameskip-v0", {"reward_network": "paper_cnn", "reward_form": "step", "reward_frames": 4}),
     ],
 )
@@ -115,12 +117,21 @@ def test_a_reloaded_ensemble_pays_a_rollout_what_it_paid_the_segments_normalised
 
 
 def test_the_sparse_terms_and_their_bounds():
-    terms = AdditiveTerms(inputs=1, members=1, peaked=True, dips=True)
+    terms = AdditiveTerms(inputs=1, changing=0, members=1, peaked=True, dips=True)
     terms.place_zeros(np.float32([1.0]))
-    np.testing.assert_allclose(terms.terms(tf.constant([[1.0], [3.0]])), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
+    x = tf.constant([[1.0], [3.0]])
+    np.testing.assert_allclose(terms.terms(x, x), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
     terms.weights.assign([[[2.0]], [[2.0]], [[-2.0]]])
     terms.constrain()
     assert terms.weights.numpy().ravel().tolist() == [2, 0, -2]
+
+
+def test_the_terms_of_change_sum_to_nothing_around_a_loop():
+    terms = AdditiveTerms(inputs=1, changing=1, members=1, peaked=True, dips=True)
+    path = tf.constant([[1.0], [-3.0], [0.5], [1.0]])
+    changes = terms.terms(path[1:], path[:-1]).numpy()[:, 1::2]
+    np.testing.assert_allclose(changes[0] / changes[0, 2], [-2, 2, 1])  # x by −4, x²/2 by 4, and |x| by 2
+    np.testing.assert_allclose(changes.sum(0), 0, atol=1e-4)
 
 
 def test_doubt_shrinks_where_there_are_labels_and_stays_on_an_end_that_none_has_shown():
