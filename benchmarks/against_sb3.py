@@ -7,9 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from benchmarks.common import TRAIN, peer_python, run_once, run_peer
-
-PONG = "PongNoFrameskip-v4"
+from benchmarks.common import PONG, TRAIN, peer_python, run_once, run_peer
 
 
 def main() -> None:

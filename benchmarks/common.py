@@ -9,6 +9,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 TRAIN = "train_policy_with_preferences"
+PONG = "PongNoFrameskip-v4"
 
 
 def start(*words: object) -> "subprocess.Popen[str]":

@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -25,6 +26,16 @@ def memory(pid: int) -> float:
     return total / 1e6
 
 
+def watched(folder: Path, *words: object) -> tuple[dict[str, Any], list[float]]:
+    """A run's summary, and its memory in each second."""
+    run, samples = start(*words, "--log_dir", folder), []
+    while run.poll() is None:
+        samples.append(memory(run.pid))
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            run.communicate(timeout=1)
+    return finish(run, folder), samples
+
+
 def disk(folder: Path, *patterns: str) -> float:
     return sum(path.stat().st_size for pattern in patterns for path in folder.glob(pattern)) / 1e6
 
@@ -39,13 +50,8 @@ def main() -> None:
         folder = options.out / f"growth-{factor}"
         sizes = ["--million_timesteps", usual.million_timesteps * factor, "--n_prefs", usual.n_prefs * factor]
         # The ensemble's labels are a pool too. At the usual number it fills early in the long run.
-        run = start(TRAIN, options.env, "--synthetic_prefs", *sizes, "--max_prefs", usual.n_prefs, "--log_dir", folder)
-        samples = []
-        while run.poll() is None:
-            samples.append(memory(run.pid))
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                run.communicate(timeout=1)
-        result = finish(run, folder)
+        words = TRAIN, options.env, "--synthetic_prefs", *sizes, "--max_prefs", usual.n_prefs
+        result, samples = watched(folder, *words)
         tenths = " ".join(f"{samples[len(samples) * k // 10]:.0f}" for k in range(1, 10))
         print(
             f"{result['steps']:,} steps, {result['labels']:,} labels, {result['seconds']:.0f} s\n"

@@ -1,4 +1,4 @@
-"""Eyes and fingers for a MovingDot window on an X server. The window's tests use them too."""
+"""Eyes and fingers for a window on an X server. The window's tests use them too."""
 
 import ctypes
 import ctypes.util
@@ -28,14 +28,19 @@ class Screen:
     def press(self, key: str) -> None:
         self.xdotool("windowfocus", "--sync", self.window, "key", key)
 
-    def dots(self) -> list[np.ndarray]:
-        """Where each clip on show has its dot, as (x, y) in the environment's pixels, from left to right."""
+    def grey(self) -> np.ndarray | None:
+        """The window's pixels, if there is one."""
         lines = self.xdotool("search", "--onlyvisible", "--name", self._title, "getwindowgeometry", "--shell").split()
         if not lines:
-            return []
+            return None
         box = dict(line.split("=") for line in lines)
         x, y, width, height = (int(box[name]) for name in ("X", "Y", "WIDTH", "HEIGHT"))
-        grey = np.asarray(ImageGrab.grab((x, y, x + width, y + height), xdisplay=self._display).convert("L"))
+        return np.asarray(ImageGrab.grab((x, y, x + width, y + height), xdisplay=self._display).convert("L"))
+
+    def dots(self) -> list[np.ndarray]:
+        """Where each MovingDot clip on show has its dot, as (x, y) in the environment's pixels, from left to right."""
+        if (grey := self.grey()) is None:
+            return []
         dark = np.flatnonzero((grey < 60).sum(0) > 190 * _ZOOM)
         dots = []
         for columns in np.split(dark, np.flatnonzero(np.diff(dark) > 1) + 1):

@@ -8,7 +8,8 @@ import numpy as np
 from rlhp.bradley_terry import p_left
 from rlhp.config import Settings
 from rlhp.envs.spec import EnvSpec
-from rlhp.reward.dataset import Example
+from rlhp.reward import disputes
+from rlhp.reward.dataset import Example, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter
 from rlhp.seeding import generator
@@ -18,13 +19,18 @@ _EPOCHS = 30
 _BATCHES = 150, 600  # the least and the most
 
 
-def held_out(spec: EnvSpec, settings: Settings, examples: Sequence[Example]) -> np.ndarray:
-    """[label]: P(left), from a member that trained on the other folds."""
-    settings = settings.model_copy(update={"n_preds": _FOLDS})
-    ensemble, rng, n = Ensemble(spec, settings), generator(settings.seed, "audit"), len(examples)
+def _fresh(spec: EnvSpec, settings: Settings, examples: Sequence[Example]) -> Ensemble:
+    ensemble = Ensemble(spec, settings)
     for example in examples:
         ensemble.observe(example.left)
         ensemble.observe(example.right)
+    return ensemble
+
+
+def held_out(spec: EnvSpec, settings: Settings, examples: Sequence[Example]) -> np.ndarray:
+    """[label]: P(left), from a member that trained on the other folds."""
+    ensemble = _fresh(spec, settings.model_copy(update={"n_preds": _FOLDS}), examples)
+    rng, n = generator(settings.seed, "audit"), len(examples)
     folds = np.arange(n) % _FOLDS
     train = Fitter(ensemble, settings).on(examples, folds != np.arange(_FOLDS)[:, None])
     size = min(settings.reward_batch_size, n)
@@ -33,3 +39,13 @@ def held_out(spec: EnvSpec, settings: Settings, examples: Sequence[Example]) -> 
         train(rng.permutation(n)[:size], settings.reward_predictor_learning_rate * (1 - done / total))
     p = p_left(ensemble.returns([e.left for e in examples]), ensemble.returns([e.right for e in examples]))
     return p[folds, np.arange(n)]
+
+
+def sharpened(spec: EnvSpec, settings: Settings, examples: Sequence[Example], opinions: np.ndarray) -> np.ndarray:
+    """`held_out`'s opinions, improved where the observations are a modest number of numbers."""
+    if spec.is_image or 6 * spec.observation_shape[0] + 3 * spec.action_size > disputes.MOST_TERMS:
+        return opinions
+    sparse = {"reward_network": "sparse", "reward_form": "transition", "reward_changes": True, "n_preds": 1}
+    terms = _fresh(spec, settings.model_copy(update=sparse), examples).summed_terms
+    differences = terms([e.left for e in examples]) - terms([e.right for e in examples])
+    return disputes.second_opinion(differences, opinions, targets_of(examples))

@@ -22,7 +22,7 @@ _CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 @dataclass(frozen=True)
 class Dispute:
-    """p_left is from a member that never trained on the label."""
+    """p_left is from a model that never trained on the label."""
 
     id: int
     choice: str
@@ -60,8 +60,9 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
 
     targets, held_out = targets_of(examples), crossfit.held_out(run.spec, run.settings, examples)
     fitted = p_left(ensemble.returns([e.left for e in examples]), ensemble.returns([e.right for e in examples])).mean(0)
-    worst = np.argsort(-np.abs(held_out - targets), kind="stable")[:_DISPUTED]
-    disputed = [(labels[examples[i].label_id], float(held_out[i])) for i in worst]
+    opinions = crossfit.sharpened(run.spec, run.settings, examples, held_out)
+    worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
+    disputed = [(labels[examples[i].label_id], float(opinions[i])) for i in worst]
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
     findings = Findings(
         _foresight(foreseen),
