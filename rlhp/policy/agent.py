@@ -101,6 +101,9 @@ class Agent:
 
     def _predict(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[tf.Tensor]]:
         inputs = self.moments.prepare(observations)
+        if self.spec.is_image and len(inputs) == 1:  # oneDNN can take fifty times as long for one row as for two
+            output, values, notes = self._graph(tf.constant(inputs.repeat(2, 0)))
+            return inputs, output.numpy()[:1], values.numpy()[:1], [note[:1] for note in notes]
         if self.spec.is_image:
             output, values, notes = self._graph(tf.constant(inputs))
             return inputs, output.numpy(), values.numpy(), notes

@@ -174,7 +174,10 @@ class Ensemble:
         return rewards
 
     def _predict(self, inputs: Inputs) -> np.ndarray:
-        rewards = self._graph(Inputs(*map(tf.constant, inputs))).numpy()
+        n = len(inputs.live)
+        if self._spec.is_image and inputs.live.size == 1:  # oneDNN can take fifty times as long for one row as for two
+            inputs = Inputs(*(array.repeat(2, 0) for array in inputs))
+        rewards = self._graph(Inputs(*map(tf.constant, inputs))).numpy()[:, :n]
         if not np.isfinite(rewards).all():
             raise RunError("The predicted reward became NaN or infinite. Lower --reward_predictor_learning_rate.")
         return np.asarray(rewards)
