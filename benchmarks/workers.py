@@ -35,4 +35,4 @@ def main() -> None:
 if __name__ == "__main__":
     main()
 else:
-    gym.register("Sleepy-v0", Sleepy, max_episode_steps=200)
+    gym.register("Sleepy-v0", f"{__name__}:Sleepy", max_episode_steps=200)
