@@ -16,6 +16,7 @@ from rlhp.errors import ReplayError, RunError, UsageError, describe
 from rlhp.policy.recorder import play
 from rlhp.video.renderer import Renderer
 
+_BEST_DEFLATION = 100  # labelled pictures are kept deflated
 _TRIAL_STEPS = 3
 _TRIAL_SEGMENTS = 20  # the last is replayed, so that the steps before it must repeat too
 
@@ -61,7 +62,8 @@ def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     if mode.asks_labels:
         needs["--max_segs × --segment_length"] = (settings.max_segs + settings.n_envs) * segment
     if mode is Mode.PREFERENCES:
-        needs["--max_prefs × --segment_length"] = 2 * min(settings.max_prefs, settings.n_prefs) * segment
+        kept = segment // _BEST_DEFLATION if spec.is_image else segment
+        needs["--max_prefs × --segment_length"] = 2 * min(settings.max_prefs, settings.n_prefs) * kept
     if (total := sum(needs.values())) > machine.memory_bytes():
         raise UsageError(
             f"These settings need at least {total / 2**30:,.1f} GiB of memory, and there are "
