@@ -54,7 +54,7 @@ def main() -> None:
         "train_episode_steps": 500,
         "eval_episodes": 5,
     }
-    settings |= {"gae_lambda": 0.95, "lr": 7e-4, "initial_log_std": -0.3}
+    settings |= {"gamma": 0.99, "gae_lambda": 0.95, "scale_rewards": False, "lr": 7e-4, "initial_log_std": -0.3}
     settings = {"test_mode": True} if options.short else settings
     run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 

@@ -12,7 +12,7 @@ from rlhp.envs.trial import try_out
 
 _PAPER_CLIP_SECONDS = 1.5
 _LEAST_CLIP_STEPS, _USUAL_CLIP_STEPS, _MOST_CLIP_STEPS = 10, 25, 200
-_ENDLESS_EPISODE_STEPS = 1000
+_LONG_EPISODE_STEPS, _ENDLESS_EPISODE_STEPS = 500, 1000
 _POOL_BYTES, _POOL_STEPS = 300 << 20, 60_000
 
 
@@ -51,7 +51,9 @@ def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     games = values.pop("tuned", {})
     if games and chosen.preset != "paper":
         values |= games.get(atari.game_of(spec), {})
-    untuned = values.pop("untuned", {})
+    untuned, long = values.pop("untuned", {}), values.pop("untuned_long", {})
+    if (spec.max_episode_steps or 0) >= _LONG_EPISODE_STEPS:
+        untuned |= long
     values |= own or untuned
     by_algo = {name: values.pop(f"with_{name}", {}) for name in ("a2c", "ppo")}
     if chosen.preset == "paper":
