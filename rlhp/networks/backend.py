@@ -3,38 +3,30 @@
 import contextlib
 import gc
 import os
-import sys
 from collections.abc import Iterator
 
-from rlhp.machine import muted_stderr
+from rlhp.machine import muted_stderr, packages_hidden
 
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some processors; twice as fast
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # two processes share one GPU
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
-# Keras loads each of these if it is installed, for features that rlhp does not use.
-_UNUSED = ("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch")
-
 
 @contextlib.contextmanager
 def _quick_import() -> Iterator[None]:
     """Saves a third of the time: the import makes a million objects, and none of them is garbage."""
-    hidden = [name for name in _UNUSED if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        for name in hidden:
-            del sys.modules[name]
         gc.freeze()
         if collecting:
             gc.enable()
 
 
-with muted_stderr(), _quick_import():
+with muted_stderr(), _quick_import(), packages_hidden("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch"):
     import keras
     import tensorflow as tf
 

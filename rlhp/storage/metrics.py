@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rlhp.machine import packages_hidden
 from rlhp.messages import Scalar
 from rlhp.storage.files import write_atomically
 
@@ -83,7 +84,8 @@ class _EventFile:
     """tensorboardX's records without its writer thread, which blocks for ever once the disk is full."""
 
     def __init__(self, folder: Path) -> None:
-        from tensorboardX.event_file_writer import EventsWriter
+        with packages_hidden("torch"):  # it would cost 200 MB and two seconds, for a type hint
+            from tensorboardX.event_file_writer import EventsWriter
 
         folder.mkdir(exist_ok=True)
         self._writer = EventsWriter(str(folder / "events"))

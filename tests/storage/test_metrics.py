@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -36,3 +38,12 @@ def test_resuming_drops_the_steps_that_will_be_redone_from_both_logs(tmp_path):
     assert following.read() == {"policy/x": [(10, 1), (20, 1), (30, 2)], "labels/y": [(10, 1), (20, 1), (30, 1)]}
     board = EventAccumulator(str(events)).Reload()
     assert [(event.step, event.value) for event in board.Scalars("policy/x")] == following.read()["policy/x"]
+
+
+def test_logging_leaves_pytorch_unloaded_and_importable(tmp_path):
+    (tmp_path / "torch.py").write_text("print('loaded')\nTensor = None")
+    program = (
+        "from pathlib import Path; from rlhp.storage.metrics import MetricsWriter; "
+        "MetricsWriter(Path('metrics'), Path('events'), {}, print); print('logging'); import torch"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split() == [b"logging", b"loaded"]
