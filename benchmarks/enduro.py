@@ -33,7 +33,7 @@ def main() -> None:
     labelling, episodes = (Screen(os.environ["DISPLAY"], title) for title in ("^rlhp", "Latest episode"))
     while run.poll() is None and not (labelling.window and episodes.window):
         time.sleep(SECONDS_A_LOOK)
-    labelling.xdotool("windowmove", labelling.window, "0", "0", "windowmove", episodes.window, "1100", "0")
+    labelling.xdotool("windowmove", labelling.window, "0", "0", "windowmove", episodes.window, "780", "0")
     while run.poll() is None and labels_in(folder) < LABELS:
         before = labelling.grey()
         time.sleep(SECONDS_A_LOOK)

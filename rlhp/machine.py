@@ -68,12 +68,14 @@ def prepare_libraries() -> None:
     """Call before they load. Every child inherits this."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    # glibc otherwise gives each thread a heap of its own, whose free space no other can use: 170 MB on Pong.
+    os.environ.setdefault("MALLOC_ARENA_MAX", str(max(1, cores() // 2)))
 
 
 @contextlib.contextmanager
 def libraries_prepared() -> Iterator[None]:
     """For a user's own process, whose later windows must not get pygame's dummy driver."""
-    unset = [name for name in (*_ENVIRONMENT, "RLHP_DEBUG") if name not in os.environ]
+    unset = [name for name in (*_ENVIRONMENT, "MALLOC_ARENA_MAX", "RLHP_DEBUG") if name not in os.environ]
     prepare_libraries()
     try:
         yield
