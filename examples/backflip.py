@@ -54,7 +54,8 @@ def main() -> None:
         "train_episode_steps": 500,
         "eval_episodes": 5,
     }
-    settings |= {"gamma": 0.99, "gae_lambda": 0.95, "scale_rewards": False, "lr": 7e-4, "initial_log_std": -0.3}
+    settings |= {"gamma": 0.99, "gae_lambda": 0.95, "lr": 7e-4, "initial_log_std": -0.3}
+    settings |= {"scale_rewards": False, "reward_changes": False}
     settings = {"test_mode": True} if options.short else settings
     run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 

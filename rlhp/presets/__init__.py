@@ -40,7 +40,7 @@ def _derived(spec: EnvSpec, limit: int | None) -> dict[str, Any]:
 
 
 def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
-    """A family's settings, under its table for this game or id (or `[untuned]`), then the paper's, then `[with_ALGO]`.
+    """A family's settings, under its table for this id (or `[untuned_long]`), then the paper's, then `[with_ALGO]`.
 
     `chosen` says whether the paper's and the test mode's are wanted, and `algo` what the user asked for.
     """
@@ -51,10 +51,8 @@ def preset(spec: EnvSpec, chosen: Settings, algo: str | None) -> dict[str, Any]:
     games = values.pop("tuned", {})
     if games and chosen.preset != "paper":
         values |= games.get(atari.game_of(spec), {})
-    untuned, long = values.pop("untuned", {}), values.pop("untuned_long", {})
-    if (spec.max_episode_steps or 0) >= _LONG_EPISODE_STEPS:
-        untuned |= long
-    values |= own or untuned
+    long = values.pop("untuned_long", {})
+    values |= own or (long if (spec.max_episode_steps or 0) >= _LONG_EPISODE_STEPS else {})
     by_algo = {name: values.pop(f"with_{name}", {}) for name in ("a2c", "ppo")}
     if chosen.preset == "paper":
         paper = _read("paper")
