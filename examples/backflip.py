@@ -36,9 +36,7 @@ def turns(observations: np.ndarray) -> float:
 
 
 def judge(left: Any, right: Any) -> str:
-    """Likes backward turns, and more so high off the ground."""
-    a, b = (turns(side.observations) * side.observations[:, HEIGHT].mean() for side in (left, right))
-    return "left" if a > b else "right"
+    return "left" if turns(left.observations) > turns(right.observations) else "right"
 
 
 def main() -> None:
@@ -48,14 +46,9 @@ def main() -> None:
     parser.add_argument("--short", action="store_true", help="only show that it runs")
     options = parser.parse_args()
 
-    settings: dict[str, Any] = {
-        "n_prefs": 300,
-        "million_timesteps": 1.2,
-        "train_episode_steps": 500,
-        "eval_episodes": 5,
-    }
-    settings |= {"gamma": 0.99, "gae_lambda": 0.95, "lr": 7e-4, "initial_log_std": -0.3}
-    settings |= {"scale_rewards": False, "reward_changes": False}
+    settings: dict[str, Any] = {"n_prefs": 300, "million_timesteps": 1, "train_episode_steps": 500, "eval_episodes": 5}
+    settings |= {"gae_lambda": 0.95, "reward_changes": False, "lockstep": True}  # in lockstep, a seed repeats
+    settings |= {"initial_log_std": 0, "ent_coef": 0.01}  # or it soon settles for lying on its back
     settings = {"test_mode": True} if options.short else settings
     run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 
