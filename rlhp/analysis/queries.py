@@ -1,4 +1,4 @@
-"""New pairs as files, with a sheet to fill in."""
+"""New queries as files, with a sheet to fill in."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -9,6 +9,8 @@ from rlhp.core.errors import ReplayError, UsageError
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
+from rlhp.exchange.sheet import CLIP_COLUMNS
+from rlhp.preferences.filling import filled
 from rlhp.preferences.selection import choose_pairs
 from rlhp.reward.dataset import Dataset
 from rlhp.runs.stored import StoredRun
@@ -24,50 +26,57 @@ _DRAWN_SEGMENTS = 16  # those whose every step is drawn are slow to make
 _SIDES = ("left", "right")
 
 
-def export(run: StoredRun, database: Database, folder: Path, n: int, kind: str, report: Callable[[float], None]) -> int:
-    """Returns the number of pairs. They are in the database before any file names them."""
+def export(
+    run: StoredRun, database: Database, folder: Path, n: int, size: int, kind: str, report: Callable[[float], None]
+) -> int:
+    """Returns the number of queries, each of `size` clips. They are in the database before any file names them."""
     with closing(Renderer(run.spec)) as renderer:
 
         def filmed(capture: Capture) -> list[list[tuple[Recording, bytes]]]:
-            pairs, found, defects = _pairs(run, database, n, capture), [], []
-            for done, pair in enumerate(pairs, 1):
+            chosen, found, defects = _choose(run, database, n, size, capture), [], []
+            for done, recordings in enumerate(chosen, 1):
                 try:
-                    clips = [renderer.submit_watched(side).result() for side in pair]
+                    clips = [renderer.submit_watched(recording).result() for recording in recordings]
                 except ReplayError:
                     return filmed(next_capture(run.spec, capture))
                 if defect := defect_of(*clips):
                     defects.append(defect)
                 else:
-                    found.append([(side, clip.mp4) for side, clip in zip(pair, clips, strict=True)])
-                report(done / len(pairs))
+                    found.append([(recording, clip.mp4) for recording, clip in zip(recordings, clips, strict=True)])
+                report(done / len(chosen))
             if not found:
                 raise UsageError(f"{run.spec.id}'s clips are {defects[0]}, so nobody could judge them. Mend render().")
             return found
 
-        pairs = filmed(capture_for_clips(run.spec))
+        queries = filmed(capture_for_clips(run.spec))
     with database.transaction():
-        stored = [
-            database.add_query(database.add_segment(*left), database.add_segment(*right)) for left, right in pairs
-        ]
+        stored = [database.add_query(*(database.add_segment(*each) for each in query)) for query in queries]
         database.set_state(EXPORTED, [*(database.state(EXPORTED) or ()), *(query.id for query in stored)])
 
+    places = _SIDES if size == 2 else CLIP_COLUMNS[:size]
+    head = ("pair", "left_clip", "right_clip", "choice") if size == 2 else ("query", *places, "best", "worst", "choice")
     rows, parts = [], [pages.paragraph(run.settings.person.instructions, "plain")]
-    for number, pair in enumerate(pairs, 1):
-        names = [f"{number:04d}_{side}_{r.segment.id}.{kind}" for side, (r, _) in zip(_SIDES, pair, strict=True)]
-        for name, (_, clip) in zip(names, pair, strict=True):
+    for number, query in enumerate(queries, 1):
+        names = [f"{number:04d}_{place}_{r.segment.id}.{kind}" for place, (r, _) in zip(places, query, strict=False)]
+        for name, (_, clip) in zip(names, query, strict=True):
             write_atomically(folder / name, clip if kind == "mp4" else gif.encode(mp4.decode(clip), run.spec.fps))
-        rows.append({"pair": number, "left_clip": names[0], "right_clip": names[1]})
-        parts.append(pages.clips(names, f"Pair {number}"))
-    write_atomically(folder / "index.html", pages.page(f"Pairs from {run.spec.id}", parts))
-    write_atomically(folder / SHEET, to_csv(("pair", "left_clip", "right_clip", "choice"), rows))
-    return len(pairs)
+        rows.append(dict(zip(head, (number, *names), strict=False)))
+        if size == 2:
+            parts.append(pages.clips(names, f"Pair {number}"))
+        else:
+            numbered = (pages.clips([name], f"Clip {i}") for i, name in enumerate(names, 1))
+            parts += [pages.heading(f"Query {number}"), pages.row(numbered)]
+    title = f"{'Pairs' if size == 2 else 'Queries'} from {run.spec.id}"
+    write_atomically(folder / "index.html", pages.page(title, parts))
+    write_atomically(folder / SHEET, to_csv(head, rows))
+    return len(queries)
 
 
-def _pairs(run: StoredRun, database: Database, n: int, capture: Capture) -> list[tuple[Recording, Recording]]:
-    """Chosen as the run would choose them."""
+def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capture) -> list[tuple[Recording, ...]]:
+    """As the run would."""
     settings, purpose = run.settings, f"export {len(database.state(EXPORTED) or ())}"
     least = _DRAWN_SEGMENTS if cameras(run.spec, capture) else settings.selection.pool_sample
-    played = run.new_segments(max(2 * n, least), purpose, capture)
+    played = run.new_segments(max(size * n, least), purpose, capture)
     sample = list({recording.segment.id: recording for recording in played}.values())
     segments, rng, returns = [r.segment for r in sample], generator(settings.run.seed, purpose), None
     if run.has_ensemble and settings.selection.measure != "uniform":
@@ -85,4 +94,4 @@ def _pairs(run: StoredRun, database: Database, n: int, capture: Capture) -> list
     )
     if not pairs:
         raise UsageError(f"Every pair of the segments that {run.spec.id} shows has been asked already.")
-    return [(sample[a], sample[b]) for a, b in pairs]
+    return [filled((sample[a], sample[b]), sample, size, rng) for a, b in pairs]

@@ -35,11 +35,13 @@ def export_prefs(arguments: argparse.Namespace) -> int:
 
 def export_queries(arguments: argparse.Namespace) -> int:
     from rlhp.analysis import queries
+    from rlhp.runs.settings import validate
     from rlhp.runs.stored import StoredRun
     from rlhp.storage.files import empty_folder
 
     terminal = Terminal()
     run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
+    size = validate(arguments.given, run.settings.flat()).selection.query_size
     if not run.spec.renders:
         raise UsageError(f"{run.spec.id} has no rgb_array among its render_modes, so there are no clips to export.")
     with run.folder.writing(), run.folder.open_database() as database, terminal.progress():
@@ -49,12 +51,16 @@ def export_queries(arguments: argparse.Namespace) -> int:
             database,
             folder,
             arguments.n,
+            size,
             arguments.format,
             lambda share: terminal.show_share(share, "of the clips"),
         )
     sheet = arguments.folder / queries.SHEET
-    say(f"Wrote {count:,} pairs to {arguments.folder}; index.html there shows them side by side.")
-    say(f"Fill in the column choice with left, right, equal or skip. Then: rlhp import_prefs {arguments.run} {sheet}")
+    noun, task = "pairs", "Fill in the column choice with left, right, equal or skip."
+    if size > 2:
+        noun, task = "queries", "Fill in the columns best and worst with clips' numbers, or choice with equal or skip."
+    say(f"Wrote {count:,} {noun} to {arguments.folder}; index.html there shows them side by side.")
+    say(f"{task} Then: rlhp import_prefs {arguments.run} {sheet}")
     return 0
 
 

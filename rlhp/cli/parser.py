@@ -166,9 +166,11 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
 
     parser = add_for_run("export_prefs", "write the labels to a file", exchanging.export_prefs, ["debug"])
     parser.add_argument("file", type=Path, metavar="FILE", help=".csv or .jsonl; .npz adds the segments")
-    parser = add_for_run("export_queries", "write pairs for labelling elsewhere", exchanging.export_queries, ["debug"])
+    parser = add_for_run(
+        "export_queries", "write queries for labelling elsewhere", exchanging.export_queries, ["query_size", "debug"]
+    )
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder, for the clips and queries.csv")
-    parser.add_argument("--n", type=whole_number(1, 10_000), default=50, metavar="N", help="pairs (default: 50)")
+    parser.add_argument("--n", type=whole_number(1, 10_000), default=50, metavar="N", help="queries (default: 50)")
     parser.add_argument("--format", choices=("mp4", "gif"), default="mp4", help="of the clips")
     parser = add_for_run(
         "import_prefs", "read a filled-in sheet, or labels with their segments", exchanging.import_prefs, ["debug"]

@@ -103,6 +103,7 @@ class SelectionSettings(Section):
     measure: Literal["uniform", "disagreement", "entropy"] = setting(
         "disagreement", "how pairs are chosen", flat="query"
     )
+    query_size: int = setting(2, "clips in a query; of more than 2, the best and the worst are picked", ge=2, le=6)
     n_candidates: int = setting(10, "pairs considered for each one asked", ge=1, le=1000)
     pool_sample: int = setting(128, "segments scored for each round", ge=2)
 

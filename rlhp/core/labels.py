@@ -1,32 +1,123 @@
 """Queries and their answers."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+MAX_QUERY_SIZE = 6
 
 Choice = Literal["left", "right", "equal", "skip"]
 Source = Literal["human", "synthetic", "model", "imported"]
 
 
 @dataclass(frozen=True)
-class Query:
-    """`left` and `right` are segments' ids, on the sides where they are shown."""
+class BestWorst:
+    """Positions among a query's clips, from 0."""
 
-    id: int
-    left: str
-    right: str
-    repeat_of: int | None
+    best: int
+    worst: int
+
+    def __str__(self) -> str:
+        return f"best {self.best}, worst {self.worst}"
+
+
+Answer = Choice | BestWorst
+
+
+class AnswerError(ValueError):
+    """The answer does not fit its query."""
+
+
+def checked(answer: Answer, size: int) -> Answer:
+    """The answer as it is stored for a query of `size` clips: for a pair, always a choice."""
+    if not isinstance(answer, BestWorst):
+        if size > 2 and answer in ("left", "right"):
+            raise AnswerError(f"This query has {size} clips, so {answer!r} is no answer. Give best and worst.")
+        return answer
+    for name, position in (("best", answer.best), ("worst", answer.worst)):
+        if not 0 <= position < size:
+            raise AnswerError(f"{name} is {position}, and this query's clips are 0 to {size - 1}.")
+    if answer.best == answer.worst:
+        raise AnswerError("best and worst are the same clip. If all are alike, give the choice 'equal'.")
+    return answer if size > 2 else "left" if answer.best == 0 else "right"
 
 
 @dataclass(frozen=True)
-class Label:
-    """The predictions are the ensemble's P(left): before it trained on the label, and most lately."""
+class Query:
+    """clips: segments' ids, in the order in which they are shown. `left` and `right` are the first two."""
+
+    id: int
+    clips: tuple[str, ...]
+    repeat_of: int | None
+
+    @property
+    def left(self) -> str:
+        return self.clips[0]
+
+    @property
+    def right(self) -> str:
+        return self.clips[1]
+
+
+@dataclass(frozen=True)
+class Preference:
+    """An answer about some clips. `left`, `right` and `choice` are its headline pair, the first of `pairs()`."""
+
+    clips: tuple[str, ...]
+    answer: Answer
+
+    def pairs(self) -> list[tuple[str, str, Choice]]:
+        """The comparisons that it implies, as (left id, right id, choice). Left is the clip that was shown earlier.
+
+        Of K clips, the best beats the worst and each other one, which each beat the worst: 2K − 3.
+        `equal` and `skip` hold between neighbours: K − 1.
+        """
+        clips, answer = self.clips, self.answer
+        if not isinstance(answer, BestWorst):
+            return [(left, right, answer) for left, right in itertools.pairwise(clips)]
+        best, worst = answer.best, answer.worst
+        middle = [i for i in range(len(clips)) if i not in (best, worst)]
+        wins = [(best, worst), *((best, i) for i in middle), *((i, worst) for i in middle)]
+        return [(clips[a], clips[b], "left") if a < b else (clips[b], clips[a], "right") for a, b in wins]
+
+    @property
+    def left(self) -> str:
+        return self.pairs()[0][0]
+
+    @property
+    def right(self) -> str:
+        return self.pairs()[0][1]
+
+    @property
+    def choice(self) -> Choice:
+        return self.pairs()[0][2]
+
+    @property
+    def best(self) -> int | None:
+        """A position in `clips`. None for a pair, a tie or a skip."""
+        return self.answer.best if isinstance(self.answer, BestWorst) else None
+
+    @property
+    def worst(self) -> int | None:
+        return self.answer.worst if isinstance(self.answer, BestWorst) else None
+
+    def answer_for(self, clips: Sequence[str]) -> Answer:
+        """The same answer, to these same clips in another order."""
+        if tuple(clips) == self.clips:
+            return self.answer
+        if isinstance(self.answer, BestWorst):
+            return BestWorst(clips.index(self.clips[self.answer.best]), clips.index(self.clips[self.answer.worst]))
+        return opposite(self.answer)
+
+
+@dataclass(frozen=True)
+class Label(Preference):
+    """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately."""
 
     id: int
     query: int
-    left: str
-    right: str
     repeat_of: int | None
-    choice: Choice
     labeller: str
     source: Source
     created: float

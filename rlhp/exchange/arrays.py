@@ -12,11 +12,12 @@ import numpy as np
 from gymnasium import spaces
 
 from rlhp.core.errors import UsageError
+from rlhp.core.labels import MAX_QUERY_SIZE, Answer, AnswerError, BestWorst, Choice, Preference, checked
 from rlhp.core.segments import Segment
 from rlhp.core.spaces import Picture
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import atari
-from rlhp.exchange.sheet import Answer, choice_in
+from rlhp.exchange.sheet import Row, choice_in
 from rlhp.storage.text import read_bounded
 
 MOST_MIB = 2048  # of the file, of its arrays, and of its segments as the ensemble reads them
@@ -34,7 +35,7 @@ def name_of(path: tuple[str | int, ...]) -> str:
 class Labelled:
     """The answers name the segments by their ids."""
 
-    answers: list[Answer]
+    answers: list[Row]
     segments: list[Segment]
 
 
@@ -45,25 +46,61 @@ def read(path: Path, spec: EnvSpec) -> Labelled:
     file.require("length", lengths >= steps, "is less than its steps")
     if len(steps) * spec.segment_bytes(int(lengths.max(initial=1))) > MOST_MIB << 20:
         raise file.refusal("length", f"makes the segments larger than the limit of {MOST_MIB:,} MiB")
-    left = file.whole_numbers("left", None, 0, len(steps) - 1)
-    if len(left) > MOST_LABELS:
-        raise file.refusal("left", f"has {len(left):,} labels, and the limit is {MOST_LABELS:,}")
-    right = file.whole_numbers("right", len(left), 0, len(steps) - 1)
-    choices = []
-    for row, text in enumerate(file.texts("choice", len(left))):
-        if (choice := choice_in(text)) is None:
-            raise file.refusal(f"choice[{row}]", f"is {text[:40]!r}. Write left, right, equal or skip")
-        choices.append(choice)
-    labellers, sources = (file.texts(n, len(left)) if file.has(n) else [""] * len(left) for n in ("labeller", "source"))
+    queries = (_queries if file.has("clips") else _pairs)(file, len(steps))
+    count = len(queries)
+    labellers, sources = (file.texts(n, count) if file.has(n) else [""] * count for n in ("labeller", "source"))
 
     segments = _segments(file, steps, lengths, spec) if len(steps) else []
     answers = [
-        Answer(row, segments[a].id, segments[b].id, choice, labeller, source.lower())
-        for row, (a, b, choice, labeller, source) in enumerate(
-            zip(left, right, choices, labellers, sources, strict=True)
-        )
+        Row(tuple(segments[i].id for i in shown), answer, row, labellers[row], sources[row].lower())
+        for row, (shown, answer) in enumerate(queries)
     ]
-    return Labelled(answers, [segments[row] for row in np.union1d(left, right)])
+    return Labelled(answers, [segments[i] for i in sorted({i for shown, _ in queries for i in shown})])
+
+
+def _limit(file: "_File", name: str, count: int) -> None:
+    if count > MOST_LABELS:
+        raise file.refusal(name, f"has {count:,} labels, and the limit is {MOST_LABELS:,}")
+
+
+def _choice(file: "_File", row: int, text: str) -> Choice:
+    if (choice := choice_in(text)) is None:
+        raise file.refusal(f"choice[{row}]", f"is {text[:40]!r}. Write left, right, equal or skip")
+    return choice
+
+
+def _pairs(file: "_File", segments: int) -> list[tuple[list[int], Answer]]:
+    """Each label's rows of the segments' arrays, and its answer."""
+    left = file.whole_numbers("left", None, 0, segments - 1)
+    _limit(file, "left", len(left))
+    right = file.whole_numbers("right", len(left), 0, segments - 1)
+    texts = file.texts("choice", len(left))
+    return [([left[row], right[row]], _choice(file, row, text)) for row, text in enumerate(texts)]
+
+
+def _queries(file: "_File", segments: int) -> list[tuple[list[int], Answer]]:
+    """As `_pairs`, from `clips`. Whatever the file holds of the headline pairs must agree, or one was edited alone."""
+    clips = file.table("clips", range(2, MAX_QUERY_SIZE + 1), -1, segments - 1)
+    _limit(file, "clips", count := len(clips))
+    sizes = (clips >= 0).cumprod(1).sum(1)
+    file.require("clips", (sizes >= 2) & (sizes == (clips >= 0).sum(1)), "needs two segments or more, and then any -1")
+    best, worst = (file.whole_numbers(name, count, -1, MAX_QUERY_SIZE - 1).tolist() for name in ("best", "worst"))
+    texts = file.texts("choice", count) if file.has("choice") else [""] * count
+    sides = {name: file.whole_numbers(name, count, 0, segments - 1) for name in ("left", "right") if file.has(name)}
+    queries = []
+    for row, text in enumerate(texts):
+        shown, is_picked = clips[row, : sizes[row]].tolist(), max(best[row], worst[row]) >= 0
+        try:
+            answer = checked(BestWorst(best[row], worst[row]) if is_picked else _choice(file, row, text), len(shown))
+        except AnswerError as error:
+            raise file.refusal(f"label {row}", f"does not fit clips[{row}]: {str(error).removesuffix('.')}") from None
+        headline = Preference(tuple(map(str, shown)), answer)
+        stated = {name: str(side[row]) for name, side in sides.items()}
+        for name, value in (stated | ({"choice": _choice(file, row, text)} if text else {})).items():
+            if value != getattr(headline, name):
+                raise file.refusal(f"{name}[{row}]", "contradicts clips, best and worst. Mend it, or leave it out")
+        queries.append((shown, answer))
+    return queries
 
 
 def _segments(file: "_File", steps: np.ndarray, lengths: np.ndarray, spec: EnvSpec) -> list[Segment]:
@@ -142,9 +179,19 @@ class _File:
         return array
 
     def whole_numbers(self, name: str, count: int | None, least: int, most: int) -> np.ndarray:
-        array = self._column(name, count, "iuf", "whole numbers")
+        return self._whole(name, self._column(name, count, "iuf", "whole numbers"), least, most)
+
+    def table(self, name: str, widths: range, least: int, most: int) -> np.ndarray:
+        """Rows of whole numbers."""
+        array = self._array(name, "iuf", "whole numbers")
+        if array.ndim != 2 or array.shape[1] not in widths:
+            raise self.refusal(name, f"has the shape {list(array.shape)}, and needs [n, {widths[0]} to {widths[-1]}]")
+        return self._whole(name, array, least, most)
+
+    def _whole(self, name: str, array: np.ndarray, least: int, most: int) -> np.ndarray:
         holds = (least <= array) & (array <= most) & (array == np.trunc(array))
-        self.require(name, holds, f"is not a whole number from {least:,} to {most:,}")
+        problem = "is not a whole number" if array.ndim == 1 else "has a value that is not a whole number"
+        self.require(name, holds if array.ndim == 1 else holds.all(1), f"{problem} from {least:,} to {most:,}")
         return array.astype(int)
 
     def texts(self, name: str, count: int) -> list[str]:

@@ -1,6 +1,7 @@
 """A run's labels as a table, or with their segments as plain arrays."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from rlhp.core.labels import Label
 from rlhp.core.spaces import at
 from rlhp.core.spec import EnvSpec
 from rlhp.exchange.arrays import name_of
+from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.storage.database import Database
 from rlhp.storage.files import pack
 from rlhp.storage.tables import to_csv
@@ -17,24 +19,42 @@ from rlhp.storage.tables import to_csv
 _COLUMNS = ("id", "left_clip", "right_clip", "choice", "labeller", "source", "created", "seconds", "policy_step")
 
 
-def _row(label: Label) -> dict[str, Any]:
-    created = datetime.fromtimestamp(label.created, UTC).isoformat(timespec="seconds")
-    own = {"left_clip": f"{label.left}.mp4", "right_clip": f"{label.right}.mp4", "created": created}
-    return {name: own.get(name) or getattr(label, name) for name in _COLUMNS}
+def _width(labels: Sequence[Label]) -> int:
+    return max((len(label.clips) for label in labels), default=2)
+
+
+def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
+    """The columns and the rows. Those for whole queries are there only if one has more than two clips."""
+    labels = database.labels()
+    width = _width(labels)
+    columns = (*_COLUMNS, *CLIP_COLUMNS[:width], "best", "worst") if width > 2 else _COLUMNS
+
+    def row(label: Label) -> dict[str, Any]:
+        clips = dict.fromkeys(CLIP_COLUMNS) | {CLIP_COLUMNS[i]: f"{name}.mp4" for i, name in enumerate(label.clips)}
+        own = clips | {
+            "left_clip": f"{label.left}.mp4",
+            "right_clip": f"{label.right}.mp4",
+            "created": datetime.fromtimestamp(label.created, UTC).isoformat(timespec="seconds"),
+            "best": None if label.best is None else label.best + 1,
+            "worst": None if label.worst is None else label.worst + 1,
+        }
+        return {name: own[name] if name in own else getattr(label, name) for name in columns}
+
+    return columns, [row(label) for label in labels]
 
 
 def as_csv(database: Database) -> bytes:
-    return to_csv(_COLUMNS, map(_row, database.labels()))
+    return to_csv(*_table(database))
 
 
 def as_json_lines(database: Database) -> bytes:
-    return "".join(json.dumps(_row(label)) + "\n" for label in database.labels()).encode()
+    return "".join(json.dumps(row) + "\n" for row in _table(database)[1]).encode()
 
 
 def as_arrays(database: Database, spec: EnvSpec) -> bytes:
     """docs/exchange.md describes the arrays."""
     labels = database.labels()
-    index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels for n in (label.left, label.right)))}
+    index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels for n in label.clips))}
     segments = [database.segment(name) for name in index]
     arrays: dict[str, Any] = {
         **{side: np.array([index[getattr(label, side)] for label in labels], int) for side in ("left", "right")},
@@ -46,6 +66,11 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         "steps": np.array([segment.steps for segment in segments], int),
         "length": np.array([segment.length for segment in segments], int),
     }
+    if (width := _width(labels)) > 2:
+        rows = [[index[name] for name in label.clips] for label in labels]
+        arrays["clips"] = np.array([row + [-1] * (width - len(row)) for row in rows], int)
+        for name in ("best", "worst"):
+            arrays[name] = np.array([-1 if label.best is None else getattr(label, name) for label in labels], int)
     if segments:
         arrays["actions"] = _padded([spec.actions.decode(segment.actions) for segment in segments])
         layout = spec.observations

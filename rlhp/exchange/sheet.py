@@ -10,19 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rlhp.core.errors import UsageError
-from rlhp.core.labels import Choice
+from rlhp.core.labels import MAX_QUERY_SIZE, Answer, BestWorst, Choice, Preference, checked
 from rlhp.storage.tables import unguarded
 from rlhp.storage.text import read_text
 
 MOST_MIB = 20
 _SEPARATORS = ",;\t|"
 _ROWS_BEFORE_THE_HEAD = 50
-_NEEDED = ("left_clip", "right_clip", "choice")
+CLIP_COLUMNS = tuple(f"clip_{number}" for number in range(1, MAX_QUERY_SIZE + 1))
+_SIDES, _PICKS = ("left_clip", "right_clip"), ("best", "worst")
+_FOR_PAIRS, _FOR_MORE = (*_SIDES, "choice"), (*CLIP_COLUMNS[:2], *_PICKS)  # a head needs either
 # Crowd platforms put "Input." and "Answer." before the columns' names.
 _COLUMNS = {
-    **dict.fromkeys(("leftclip", "inputleftclip"), "left_clip"),
-    **dict.fromkeys(("rightclip", "inputrightclip"), "right_clip"),
-    **dict.fromkeys(("choice", "answerchoice"), "choice"),
+    **{prefix + name.replace("_", ""): name for name in (*_SIDES, *CLIP_COLUMNS) for prefix in ("", "input")},
+    **{prefix + name: name for name in ("choice", *_PICKS) for prefix in ("", "answer")},
     **dict.fromkeys(("labeller", "labeler", "workerid"), "labeller"),
     "source": "source",
 }
@@ -34,24 +35,22 @@ _SPELLINGS: dict[Choice, tuple[str, ...]] = {
 }
 _CHOICES = {spelling: choice for choice, spellings in _SPELLINGS.items() for spelling in spellings}
 _SEGMENT_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
+_CLIP_NUMBER = re.compile(r"(?:clip)?[ _#]*([1-9])(?:[.,]0*)?")  # a column with gaps may be saved as decimals
 _INVISIBLE = "\ufeff\u200b"
 
 
 @dataclass(frozen=True)
-class Answer:
-    """left, right: segments' ids. labeller and source are empty where the sheet does not tell."""
+class Row(Preference):
+    """labeller and source are empty where the file does not tell."""
 
-    row: int
-    left: str
-    right: str
-    choice: Choice
+    number: int
     labeller: str
     source: str
 
 
 @dataclass(frozen=True)
 class Sheet:
-    answers: list[Answer]
+    answers: list[Row]
     unanswered: int
 
 
@@ -63,10 +62,10 @@ def read(path: Path) -> Sheet:
     text = read_text(path, "sheet", MOST_MIB)
     answers, unanswered = [], 0
     for row, cells in (_json_rows if text.lstrip().startswith('{"') else _csv_rows)(path, text):
-        if cells.get("choice"):
-            answers.append(_answer(path, row, cells))
+        if _is_answered(cells):
+            answers.append(_row(path, row, cells))
         else:
-            unanswered += bool(_SEGMENT_ID.search(cells.get("left_clip", "").lower()))
+            unanswered += any(_clip_in(cells.get(column, "")) for column in ("left_clip", "clip_1"))
     return Sheet(answers, unanswered)
 
 
@@ -74,17 +73,65 @@ def choice_in(text: str) -> Choice | None:
     return _CHOICES.get(re.sub(r"""['"‘’“”]|\.$""", "", unicodedata.normalize("NFKC", text).lower()).strip())
 
 
-def _answer(path: Path, row: int, cells: Mapping[str, str]) -> Answer:
-    if (choice := choice_in(cells["choice"])) is None:
-        raise refusal(path, row, f"the choice {cells['choice'][:40]!r} is unclear. Write left, right, equal or skip.")
-    sides = []
-    for column in ("left_clip", "right_clip"):
-        if not (ids := _SEGMENT_ID.findall(cells.get(column, "").lower())):
-            raise refusal(path, row, f"{column} is {cells.get(column, '')[:60]!r}, which names no exported clip.")
-        sides.append(ids[-1])  # a web address may hold other ids before the file's name
-    return Answer(
-        row, sides[0], sides[1], choice, unguarded(cells.get("labeller", "")), cells.get("source", "").lower()
-    )
+def _is_answered(cells: Mapping[str, str]) -> bool:
+    return any(cells.get(column) for column in ("choice", *_PICKS))
+
+
+def _clip_in(text: str) -> str | None:
+    """A web address may hold other ids before the file's name."""
+    return next(reversed(_SEGMENT_ID.findall(text.lower())), None)
+
+
+def _row(path: Path, row: int, cells: Mapping[str, str]) -> Row:
+    try:
+        clips = _clips(cells)
+        answer = _answer(cells, clips)
+    except ValueError as error:
+        raise refusal(path, row, str(error)) from None
+    return Row(clips, answer, row, unguarded(cells.get("labeller", "")), cells.get("source", "").lower())
+
+
+def _clips(cells: Mapping[str, str]) -> tuple[str, ...]:
+    size = max((number for number, column in enumerate(CLIP_COLUMNS, 1) if cells.get(column)), default=0)
+    clips = []
+    for column in CLIP_COLUMNS[: max(size, 2)] if size or "left_clip" not in cells else _SIDES:
+        if not (clip := _clip_in(cells.get(column, ""))):
+            raise ValueError(f"{column} is {cells.get(column, '')[:60]!r}, which names no exported clip.")
+        clips.append(clip)
+    return tuple(clips)
+
+
+def _answer(cells: Mapping[str, str], clips: tuple[str, ...]) -> Answer:
+    """`export_prefs` writes the headline pair's choice beside best and worst. Then the two must agree."""
+    written, size = cells.get("choice", ""), len(clips)
+    choice = choice_in(written)
+    advice = "Write left, right, equal or skip." if size == 2 else "Fill in best and worst, or write equal or skip."
+    if written and choice is None:
+        raise ValueError(f"the choice {written[:40]!r} is unclear. {advice}")
+    if choice and not any(cells.get(column) for column in _PICKS):
+        if size > 2 and choice in ("left", "right"):
+            raise ValueError(f"the choice {choice} is no answer to {size} clips. {advice}")
+        return choice
+    best, worst = (_position(column, cells.get(column, ""), clips) for column in _PICKS)
+    if best == worst:
+        raise ValueError(f"best and worst are both clip {best + 1}. If all are alike, write only equal, under choice.")
+    picked = Preference(clips, checked(BestWorst(best, worst), size))
+    if choice not in (None, picked.choice):
+        raise ValueError(f"the choice {choice} contradicts best and worst. Empty one or the other.")
+    return picked.answer
+
+
+def _position(column: str, text: str, clips: tuple[str, ...]) -> int:
+    """From a clip's number, which counts from 1, or from its name."""
+    if (clip := _clip_in(text)) in clips:
+        return clips.index(clip)
+    number = _CLIP_NUMBER.fullmatch(unicodedata.normalize("NFKC", text).lower())
+    if not number or int(number[1]) > len(clips):
+        raise ValueError(
+            f"{column} is {repr(text[:40]) if text else 'empty'}. Give best and worst each a clip's number, from 1 to "
+            f"{len(clips)}; or leave both empty, and write equal or skip under choice."
+        )
+    return int(number[1]) - 1
 
 
 def _tidy(cell: str) -> str:
@@ -92,11 +139,15 @@ def _tidy(cell: str) -> str:
 
 
 def _names(cells: Sequence[str]) -> list[str | None]:
-    return [_COLUMNS.get(re.sub(r"[\W_]", "", cell.lower())) if len(cell) < 60 else None for cell in cells]
+    """In a sheet of pairs, a column that is called best, say, is one of the user's own."""
+    names = [_COLUMNS.get(re.sub(r"[\W_]", "", cell.lower())) if len(cell) < 60 else None for cell in cells]
+    is_of_pairs = set(_FOR_PAIRS) <= set(names) and not set(_FOR_MORE) <= set(names)
+    return [None if is_of_pairs and name in (*CLIP_COLUMNS, *_PICKS) else name for name in names]
 
 
 def _is_head(cells: Sequence[str]) -> bool:
-    return set(_NEEDED) <= set(_names(cells))
+    names = set(_names(cells))
+    return set(_FOR_PAIRS) <= names or set(_FOR_MORE) <= names
 
 
 def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -104,7 +155,8 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
     top = text.split("\n", _ROWS_BEFORE_THE_HEAD)[:_ROWS_BEFORE_THE_HEAD]
     separator = next((s for line in top for s in _SEPARATORS if _is_head(line.split(s))), None)
     if separator is None:
-        raise UsageError(f"{path} has no row that names the columns {', '.join(_NEEDED)}. Keep the sheet's first row.")
+        wanted = f"{', '.join(_FOR_PAIRS)}; or {', '.join(_FOR_MORE)}"
+        raise UsageError(f"{path} has no row that names the columns {wanted}. Keep the sheet's first row.")
     names: list[str | None] = []
     row = 0
     try:
@@ -119,7 +171,7 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
                     raise refusal(path, row, f"two columns are called {name}. Keep one.")
             elif names:
                 found = {name: _tidy(cell) for name, cell in zip(names, cells, strict=False) if name}
-                if not found.get("choice") and any(_tidy(c).lower() in _CHOICES for c in cells[len(names) :]):
+                if not _is_answered(found) and any(_tidy(c).lower() in _CHOICES for c in cells[len(names) :]):
                     raise refusal(path, row, "the answer stands to the right of the last column. Move it under choice.")
                 yield row, found
             elif any(_SEGMENT_ID.search(cell.lower()) for cell in cells):

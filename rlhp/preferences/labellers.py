@@ -2,11 +2,14 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
-from rlhp.core.labels import Label, opposite
+from rlhp.core.labels import Choice, Label, opposite
+
+MODEL = "labeller_model"  # a key of the database's state: what the reward process makes of each labeller
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,11 @@ class Share:
 
 @dataclass(frozen=True)
 class Labeller:
-    """left: of the answers that took a side. Agreement: on pairs answered twice, skips aside."""
+    """left: of the answers that took a side, those whose better clip was shown before the worse.
+
+    Agreement: on pairs answered twice, implied ones included, skips aside.
+    The last four are the reward process's estimates, where it has made any. A noise of 1 is the typical labeller's.
+    """
 
     name: str
     labels: int
@@ -32,6 +39,10 @@ class Labeller:
     self_agreement: Share
     agreement_with_others: Share
     predicted: Share
+    random_share: float | None
+    noise: float | None
+    tie_share: float | None
+    careless: bool
 
 
 def predicted(labels: Sequence[Label]) -> Share:
@@ -45,27 +56,39 @@ def predicted(labels: Sequence[Label]) -> Share:
     )
 
 
-def describe_labellers(labels: Sequence[Label]) -> list[Labeller]:
+def describe_labellers(labels: Sequence[Label], model: Mapping[str, Mapping[str, Any]] | None = None) -> list[Labeller]:
+    """model: what the database's state holds under `MODEL`."""
     by_name: dict[str, list[Label]] = defaultdict(list)
-    by_pair: dict[frozenset[str], list[Label]] = defaultdict(list)
+    by_pair: dict[frozenset[str], list[tuple[str, Choice]]] = defaultdict(list)  # with the lower id on the left
     for label in labels:
         by_name[label.labeller].append(label)
-        if label.choice != "skip":
-            by_pair[frozenset((label.left, label.right))].append(label)
+        for left, right, choice in label.pairs():
+            if choice != "skip":
+                by_pair[frozenset((left, right))].append((label.labeller, choice if left < right else opposite(choice)))
 
     agreements: dict[tuple[str, bool], list[bool]] = defaultdict(list)  # by (name, whether with oneself)
     for answers in by_pair.values():
-        for a, b in itertools.combinations(answers, 2):
-            agree = a.choice == (b.choice if a.left == b.left else opposite(b.choice))
-            for name in {a.labeller, b.labeller}:
-                agreements[name, a.labeller == b.labeller].append(agree)
+        for (one, first), (other, second) in itertools.combinations(answers, 2):
+            for name in {one, other}:
+                agreements[name, one == other].append(first == second)
 
     def describe(name: str, own: list[Label]) -> Labeller:
         seconds = [label.seconds for label in own if label.seconds is not None]
         left = Share.of([label.choice == "left" for label in own if label.choice in ("left", "right")])
         with_self, with_others = Share.of(agreements[name, True]), Share.of(agreements[name, False])
+        estimates = (model or {}).get(name, {})
         return Labeller(
-            name, len(own), median(seconds) if seconds else None, left, with_self, with_others, predicted(own)
+            name,
+            len(own),
+            median(seconds) if seconds else None,
+            left,
+            with_self,
+            with_others,
+            predicted(own),
+            random_share=estimates.get("random_share"),
+            noise=estimates.get("noise"),
+            tie_share=estimates.get("tie_share"),
+            careless=bool(estimates.get("careless")),
         )
 
     return sorted((describe(name, own) for name, own in by_name.items()), key=lambda labeller: -labeller.labels)

@@ -8,6 +8,7 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import cameras, next_capture
 from rlhp.envs.recorder import Joiner
+from rlhp.preferences.filling import filled
 from rlhp.preferences.pool import Pool
 from rlhp.preferences.selection import Pair, choose_pairs
 from rlhp.runtime.messages import Experience, Message, PoolSample, Scores
@@ -104,11 +105,13 @@ class PairSupply:
         self._awaited = [] if self.awaits_scores else None  # those scores still come, and are of no use
         self.segments_wanted = self.pool.received + self._most_at_once
 
-    def take(self, count: int) -> list[tuple[Recording, Recording]]:
-        """Up to `count` pairs. Once a sample is used up, it asks for new segments and a new sample."""
+    def take(self, count: int) -> list[tuple[Recording, ...]]:
+        """Up to `count` queries. Once a sample is used up, it asks for new segments and a new sample."""
         if not self._sample and (self._sampled_for is None or self.awaits_scores):
             return []
-        chosen = self._pairs_on_rare_ends(count) or self._pairs_from_sample(count)
+        sample = self._sample
+        pairs = self._pairs_on_rare_ends(count) or self._pairs_from_sample(count)
+        chosen = [filled(pair, sample, self._selection.query_size, self._rng) for pair in pairs]
         self._ends_shown += sum(side.segment.ended_early for pair in chosen for side in pair)
         return chosen
 

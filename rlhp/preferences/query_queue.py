@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rlhp.core.labels import Choice, Query, Source
+from rlhp.core.labels import Answer, Label, Query, Source
 from rlhp.core.segments import Recording
 from rlhp.preferences.progress import Progress
 from rlhp.storage.database import Database
@@ -18,14 +18,14 @@ class _Offer:
 
     query: Query
     given: dict[str, float] = field(default_factory=dict)
-    recordings: tuple[Recording, Recording] | None = None
+    recordings: tuple[Recording, ...] | None = None
 
 
 class QueryQueue:
-    """Safe to call from any thread. A lease keeps a pair from others; it reserves no budget."""
+    """Safe to call from any thread. A lease keeps a query from others; it reserves no budget."""
 
     def __init__(self, database: Database, progress: Progress, lease_seconds: float, reopened: bool = True) -> None:
-        """reopened: it begins with the pairs that were ready for a person when the run last stopped."""
+        """reopened: it begins with the queries that were ready for a person when the run last stopped."""
         self.database = database
         self.progress = progress
         self.counts = database.counts()
@@ -57,11 +57,11 @@ class QueryQueue:
         return all(max(given, self._last_answer.get(name, given)) < oldest for name, given in offer.given.items())
 
     @property
-    def free_pairs(self) -> int:
+    def free_queries(self) -> int:
         with self._lock:
             return sum(map(self._is_free, self._offers.values()))
 
-    def put(self, query: Query, recordings: tuple[Recording, Recording] | None = None) -> None:
+    def put(self, query: Query, recordings: tuple[Recording, ...] | None = None) -> None:
         with self._lock:
             self._offers[query.id] = _Offer(query, recordings=recordings)
 
@@ -69,7 +69,7 @@ class QueryQueue:
         with self._lock:
             self._offers.pop(query.id, None)
 
-    def recordings(self, query: Query) -> tuple[Recording, Recording]:
+    def recordings(self, query: Query) -> tuple[Recording, ...]:
         """What a script judges in place of clips."""
         with self._lock:
             recordings = self._offers[query.id].recordings
@@ -86,7 +86,7 @@ class QueryQueue:
         return len(self._offers)
 
     def next_query(self, labeller: str, after: int | None = None, for_script: bool = False) -> Query | None:
-        """The labeller's oldest unanswered pair, or the one that follows `after`; None if there is none yet."""
+        """The labeller's oldest unanswered query, or the one that follows `after`; None if there is none yet."""
         with self._lock:
             offers = [offer for offer in self._offers.values() if (offer.recordings is not None) == for_script]
             held = sorted((o for o in offers if labeller in o.given), key=lambda o: o.given[labeller])
@@ -106,7 +106,7 @@ class QueryQueue:
     def answer(
         self,
         query_id: int,
-        choice: Choice,
+        answer: Answer,
         labeller: str,
         source: Source = "human",
         seconds: float | None = None,
@@ -116,20 +116,21 @@ class QueryQueue:
             now, offer = time.monotonic(), self._offers.get(query_id)
             if seconds is None and offer and labeller in offer.given and not offer.recordings:
                 seconds = now - max(offer.given[labeller], self._last_answer.get(labeller, 0.0))
-            label_id, is_new = self.database.add_label(query_id, choice, labeller, source, self.progress.steps, seconds)
+            label_id, is_new = self.database.add_label(query_id, answer, labeller, source, self.progress.steps, seconds)
             if is_new:
                 self._offers.pop(query_id, None)
                 self._last_answer[labeller] = now
                 self.counts = self.database.counts()
             return label_id, is_new
 
-    def correct(self, label_id: int, choice: Choice) -> None:
+    def correct(self, label_id: int, answer: Answer) -> Label:
         with self._lock:
-            self.database.correct(label_id, choice)
+            label = self.database.correct(label_id, answer)
             self.counts = self.database.counts()
+            return label
 
     def withdraw(self, label_id: int) -> None:
-        """The pair goes back to the front of its labeller's line, which is what undo needs."""
+        """The query goes back to the front of its labeller's line, which is what undo needs."""
         with self._lock:
             label = self.database.withdraw(label_id)
             self.counts = self.database.counts()

@@ -27,7 +27,7 @@ class Reporter:
             for label in reversed(latest):
                 if label.id > self._newest_label:
                     self._newest_label = label.id
-                    names = ("id", "choice", "labeller", "source")
+                    names = ("id", "choice", "labeller", "source", *(("best", "worst") if len(label.clips) > 2 else ()))
                     events.append(Event("label", {name: getattr(label, name) for name in names}))
             self._revision = counts.revision
             values = {"count": counts.labels, "skipped": counts.labels - counts.trainable, "wanted": progress.n_prefs}

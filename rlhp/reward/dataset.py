@@ -18,12 +18,13 @@ _GOLDEN_RATIO = 0.6180339887
 
 @dataclass(frozen=True)
 class Example:
-    """target: the probability that left is the better one."""
+    """target: the probability that left is the better one. A label gives one for each of its `pairs()`."""
 
     label_id: int
     left: Segment
     right: Segment
     target: float
+    is_headline: bool = True
 
 
 def targets_of(examples: Sequence[Example]) -> np.ndarray:
@@ -87,11 +88,12 @@ class Dataset:
     def sync(self) -> None:
         """Reads the labels in force."""
         revision, labels = self._database.training_labels(self._max_labels)
-        needed = dict.fromkeys(name for label in labels for name in (label.left, label.right))
+        needed = dict.fromkeys(name for label in labels for name in label.clips)
         self.segments = {name: self.segments.get(name) or self._read(name) for name in needed}
         self.examples = [
-            Example(label.id, self.segments[label.left], self.segments[label.right], _TARGETS[label.choice])
+            Example(label.id, self.segments[left], self.segments[right], _TARGETS[choice], is_headline=i == 0)
             for label in labels
+            for i, (left, right, choice) in enumerate(label.pairs())
         ]
         self.record = LabelRecord.of(revision, labels, self._max_labels)
 

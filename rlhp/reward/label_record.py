@@ -18,7 +18,7 @@ def _digest(*words: str) -> int:
 
 @dataclass(frozen=True)
 class LabelRecord:
-    """digests: of each label's pair and of its choice, by id. A checkpoint of format 1 has only the revision.
+    """digests: of each label's clips and of its answer, by id. A checkpoint of format 1 has only the revision.
 
     oldest: labels before this id are in force perhaps, but past `max_prefs`.
     """
@@ -30,7 +30,7 @@ class LabelRecord:
     @classmethod
     def of(cls, revision: int, labels: Sequence[Label], limit: int) -> "LabelRecord":
         """From `Database.training_labels(limit)`."""
-        digests = {label.id: (_digest(label.left, label.right), _digest(label.choice)) for label in labels}
+        digests = {label.id: (_digest(*label.clips), _digest(str(label.answer))) for label in labels}
         return cls(revision, digests, labels[0].id if len(labels) == limit else 0)
 
     @classmethod

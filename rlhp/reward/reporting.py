@@ -21,7 +21,8 @@ class Reporter:
 
     def new_labels(self, examples: Sequence[Example], predicted: np.ndarray, step: int) -> None:
         """predicted: [label], P(left) from before any training on them."""
-        self._outbox.append(Predictions({e.label_id: p for e, p in zip(examples, predicted.tolist(), strict=True)}, {}))
+        first = {e.label_id: p for e, p in zip(examples, predicted.tolist(), strict=True) if e.is_headline}
+        self._outbox.append(Predictions(first, {}))
         self.logger.log("new_label_accuracy", accuracy(predicted, targets_of(examples)), step)
 
     def loss(self, trained: TrainingRound, step: int) -> None:
@@ -30,12 +31,13 @@ class Reporter:
 
     def round(self, trained: TrainingRound, version: int, step: int, **others: float) -> None:
         self.loss(trained, step)
+        labels = sum(example.is_headline for example in trained.examples)
         accuracies = {"training_accuracy": trained.accuracy(False), "held_out_accuracy": trained.accuracy(True)}
-        for name, value in {**accuracies, "labels": len(trained.examples), **others}.items():
+        for name, value in {**accuracies, "labels": labels, **others}.items():
             self.logger.log(name, value, step)
         latest = zip(trained.examples, trained.probabilities.mean(0).tolist(), strict=True)
-        self._outbox.append(Predictions({}, {e.label_id: p for e, p in latest if not math.isnan(p)}))
-        self._outbox.append(Event("reward_update", {"version": version, "labels": len(trained.examples)}))
+        self._outbox.append(Predictions({}, {e.label_id: p for e, p in latest if e.is_headline and not math.isnan(p)}))
+        self._outbox.append(Event("reward_update", {"version": version, "labels": labels}))
 
     def drain(self, inbox: Sequence[Message]) -> list[Message]:
         outbox, self._outbox = self._outbox, []

@@ -1,4 +1,4 @@
--- Format version 1, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 2, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -24,12 +24,19 @@ CREATE TABLE queries (
     right_segment TEXT NOT NULL REFERENCES segments,
     repeat_of INTEGER REFERENCES queries
 );
-CREATE INDEX queries_by_pair ON queries (left_segment, right_segment);
+
+CREATE TABLE query_segments (
+    query INTEGER NOT NULL REFERENCES queries,
+    position INTEGER NOT NULL,
+    segment TEXT NOT NULL REFERENCES segments,
+    PRIMARY KEY (query, position)
+) WITHOUT ROWID;
+CREATE INDEX queries_by_segment ON query_segments (segment);
 
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     query INTEGER NOT NULL REFERENCES queries,
-    choice TEXT NOT NULL CHECK (choice IN ('left', 'right', 'equal', 'skip')),
+    choice TEXT NOT NULL CHECK (choice IN ('left', 'right', 'equal', 'skip', 'best_worst')),
     labeller TEXT NOT NULL,
     source TEXT NOT NULL CHECK (source IN ('human', 'synthetic', 'model', 'imported')),
     created REAL NOT NULL,
@@ -38,6 +45,9 @@ CREATE TABLE labels (
     loaded INTEGER NOT NULL DEFAULT 0,
     withdrawn INTEGER NOT NULL DEFAULT 0,
     first_prediction REAL,
-    latest_prediction REAL
+    latest_prediction REAL,
+    best INTEGER,
+    worst INTEGER,
+    CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
 );
 CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;

@@ -1,5 +1,6 @@
-"""A pyglet window that plays clips side by side and in step, between a few lines of text."""
+"""A pyglet window that plays clips in rows and in step, between a few lines of text."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,8 @@ pyglet.options["dpi_scaling"] = "stretch"  # or text is half its size on a dense
 Clip = np.ndarray | Sequence[np.ndarray]
 
 _MARGIN, _BORDER, _ABOVE, _BELOW, _LEAST_WIDTH = 20, 3, 70, 118, 720
-_EDGE = (110, 130, 165)
+_CAPTION = 36  # the room between two rows
+_EDGE, _MARK, _MARK_BORDER = (110, 130, 165), (20, 150, 95), 7
 _PAPER, _INK, _FAINT = (0.93, 0.93, 0.92, 1), (25, 28, 33, 255), (85, 90, 98, 255)
 
 
@@ -23,12 +25,30 @@ def check_display() -> None:
     pyglet.window.Window(visible=False).close()
 
 
+def _grid(count: int, shape: tuple[int, ...], width: float, height: float) -> tuple[float, int, int]:
+    """(scale, rows, columns) that show clips of this shape largest in that room. Two always stand side by side."""
+
+    def with_rows(rows: int) -> tuple[float, int, int]:
+        columns = math.ceil(count / rows)
+        across, down = width - _MARGIN * (columns + 1), height - _CAPTION * (rows - 1)
+        return min(across / (columns * shape[1]), down / (rows * shape[0])), rows, columns
+
+    return max(map(with_rows, range(1, math.ceil(count / 2) + 1)), key=lambda grid: grid[0])
+
+
 class Stage:
     """Its owner calls `tick` often, from the main thread."""
 
     def __init__(
-        self, title: str, fps: float, zoom: float, on_key: Callable[[int], None], on_close: Callable[[], None]
+        self,
+        title: str,
+        fps: float,
+        zoom: float,
+        on_key: Callable[[int], None],
+        on_close: Callable[[], None],
+        on_click: Callable[[int], None] = lambda position: None,
     ) -> None:
+        """on_click: is given the position of a clip that is clicked or touched."""
         self._fps = fps
         self._zoom = zoom
         self._window = pyglet.window.Window(_LEAST_WIDTH, 480, title, resizable=True, vsync=False)
@@ -36,6 +56,7 @@ class Stage:
         self._sprites: list[Any] = []
         self._captions: list[Any] = []
         self._border = pyglet.shapes.Rectangle(0, 0, 1, 1, _EDGE)  # or a white dot at the edge would vanish
+        self._marked: int | None = None
         self._pause = 0
         self._began = 0.0
         self._drawn: object = None
@@ -50,10 +71,17 @@ class Stage:
             callback()
             return True  # or pyglet would close the window itself, on Escape too
 
+        def click(x: int, y: int, button: int, held: int) -> None:
+            for position, sprite in enumerate(self._sprites[: len(self._clips)]):
+                is_inside = 0 <= x - sprite.x < sprite.width and 0 <= y - sprite.y < sprite.height
+                if is_inside and button == pyglet.window.mouse.LEFT:
+                    on_click(position)
+
         key = pyglet.window.key
         shortcuts = key.MOD_CTRL | key.MOD_ALT | key.MOD_COMMAND | key.MOD_OPTION | key.MOD_WINDOWS
         self._window.push_handlers(
             on_key_press=lambda symbol, held: handled(lambda: None if held & shortcuts else on_key(symbol)),
+            on_mouse_press=click,
             on_close=lambda: handled(on_close),
             on_expose=lambda: setattr(self, "_drawn", None),
         )
@@ -69,19 +97,29 @@ class Stage:
     def play(self, clips: Sequence[Clip], captions: Sequence[str] = (), pause_frames: int = 0) -> None:
         """clips: each [frame, height, width, 3]. None at all clears the stage."""
         self._window.switch_to()
-        if clips and not self._sprites:
-            self._prepare(clips[0][0].shape[:2], captions)
-        self._clips, self._pause, self._began, self._drawn = clips, pause_frames, time.monotonic(), None
+        if clips and len(clips) != len(self._sprites):
+            self._prepare(clips[0][0].shape[:2], len(clips))
+        self._clips, self._pause, self._began = clips, pause_frames, time.monotonic()
+        self.caption(captions)
 
-    def _prepare(self, shape: tuple[int, ...], captions: Sequence[str]) -> None:
+    def caption(self, captions: Sequence[str], marked: int | None = None) -> None:
+        """marked: the position of a clip whose border stands out."""
+        self._window.switch_to()
+        for label, text in zip(self._captions, captions, strict=False):
+            label.text = text
+        self._marked, self._drawn = marked, None
+
+    def _prepare(self, shape: tuple[int, ...], count: int) -> None:
         height, width = shape
-        for caption in captions:
-            self._sprites.append(pyglet.sprite.Sprite(_texture(width, height)))
-            self._captions.append(_text(11, _FAINT, "top", caption))
-        screen, n = self._window.screen, len(captions)
-        spare = _MARGIN * (n + 1), _ABOVE + _BELOW
-        zoom = min(self._zoom, (screen.width - spare[0]) / (n * width), (screen.height * 0.9 - spare[1]) / height)
-        self._window.set_size(max(_LEAST_WIDTH, round(n * width * zoom) + spare[0]), round(height * zoom) + spare[1])
+        self._sprites = [pyglet.sprite.Sprite(_texture(width, height)) for _ in range(count)]
+        self._captions = [_text(11, _FAINT, "top") for _ in range(count)]
+        screen = self._window.screen
+        scale, rows, columns = _grid(count, shape, screen.width, screen.height * 0.9 - _ABOVE - _BELOW)
+        zoom = min(self._zoom, scale)
+        self._window.set_size(
+            max(_LEAST_WIDTH, round(columns * width * zoom) + _MARGIN * (columns + 1)),
+            round(rows * height * zoom) + _CAPTION * (rows - 1) + _ABOVE + _BELOW,
+        )
 
     def tick(self) -> None:
         self._window.switch_to()
@@ -115,11 +153,15 @@ class Stage:
             if (sprite.image.width, sprite.image.height) != (columns, rows):
                 sprite.image = _texture(columns, rows)
             sprite.image.blit_into(pyglet.image.ImageData(columns, rows, "RGB", pixels), 0, 0, 0)
-            sprite.scale = max(0.01, min(room / rows, (width - _MARGIN * (n + 1)) / (n * columns)))
-            centre = round(width / 2 + (i - (n - 1) / 2) * (sprite.width + _MARGIN))
-            sprite.position = centre - sprite.width // 2, _BELOW + (room - sprite.height) // 2, 0
-            frame_size = sprite.width + 2 * _BORDER, sprite.height + 2 * _BORDER
-            border.position, (border.width, border.height) = (sprite.x - _BORDER, sprite.y - _BORDER), frame_size
+            scale, n_rows, n_columns = _grid(n, picture.shape, width, room)
+            sprite.scale = max(0.01, scale)
+            row, column = divmod(i, n_columns)
+            centre = round(width / 2 + (column - (n_columns - 1) / 2) * (sprite.width + _MARGIN))
+            above_middle = round(((n_rows - 1) / 2 - row) * (sprite.height + _CAPTION))
+            sprite.position = centre - sprite.width // 2, _BELOW + (room - sprite.height) // 2 + above_middle, 0
+            border.color, edge = (_MARK, _MARK_BORDER) if i == self._marked else (_EDGE, _BORDER)
+            border.position = sprite.x - edge, sprite.y - edge
+            border.width, border.height = sprite.width + 2 * edge, sprite.height + 2 * edge
             border.draw()
             sprite.draw()
             _place(caption, centre, sprite.y - 6, max(sprite.width, 120))
@@ -133,10 +175,9 @@ def _texture(width: int, height: int) -> Any:
     return pyglet.image.Texture.create(width, height, min_filter=pyglet.gl.GL_LINEAR, mag_filter=pyglet.gl.GL_NEAREST)
 
 
-def _text(size: int, colour: tuple[int, ...], anchor: str, text: str = "") -> Any:
+def _text(size: int, colour: tuple[int, ...], anchor: str) -> Any:
     """A plain `Label`, which reads no markup."""
     return pyglet.text.Label(
-        text,
         font_size=size,
         color=colour,
         anchor_x="center",

@@ -43,8 +43,8 @@ class Watchdog:
         return self._is_still and self._count > 1 and not np.allclose(outcomes, outcomes[0], atol=1e-3)
 
 
-def defect_of(left: Clip, right: Clip) -> Defect | None:
-    """One still clip may show an agent that does nothing visible, and two different ones can be compared."""
-    if left.blank or right.blank:
+def defect_of(*clips: Clip) -> Defect | None:
+    """Of a query. One still clip may show an agent that does nothing visible, and different ones can be compared."""
+    if any(clip.blank for clip in clips):
         return "blank"
-    return "frozen" if (left.frozen or right.frozen) and left.mp4 == right.mp4 else None
+    return "frozen" if any(clip.frozen for clip in clips) and len({clip.mp4 for clip in clips}) == 1 else None

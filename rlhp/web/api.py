@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rlhp.config.preferences import PersonSettings
-from rlhp.core.labels import Label
+from rlhp.core.labels import Label, Query
 from rlhp.preferences import labellers
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.storage.metrics import Curves
@@ -38,6 +38,7 @@ class RunInfo:
     fps: float
     person: PersonSettings
     metrics: Path
+    query_size: int
 
 
 class Api:
@@ -87,6 +88,7 @@ class Api:
             "env": run.env,
             "run": run.name,
             "instructions": run.person.instructions,
+            "query_size": run.query_size,
             "fps": run.fps,
             "pause_frames": run.person.n_pause_frames,
         }
@@ -99,7 +101,7 @@ class Api:
         deadline = time.monotonic() + _QUERY_WAIT_SECONDS
         while self._queue.wants_labels:
             if query := await run_in_threadpool(self._queue.next_query, asked.labeller, asked.after):
-                return JSONResponse({"id": query.id, "left": clip_path(query.left), "right": clip_path(query.right)})
+                return JSONResponse(_describe_query(query))
             if self.closing or time.monotonic() > deadline or await request.is_disconnected():
                 return Response(status_code=204)
             await asyncio.sleep(_QUERY_POLL_SECONDS)
@@ -110,19 +112,20 @@ class Api:
             raise HTTPException(409, "These labels cannot be changed here: the run is live, or its disk is read-only.")
 
     async def _answer(self, request: Request) -> Response:
-        a = await forms.body(request, forms.Answer)
+        a = await forms.body(request, forms.NewLabel)
         self._check_writable()
         label_id, is_new = await run_in_threadpool(
-            self._queue.answer, a.query, a.choice, a.labeller, a.source, a.seconds
+            self._queue.answer, a.query, a.answer, a.labeller, a.source, a.seconds
         )
         return JSONResponse({"id": label_id}, 201 if is_new else 200)
 
     async def _correct(self, request: Request) -> Response:
         label_id = forms.parameters(request, forms.LabelParameters).id
-        choice = (await forms.body(request, forms.Correction)).choice
+        answer = (await forms.body(request, forms.Correction)).answer
         self._check_writable()
-        await run_in_threadpool(self._queue.correct, label_id, choice)
-        return JSONResponse({"id": label_id, "choice": choice})
+        label = await run_in_threadpool(self._queue.correct, label_id, answer)
+        is_pair = len(label.clips) == 2  # otherwise the headline pair and its predictions may have changed too
+        return JSONResponse({"id": label_id, "choice": label.choice} if is_pair else _describe_label(label))
 
     def _withdraw(self, request: Request) -> Response:
         label_id = forms.parameters(request, forms.LabelParameters).id
@@ -166,14 +169,25 @@ class Api:
         )
 
     def _labellers(self, request: Request) -> Response:
-        described = labellers.describe_labellers(self._queue.database.labels())
+        database = self._queue.database
+        described = labellers.describe_labellers(database.labels(), database.state(labellers.MODEL))
         return JSONResponse({"labellers": [asdict(labeller) for labeller in described]})
 
 
+def _describe_query(query: Query) -> dict[str, Any]:
+    """A larger query has no sides, so that a client which knows only pairs cannot take it for one."""
+    clips = [clip_path(name) for name in query.clips]
+    return {"id": query.id, "clips": clips} | ({"left": clips[0], "right": clips[1]} if len(clips) == 2 else {})
+
+
 def _describe_label(label: Label) -> dict[str, Any]:
-    return asdict(label) | {
+    return {name: value for name, value in vars(label).items() if name != "answer"} | {
+        "clips": [clip_path(name) for name in label.clips],
+        "best": label.best,
+        "worst": label.worst,
         "left": clip_path(label.left),
         "right": clip_path(label.right),
+        "choice": label.choice,
         "loaded": bool(label.loaded),
     }
 

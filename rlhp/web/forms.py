@@ -1,13 +1,22 @@
 """What requests may carry, and reading them so that a refusal names the cause."""
 
 import unicodedata
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
-from rlhp.core.labels import Choice, Source
+from rlhp.core.labels import Answer, BestWorst, Choice, Source
 from rlhp.web.guard import BODY_TOO_LARGE, MAX_BODY_BYTES
 
 MAX_NAME_LENGTH = 64
@@ -32,16 +41,33 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Answer(_Body):
+class Correction(_Body):
+    """Whether the answer fits its query is for the database to say."""
+
+    choice: Choice | None = None
+    best: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
+    worst: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_answer(self) -> Self:
+        given = [name for name in ("choice", "best", "worst") if getattr(self, name) is not None]
+        if given not in (["choice"], ["best", "worst"]):
+            raise ValueError(f"give either choice, or best and worst. It has {' and '.join(given) or 'none of them'}")
+        return self
+
+    @property
+    def answer(self) -> Answer:
+        if self.choice:
+            return self.choice
+        assert self.best is not None and self.worst is not None
+        return BestWorst(self.best, self.worst)
+
+
+class NewLabel(Correction):
     query: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]
-    choice: Choice
     labeller: Name
     source: Source = "human"
     seconds: float | None = Field(None, ge=0)
-
-
-class Correction(_Body):
-    choice: Choice
 
 
 class Control(_Body):

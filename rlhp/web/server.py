@@ -16,6 +16,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from rlhp.core.errors import RunError, StorageError
+from rlhp.core.labels import AnswerError
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime import machine
 from rlhp.runtime.messages import Episode, Message, Role, Status
@@ -30,7 +31,7 @@ from rlhp.web.site import Site
 # After the run has finished: time for a script to get its 410, and for an open page to fetch the result.
 _LINGER_SECONDS, _LINGER_FOR_A_PAGE_SECONDS = 1.5, 15
 _PAGE_OPEN_SECONDS = 90  # a tab in the background may ask only once a minute
-_STATUS_OF = {NotFoundError: 404, ConflictError: 409, StorageError: 507, RunError: 500}
+_STATUS_OF = {AnswerError: 400, NotFoundError: 404, ConflictError: 409, StorageError: 507, RunError: 500}
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail to load
 

@@ -7,6 +7,8 @@ import httpx
 import pytest
 
 from rlhp.core.errors import RunError
+from rlhp.core.labels import BestWorst
+from rlhp.preferences.labellers import Share, describe_labellers
 from rlhp.preferences.schedule import Plan
 from rlhp.runs.wiring.preferences import preference_component
 from rlhp.runtime.messages import Experience, LabelNotice, Notice, Orders, PoolSample, Scores
@@ -135,3 +137,16 @@ def test_clips_that_go_bad_in_a_run_are_withheld_with_a_warning_until_they_are_g
             trigger.unlink()
             rig.answer()
             assert rig.status()["warning"] is None
+
+
+def test_a_larger_query_is_repeated_in_reverse_and_a_short_pool_gives_what_it_has(rig):
+    rig = rig(query_size=6, repeat_fraction=0.5, n_prefs=8, n_initial_prefs=8, min_segments_to_test=5, pool_sample=5)
+    for _ in range(8):
+        rig.inbox.append(Experience(0, tuple(record(rig.job.spec, 5, 5, seed=1 + rig.queue.counts.new))))
+        rig.answer(BestWorst(0, 4))
+    by_query = {label.query: label for label in labels(rig.job.folder.path)}
+    repeats = [label for label in by_query.values() if label.repeat_of]
+    assert {len(set(label.clips)) for label in by_query.values()} == {5}
+    assert repeats and all(label.clips == by_query[label.repeat_of].clips[::-1] for label in repeats)
+    # The same keys on the reversed clips contradict all seven pairs.
+    assert describe_labellers([repeats[0], by_query[repeats[0].repeat_of]])[0].self_agreement == Share(0, 7)

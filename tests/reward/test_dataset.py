@@ -1,7 +1,12 @@
 import numpy as np
 
-from rlhp.reward.dataset import _Deflated
-from tests.support.parts import record, spec_of
+from rlhp.core.labels import BestWorst
+from rlhp.reward.dataset import Dataset, _Deflated
+from rlhp.reward.reporting import Reporter
+from rlhp.runtime.logger import Logger
+from rlhp.runtime.messages import Role
+from rlhp.storage.database import Database
+from tests.support.parts import add_query, record, spec_of
 
 
 def test_a_deflated_segment_is_the_same_segment_in_a_tenth_of_the_memory():
@@ -10,3 +15,21 @@ def test_a_deflated_segment_is_the_same_segment_in_a_tenth_of_the_memory():
     np.testing.assert_equal(deflated.observations, segment.observations)
     assert (deflated.id, deflated.steps, deflated.length) == (segment.id, 25, 25)
     assert len(deflated._deflated) < segment.observations.nbytes / 10
+
+
+def test_a_label_of_four_clips_is_five_examples_and_any_correction_is_noticed():
+    with Database(None, create=True) as database:
+        database.add_label(add_query(database, 0, size=4).id, BestWorst(0, 1), "a", "synthetic", 0)
+        dataset = Dataset(database, 10)
+        dataset.sync()
+        examples, before = dataset.examples, dataset.record
+        assert [(e.left.id, e.right.id) for e in examples] == [pair[:2] for pair in database.label(1).pairs()]
+        assert [example.target for example in examples] == [1, 1, 1, 0, 0]
+
+        reporter = Reporter(Logger(Role.REWARD, "reward"))
+        reporter.new_labels(examples, np.array([0.9, 0.6, 0.6, 0.4, 0.4]), 1)
+        assert reporter.drain([])[0].first == {1: 0.9}
+
+        database.correct(1, BestWorst(0, 2))  # the headline's choice is still left
+        dataset.sync()
+        assert dataset.record.changes_since(before) == 1 and not dataset.record.reused_ids(before)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from rlhp.core.errors import StorageError, UsageError
+from rlhp.core.labels import BestWorst
 from rlhp.storage.database import ConflictError, Database, NotFoundError
 from tests.support.parts import add_query, made_up
 
@@ -123,3 +124,24 @@ def test_a_newer_or_a_damaged_database_is_refused_by_name(database):
     database.path.write_bytes(b"not a database" * 100)
     with pytest.raises(UsageError, match="Cannot open the labels"):
         Database(database.path)
+
+
+def test_a_larger_query_is_one_label_whose_predictions_follow_its_headline_pair(database):
+    query = add_query(database, 0, size=4)
+    assert database.query(query.id) == query and database.open_queries() == [query]
+    assert database.was_asked(query.clips[3], query.clips[1]) and not database.was_asked(query.left, query.left)
+    assert [database.add_label(query.id, BestWorst(3, 1), "a", "model", 0)[1] for _ in range(2)] == [True, False]
+    with pytest.raises(ConflictError, match="best 3, worst 1"):
+        database.add_label(query.id, BestWorst(3, 2), "a", "model", 0)
+    database.add_label(query.id, BestWorst(1, 3), "b", "model", 0)
+    database.add_predictions({1: 0.9, 2: 0.9}, {})
+    assert [label.id for label in database.labels("disputed")] == [1, 2]
+
+    assert database.correct(1, BestWorst(1, 3)).first_prediction == 0.9
+    label = database.correct(1, BestWorst(0, 3))
+    assert (label.answer, label.first_prediction, label.latest_prediction) == (BestWorst(0, 3), None, None)
+    with Database(None, create=True) as copy:
+        for _ in range(2):
+            copy.copy_labels_from(database)
+        assert [(x.clips, x.answer) for x in copy.labels()] == [(x.clips, x.answer) for x in database.labels()]
+        assert copy.counts().labels == 2 and all(map(copy.clip, query.clips))

@@ -1,13 +1,17 @@
+import contextlib
+import shutil
 import sqlite3
 from pathlib import Path
 
 import pytest
 
 from rlhp.core.errors import UsageError
+from rlhp.core.labels import BestWorst
 from rlhp.storage import database
 from rlhp.storage.database import Database
 from rlhp.storage.formats import Format
 from tests.support.parts import add_query
+from tests.support.stored import STORED
 
 
 def test_a_file_gets_the_migrations_from_its_version_on():
@@ -34,7 +38,39 @@ def test_a_database_is_migrated_once_and_all_or_nothing(tmp_path, monkeypatch):
         Database(path)
     assert path.read_bytes() == before
 
+    steps = iter([lambda sql, path: sql, fail])  # it works on the scratch copy, and fails on the file
+    monkeypatch.setattr(database, "FORMAT", Format((*released, add_column, lambda *given: next(steps)(*given))))
+    with Database(path) as opened, pytest.raises(sqlite3.DatabaseError, match="torn"):
+        opened.set_state("written", True)
+    assert path.read_bytes() == before
+
     monkeypatch.setattr(database, "FORMAT", Format((*released, add_column)))
     for _ in range(2):
         with Database(path) as new:
             assert new._rows("SELECT choice, remark FROM labels") == [("left", None)]
+            new.set_state("written", True)
+
+
+def definitions(path):
+    with contextlib.closing(sqlite3.connect(path)) as sql:
+        return sorted(" ".join(text.split()) for (text,) in sql.execute("SELECT sql FROM sqlite_master") if text)
+
+
+def test_a_database_of_version_1_is_read_as_it_lies_and_migrated_by_the_first_write(tmp_path):
+    path = Path(shutil.copy(STORED / "format_1" / "preferences.db", tmp_path))
+    with contextlib.closing(sqlite3.connect(path)) as sql, sql:
+        sql.execute("UPDATE labels SET withdrawn = 1 WHERE id = 12")
+        rows = sql.execute(
+            """SELECT left_segment, right_segment, choice, labeller, created, latest_prediction
+               FROM labels JOIN queries ON queries.id = query WHERE NOT withdrawn ORDER BY labels.id"""
+        ).fetchall()
+    before = path.read_bytes()
+    with Database(path) as old:
+        labels = old.labels()
+        assert [(*x.clips, x.answer, x.labeller, x.created, x.latest_prediction) for x in labels] == rows
+        assert len(rows) == 11 and old.was_asked(rows[0][1], rows[0][0]) and path.read_bytes() == before
+        assert old.add_label(add_query(old, 0, size=4).id, BestWorst(3, 0), "a", "synthetic", 0) == (13, True)
+    with Database(path) as new, Database(tmp_path / "fresh.db", create=True):
+        assert new.labels()[:-1] == labels and new.label(13).answer == BestWorst(3, 0)
+        assert new._rows("PRAGMA foreign_key_check") == []
+    assert definitions(path) == definitions(tmp_path / "fresh.db")

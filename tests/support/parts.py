@@ -51,8 +51,8 @@ def counting(first, end):
     return Transitions(seen[:-1], actions, actions, actions[..., 0], seen[1:], flags, flags, seen[-1], actions[..., :0])
 
 
-def add_query(database, number, clip=b"clip"):
-    return database.add_query(*(database.add_segment(made_up(2 * number + side), clip) for side in (0, 1)))
+def add_query(database, number, clip=b"clip", size=2):
+    return database.add_query(*(database.add_segment(made_up(size * number + i), clip) for i in range(size)))
 
 
 # Enough for Line, as arguments of rlhp.train.

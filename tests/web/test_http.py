@@ -204,3 +204,39 @@ def test_ten_labellers_give_a_thousand_answers_and_each_is_stored_once(served):
     stored = {label.id: (label.query, label.choice, label.labeller) for label in queue.database.labels()}
     assert stored == given
     assert len({query for query, _, _ in stored.values()}) == 1000
+
+
+def test_a_larger_query_takes_best_and_worst_and_refuses_what_does_not_fit(served, http):
+    queue = served[1]
+    pair = http.get("/api/query?labeller=b").json()
+    assert pair["clips"] == [pair["left"], pair["right"]]
+    for query in queue.database.open_queries():
+        queue.discard(query)
+    queue.put(query := add_query(queue.database, 9, size=4))
+    clips = [f"/clips/{name}.mp4" for name in query.clips]
+    assert http.get("/api/query?labeller=a").json() == {"id": query.id, "clips": clips}
+
+    def post(query=query.id, **body):
+        return http.post("/api/labels", json={"query": query, "labeller": "a", **body})
+
+    stored, again, other = post(best=3, worst=1), post(best=3, worst=1), post(best=3, worst=2)
+    assert (stored.status_code, again.status_code, other.status_code) == (201, 200, 409)
+    for body, cause in [
+        ({"best": 1, "worst": 1}, "the same clip"),
+        ({"best": 4, "worst": 1}, "best is 4, and this query's clips are 0 to 3"),
+        ({"best": 0, "worst": -1}, "worst: "),
+        ({"best": True, "worst": 0}, "best: "),
+        ({"best": 0}, "It has best"),
+        ({"best": 0, "worst": 1, "choice": "equal"}, "either choice, or best and worst"),
+        ({"choice": "left"}, "has 4 clips"),
+    ]:
+        for refused in (post(**body), http.patch("/api/labels/1", json=body)):
+            assert refused.status_code == 400 and cause in refused.json()["error"]
+    [label] = http.get("/api/labels").json()["labels"]
+    assert (label["clips"], label["best"], label["worst"]) == (clips, 3, 1)
+    assert (label["left"], label["right"], label["choice"]) == (clips[1], clips[3], "right")
+    assert http.get("/api/status").json()["labels"] == 1
+
+    assert http.patch("/api/labels/1", json={"choice": "skip"}).json()["best"] is None
+    assert post(pair["id"], best=1, worst=0).status_code == 201
+    assert [label.answer for label in queue.database.labels()] == ["skip", "right"]

@@ -23,7 +23,7 @@ _CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 @dataclass(frozen=True)
 class Dispute:
-    """p_left is from a model that never trained on the label."""
+    """choice and p_left are of the label's headline pair. p_left is from a model that never trained on the label."""
 
     id: int
     choice: str
@@ -53,7 +53,8 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     """Also returns the policy's present segments, from the lowest predicted reward to the highest."""
     dataset = Dataset(database, run.settings.reward.max_prefs)
     dataset.sync()
-    if not (examples := dataset.examples):
+    # One pair for each label: its other pairs would tell a held-out member the answer.
+    if not (examples := [example for example in dataset.examples if example.is_headline]):
         raise UsageError(f"{run.folder.path} has no labels to audit by. Audit the run that its reward came from.")
     ensemble, labels = run.ensemble, {label.id: label for label in database.labels()}
     present = run.new_segments(_PRESENT_SEGMENTS, "audit")
@@ -74,7 +75,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         _calibration(foreseen),
         _known(accuracy(fitted, targets)),
         _known(accuracy(held_out, targets)),
-        coverage.measure(ensemble, examples, segments),
+        coverage.measure(ensemble, dataset.examples, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed],
     )
 

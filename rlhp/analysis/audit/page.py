@@ -75,7 +75,9 @@ def write(
         for dispute in findings.disputed[:_DISPUTES_SHOWN]:
             label = database.label(dispute.id)
             sides = [(database.replay(name), database.segment(name)) for name in (label.left, label.right)]
-            shown.append(clips(sides, f"Label {label.id}: {label.choice}, against {dispute.p_left:.0%} for left"))
+            among = f" (of {len(label.clips)} clips)" if len(label.clips) > 2 else ""
+            caption = f"Label {label.id}{among}: {label.choice}, against {dispute.p_left:.0%} for left"
+            shown.append(clips(sides, caption))
     rows = [(str(d.id), d.labeller, d.choice, f"{d.p_left:.0%}") for d in findings.disputed]
     parts += [pages.row(shown), pages.table([("Label", "Labeller", "Choice", "Held-out P(left)"), *rows])]
     parts.append(pages.paragraph("To correct a label, use rlhp show_prefs."))

@@ -3,14 +3,15 @@
 import contextlib
 import time
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from rlhp.config.preferences import TeacherSettings
 from rlhp.core.errors import ReplayError, RunError, UsageError, located
-from rlhp.core.labels import Choice, Query
+from rlhp.core.labels import Answer, Choice
 from rlhp.core.segments import Recording
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.teachers.knockout import knockout
 from rlhp.runtime.messages import Message, Notice
 
 _POLL_SECONDS = 0.05
@@ -53,6 +54,35 @@ class InLine:
         self._close()
 
 
+class _Hearing:
+    """One query before a judge of pairs. It keeps its place, so that a failure repeats only the pair that failed."""
+
+    def __init__(self, query_id: int, recordings: Sequence[Recording], judge: Judge) -> None:
+        self.query_id = query_id
+        self._recordings = recordings
+        self._judge = judge
+        self._knockout = knockout(len(recordings))
+        self._pair = next(self._knockout)
+        self.answer: Answer | None = None
+        self.is_waiting = False
+        self.waited = 0.0  # not by the clock, which runs on while a laptop sleeps
+
+    def compare(self, seconds: float) -> bool:
+        """Whether the judge has chosen in the present pair within that time. After the last pair there is `answer`."""
+        if not self.is_waiting:
+            self.waited = 0.0
+            self._judge.ask(*(self._recordings[position] for position in self._pair))
+        self.is_waiting = False  # if the judge raises, it is asked again
+        if (choice := self._judge.answer(seconds)) is None:
+            self.is_waiting, self.waited = True, self.waited + seconds
+            return False
+        try:
+            self._pair = self._knockout.send(choice)
+        except StopIteration as end:
+            self.answer = end.value
+        return True
+
+
 class ScriptTeacher:
     """After a failure the judge is asked again, a few times, before the run stops with the cause."""
 
@@ -61,38 +91,40 @@ class ScriptTeacher:
         self._judge = judge
         self._name, self._source = str(settings.name), settings.source
         self._hang_timeout = hang_timeout
-        self._asked: Query | None = None
-        self._waited = 0.0  # not by the clock, which runs on while a laptop sleeps
+        self._hearing: _Hearing | None = None
         self._failures = 0
 
     def poll(self) -> list[Message]:
-        answers: dict[int, Choice] = {}
+        answers: dict[int, Answer] = {}
         try:
             while query := self._queue.next_query(self._name, next(reversed(answers), None), for_script=True):
-                if self._asked is None:
-                    self._asked, self._waited = query, 0.0
-                    self._judge.ask(*self._queue.recordings(query))
-                if (choice := self._judge.answer(_POLL_SECONDS)) is None:
-                    self._waited += _POLL_SECONDS
+                if (answer := self._answer(query.id, self._queue.recordings(query))) is None:
                     break
-                answers[query.id], self._asked, self._failures = choice, None, 0
+                answers[query.id] = answer
         except (Exception, SystemExit) as error:
-            self._asked = None
             return [self._failed(error)]
         finally:
             self._store(answers)
-        if self._asked and self._waited > self._hang_timeout:
-            self._asked = None
+        if self._hearing and self._hearing.is_waiting and self._hearing.waited > self._hang_timeout:
+            self._hearing = None
             raise RunError(
                 f"The teacher {self._name} gave no answer in {self._hang_timeout:g} seconds (--hang_timeout)."
             )
         return []
 
-    def _store(self, answers: dict[int, Choice]) -> None:
+    def _answer(self, query_id: int, recordings: Sequence[Recording]) -> Answer | None:
+        """To a whole query. None if it needs longer, and then it is called again with the same one."""
+        if self._hearing is None or self._hearing.query_id != query_id:
+            self._hearing = _Hearing(query_id, recordings, self._judge)
+        while self._hearing.answer is None and self._hearing.compare(_POLL_SECONDS):
+            self._failures = 0
+        return self._hearing.answer
+
+    def _store(self, answers: dict[int, Answer]) -> None:
         if answers:
             with self._queue.database.transaction():
-                for query, choice in answers.items():
-                    self._queue.answer(query, choice, self._name, self._source)
+                for query, answer in answers.items():
+                    self._queue.answer(query, answer, self._name, self._source)
 
     def _failed(self, error: BaseException) -> Notice:
         if isinstance(error, ReplayError):  # not the teacher's fault
@@ -107,5 +139,6 @@ class ScriptTeacher:
     def close(self) -> None:
         """An answer that is on its way gets a moment to come."""
         with contextlib.closing(self._judge), contextlib.suppress(RunError, UsageError):
-            if self._asked and (choice := self._judge.answer(_CLOSING_SECONDS)):
-                self._store({self._asked.id: choice})
+            hearing = self._hearing
+            if hearing and hearing.is_waiting and hearing.compare(_CLOSING_SECONDS) and hearing.answer:
+                self._store({hearing.query_id: hearing.answer})

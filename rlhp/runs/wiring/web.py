@@ -12,5 +12,8 @@ def web_server(
     job: Job, queue: QueryQueue, renderer: Renderer, episodes: EpisodeClips, read_only: bool = False
 ) -> WebServer:
     assert job.site is not None
-    run = RunInfo(job.folder.path.name, job.spec.id, job.spec.fps, job.settings.person, job.folder.metrics)
+    folder, settings = job.folder, job.settings
+    run = RunInfo(
+        folder.path.name, job.spec.id, job.spec.fps, settings.person, folder.metrics, settings.selection.query_size
+    )
     return WebServer(job.site, run, queue, renderer, episodes, read_only)

@@ -1,0 +1,47 @@
+"""Migrations of `preferences.db`. They spell out their tables, so that no later change of the schema alters them."""
+
+import sqlite3
+from pathlib import Path
+
+# SQLite cannot alter a CHECK, so `labels` is made anew. No label is ever deleted, so its ids go on where they were.
+_1_TO_2 = """
+    CREATE TABLE query_segments (
+        query INTEGER NOT NULL REFERENCES queries,
+        position INTEGER NOT NULL,
+        segment TEXT NOT NULL REFERENCES segments,
+        PRIMARY KEY (query, position)
+    ) WITHOUT ROWID;
+    INSERT INTO query_segments SELECT id, 0, left_segment FROM queries;
+    INSERT INTO query_segments SELECT id, 1, right_segment FROM queries;
+    CREATE INDEX queries_by_segment ON query_segments (segment);
+    DROP INDEX queries_by_pair;
+
+    ALTER TABLE labels RENAME TO old_labels;
+    CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        query INTEGER NOT NULL REFERENCES queries,
+        choice TEXT NOT NULL CHECK (choice IN ('left', 'right', 'equal', 'skip', 'best_worst')),
+        labeller TEXT NOT NULL,
+        source TEXT NOT NULL CHECK (source IN ('human', 'synthetic', 'model', 'imported')),
+        created REAL NOT NULL,
+        seconds REAL,
+        policy_step INTEGER NOT NULL,
+        loaded INTEGER NOT NULL DEFAULT 0,
+        withdrawn INTEGER NOT NULL DEFAULT 0,
+        first_prediction REAL,
+        latest_prediction REAL,
+        best INTEGER,
+        worst INTEGER,
+        CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
+    );
+    INSERT INTO labels SELECT *, NULL, NULL FROM old_labels;
+    DROP TABLE old_labels;
+    CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn
+"""
+
+
+def database_1_to_2(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """A query may have more than two segments, and a label may name the best and the worst."""
+    for statement in _1_TO_2.split(";"):  # `executescript` would commit the caller's transaction
+        sql.execute(statement)
+    return sql
