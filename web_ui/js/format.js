@@ -1,6 +1,10 @@
 // Numbers and times, in words.
 
-export const CHOICES = { left: "left is better", right: "right is better", equal: "equally good", skip: "can’t tell" };
+const CHOICES = { left: "left is better", right: "right is better", equal: "equally good", skip: "can’t tell" };
+
+/** Of a label, or of an answer as it is sent. */
+export const inWords = ({ choice, best, worst }) =>
+  Number.isInteger(best) ? `clip ${best + 1} is best, ${worst + 1} is worst` : CHOICES[choice];
 
 export const whole = (value) => value.toLocaleString("en");
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });

@@ -25,6 +25,8 @@ function sideBias({ hits, total }) {
   return figure("Side bias", `${percent(hits / total)} left`, note, leans);
 }
 
+const CARELESS = "This labeller’s answers look random, so they count for little.";
+
 function card(person) {
   const heading = element("div", "heading", element("h2", "", element("bdi", "", person.name)));
   if (person.name === labeller.name && !run.stored) heading.append(element("span", "verdict", "you"));
@@ -33,13 +35,17 @@ function card(person) {
     "dl",
     "",
     figure("Labels", whole(person.labels), "in force"),
-    figure("Speed", timed ? `${person.median_seconds.toFixed(1)} s` : "–", timed ? "median for a pair" : "no data"),
+    figure("Speed", timed ? `${person.median_seconds.toFixed(1)} s` : "–", timed ? "median for a query" : "no data"),
     sideBias(person.left),
-    share("Agrees with self", person.self_agreement, "repeat"),
+    share("Agrees with self", person.self_agreement, "repeated pair"),
     share("Agrees with others", person.agreement_with_others, "shared pair"),
     share("Ensemble foresaw", person.predicted, "answer"),
   );
-  return element("article", "card person", heading, figures);
+  if (person.random_share !== null) {
+    figures.append(figure("Looks random", percent(person.random_share), "of answers, estimated", person.careless));
+  }
+  const warnings = person.careless ? [element("p", "note warning", CARELESS)] : [];
+  return element("article", "card person", heading, ...warnings, figures);
 }
 
 export function labellersView() {

@@ -1,13 +1,12 @@
-// Plays two clips in step, over and over, with a rest at the end. The shorter holds its last frame.
+// Plays clips in step, over and over, with a rest at the end. A shorter one holds its last frame.
 
 import { mount, play, release } from "./clips.js";
 import { run } from "./run.js";
 
 const MAX_DRIFT_SECONDS = 0.1;
 
-export class PairPlayer {
+export class ClipPlayer {
   onChange = () => {};
-  #frames;
   #videos = [];
   #ready = false;
   #paused = false;
@@ -15,11 +14,7 @@ export class PairPlayer {
   #speed = 1;
   #rest = null;
 
-  constructor(frames) {
-    this.#frames = frames;
-  }
-
-  /** The longer clip keeps the time. */
+  /** The longest clip keeps the time. */
   get #leader() {
     return this.#videos.reduce((a, b) => (b.duration > a.duration ? b : a));
   }
@@ -59,13 +54,13 @@ export class PairPlayer {
     this.#apply();
   }
 
-  /** Takes the videos over, and releases those before them. An empty list clears the frames. */
-  async show(videos) {
+  /** Takes the videos over, one for each frame, and releases those before them. An empty list clears their frames. */
+  async show(videos, frames) {
     this.#videos.forEach(release);
     this.#videos = videos;
     this.#ready = false;
     this.#apply();
-    const playable = await Promise.all(videos.map((video, i) => mount(video, this.#frames[i])));
+    const playable = await Promise.all(videos.map((video, i) => mount(video, frames[i])));
     if (videos !== this.#videos || !videos.length || playable.includes(false)) return;
     for (const video of videos) {
       video.onended = () => this.#restIfEnded();
@@ -89,7 +84,7 @@ export class PairPlayer {
       if (this.playing && this.time < video.duration && !video.ended) play(video);
       else video.pause();
     }
-    if (this.#ready && this.#paused && this.time > 0) this.seek(this.time); // both stop on the same frame
+    if (this.#ready && this.#paused && this.time > 0) this.seek(this.time); // all stop on the same frame
     this.onChange();
   }
 
@@ -99,9 +94,13 @@ export class PairPlayer {
   }
 
   #keepInStep() {
-    if (!this.playing || this.#videos.some((video) => video.seeking || video.paused)) return;
-    const times = this.#videos.map((video) => video.currentTime);
-    // Both seek, since a seek takes time, and one alone would fall behind by that much.
-    if (Math.abs(times[0] - times[1]) > MAX_DRIFT_SECONDS * Math.max(1, this.#speed)) this.seek(Math.min(...times));
+    const running = this.#videos.filter((video) => !video.ended);
+    if (!this.playing || running.some((video) => video.seeking || video.paused)) return;
+    const times = running.map((video) => video.currentTime);
+    // All seek, since a seek takes time, and one alone would fall behind by that much.
+    const earliest = Math.min(...times);
+    if (Math.max(...times) - earliest > MAX_DRIFT_SECONDS * Math.max(1, this.#speed)) {
+      for (const video of running) video.currentTime = earliest;
+    }
   }
 }

@@ -37,10 +37,11 @@ def shows(page, query=None):
 
 
 def clips_in(page, selector):
-    """The bytes of the videos inside, from left to right."""
+    """The bytes of the videos inside, in reading order."""
     script = """(videos) => Promise.all(videos
-        .sort((a, b) => a.getBoundingClientRect().x - b.getBoundingClientRect().x)
-        .map(async (video) => [...new Uint8Array(await blobs[video.src].arrayBuffer())]))"""
+        .map((video) => [video, video.getBoundingClientRect()])
+        .sort(([, a], [, b]) => Math.round(a.y - b.y) || a.x - b.x)
+        .map(async ([video]) => [...new Uint8Array(await blobs[video.src].arrayBuffer())]))"""
     return [bytes(clip) for clip in page.locator(f"{selector} video").evaluate_all(script)]
 
 
@@ -48,13 +49,13 @@ def times(page, selector="#pair"):
     return page.locator(f"{selector} video").evaluate_all("(videos) => videos.map((video) => video.currentTime)")
 
 
-def plays_in_step(page, selector="#pair"):
-    """Waits until both clips have been seen to advance together, and to start over together."""
+def plays_in_step(page, selector="#pair", count=2):
+    """Waits until all clips have been seen to advance together, and to start over together."""
     seen = []
 
     def looped():
         now = times(page, selector)
-        if len(now) == 2 and abs(now[0] - now[1]) < 0.05 and now[0] not in seen[-1:]:
+        if len(now) == count and max(now) - min(now) < 0.05 and now[0] not in seen[-1:]:
             seen.append(now[0])
         return any(0 < a < b > c for a, b, c in zip(seen, seen[1:], seen[2:], strict=False))
 

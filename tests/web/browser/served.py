@@ -34,7 +34,7 @@ class ServedRun:
         self._footage = footage
         with self.database.transaction():
             segments = [self.database.add_segment(recording, clip) for recording, clip in footage]
-        self._pairs = itertools.cycle(itertools.combinations(segments, 2))
+        self._queries = {size: itertools.cycle(itertools.combinations(segments, size)) for size in range(2, 7)}
         self.queue = QueryQueue(self.database, GATHERING, 600)
         self._server = web_server(job, self.queue, renderer, self.episodes)
 
@@ -55,17 +55,17 @@ class ServedRun:
     def post(self, **changes):
         self.queue.progress = dataclasses.replace(self.queue.progress, **changes)
 
-    def offer(self, count):
+    def offer(self, count, size=2):
         with self.database.transaction():
-            queries = [self.database.add_query(*next(self._pairs)) for _ in range(count)]
+            queries = [self.database.add_query(*next(self._queries[size])) for _ in range(count)]
         for query in queries:
             self.queue.put(query)
         return queries
 
-    def label(self, choices, labeller="North", seconds=2.0):
-        """Stores answers to new pairs, and returns the labels' ids."""
+    def label(self, choices, labeller="North", seconds=2.0, size=2):
+        """Stores answers to new queries, and returns the labels' ids."""
         with self.database.transaction():
-            answered = zip(self.offer(len(choices)), choices, strict=True)
+            answered = zip(self.offer(len(choices), size), choices, strict=True)
             return [self.queue.answer(query.id, choice, labeller, "human", seconds)[0] for query, choice in answered]
 
     def add_episode(self, steps, which=0):
@@ -77,7 +77,7 @@ class ServedRun:
                 print(json.dumps({"name": name, "step": step, "value": value, "time": 0}), file=file)
 
     def answers(self):
-        return [(label.query, label.choice) for label in self.database.labels()]
+        return [(label.query, label.answer) for label in self.database.labels()]
 
     def next_requests(self):
         return wait_for(self.queue.take_requests, "a request from the page", 60)

@@ -76,10 +76,19 @@ def test_labellers(served, visit):
     expect(page.locator("#repeat-hint")).to_contain_text("--repeat_fraction")
     for label_id, choice, name in ((ids[0], "right", "North"), (ids[1], "left", "South")):
         label = served.database.label(label_id)
-        served.queue.answer(served.database.add_query(label.right, label.left, label.query).id, choice, name)
+        served.queue.answer(served.database.add_query(label.right, label.left, repeat_of=label.query).id, choice, name)
     expect(page.locator(".person h2")).to_have_text(["North", "South"])
     expect(figures).to_have_text(["13", "1.5 s", "85% left", "100%", "0%", "–"])
     expect(page.locator("#repeat-hint")).to_be_hidden()
+
+    north, south = page.locator(".person").all()
+    expect(page.locator(".person .warning")).to_have_count(0)
+    for careless, share in ((True, 0.82), (False, 0.04)):
+        estimates = {"random_share": share, "noise": 1.0, "tie_share": 0.1, "careless": careless}
+        served.database.set_state("labeller_model", {"North": estimates})
+        expect(figures.last).to_have_text(f"{share:.0%}")
+        expect(north.get_by_text("answers look random, so they count for little")).to_have_count(int(careless))
+        expect(south).not_to_contain_text("random")
 
 
 def test_live_figures_and_controls(served, visit):
@@ -103,7 +112,7 @@ def test_live_figures_and_controls(served, visit):
     page.keyboard.type("35")
     page.keyboard.press("Enter")
     assert served.next_requests() == [("more_labels", 35)]
-    assert served.queue.free_pairs == 2  # watching leases none
+    assert served.queue.free_queries == 2  # watching leases none
 
     go_to(page, "Label")
     shows(page)

@@ -4,20 +4,24 @@ import { reportProblem } from "../alerts.js";
 import { json } from "../api.js";
 import { fetchVideos } from "../clips.js";
 import { ask } from "../dialog.js";
-import { $, $$, whileVisible } from "../dom.js";
+import { $, $$, showText, whileVisible } from "../dom.js";
 import { moment, percent, whole } from "../format.js";
-import { PairPlayer } from "../player.js";
+import { Picker } from "../picker.js";
+import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
 
 const TARGETS = { left: 1, right: 0, equal: 0.5 };
 const CLEAR_PREFERENCE = 0.25; // how far from even the ensemble must be to dispute "equal"
 
-// One pair is fetched at a time. A browser has six connections, and clips still to be drawn would take them all.
+// One label's clips are fetched at a time. A browser has six connections, and clips still to be drawn would take them all.
 let queue = Promise.resolve();
 
-function verdict({ choice, latest_prediction: left }) {
+/** Of the label's headline pair: in a larger query, the best and the worst, or else the first two. */
+function verdict({ choice, clips, best, worst, latest_prediction: left }) {
   if (left === null) return { text: "No prediction yet", disputed: false };
-  const belief = left >= 0.5 ? `left ${percent(left)}` : `right ${percent(1 - left)}`;
+  const [a, b] = best === null ? [1, 2] : [best + 1, worst + 1].sort();
+  const sides = clips.length === 2 ? ["left", "right"] : [`${a} over ${b},`, `${b} over ${a},`];
+  const belief = left >= 0.5 ? `${sides[0]} ${percent(left)}` : `${sides[1]} ${percent(1 - left)}`;
   const disputed = Math.abs(left - TARGETS[choice]) > (choice === "equal" ? CLEAR_PREFERENCE : 0.5);
   return { text: disputed ? `Disputed · ensemble: ${belief}` : `Ensemble: ${belief}`, disputed };
 }
@@ -32,7 +36,8 @@ export class LabelRecord {
   root = $("#record").content.firstElementChild.cloneNode(true);
   changed = false; // and so may have moved in the server's order
   withdrawn = false;
-  player = new PairPlayer($$(".frame", this.root));
+  player = new ClipPlayer();
+  #picker = null;
   #label;
   #loading = null;
   #stopWatching;
@@ -45,12 +50,21 @@ export class LabelRecord {
     $(".by", this.root).textContent = label.labeller;
     $(".by", this.root).after(` · ${label.source}`);
     $(".details", this.root).textContent = details(label);
+    if (label.clips.length > 2) this.#showPicks();
     for (const button of $$("[data-choice]", this.root)) {
       button.onclick = () => this.#change("PATCH", { choice: button.dataset.choice });
     }
     $(".withdraw", this.root).onclick = () => this.#withdraw();
     this.#stopWatching = whileVisible($(".clips", this.root), (visible) => this.#setVisible(visible));
     this.draw();
+  }
+
+  #showPicks() {
+    const clips = $(".clips", this.root);
+    clips.classList.add("picks");
+    for (const button of $$("[data-choice=left], [data-choice=right]", this.root)) button.remove();
+    this.#picker = new Picker(clips, (answer) => this.#change("PATCH", answer), () => this.draw());
+    this.#picker.reset(this.#label.clips.length);
   }
 
   draw() {
@@ -60,8 +74,14 @@ export class LabelRecord {
     this.root.classList.toggle("withdrawn", this.withdrawn);
     $(".verdict", this.root).textContent = text;
     $(".verdict", this.root).classList.toggle("disputed", disputed);
+    const fixed = this.withdrawn || run.status.read_only || run.gone;
+    if (this.#picker) {
+      this.#picker.draw(this.withdrawn ? null : this.#label, fixed);
+      const hint = this.#picker.best === null ? "To correct it, pick the best clip and then the worst." : "Now pick the worst.";
+      showText($(".hint", this.root), fixed ? null : hint);
+    }
     for (const button of $$("button", this.root)) {
-      button.disabled = this.withdrawn || run.status.read_only || run.gone;
+      button.disabled = fixed;
       if (button.dataset.choice) button.setAttribute("aria-pressed", button.dataset.choice === choice);
     }
   }
@@ -89,7 +109,7 @@ export class LabelRecord {
     const explain = (text) => $$(".frame", this.root).forEach((frame) => (frame.dataset.empty = text));
     try {
       explain("Loading…");
-      this.player.show(await fetchVideos([this.#label.left, this.#label.right], signal));
+      this.player.show(await fetchVideos(this.#label.clips, signal), $$(".frame", this.root));
     } catch (error) {
       if (signal.aborted) return;
       explain(run.gone ? "The run has closed." : error.message);
@@ -98,16 +118,16 @@ export class LabelRecord {
   }
 
   async #withdraw() {
-    const text = "The ensemble no longer learns from it, and its pair may be asked again.";
+    const text = "The ensemble no longer learns from it, and its query may be asked again.";
     if (await ask({ title: `Withdraw label ${this.#label.id}?`, text, action: "Withdraw" })) this.#change("DELETE");
   }
 
   /** Changes are sent in order, and shown only once they are stored. */
   #change(method, body) {
+    this.#picker?.drop();
     this.#work = this.#work.then(async () => {
       try {
-        await json(`api/labels/${this.#label.id}`, { method, body });
-        Object.assign(this.#label, body);
+        Object.assign(this.#label, await json(`api/labels/${this.#label.id}`, { method, body }));
         this.withdrawn = method === "DELETE";
       } catch (error) {
         this.withdrawn = error.status === 404;

@@ -1,12 +1,12 @@
-// Saving and undoing answers. A pair stays on screen until its answer is on the server's disk.
+// Saving and undoing answers. A query stays on screen until its answer is on the server's disk.
 
 import { insist } from "../api.js";
-import { CHOICES } from "../format.js";
+import { inWords } from "../format.js";
 import { labeller } from "../name.js";
 import { run } from "../run.js";
 
 export class Answers {
-  pending = null; // the choice that is being saved
+  pending = null; // the answer that is being saved
   receipt = { tone: "", text: "" };
   #supply;
   #onChange;
@@ -24,16 +24,17 @@ export class Answers {
     return this.#jobs > 0;
   }
 
-  give(choice, seconds) {
+  /** An answer is `{choice}` or `{best, worst}`. */
+  give(answer, seconds) {
     if (this.busy || !this.#supply.current) return;
-    const body = { query: this.#supply.current.id, choice, labeller: labeller.name, seconds };
+    const body = { query: this.#supply.current.id, ...answer, labeller: labeller.name, seconds };
     this.#names.add(labeller.name);
-    this.pending = choice;
+    this.pending = answer;
     this.#enqueue(async () => {
       this.#say("", "Saving…");
       try {
         await this.#insist("api/labels", { method: "POST", body }, "Not saved yet.");
-        this.#say("saved", `Saved: ${CHOICES[choice]}`);
+        this.#say("saved", `Saved: ${inWords(answer)}`);
       } catch (error) {
         this.#say("unsaved", `Not saved. ${error.message}`);
       }
@@ -51,8 +52,8 @@ export class Answers {
         const label = await this.#lastLabel();
         if (label) {
           await this.#withdraw(label);
-          await this.#supply.goBackTo({ id: label.query, left: label.left, right: label.right });
-          this.#say("", `Undone: ${CHOICES[label.choice]}`);
+          await this.#supply.goBackTo({ id: label.query, clips: label.clips });
+          this.#say("", `Undone: ${inWords(label)}`);
           return;
         }
         this.#say("", "Nothing of yours to undo");

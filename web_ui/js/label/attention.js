@@ -12,8 +12,8 @@ let awaitsRound = false;
 let wasRunning = false;
 let expected = false;
 
-/** The person has asked for the next pair, so its coming needs no call. */
-export function expectPair() {
+/** The person has asked for the next query, so its coming needs no call. */
+export function expectQuery() {
   expected = true;
 }
 

@@ -1,4 +1,4 @@
-/** Counts the seconds for which a pair could be seen. */
+/** Counts the seconds for which a query could be seen. */
 export class Stopwatch {
   #banked = 0;
   #since = null;

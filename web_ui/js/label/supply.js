@@ -1,4 +1,4 @@
-// The pair on screen and the one after it.
+// The query on screen and the one after it.
 
 import { json, sleep } from "../api.js";
 import { fetchVideos, release } from "../clips.js";
@@ -7,32 +7,32 @@ import { run } from "../run.js";
 
 const RETRY_SECONDS = 1;
 
-/** A pair is `{id, videos}`. `onPair` gets each, or null, and takes its videos over. */
-export class PairSupply {
+/** A query is `{id, videos}`. `onQuery` gets each, or null, and takes its videos over. */
+export class QuerySupply {
   current = null;
   #next = null;
-  #onPair;
+  #onQuery;
   #controller = null;
   #active = false;
   #held = false;
 
-  constructor(onPair) {
-    this.#onPair = onPair;
+  constructor(onQuery) {
+    this.#onQuery = onQuery;
   }
 
-  /** Only the labelling view takes pairs: someone who watches should lease none. */
+  /** Only the labelling view takes queries: someone who watches should lease none. */
   set active(active) {
     if (active === this.#active) return;
     this.#active = active;
     this.check();
   }
 
-  /** Asks the server again which pair should be on screen. */
+  /** Asks the server again which query should be on screen. */
   check() {
     if (!this.#held) this.#restart(true);
   }
 
-  /** Keeps the current pair on screen until `advance`, `goBackTo` or `resume`. */
+  /** Keeps the current query on screen until `advance`, `goBackTo` or `resume`. */
   hold() {
     this.#held = true;
   }
@@ -55,10 +55,10 @@ export class PairSupply {
     this.resume();
   }
 
-  #show(pair) {
-    if (pair === this.current) return;
-    this.current = pair;
-    this.#onPair(pair);
+  #show(query) {
+    if (query === this.current) return;
+    this.current = query;
+    this.#onQuery(query);
   }
 
   async #restart(fromCurrent) {
@@ -69,9 +69,9 @@ export class PairSupply {
     const { signal } = (this.#controller = new AbortController());
     try {
       if (fromCurrent) {
-        const pair = await this.#fetch(null, signal);
+        const first = await this.#fetch(null, signal);
         if (this.#held) return;
-        this.#show(pair);
+        this.#show(first);
         run.refresh();
       }
       this.#next = await this.#fetch(this.current.id, signal);
@@ -81,10 +81,10 @@ export class PairSupply {
   }
 
   async #load(query, signal) {
-    return { id: query.id, videos: await fetchVideos([query.left, query.right], signal) };
+    return { id: query.id, videos: await fetchVideos(query.clips, signal) };
   }
 
-  /** Waits for the labeller's first pair, or for the one that follows `after`, for however long it takes. */
+  /** Waits for the labeller's first query, or for the one that follows `after`, for however long it takes. */
   async #fetch(after, signal) {
     for (;;) {
       try {

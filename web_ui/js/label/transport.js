@@ -1,4 +1,4 @@
-// Pause, scrubber and speed for the pair on stage.
+// Pause, scrubber and speed for the query on stage.
 
 import { $, setText } from "../dom.js";
 import { run } from "../run.js";

@@ -4,17 +4,19 @@ import { $, $$, setText } from "../dom.js";
 import { counted, roughly, whole } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { control } from "../live/controls.js";
-import { PairPlayer } from "../player.js";
+import { Picker } from "../picker.js";
+import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
 import { Answers } from "./answers.js";
-import { expectPair } from "./attention.js";
+import { expectQuery } from "./attention.js";
+import { fitClips } from "./fit.js";
 import { Stopwatch } from "./stopwatch.js";
-import { PairSupply } from "./supply.js";
+import { QuerySupply } from "./supply.js";
 import { setUpTransport } from "./transport.js";
 
 const LONG_INSTRUCTIONS = 120;
 
-/** Why no pair is coming, as a title and a text; null if one is. */
+/** Why no query is coming, as a title and a text; null if one is. */
 function reasonToRest(status) {
   if (!run.wantsLabels) {
     const text = status.total_steps ? "The agent trains on them to the end. You can watch it below." : "";
@@ -26,25 +28,39 @@ function reasonToRest(status) {
     const when = seconds === null ? `at step ${whole(step)}` : `in ${roughly(seconds)}`;
     return [`Next round ${when}`, "The agent is learning from the answers so far. This page will call you back."];
   }
-  return status.phase === "starting" ? ["Starting up", "The first pair comes in a few seconds."] : null;
+  return status.phase === "starting" ? ["Starting up", "The first clips come in a few seconds."] : null;
 }
 
 export function labelView() {
   const buttons = $$(".answers button");
-  const player = new PairPlayer($$("#pair .frame"));
+  const player = new ClipPlayer();
   const stopwatch = new Stopwatch();
-  const supply = new PairSupply((pair) => {
-    stopwatch.reset();
-    $("#pair").dataset.query = pair?.id ?? "";
-    player.show(pair?.videos ?? []);
-    player.paused = false;
-    draw();
-  });
+  const picker = new Picker($("#picks"), give, draw);
+  const supply = new QuerySupply(show);
   const answers = new Answers(supply, draw);
   let open = false;
+  let size = null; // of the latest query. One may be smaller than the run's own, or loaded from another run.
+
+  function layOut(count) {
+    size = count;
+    document.body.classList.toggle("picking", size > 2);
+    picker.reset(size > 2 ? size : 0);
+    for (const frame of picker.frames) frame.dataset.empty = "Preparing…";
+    fitClips($("#picks"));
+  }
+
+  function show(query) {
+    stopwatch.reset();
+    layOut(query?.videos.length ?? size);
+    $("#pair").dataset.query = $("#picks").dataset.query = query?.id ?? "";
+    player.show(query?.videos ?? [], size > 2 ? picker.frames : $$("#pair .frame")).then(() => fitClips($("#picks")));
+    player.paused = false;
+    draw();
+  }
 
   function draw() {
     const { status } = run;
+    if (size === null) layOut(status.query_size);
     const reason = supply.current ? null : reasonToRest(status);
     document.body.dataset.state = run.finished ? "finished" : reason ? "rest" : "stage";
     if (reason) {
@@ -58,11 +74,15 @@ export function labelView() {
     // Not `disabled`, which would take the focus from someone who answers by Tab and Enter.
     for (const button of buttons) {
       button.setAttribute("aria-disabled", answers.busy || !supply.current);
-      button.classList.toggle("pending", button.dataset.choice === answers.pending);
+      button.classList.toggle("pending", button.dataset.choice === answers.pending?.choice);
     }
+    picker.draw(answers.pending, answers.busy || !supply.current);
+    setText($("#prompt-text"), picker.best === null ? "Pick the best clip" : "Now pick the worst");
+    setText($("#last-key"), String(size));
+    $("#prompt").dataset.step = picker.best === null ? "best" : "worst";
     setText($("#receipt"), answers.receipt.text);
     $("#receipt").dataset.tone = answers.receipt.tone;
-    $("#undo").setAttribute("aria-disabled", status.labels === 0);
+    $("#undo").setAttribute("aria-disabled", status.labels === 0 && picker.best === null);
     setText($("#count"), `${whole(status.labels)} of ${whole(status.n_prefs)}`);
   }
 
@@ -70,18 +90,25 @@ export function labelView() {
     player.visible = stopwatch.running = open && !document.hidden;
   }
 
+  function give(answer) {
+    if (!run.finished) answers.give(answer, stopwatch.seconds);
+  }
+
   const answer = (choice) => () => {
-    if (!run.finished) answers.give(choice, stopwatch.seconds);
+    if (size > 2 && ["left", "right"].includes(choice)) return;
+    picker.drop();
+    give({ choice });
   };
 
   function undo() {
+    if (picker.drop()) return;
     if (run.gone || (run.finished && run.status.total_steps)) return; // nothing could learn from it any more
-    expectPair();
+    expectQuery();
     answers.undo();
   }
 
   function keepLabelling() {
-    expectPair();
+    expectQuery();
     control("keep_labelling");
   }
 
@@ -92,7 +119,7 @@ export function labelView() {
 
   for (const button of buttons) {
     button.onclick = (event) => {
-      if (event.detail < 2) answer(button.dataset.choice)(); // a double click would answer the next pair unseen
+      if (event.detail < 2) answer(button.dataset.choice)(); // a double click would answer the next query unseen
     };
   }
   $("#undo").onclick = undo;
@@ -110,6 +137,11 @@ export function labelView() {
     Backspace: undo,
     " ": space,
   });
+  bindKeys(() => open && size > 2, {
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((number) => [number, () => picker.pick(number - 1)])),
+    Escape: () => picker.drop(),
+  });
+  new ResizeObserver(() => fitClips($("#picks"))).observe($("#picks"));
   setUpTransport(player);
   document.addEventListener("visibilitychange", followVisibility);
   window.addEventListener("beforeunload", (event) => {
