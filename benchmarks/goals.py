@@ -1,6 +1,6 @@
-"""Teaches MovingDot three goals with `examples/teach_from_videos.py`, and measures where the dot ends.
+"""Teaches MovingDot goals drawn at random, with `examples/teach_from_videos.py --crowd`, and measures where it ends.
 
-python -m benchmarks.goals OUT [GOAL ...]
+python -m benchmarks.goals OUT [--seeds S ...]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import ROOT, TRAIN, finish, link_of, start, summary
-from examples.teach_from_videos import GOALS
+from examples.teach_from_videos import goal_at
 from rlhp.core.seeding import evaluation_seed
 from rlhp.envs.make import make_env
 from rlhp.envs.moving_dot import MovingDot
@@ -30,29 +30,30 @@ def final_distances(folder: Path, goal: str) -> np.ndarray:
         actions = run.policy.act(np.array(observations), None).actions
         observations = [env.step(action)[0] for env, action in zip(envs, actions, strict=True)]
     dots = [env.unwrapped for env in envs if isinstance(env.unwrapped, MovingDot)]
-    return GOALS[goal](np.array([dot.x for dot in dots]), np.array([dot.y for dot in dots]))
+    return goal_at(goal)(np.array([dot.x for dot in dots]), np.array([dot.y for dot in dots]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("goals", nargs="*", default=list(GOALS), metavar="GOAL", help=", ".join(GOALS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     options = parser.parse_args()
-    for goal in options.goals:
-        for seed in options.seeds:
-            folder = options.out / f"{goal}-{seed}"
-            if not folder.exists():
-                run = start(TRAIN, "--ui", "web", "--seed", seed, "--log_dir", folder)
-                script = [sys.executable, str(ROOT / "examples" / "teach_from_videos.py"), link_of(run)]
-                subprocess.run([*script, "--goal", goal, "--seed", str(seed)], check=True, stdout=subprocess.DEVNULL)
-                finish(run, folder)
-            result, distances = summary(folder), final_distances(folder, goal)
-            print(
-                f"{goal} seed {seed}: ends {distances.mean():.1f} px away (at most {distances.max():.1f}), "
-                f"{result['labels']} labels, {result['seconds']:.0f} s",
-                flush=True,
-            )
+    for seed in options.seeds:
+        folder, goal = (
+            options.out / f"goal-{seed}",
+            "{},{}".format(*np.random.default_rng(seed).integers(2, [159, 209])),
+        )
+        if not folder.exists():
+            run = start(TRAIN, "--ui", "web", "--seed", seed, "--log_dir", folder)
+            script = [sys.executable, str(ROOT / "examples" / "teach_from_videos.py"), link_of(run), "--crowd"]
+            subprocess.run([*script, "--goal", goal, "--seed", str(seed)], check=True, stdout=subprocess.DEVNULL)
+            finish(run, folder)
+        result, distances = summary(folder), final_distances(folder, goal)
+        print(
+            f"seed {seed}, goal {goal}: ends {distances.mean():.1f} px away (at most {distances.max():.1f}), "
+            f"{result['labels']} labels, {result['seconds']:.0f} s",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ Start a run, and give this script the link that it prints:
     rlhp train_policy_with_preferences --ui web
     python examples/teach_from_videos.py 'http://127.0.0.1:PORT/?token=TOKEN' --goal top-left
 
-It judges as a person would, by where the dot is, and like a person it is sometimes wrong.
+It judges as a person would, by where the dot is, and it is sometimes wrong. With --crowd it errs as people were
+measured to: mostly on close clips, and in favour of one that ends better than it began.
 """
 
 import argparse
 import http.client
 import json
-import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -23,11 +23,20 @@ import imageio_ffmpeg
 import numpy as np
 
 # Each dot's distance from the goal, in pixels, from its x and y on the 160×210 screen.
-GOALS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+Goal = Callable[[np.ndarray, np.ndarray], np.ndarray]
+GOALS: dict[str, Goal] = {
     "centre": lambda x, y: np.hypot(x - 80, y - 105),
     "top-left": lambda x, y: np.hypot(x, y),
     "right-edge": lambda x, y: 160 - x,
 }
+
+
+def goal_at(text: str) -> Goal:
+    """A name, or X,Y."""
+    if text in GOALS:
+        return GOALS[text]
+    goal_x, goal_y = map(float, text.split(","))
+    return lambda x, y: np.hypot(x - goal_x, y - goal_y)
 
 
 class Client:
@@ -65,9 +74,10 @@ class Client:
             elif status != 204:
                 raise SystemExit(f"rlhp answered {status}: {reply.decode()}")
 
-    def answer(self, query: int, choice: str, labeller: str) -> int:
-        """The label's id. The source says that no person gave it."""
-        body = {"query": query, "choice": choice, "labeller": labeller, "source": "synthetic"}
+    def answer(self, query: int, choice: str | tuple[int, int], labeller: str) -> int:
+        """choice: a word, or the best clip and the worst. The source says that no person gave it. Returns its id."""
+        given = {"choice": choice} if isinstance(choice, str) else {"best": choice[0], "worst": choice[1]}
+        body = {"query": query, **given, "labeller": labeller, "source": "synthetic"}
         status, reply = self.send("POST", "/api/labels", body)
         if status not in (200, 201):
             raise SystemExit(f"rlhp answered {status}: {reply.decode()}")
@@ -85,26 +95,38 @@ def dot_positions(video: bytes) -> tuple[np.ndarray, np.ndarray]:
     return lit.sum(1) @ (np.arange(width) + 0.5) / area, lit.sum(2) @ (np.arange(height) + 0.5) / area
 
 
-def judge(client: Client, query: dict[str, Any], goal: str) -> str:
-    left, right = (GOALS[goal](*dot_positions(client.send("GET", query[side])[1])).mean() for side in ("left", "right"))
-    return "equal" if abs(left - right) < 0.5 else "left" if left < right else "right"
+def judge(distances: list[np.ndarray], mistakes: float, rng: np.random.Generator) -> str | tuple[int, int]:
+    """distances: each clip's, frame by frame."""
+    seen = np.array([each.mean() for each in distances])
+    if rng.random() < mistakes:
+        seen = -seen
+    return "equal" if np.ptp(seen) < 0.5 else (int(seen.argmin()), int(seen.argmax()))
+
+
+def crowd_judge(distances: list[np.ndarray], goal: Goal, rng: np.random.Generator) -> str | tuple[int, int]:
+    """As `--teacher crowd`. Its noise is a fifth of a random dot's distance."""
+    noise = 0.2 * goal(*np.mgrid[:160, :210]).mean()
+    fifths = [np.array_split(each, 5) for each in distances]
+    seen = np.array([each.mean() for each in distances]) + [0.5 * (f[-1].mean() - f[0].mean()) for f in fifths]
+    seen = (seen - noise * rng.gumbel(size=len(seen))) * (-1 if rng.random() < 0.03 else 1)
+    return "equal" if np.ptp(seen) < 0.65 * noise else (int(seen.argmin()), int(seen.argmax()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("link", help="the link that the run printed")
-    parser.add_argument("--goal", choices=GOALS, default="centre")
+    parser.add_argument("--goal", type=goal_at, default="centre", help=f"{', '.join(GOALS)}, or X,Y in pixels")
+    parser.add_argument("--crowd", action="store_true", help="err as people do, in place of --mistakes")
     parser.add_argument("--mistakes", type=float, default=0.1, help="the share of answers that are wrong")
     parser.add_argument("--seconds", type=float, default=0, help="how long to look at each pair")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    client, rng = Client(options.link), random.Random(options.seed)
+    client, rng = Client(options.link), np.random.default_rng(options.seed)
     for count, query in enumerate(client.queries("video script"), 1):
         began = time.monotonic()
-        choice = judge(client, query, options.goal)
-        if rng.random() < options.mistakes:
-            choice = {"left": "right", "right": "left", "equal": rng.choice(["left", "right"])}[choice]
+        seen = [options.goal(*dot_positions(client.send("GET", clip)[1])) for clip in query["clips"]]
+        choice = crowd_judge(seen, options.goal, rng) if options.crowd else judge(seen, options.mistakes, rng)
         time.sleep(max(0, began + options.seconds - time.monotonic()))
         client.answer(query["id"], choice, "video script")
         print(f"{count}: {choice}", flush=True)

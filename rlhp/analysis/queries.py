@@ -5,15 +5,16 @@ from contextlib import closing
 from pathlib import Path
 
 from rlhp.analysis import pages
+from rlhp.core.answer_model import AnswerModel
 from rlhp.core.errors import ReplayError, UsageError
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
 from rlhp.exchange.sheet import CLIP_COLUMNS
-from rlhp.preferences.filling import filled
-from rlhp.preferences.selection import choose_pairs
+from rlhp.preferences.selection import Selector
 from rlhp.reward.dataset import Dataset
 from rlhp.runs.stored import StoredRun
+from rlhp.runtime.messages import Scores
 from rlhp.storage.database import EXPORTED, Database
 from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
@@ -78,20 +79,18 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     least = _DRAWN_SEGMENTS if cameras(run.spec, capture) else settings.selection.pool_sample
     played = run.new_segments(max(size * n, least), purpose, capture)
     sample = list({recording.segment.id: recording for recording in played}.values())
-    segments, rng, returns = [r.segment for r in sample], generator(settings.run.seed, purpose), None
+    segments, rng, scored = [r.segment for r in sample], generator(settings.run.seed, purpose), Scores(None)
     if run.has_ensemble and settings.selection.measure != "uniform":
-        from rlhp.reward.uncertainty import plausible_returns
+        from rlhp.reward.uncertainty import scores
 
         dataset = Dataset(database, settings.reward.max_prefs)
         dataset.sync()
-        returns = plausible_returns(run.ensemble, dataset.examples, segments, settings.reward.n_draws, rng).drawn
+        scored = scores(run.ensemble, dataset, segments, AnswerModel(), settings.reward.n_draws, rng)
+    selector = Selector(segments, len(segments), scored, settings.with_flat(query_size=size).selection, rng)
 
     def is_new(pair: tuple[int, int]) -> bool:
         return not database.was_asked(*(segments[i].id for i in pair))
 
-    pairs = choose_pairs(
-        len(sample), n, is_new, rng, returns, settings.selection.n_candidates, settings.selection.measure
-    )
-    if not pairs:
+    if not (pairs := selector.pairs(n, is_new)):
         raise UsageError(f"Every pair of the segments that {run.spec.id} shows has been asked already.")
-    return [filled((sample[a], sample[b]), sample, size, rng) for a, b in pairs]
+    return [tuple(sample[i] for i in selector.filled(pair)) for pair in pairs]

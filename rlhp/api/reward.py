@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rlhp.api.run import Run
 from rlhp.core.errors import UsageError
@@ -40,7 +41,7 @@ class LearnedReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
         actions = self._spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, self._spec.observations.encode([observation])
-        reward = self._ensemble.rewards(before[None], actions[None], self._seen[None]).item()
+        reward = self._ensemble.rewards(before[None], actions[None], self._seen[None], np.array([[terminated]])).item()
         reward += self._after_end * bool(terminated)
         return observation, reward, terminated, truncated, {**info, "true_reward": true_reward}
 

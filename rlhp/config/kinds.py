@@ -14,6 +14,7 @@ class Kind:
 
     convolutional: it gains from threads and a GPU. onednn: its ops are large enough to repay oneDNN's set-up.
     discrete: a learner can take such actions. off_policy: it keeps its experience, and scales rewards by itself.
+    whole_queries: a teacher is given all of a query's segments, and not two at a time.
     """
 
     path: str
@@ -23,6 +24,7 @@ class Kind:
     onednn: bool = True
     discrete: bool = True
     off_policy: bool = False
+    whole_queries: bool = False
 
     def load(self) -> Any:
         return pkgutil.resolve_name(self.path)
@@ -46,10 +48,12 @@ ENCODERS = {
 REWARD_NETWORKS = {
     "sparse": Kind("rlhp.reward.nets.additive:AdditiveNet", pictures=False),
     **{name: replace(kind, path="rlhp.reward.nets.neural:NeuralNet") for name, kind in ENCODERS.items()},
+    "distances": Kind("rlhp.reward.nets.distances:DistanceNet", vectors=False),
 }
 
 TEACHERS = {
     "oracle": Kind("rlhp.preferences.teachers.synthetic:oracle"),
+    "crowd": Kind("rlhp.preferences.teachers.crowd:crowd", whole_queries=True),
     "inverted": Kind("rlhp.preferences.teachers.synthetic:inverted"),
     "stochastic": Kind("rlhp.preferences.teachers.synthetic:stochastic"),
     "mistake": Kind("rlhp.preferences.teachers.synthetic:mistake"),

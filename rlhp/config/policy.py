@@ -28,6 +28,7 @@ class ActingSettings(Section):
     train_episode_steps: int | None = setting(
         None, "cuts training episodes short, for more varied starts; evaluation plays whole ones", ge=1
     )
+    varied_start: bool = setting(False, "on vectors, the first clips show random rhythms and reflexes, not the policy")
     max_n_noops: int = setting(30, "Atari: most idle frames at a game's start", ge=0, le=1000)
     load_policy_ckpt_dir: Path | None = setting(None, "start from this run's or checkpoint's policy")
     render_episodes: bool = setting(False, "also show the latest whole episode, in a window")

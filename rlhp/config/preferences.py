@@ -35,6 +35,12 @@ class TeacherSettings(Section):
         "what a teacher of your own is, for its labels' record: a script, or a model",
         flat="teacher_source",
     )
+    skill_gap: float | None = setting(
+        None,
+        "what a skilled step earns over a random one, which fixes the crowd's noise; by default the widest gap seen",
+        gt=0,
+        flat="crowd_skill_gap",
+    )
     mistake_rate: float = setting(0.1, "how often the mistake teacher errs", ge=0, le=1)
     stochastic_beta: float = setting(1.0, "how sharply the stochastic teacher tells returns apart", ge=0)
     myopic_gamma: float = setting(0.9, "the myopic teacher's discount, back from a clip's end", ge=0, le=1)
@@ -92,6 +98,7 @@ class ScheduleSettings(Section):
     label_decay_million_timesteps: float | None = setting(
         None, "in place of round_spacing: labels come at a rate ∝ this / (steps + this)", gt=0
     )
+    rescue: bool = setting(True, "start a stalled policy afresh, on the labels given")
     policy_lead: float = setting(0.5, "rounds that the policy may run ahead", gt=0, le=10_000)
 
 
@@ -100,8 +107,8 @@ class SelectionSettings(Section):
 
     group = Group.SCHEDULE
 
-    measure: Literal["uniform", "disagreement", "entropy"] = setting(
-        "disagreement", "how pairs are chosen", flat="query"
+    measure: Literal["information", "uniform", "disagreement", "entropy"] = setting(
+        "information", "how pairs are chosen", flat="query"
     )
     query_size: int = setting(2, "clips in a query; of more than 2, the best and the worst are picked", ge=2, le=6)
     n_candidates: int = setting(10, "pairs considered for each one asked", ge=1, le=1000)

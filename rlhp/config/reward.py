@@ -33,6 +33,13 @@ class RewardNetworkSettings(Section):
         "in the transition form, the sparse network has terms for how a step changed each input",
         flat="reward_changes",
     )
+    change_share: float = setting(
+        1.0,
+        "how much of those terms the policy is paid; the rest is taken as credit for progress",
+        ge=0,
+        le=1,
+        flat="reward_change_share",
+    )
     inputs: int | None = setting(
         None, "the sparse network reads only so many numbers, chosen by the labels", ge=2, flat="reward_inputs"
     )
@@ -57,7 +64,7 @@ class RewardSettings(Section):
         False, "adjust reward_l2 to keep the held-out loss at 1.1 to 1.5 times the training loss"
     )
     sparsity: float = setting(
-        0.8, "the sparse network's penalty for each term that it uses", ge=0, flat="reward_sparsity"
+        0.8, "how unlikely the sparse network is to use any one term", ge=0, flat="reward_sparsity"
     )
     n_draws: int = setting(
         16,

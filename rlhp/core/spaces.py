@@ -41,6 +41,10 @@ class Numbers:
     def size(self) -> int:
         return int(self.choices[0].sum()) if self.choices else math.prod(self.space.shape or ())
 
+    @property
+    def is_binary(self) -> bool:
+        return self.choices is not None or isinstance(self.space, spaces.MultiBinary)
+
     def encode(self, values: np.ndarray) -> np.ndarray:
         flat = values.reshape(len(values), math.prod(self.space.shape or ()))
         if not self.choices:

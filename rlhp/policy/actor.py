@@ -13,7 +13,7 @@ from rlhp.core.transitions import Transitions
 from rlhp.envs.batch import EnvBatch
 from rlhp.envs.masks import stacked
 from rlhp.envs.recorder import Recorder
-from rlhp.policy.learner import Policy
+from rlhp.policy.learner import Behaviour
 
 _STEPS_BETWEEN_PAUSES = 25
 
@@ -60,10 +60,14 @@ class Actor:
         """Begins new episodes, in new environments that keep this footage."""
         self.close()
         self._envs, self.capture = self._make_envs(capture), capture
+        self.reset()
+
+    def reset(self) -> None:
+        """Begins new episodes."""
         self._observations = self._envs.reset([draw_seed(self._rng) for _ in range(self._settings.n_envs)])
         self._recorder = Recorder(self._spec, self._envs, self._observations, self._segment_length)
 
-    def collect(self, policy: Policy, enough_segments: int | None = None) -> Generator[None, None, Rollout]:
+    def collect(self, policy: Behaviour, enough_segments: int | None = None) -> Generator[None, None, Rollout]:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
         rows, masks, recorder = [], [], self._recorder
         successes: list[bool] = []

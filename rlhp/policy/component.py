@@ -7,11 +7,12 @@ from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import StorageError
 from rlhp.policy.actor import Actor
 from rlhp.policy.final_evaluation import FinalEvaluation
+from rlhp.policy.learner import Behaviour
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
 from rlhp.policy.training import PolicyTraining
 from rlhp.runtime.machine import release_memory
-from rlhp.runtime.messages import Episode, Experience, Message, Notice, Role, Status, Weights
+from rlhp.runtime.messages import Episode, Event, Experience, Message, Notice, Restart, Role, Status, Weights
 from rlhp.storage.experience import ExperienceFolder
 from rlhp.storage.saver import Saver
 
@@ -29,7 +30,11 @@ class PolicyComponent:
         experience: ExperienceFolder,
         final_evaluation: FinalEvaluation,
         sends_episodes: bool,
+        first_behaviour: Behaviour | None = None,
     ) -> None:
+        """first_behaviour: acts in the policy's place for the segments that are wanted before any training."""
+        self._first_behaviour, self._has_stood_in = first_behaviour, False
+        self._must_restart = False
         self._actor = actor
         self.training = training
         self._pacer = pacer
@@ -51,6 +56,8 @@ class PolicyComponent:
             self._pacer.receive(message)
             if isinstance(message, Weights):
                 self.training.reward.receive(message)
+                self.training.confidence = message.confidence
+            self._must_restart = self._must_restart or isinstance(message, Restart)
         next(self._work, None)
         if self._saver.overdue:
             self._checkpoint()
@@ -62,6 +69,8 @@ class PolicyComponent:
         pacer, training = self._pacer, self.training
         self._outbox += self._reporter.phase("training")
         while not pacer.is_finished(training.steps):
+            if self._must_restart:  # between rollouts, so that none is learned from by another policy than its own
+                self._restart()
             learning = pacer.may_learn(training.steps)
             self._busy = learning or pacer.owes_segments
             if self._busy:
@@ -79,15 +88,28 @@ class PolicyComponent:
         self._outbox += [*results, *self._reporter.phase("finished")]
         self._activity, self._busy, self._done = "finished", False, True
 
+    def _restart(self) -> None:
+        self._must_restart = False
+        self.training.restart()
+        self._actor.reset()
+        self._reporter.episodes.forget_running()
+        text = "The policy had stalled below what labelled clips show, so it starts afresh. Every label still counts."
+        self._outbox += [Notice(text), Event("policy_restart", {"steps": self.training.steps})]
+
     def _roll_out(self, learning: bool) -> Generator[None, None, None]:
         pacer, training, capture = self._pacer, self.training, self._pacer.orders.capture
+        stand_in = None if learning or training.steps else self._first_behaviour
         if self._actor.capture is not capture:
             self._actor.start(capture)
             self._reporter.episodes.forget_running()
+        elif self._has_stood_in and not stand_in:
+            self._actor.reset()
+        self._has_stood_in = stand_in is not None
         is_awaited = self._sends_episodes and not learning  # a person waits for these segments
         enough = pacer.orders.segments - pacer.segments_sent if is_awaited else None
-        rollout = yield from self._actor.collect(training.learner.policy, enough)
-        self._reporter.episodes.add(rollout, training.reward.source)
+        rollout = yield from self._actor.collect(stand_in or training.learner.policy, enough)
+        if not stand_in:
+            self._reporter.episodes.add(rollout, training.reward.source)
         if learning:
             figures = training.learn(rollout.transitions, rollout.env_steps, pacer.total_steps)
             self._experience.add(rollout.transitions)

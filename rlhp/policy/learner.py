@@ -21,12 +21,14 @@ class Decision(NamedTuple):
     log_probs: np.ndarray
 
 
-class Policy(Protocol):
+class Behaviour(Protocol):
     def act(
         self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
     ) -> Decision:
         """Samples with `rng`; without one, takes the likeliest action. masks: [n, logit], the only ones to take."""
 
+
+class Policy(Behaviour, Protocol):
     def arrays(self) -> dict[str, np.ndarray]:
         """All that acting depends on."""
 

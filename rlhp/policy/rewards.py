@@ -65,8 +65,8 @@ class EnsembleReward(RewardSource):
         if not self._version:
             return super().__call__(transitions)
         if self._latest is None or self._latest[0] is not transitions:
-            rewards = self._ensemble.rewards(transitions.observations, transitions.actions, transitions.outcomes)
-            self._latest = transitions, rewards
+            steps = transitions.observations, transitions.actions, transitions.outcomes, transitions.terminated
+            self._latest = transitions, self._ensemble.rewards(*steps)
         return self._latest[1]
 
     def receive(self, weights: Weights) -> None:

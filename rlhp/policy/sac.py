@@ -199,7 +199,9 @@ class SAC:
         return self._finished | prefixed("actor", self.policy.acting) | {"steps": np.array(self._steps)}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._finish()
         weights.assign(self._variables, state)
+        self.policy.acting = part("actor", state)
         self._finished, self._steps = dict(state), int(state["steps"])
 
 

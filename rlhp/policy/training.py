@@ -11,33 +11,53 @@ from rlhp.core.transitions import Transitions
 from rlhp.policy.learner import Learner
 from rlhp.policy.rewards import Scaled
 
+_LEAST_CONFIDENCE, _RESTRAINED_SHARE = 0.2, 0.45
 
-def learning_rate(settings: TrainingSettings, steps: int, total_steps: int) -> float:
-    """A run that was extended to `total_steps` stretches its schedule in proportion."""
+
+def learning_rate(settings: TrainingSettings, steps: int, total_steps: int, first_step: int = 0) -> float:
+    """A run that was extended to `total_steps` stretches its schedule in proportion. A restart begins it again."""
     if settings.lr_zero_million_timesteps is not None:
         zero = settings.lr_zero_million_timesteps * 1e6 * total_steps / settings.total_steps
     elif settings.lr_decay:
         zero = total_steps
     else:
         return settings.lr
-    return settings.lr * max(0.0, 1 - steps / zero)
+    return settings.lr * max(0.0, 1 - (steps - first_step) / max(zero - first_step, 1e-9))
+
+
+def restraint(confidence: float, progress: float) -> float:
+    """What the learning rate is multiplied by while the reward is a guess. progress: the share of the run done.
+
+    An on-policy learner would settle on that guess and stop exploring, and then its clips would all look alike.
+    """
+    return min(1.0, max(confidence, _LEAST_CONFIDENCE, progress / _RESTRAINED_SHARE)) ** 2
 
 
 class PolicyTraining:
     def __init__(
-        self, learner: Learner, reward: Scaled, settings: TrainingSettings, rng: np.random.Generator, skip: int
+        self,
+        learner: Learner,
+        reward: Scaled,
+        settings: TrainingSettings,
+        rng: np.random.Generator,
+        skip: int,
+        off_policy: bool = False,
     ) -> None:
         """`rng` is the one that the learner and the actor draw from. skip: the simulator's steps in a whole step."""
         self._skip = skip
+        self._is_on_policy = not off_policy
+        self.confidence = 1.0  # the ensemble's
         self.learner = learner
         self.reward = reward
         self._settings = settings
         self._rng = rng
-        self.steps = self.env_steps = self.updates = 0
+        self.steps = self.env_steps = self.updates = self._first_step = 0
+        self._first_arrays = learner.policy.arrays(), dict(learner.state())
 
     def learn(self, transitions: Transitions, env_steps: int, total_steps: int) -> dict[str, float]:
         """Returns figures to log."""
-        rate = learning_rate(self._settings, self.steps, total_steps)
+        rate = learning_rate(self._settings, self.steps, total_steps, self._first_step)
+        rate *= restraint(self.confidence, self.steps / total_steps) if self._is_on_policy else 1
         self.reward.observe(transitions)
         self.learner.observe(transitions)
         figures = self.learner.update(self.reward, rate)
@@ -48,6 +68,12 @@ class PolicyTraining:
         self.updates += 1
         return figures | {"learning_rate": rate}
 
+    def restart(self) -> None:
+        """From the first weights. An off-policy learner keeps its experience."""
+        self.learner.restore(self._first_arrays[1])
+        self.learner.policy.load(self._first_arrays[0])
+        self._first_step = self.steps
+
     @property
     def checkpoint_due(self) -> bool:
         return self.updates % self._settings.ckpt_interval == 0
@@ -55,6 +81,7 @@ class PolicyTraining:
     def state(self) -> Checkpoint:
         arrays = prefixed("model", self.learner.policy.arrays()) | prefixed("optimiser", self.learner.state())
         progress = {"steps": self.steps, "updates": self.updates, "rng": self._rng.bit_generator.state}
+        progress["first_step"] = self._first_step
         progress["left_out_repeats"] = self._skip * self.steps - self.env_steps
         return Checkpoint(arrays | prefixed("reward_scale", self.reward.state()), {"progress": progress})
 
@@ -65,4 +92,5 @@ class PolicyTraining:
             self.reward.restore(part("reward_scale", checkpoint.arrays))
             self.steps, self.updates = progress["steps"], progress["updates"]
             self.env_steps = self._skip * self.steps - progress.get("left_out_repeats", 0)
+            self._first_step = progress.get("first_step", 0)
             self._rng.bit_generator.state = progress["rng"]

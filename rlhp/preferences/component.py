@@ -5,13 +5,25 @@ from collections.abc import Sequence
 
 from rlhp.core.errors import ReplayError, StorageError
 from rlhp.envs.make import HOW_CLIPS_ARE_MADE
+from rlhp.preferences import labellers
 from rlhp.preferences.pacing import LabelPacer
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.reporting import Reporter
 from rlhp.preferences.stocking import Stocker
 from rlhp.preferences.teachers import Teacher
-from rlhp.runtime.messages import Experience, Message, Notice, Orders, Predictions, RecentSegments, Role, Scores, Status
+from rlhp.runtime.messages import (
+    Experience,
+    LabellerModels,
+    Message,
+    Notice,
+    Orders,
+    Predictions,
+    RecentSegments,
+    Role,
+    Scores,
+    Status,
+)
 
 _STEPS_BETWEEN_DRIFT_CHECKS = 0.04  # as a share of the run's
 _SEGMENTS_IN_A_DRIFT_CHECK = 48
@@ -38,7 +50,7 @@ class PreferenceComponent:
         self._asks_people = asks_people
         self._checks_drift = checks_drift
         self._reporter = Reporter(queue)
-        self._drift_checked_at = 0
+        self._drift_checked_at = self._received_at_check = 0
         self._last_sent: dict[type, Message] = {}
         self._busy = True
 
@@ -47,6 +59,7 @@ class PreferenceComponent:
         outbox: list[Message] = []
         for message in inbox:
             self._receive(message)
+            outbox += self._reporter.careless(message.careless) if isinstance(message, LabellerModels) else []
         for request, count in queue.take_requests():
             outbox += pacer.handle(request, count)
         queue.progress = pacer.progress(supply.awaits_segments, self._stocker.warning)
@@ -73,6 +86,9 @@ class PreferenceComponent:
         elif isinstance(message, Predictions):
             with contextlib.suppress(StorageError):  # they only inform the page
                 self.queue.database.add_predictions(message.first, message.latest)
+        elif isinstance(message, LabellerModels):
+            with contextlib.suppress(StorageError):
+                self.queue.database.set_state(labellers.MODEL, labellers.estimates(message))
 
     def _announce(self, steps: int) -> list[Message]:
         pacer, supply = self._pacer, self._supply
@@ -81,8 +97,10 @@ class PreferenceComponent:
         self._last_sent |= {type(message): message for message in changed}
         is_time = steps >= self._drift_checked_at + _STEPS_BETWEEN_DRIFT_CHECKS * pacer.plan.total_steps
         if is_time and self._checks_drift and len(supply.pool):
+            since, self._received_at_check = supply.pool.received - self._received_at_check, supply.pool.received
             self._drift_checked_at = steps
-            changed.append(RecentSegments(supply.pool.newest(_SEGMENTS_IN_A_DRIFT_CHECK)))
+            segments = supply.pool.newest(_SEGMENTS_IN_A_DRIFT_CHECK, since)
+            changed.append(RecentSegments(segments, steps / max(1, pacer.plan.total_steps)))
         return changed
 
     def status(self) -> Status:

@@ -1,6 +1,7 @@
 """What the labels say about those who gave them."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from rlhp.core.labels import Choice, Label, opposite
+from rlhp.runtime.messages import LabellerModels
 
 MODEL = "labeller_model"  # a key of the database's state: what the reward process makes of each labeller
 
@@ -54,6 +56,20 @@ def predicted(labels: Sequence[Label]) -> Share:
             if label.first_prediction is not None and label.choice in ("left", "right")
         ]
     )
+
+
+def estimates(news: LabellerModels) -> dict[str, dict[str, Any]]:
+    """For `MODEL`. tie_share: of pairs that really are equal."""
+    typical = median(model.noise for model in news.models.values())
+    return {
+        name: {
+            "random_share": model.random_share,
+            "noise": model.noise / typical,
+            "tie_share": math.tanh(model.margin / 2),
+            "careless": name in news.careless,
+        }
+        for name, model in news.models.items()
+    }
 
 
 def describe_labellers(labels: Sequence[Label], model: Mapping[str, Mapping[str, Any]] | None = None) -> list[Labeller]:

@@ -8,9 +8,8 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import cameras, next_capture
 from rlhp.envs.recorder import Joiner
-from rlhp.preferences.filling import filled
 from rlhp.preferences.pool import Pool
-from rlhp.preferences.selection import Pair, choose_pairs
+from rlhp.preferences.selection import Pair, Selector
 from rlhp.runtime.messages import Experience, Message, PoolSample, Scores
 from rlhp.storage.database import Database
 
@@ -42,11 +41,12 @@ class PairSupply:
             rng.bit_generator.state = state
         self._scored = scored
         self.capture = capture
-        self.pool = Pool(labels.max_segs)
+        self.pool = Pool(labels.max_segs, 0 if spec.is_image else min(labels.min_segments_to_test, labels.max_segs))
         self._joiner = Joiner()
         self.segments_wanted = 0
         self._sample: list[Recording] = []
-        self._returns: np.ndarray | None = None
+        self._selector: Selector | None = None
+        self._recent = 0  # of the sample, which has the earlier segments last
         self._awaited: list[Recording] | None = None
         self._sampled_for: int | None = None
         self._taken = self._ends_shown = 0
@@ -83,16 +83,20 @@ class PairSupply:
         if labels_due == self._sampled_for or self.is_renewing:
             return []
         self._sampled_for = labels_due
-        self._awaited = self.pool.sample(self._selection.pool_sample, self._rng)
-        if self._scored and self._awaited:
-            return [PoolSample(tuple(recording.segment for recording in self._awaited))]
+        recent = self.pool.sample(self._selection.pool_sample, self._rng)
+        earlier = self.pool.earlier if self._selection.measure == "information" else []
+        earlier = [recording for recording in earlier if recording not in recent]
+        self._awaited, self._recent = recent + earlier, len(recent)
+        if self._scored and recent:
+            return [PoolSample(*(tuple(recording.segment for recording in some) for some in (recent, earlier)))]
         self.receive(Scores(None))
         return []
 
     def receive(self, scores: Scores) -> None:
         assert self._awaited is not None
         self._sample, self._awaited, self._taken = self._awaited, None, 0
-        self._returns = None if self._selection.measure == "uniform" else scores.returns
+        segments = [recording.segment for recording in self._sample]
+        self._selector = Selector(segments, self._recent, scores, self._selection, self._rng)
 
     def save(self) -> None:
         self._database.set_state("rng", self._rng.bit_generator.state)
@@ -109,25 +113,28 @@ class PairSupply:
         """Up to `count` queries. Once a sample is used up, it asks for new segments and a new sample."""
         if not self._sample and (self._sampled_for is None or self.awaits_scores):
             return []
-        sample = self._sample
-        pairs = self._pairs_on_rare_ends(count) or self._pairs_from_sample(count)
-        chosen = [filled(pair, sample, self._selection.query_size, self._rng) for pair in pairs]
+        sample, selector = self._sample, self._selector
+        assert selector is not None
+        chosen = self._queries_on_rare_ends(count) or [
+            tuple(sample[i] for i in selector.filled(pair)) for pair in self._pairs(selector, count)
+        ]
         self._ends_shown += sum(side.segment.ended_early for pair in chosen for side in pair)
         return chosen
 
-    def _pairs_on_rare_ends(self, count: int) -> list[tuple[Recording, Recording]]:
+    def _queries_on_rare_ends(self, count: int) -> list[tuple[Recording, ...]]:
         """Where reaching an end is the task, and seldom happens by chance, a sample would miss the few that do."""
-        pool = self.pool
-        pairs: list[tuple[Recording, Recording]] = []
+        pool, rng = self.pool, self._rng
+        queries: list[tuple[Recording, ...]] = []
         if self._ends_shown < _ENDS_TO_SHOW and pool.ends_received < _RARE * pool.received:
             others = [recording for recording in self._sample if not recording.segment.ended_early]
-            while pool.latest_ends and others and len(pairs) < count:
-                end, other = pool.latest_ends.pop(), others[self._rng.integers(len(others))]
-                if not self._database.was_asked(end.segment.id, other.segment.id):
-                    pairs.append((end, other) if self._rng.random() < 0.5 else (other, end))
-        return pairs
+            while pool.latest_ends and others and len(queries) < count:
+                beside = rng.permutation(len(others))[: self._selection.query_size - 1]
+                shown = [pool.latest_ends.pop(), *(others[i] for i in beside)]
+                if not self._database.was_asked(shown[0].segment.id, shown[1].segment.id):
+                    queries.append(tuple(shown[i] for i in rng.permutation(len(shown))))
+        return queries
 
-    def _pairs_from_sample(self, count: int) -> list[tuple[Recording, Recording]]:
+    def _pairs(self, selector: Selector, count: int) -> list[Pair]:
         names = [recording.segment.id for recording in self._sample]
         self._handed_out = {pair for pair in self._handed_out if not self._database.was_asked(*pair)}
 
@@ -135,17 +142,8 @@ class PairSupply:
             a, b = names[pair[0]], names[pair[1]]
             return frozenset((a, b)) not in self._handed_out and not self._database.was_asked(a, b)
 
-        pairs = choose_pairs(
-            len(names),
-            count,
-            is_new,
-            self._rng,
-            self._returns,
-            self._selection.n_candidates,
-            self._selection.measure,
-        )
+        pairs = selector.pairs(count, is_new) if names else []
         self._handed_out |= {frozenset((names[a], names[b])) for a, b in pairs}
-        chosen = [(self._sample[a], self._sample[b]) for a, b in pairs]
         if pairs:
             self._received_at_last_pair = self.pool.received
         elif self.pool.received - self._received_at_last_pair > _PATIENCE:
@@ -154,10 +152,12 @@ class PairSupply:
                 "Lower --n_prefs, or raise --segment_length."
             )
         self._taken += len(pairs)
-        used_up = len(pairs) < count or 2 * self._taken >= len(self._sample)  # each segment was shown about once
+        used_up = (
+            len(pairs) < count or self._selection.query_size * self._taken >= self._recent
+        )  # each segment was shown about once
         if used_up and self._sampled_for is not None and not self.awaits_scores:
             self._sampled_for = None
             self.segments_wanted = self.pool.received + min(self._selection.pool_sample, self._most_at_once)
         if len(pairs) < count:
             self._sample = []
-        return chosen
+        return pairs

@@ -1,4 +1,4 @@
-"""The latest segments."""
+"""The latest segments, and a few from all the run before them."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -7,13 +7,19 @@ import numpy as np
 
 from rlhp.core.segments import Recording, Segment
 
+_MOST_EARLIER = 128
+
 
 class Pool:
-    """Holds at most `capacity` distinct segments, and drops the oldest."""
+    """Holds at most `capacity` distinct segments, and drops the oldest. Every so many of those stay, as `earlier`."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int, first: int = 0) -> None:
+        """first: so many of the first segments all stay."""
+        self._capacity, self._first_count = capacity, first
         self._recordings: dict[str, Recording] = {}
+        self._first: list[Recording] = []
+        self._thinned: list[Recording] = []
+        self._dropped, self._stride = 0, 1
         self.received = 0
         self.ends_received = 0
         self.latest_ends: deque[Recording] = deque(maxlen=8)  # they outlast the others
@@ -25,22 +31,39 @@ class Pool:
         for recording in recordings:
             self.received += 1
             self._recordings[recording.segment.id] = recording
+            if len(self._first) < self._first_count:
+                self._first.append(recording)
             if recording.segment.ended_early:
                 self.ends_received += 1
                 self.latest_ends.append(recording)
             if len(self._recordings) > self._capacity:
-                del self._recordings[next(iter(self._recordings))]
+                self._keep_some(self._recordings.pop(next(iter(self._recordings))))
+
+    def _keep_some(self, dropped: Recording) -> None:
+        """Evenly over the run. The stride is odd, so that it does not always meet the same part of an episode."""
+        self._dropped += 1
+        if self._dropped % self._stride == 0:
+            self._thinned.append(dropped)
+        if len(self._thinned) > min(_MOST_EARLIER, self._capacity // 4):
+            self._thinned, self._stride = self._thinned[::2], 2 * self._stride + 1
+
+    @property
+    def earlier(self) -> list[Recording]:
+        return self._first + self._thinned
 
     def clear(self) -> None:
         self._recordings.clear()
         self.latest_ends.clear()
+        self._first, self._thinned = [], []
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
         recordings = list(self._recordings.values())
         return [recordings[i] for i in rng.permutation(len(recordings))[:size]]
 
-    def newest(self, count: int) -> tuple[Segment, ...]:
-        return tuple(recording.segment for recording in list(self._recordings.values())[-count:])
+    def newest(self, count: int, among: int) -> tuple[Segment, ...]:
+        """Evenly spaced among the newest so many."""
+        latest = list(self._recordings.values())[-max(among, count) :]
+        return tuple(latest[i].segment for i in np.unique(np.linspace(0, len(latest) - 1, count).astype(int)))
 
     def true_returns(self) -> np.ndarray:
         return np.array([recording.true_return for recording in self._recordings.values()])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.logger import Logger
-from rlhp.runtime.messages import Event, Message, Role
+from rlhp.runtime.messages import Event, Message, Notice, Role
 
 
 class Reporter:
@@ -16,6 +16,15 @@ class Reporter:
         self._revision = max(0, queue.counts.revision - 1)  # a kill may have taken the last point
         self._newest_label = max((label.id for label in queue.database.labels("newest", limit=1)), default=0)
         self._phase = queue.progress.phase
+        self._named: set[str] = set()
+
+    def careless(self, names: Sequence[str]) -> list[Message]:
+        """Each is named once."""
+        new = [name for name in names if name not in self._named]
+        self._named.update(new)
+        return [
+            Notice(f"The answers of {name!r} look random beside the others', so they count for little.") for name in new
+        ]
 
     def news(self, pool_size: int, inbox: Sequence[Message]) -> list[Message]:
         counts, progress = self._queue.counts, self._queue.progress

@@ -1,13 +1,23 @@
-"""Which pairs to ask about."""
+"""Which segments to ask about."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from rlhp.config.preferences import SelectionSettings
 from rlhp.core.bradley_terry import p_left
+from rlhp.core.segments import Segment
+from rlhp.preferences.information import answerable, information, prior_returns
+from rlhp.runtime.messages import Scores
 
 Pair = tuple[int, int]
+
+# The reward must be right where the policy is now, and what is least known is often some wild behaviour that it has
+# given up. So an earlier clip is shown only if it tells more, and no pair of present ones tells enough.
+_EARLIER_WORTH, _ENOUGH_NATS = 0.8, 0.25
+_SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
+_MOST_CANDIDATES = 20_000
 
 
 def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pair]:
@@ -49,7 +59,7 @@ def choose_pairs(
 
     With `returns`, those of `n_candidates` times as many that `measure` ranks highest.
     """
-    if n_segments < 2:
+    if n_segments < 2 or not count:
         return []
     wanted = count if returns is None else count * n_candidates
     found: dict[frozenset[int], Pair] = {}
@@ -62,3 +72,58 @@ def choose_pairs(
     if returns is None or not pairs:
         return pairs
     return [pairs[i] for i in np.argsort(-MEASURES[measure](returns, pairs), kind="stable")[:count]]
+
+
+class Selector:
+    """Chooses from one scored sample, whose first `recent` segments are the present policy's."""
+
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        recent: int,
+        scores: Scores,
+        settings: SelectionSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        self._scores, self._settings, self._rng = scores, settings, rng
+        self._worth = np.where(np.arange(len(segments)) < recent, 1, _EARLIER_WORTH)
+        self._returns = None if settings.measure == "uniform" else scores.returns
+        if settings.measure == "information" and scores.returns is None and segments:
+            self._returns = prior_returns(segments, rng)
+
+    def _gains(self, left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
+        """Of each pair's answer; None unless queries are chosen by information."""
+        if self._returns is None or self._settings.measure != "information":
+            return None
+        gains, asked = information(self._returns, left, right, self._scores.labeller), self._scores.asked
+        return (gains * answerable(self._returns.mean(0), left, right, asked) if asked else gains).clip(1e-9)
+
+    def pairs(self, count: int, is_new: Callable[[Pair], bool]) -> list[Pair]:
+        """Up to `count` new ones, with sides at random; fewer only if no more exist."""
+        settings, worth, pairs = self._settings, self._worth, list[Pair]()
+        left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
+        if (gains := self._gains(left, right)) is None:
+            measure = settings.measure
+            return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, measure)
+        while len(pairs) < count and gains.any():
+            best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * worth[left] * worth[right] - (gains == 0))
+            pair = int(left[best]), int(right[best])
+            gains[np.isin(left, pair) & np.isin(right, pair)] = 0
+            if pair[0] != pair[1] and is_new(pair):
+                pairs.append(pair)
+                worth[list(pair)] *= _SHOWN_WORTH
+        taken = set(map(frozenset, pairs))
+        return pairs + choose_pairs(
+            len(worth), count - len(pairs), lambda pair: frozenset(pair) not in taken and is_new(pair), self._rng
+        )
+
+    def filled(self, pair: Pair) -> tuple[int, ...]:
+        """With the segments that tell most beside it, shuffled: `query_size` in all, or as many as there are."""
+        shown, worth = list(pair), self._worth
+        while len(shown) < min(self._settings.query_size, len(worth)):
+            others = self._rng.permutation(np.setdiff1d(np.arange(len(worth)), shown))[: self._settings.n_candidates]
+            gains = self._gains(np.repeat(others, len(shown)), np.tile(shown, len(others)))
+            best = 0 if gains is None else np.argmax(gains.reshape(len(others), -1).sum(1) * worth[others])
+            shown.append(int(others[best]))
+            worth[shown[-1]] *= _SHOWN_WORTH
+        return pair if len(shown) == 2 else tuple(self._rng.permutation(shown).tolist())

@@ -5,15 +5,18 @@ from collections.abc import Generator, Sequence
 from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.reward.drift import DriftMonitor
+from rlhp.reward.stall import StallMonitor
 from rlhp.reward.training import RewardTraining
-from rlhp.reward.uncertainty import plausible_returns
+from rlhp.reward.uncertainty import scores
 from rlhp.runtime.messages import (
     Alarm,
     Clearance,
+    LabellerModels,
     LabelNotice,
     Message,
     PoolSample,
     RecentSegments,
+    Restart,
     Role,
     Scores,
     Status,
@@ -31,9 +34,14 @@ _ALL_TIES = (
 
 class RewardComponent:
     def __init__(
-        self, training: RewardTraining, saver: Saver, settings: RewardSettings, notice: LabelNotice | None = None
+        self,
+        training: RewardTraining,
+        saver: Saver,
+        settings: RewardSettings,
+        notice: LabelNotice | None = None,
+        may_restart: bool = False,
     ) -> None:
-        """notice: the only one, in a run that has no preference process."""
+        """notice: the only one, in a run that has no preference process. may_restart: a stalled policy."""
         self.training = training
         self._saver = saver
         self._settings = settings
@@ -42,8 +50,9 @@ class RewardComponent:
             self.restore(checkpoint)
         training.dataset.sync()
         self._drift = DriftMonitor()
+        self._stall = StallMonitor(may_restart)
         self._recent: RecentSegments | None = None
-        self._scores_owed = False
+        self._unscored: PoolSample | None = None
         self._published: tuple[int, Clearance] | None = None
         self._alarm = Alarm(None)
         self._batches_at_checkpoint = training.counters.batches
@@ -56,7 +65,7 @@ class RewardComponent:
             if isinstance(message, LabelNotice):
                 self._notice = message
             elif isinstance(message, PoolSample):
-                self.training.sample, self._scores_owed = message.segments, True
+                self.training.sample, self._unscored = message.segments, message
             elif isinstance(message, RecentSegments):
                 self._recent = message
         if self._saver.overdue or self._is_checkpoint_due():  # before new work, so that weights have left first
@@ -88,29 +97,36 @@ class RewardComponent:
             yield
 
     def _publish(self, clearance: Clearance) -> None:
-        version = self.training.counters.version
+        training, version = self.training, self.training.counters.version
         if self._published != (version, clearance):
             is_new = self._published is None or self._published[0] != version
-            self._outbox.append(Weights(version, self.training.ensemble.arrays() if is_new else None, clearance))
+            confidence = 1.0 if clearance.final else training.confidence  # no label will come to raise it
+            self._outbox.append(Weights(version, training.ensemble.arrays() if is_new else None, clearance, confidence))
+            if is_new and training.verdict.models:
+                self._outbox.append(LabellerModels(training.verdict.models, training.verdict.careless))
             self._published = version, clearance
 
     def _score_sample(self) -> None:
-        if not self._scores_owed:
-            return
-        training, returns, self._scores_owed = self.training, None, False
-        if training.counters.version:
-            examples, draws = training.dataset.examples, self._settings.n_draws
-            returns = plausible_returns(training.ensemble, examples, training.sample, draws, training.rng).drawn
-        self._outbox.append(Scores(returns))
+        training, sample, self._unscored = self.training, self._unscored, None
+        if sample and training.counters.version:
+            segments, draws = [*sample.segments, *sample.earlier], self._settings.n_draws
+            labeller = training.present_labeller
+            self._outbox.append(scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng))
+        elif sample:
+            self._outbox.append(Scores(None))
 
     def _watch(self) -> None:
-        training = self.training
-        if self._recent and training.counters.version and training.dataset.examples:
+        training, examples = self.training, self.training.dataset.examples
+        if self._recent and training.counters.version and examples:
             self._drift.check(self._recent.segments, training.ensemble, training.dataset)
+            if training.confidence < 1:  # nothing is known to be better yet
+                self._stall.forget()
+            elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, examples):
+                self._outbox.append(Restart())
             self._recent = None
-        examples = training.dataset.examples
         is_flat = len(examples) >= _TIES_TO_WARN and all(example.target == 0.5 for example in examples)
-        if (alarm := Alarm(_ALL_TIES if is_flat else training.restarts.warning or self._drift.warning)) != self._alarm:
+        warning = training.restarts.warning or self._stall.warning or self._drift.warning
+        if (alarm := Alarm(_ALL_TIES if is_flat else warning)) != self._alarm:
             self._alarm = alarm
             self._outbox.append(alarm)
 

@@ -36,9 +36,7 @@ def sharpened(
         return opinions
     sparse = {"kind": "sparse", "form": "transition", "changes": True, "members": 1}
     ensemble = _fresh(like, settings, examples, np.random.default_rng(0), **sparse)
-    posterior = ensemble.members[0].posterior
-    assert posterior is not None
-    left, right = np.split(posterior.features(ensemble.inputs.of_segments(sides(examples))), 2)
+    left, right = np.split(next(ensemble.summed_terms(sides(examples)))[1], 2)
     return disputes.second_opinion(left - right, opinions, targets_of(examples))
 
 

@@ -2,33 +2,47 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rlhp.core.labels import are_nearly_all_ties
+from rlhp.core.labels import Label, are_nearly_all_ties
 from rlhp.core.segments import Segment
 from rlhp.reward.label_record import LabelRecord
+from rlhp.reward.labellers import Answers
 from rlhp.storage.database import Database
 
 _TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}
+LATEST = 100  # labels, which show what is being skipped
 _GOLDEN_RATIO = 0.6180339887
 
 
 @dataclass(frozen=True)
 class Example:
-    """target: the probability that left is the better one. A label gives one for each of its `pairs()`."""
+    """One of a label's `pairs()`. target: the probability that left is the better one.
+
+    weight: under 1 where one answer implies several pairs, since they are not independent.
+    first_prediction: of the target, from before any training on the label. Only a headline has one.
+    """
 
     label_id: int
     left: Segment
     right: Segment
     target: float
     is_headline: bool = True
+    labeller: str = ""
+    weight: float = 1.0
+    first_prediction: float | None = None
 
 
 def targets_of(examples: Sequence[Example]) -> np.ndarray:
     return np.array([example.target for example in examples])
+
+
+def answers_of(examples: Sequence[Example], counts: np.ndarray | float = 1.0) -> Answers:
+    weights = counts * np.array([example.weight for example in examples])
+    return Answers(targets_of(examples), weights, np.array([example.labeller for example in examples]))
 
 
 def sides(examples: Sequence[Example]) -> list[Segment]:
@@ -90,12 +104,20 @@ class Dataset:
         revision, labels = self._database.training_labels(self._max_labels)
         needed = dict.fromkeys(name for label in labels for name in label.clips)
         self.segments = {name: self.segments.get(name) or self._read(name) for name in needed}
-        self.examples = [
-            Example(label.id, self.segments[left], self.segments[right], _TARGETS[choice], is_headline=i == 0)
-            for label in labels
-            for i, (left, right, choice) in enumerate(label.pairs())
-        ]
+        self.examples = [example for label in labels for example in self._examples_of(label)]
         self.record = LabelRecord.of(revision, labels, self._max_labels)
+
+    def _examples_of(self, label: Label) -> Iterator[Example]:
+        pairs = label.pairs()
+        weight = (len(label.clips) - 1) / len(pairs)
+        for i, (left, right, choice) in enumerate(pairs):
+            shown, first = (self.segments[left], self.segments[right]), None if i else label.first_prediction
+            yield Example(label.id, *shown, _TARGETS[choice], i == 0, label.labeller, weight, first)
+
+    def skipped(self) -> list[tuple[Segment, Segment]]:
+        """The headline pairs of the latest "can't tell" answers."""
+        skips = [label for label in self._database.labels("newest", limit=LATEST) if label.choice == "skip"]
+        return [(self._read(label.left), self._read(label.right)) for label in skips]
 
     def close(self) -> None:
         self._database.close()

@@ -1,7 +1,8 @@
 """The reward ensemble: members of any kind, and a normaliser. The policy process runs it too, for inference."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import standard_keras, tf
+from rlhp.reward.dataset import Example, sides
 from rlhp.reward.inputs import InputMaker, Inputs
-from rlhp.reward.nets.base import RewardNet
+from rlhp.reward.nets.base import LinearTerms, RewardNet
 from rlhp.reward.normaliser import Normaliser
+from rlhp.reward.sparse_prior import SparsePrior
 
 _SEGMENTS_AT_ONCE = 32
 _NUMBERS_AT_ONCE = 400_000
@@ -33,6 +36,8 @@ class Ensemble:
     def __init__(self, spec: EnvSpec, settings: RewardSettings, segment_length: int, rng: np.random.Generator) -> None:
         """`rng` gives the first weights."""
         self.spec, self.segment_length = spec, segment_length
+        self._change_share = settings.network.change_share
+        self._sparsity = settings.sparsity
         self.size = settings.network.members
         make = REWARD_NETWORKS[settings.network.kind].load()
         self.members: list[RewardNet] = [make(spec, settings.network, rng) for _ in range(self.size)]
@@ -44,6 +49,7 @@ class Ensemble:
         self.scale = self.members[0].return_scale(segment_length)
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
+        self._term_graphs: dict[int, Any] = {}
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
         """[member, n, time]: each step's reward before normalising, and 0 for padding."""
@@ -51,11 +57,15 @@ class Ensemble:
 
     @cached_property
     def _graph(self) -> Any:
-        graph = tf.function(lambda inputs: self.forward(inputs), autograph=False)
-        return graph.get_concrete_function(self.inputs.signature)
+        return self._traced(self.forward)
 
-    def _predict(self, inputs: Inputs) -> np.ndarray:
-        n = len(inputs.live)
+    def _traced(self, function: Callable[[Inputs], tf.Tensor]) -> Any:
+        return tf.function(lambda inputs: function(inputs), autograph=False).get_concrete_function(
+            self.inputs.signature
+        )
+
+    def _predict(self, inputs: Inputs, credit: float) -> np.ndarray:
+        n, inputs = len(inputs.live), inputs._replace(credit=np.float32(credit))
         if self.spec.is_image and inputs.live.size == 1:  # oneDNN can take fifty times as long for one row as for two
             inputs = inputs.take(np.zeros(2, int))
         rewards = self._graph(inputs.tensors()).numpy()[:, :n]
@@ -69,26 +79,50 @@ class Ensemble:
         size = min(max(_NUMBERS_AT_ONCE // max(numbers, 1), 1), _SEGMENTS_AT_ONCE)
         return (self.inputs.of_segments(segments[first : first + size]) for first in range(0, len(segments), size))
 
-    def _step_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+    def _step_rewards(self, segments: Sequence[Segment], credit: float) -> list[np.ndarray]:
         """For each segment, [member, length]."""
-        padded = (rewards for inputs in self.batches(segments) for rewards in self._predict(inputs).swapaxes(0, 1))
+        padded = (
+            rewards for inputs in self.batches(segments) for rewards in self._predict(inputs, credit).swapaxes(0, 1)
+        )
         return [rewards[:, : segment.length] for rewards, segment in zip(padded, segments, strict=True)]
 
     def returns(self, segments: Sequence[Segment]) -> np.ndarray:
-        """[member, segment], on the scale of the preference loss."""
-        return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments)], 1)
+        """[member, segment], as a labeller would judge them, on the scale of the preference loss."""
+        return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments, 1)], 1)
+
+    def summed_terms(self, segments: Sequence[Segment]) -> Iterator[tuple[LinearTerms, np.ndarray]]:
+        """Of each member that has linear terms: [segment, weight], what each is multiplied by in a summed reward."""
+        terms = None
+        for m, member in enumerate(self.members):
+            if linear := member.linear:
+                if terms is None or not member.shares_terms:
+                    graph = self._term_graphs[m] = self._term_graphs.get(m) or self._traced(linear.summed_terms)
+                    terms = np.concatenate([graph(inputs.tensors()) for inputs in self.batches(segments)], dtype=float)
+                yield linear, terms
+
+    def prior(self, linear: LinearTerms, examples: Sequence[Example]) -> SparsePrior:
+        """Imported segments may have another length than the run's own."""
+        return linear.prior(fmean(segment.length for segment in sides(examples)), self._sparsity)
 
     def segment_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
         """For each segment, [length, member], on the policy's scale."""
-        return [self.normaliser(rewards.T) for rewards in self._step_rewards(segments)]
+        return [self.normaliser(rewards.T) for rewards in self._step_rewards(segments, self._change_share)]
 
-    def rewards(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    def lasting_rewards(self, segments: Sequence[Segment]) -> np.ndarray:
+        """[segment]: each one's mean reward, with no credit for progress, which could not be had again and again."""
+        return np.array([self.normaliser(rewards.T).mean() for rewards in self._step_rewards(segments, 0)])
+
+    def rewards(
+        self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray, terminated: np.ndarray | None = None
+    ) -> np.ndarray:
         """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
-        steps = [flattened(array) for array in (observations, actions, outcomes)]
+        ends = np.zeros(outcomes.shape[:2]) if terminated is None or self.spec.hides_ends else terminated
+        steps = [flattened(array) for array in (observations, actions, outcomes, ends)]
         size = max(_NUMBERS_AT_ONCE // max(self.spec.observations.n_numbers, 1), 1)
         parts = (self.inputs.of_steps(*(a[i : i + size] for a in steps)) for i in range(0, len(steps[0]), size))
-        rewards = np.concatenate([self._predict(inputs)[:, :, 0].T for inputs in parts])
-        return np.asarray(self.normaliser(rewards).mean(1).reshape(outcomes.shape[:2]))
+        rewards = np.concatenate([self._predict(inputs, self._change_share)[:, :, 0].T for inputs in parts])
+        paid = self.normaliser(rewards).mean(1).reshape(ends.shape)
+        return np.asarray(paid * np.where((ends != 0) & (paid > 0), self.normaliser.ending_gain, 1))
 
     @property
     def absorbing_reward(self) -> float:
@@ -103,7 +137,7 @@ class Ensemble:
             self.inputs.moments.observe(segment.observations)
 
     def fit_normaliser(self, segments: Sequence[Segment]) -> None:
-        self.normaliser.fit(np.concatenate(self._step_rewards(segments), 1), self._absorbing())
+        self.normaliser.fit(np.concatenate(self._step_rewards(segments, self._change_share), 1), self._absorbing())
 
     def arrays(self) -> dict[str, np.ndarray]:
         statistics = prefixed("inputs", self.inputs.moments.arrays()) | prefixed("normaliser", self.normaliser.arrays())

@@ -1,6 +1,7 @@
 """Gradient steps on the ensemble."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from rlhp.core.bradley_terry import p_left
 from rlhp.core.errors import RunError
 from rlhp.networks.backend import tf
 from rlhp.networks.weights import Adam
-from rlhp.reward.dataset import Example, sides, targets_of
+from rlhp.reward.dataset import Example, answers_of, sides, targets_of
 from rlhp.reward.ensemble import Ensemble, member_name
 from rlhp.reward.inputs import Inputs
+from rlhp.reward.labellers import Verdict, from_predictions
 from rlhp.reward.loss import preference_loss
+from rlhp.reward.posterior import infer
 from rlhp.reward.screening import input_gradients
 
 _LOSS_RATIOS = 1.1, 1.5
@@ -53,6 +56,7 @@ class Fitter:
         self.ensemble = ensemble
         self._settings = settings
         self.l2 = settings.l2
+        self.verdict = Verdict({}, 0.0)
         self.adam = Adam(ensemble.variables)
         signature = [ensemble.inputs.signature, tf.TensorSpec([None]), tf.TensorSpec([None, None]), tf.TensorSpec([2])]
         self._graph = tf.function(self._step, autograph=False).get_concrete_function(*signature)
@@ -86,6 +90,7 @@ class Fitter:
                 member.screen(own)
         for member in ensemble.members:
             member.begin_round(segments, ensemble.inputs.moments, self._settings, rng)
+        weights = self._infer(examples, weights)
         small = len(segments) * segments[0].observations.size * 4 <= _PREPARED_BYTES
         prepared = ensemble.inputs.of_segments(segments) if small else None
         size, order = min(self._settings.batch_size, n), np.zeros(0, int)
@@ -101,6 +106,21 @@ class Fitter:
             if not np.isfinite(batch.losses).all():
                 raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
             yield batch
+
+    def _infer(self, examples: Sequence[Example], counts: np.ndarray) -> np.ndarray:
+        """Sets the linear weights, and judges the labellers. Returns what each label then counts for in the loss."""
+        ensemble, answers, verdicts = self.ensemble, answers_of(examples), []
+        for (linear, terms), own in zip(ensemble.summed_terms(sides(examples)), counts, strict=False):
+            left, right = np.split(terms, 2)
+            prior = ensemble.prior(linear, examples)
+            posterior = infer(left - right, answers_of(examples, own), prior)
+            linear.assign(posterior.mean / ensemble.scale)
+            verdicts.append(posterior.verdict)
+        # These speak for the whole network, but each is from fewer labels.
+        foreseen = from_predictions(np.array([example.first_prediction for example in examples], float), answers)
+        verdict = Verdict.averaged(verdicts) if verdicts else foreseen
+        self.verdict = max(verdict, foreseen, key=attrgetter("evidence")) if foreseen.models else verdict
+        return np.asarray(counts * answers.weights * self.verdict.trust(answers.labellers))
 
     def take_member(self, m: int, other: "Fitter") -> None:
         """Replaces a member, and its optimiser's state, with the one in the same place of another ensemble."""

@@ -17,18 +17,21 @@ class Inputs(NamedTuple):
 
     states: [n, time, ...], the outcomes, standardised; forms that need it have the first observation before them.
     actions: [n, time, action], one-hot or centred and scaled.
-    live, absorbed: [n, time], 1 for real steps and for those in the absorbing state.
+    live, ending, absorbed: [n, time], 1 for real steps, for one that ends its episode, and for the absorbing state.
     origin: [number], where each observed number's 0 lies once it is standardised.
+    credit: what a network's terms of change are multiplied by.
     """
 
     states: Any
     actions: Any
     live: Any
+    ending: Any
     absorbed: Any
     origin: Any
+    credit: Any = np.float32(1)
 
     def take(self, rows: np.ndarray) -> "Inputs":
-        return Inputs(self.states[rows], self.actions[rows], self.live[rows], self.absorbed[rows], self.origin)
+        return Inputs._make([*(array[rows] for array in self[:-2]), self.origin, self.credit])
 
     def tensors(self) -> "Inputs":
         return Inputs(*map(tf.constant, self))
@@ -47,7 +50,9 @@ class InputMaker:
         self.moments = InputMoments(spec.observations)
         states = tf.TensorSpec([None, None, *state_shape(spec, settings)], spec.observation_dtype)
         mask, origin = tf.TensorSpec([None, None]), tf.TensorSpec([self.moments.mean.size])
-        self.signature = Inputs(states, tf.TensorSpec([None, None, spec.action_size]), mask, mask, origin)
+        self.signature = Inputs(
+            states, tf.TensorSpec([None, None, spec.action_size]), mask, mask, mask, origin, tf.TensorSpec([])
+        )
 
     def of_segments(self, segments: Sequence[Segment]) -> Inputs:
         time = np.arange(max(segment.length for segment in segments))
@@ -59,16 +64,17 @@ class InputMaker:
         )
         actions = np.stack([s.actions[np.minimum(time, s.steps - 1)] for s in segments])
         live = time < np.array([[s.steps] for s in segments])
-        return self._inputs(states, actions, live, ~live & (time < np.array([[s.length] for s in segments])))
+        ending = time == np.array([[s.steps - 1 if s.ended_early else -1] for s in segments])
+        return self._inputs(states, actions, live, ending, ~live & (time < np.array([[s.length] for s in segments])))
 
-    def of_steps(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> Inputs:
+    def of_steps(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray, ends: np.ndarray) -> Inputs:
         """Each is [n, ...], and gives a run of one step."""
         seen = [observations, outcomes] if self._sees_start else [outcomes]
         states = np.stack([array[:, -self._frames :] if self._frames else array for array in seen], 1)
         live = np.ones((len(states), 1))
-        return self._inputs(states, actions[:, None], live, 0 * live)
+        return self._inputs(states, actions[:, None], live, ends[:, None], 0 * live)
 
-    def _inputs(self, states: np.ndarray, actions: np.ndarray, live: np.ndarray, absorbed: np.ndarray) -> Inputs:
+    def _inputs(self, states: np.ndarray, actions: np.ndarray, *masks: np.ndarray) -> Inputs:
         origin = self.moments.standardise(np.zeros(self.moments.mean.size))
-        others = (self._spec.actions.features(actions), live, absorbed, origin)
+        others = (self._spec.actions.features(actions), *masks, origin)
         return Inputs(self.moments.prepare(states), *(array.astype(np.float32) for array in others))

@@ -9,9 +9,12 @@ _MOST_ABSORBING_DEVIATIONS = 10
 
 
 class Normaliser:
+    """ending_gain: what the reward of an episode's last step is multiplied by, if it is above the mean."""
+
     def __init__(self, members: int, target_std: float) -> None:
         self._mean, self._std = np.zeros(members), np.ones(members)
         self._target_std = target_std
+        self.ending_gain = 1.0
 
     def fit(self, rewards: np.ndarray, absorbing: np.ndarray) -> None:
         """rewards: [member, step]. absorbing: [member], which stays 0 until a label shows an end."""
@@ -20,19 +23,28 @@ class Normaliser:
         gap = np.abs(absorbing - self._mean) * (absorbing != 0)
         self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(1e-6)
 
+    def make_endings_last(self, horizon: float, clip_steps: float) -> None:
+        """An end happens once, and any other clip can be repeated over the policy's horizon. So a good ending is paid
+        as if its clip were repeated too, or a loop that labellers like less than the goal would pay more.
+
+        A bad ending is paid once. Magnified, it keeps the policy too far from danger ever to find a good one.
+        """
+        self.ending_gain = max(1.0, horizon / clip_steps)
+
     def silence(self) -> None:
         """Pays the same small cost for everything, until it is fitted again.
 
         The critic learns that cost first where the policy has been, so that unfamiliar states look better.
         """
         self._mean = self._std = np.full(len(self._mean), 1e9)
+        self.ending_gain = 1.0
 
     def __call__(self, rewards: np.ndarray) -> np.ndarray:
         """[..., member]"""
         return np.asarray((rewards - self._mean) / self._std * self._target_std)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"mean": self._mean, "std": self._std}
+        return {"mean": self._mean, "std": self._std, "ending_gain": np.array(self.ending_gain)}
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._mean, self._std = arrays["mean"], arrays["std"]
+        self._mean, self._std, self.ending_gain = arrays["mean"], arrays["std"], float(arrays["ending_gain"])

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from statistics import fmean
 
 import numpy as np
 
 from rlhp.config.reward import RewardSettings
+from rlhp.core.answer_model import AnswerModel
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.labels import are_nearly_all_ties
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Segment
 from rlhp.networks import weights
@@ -17,10 +20,13 @@ from rlhp.reward.dataset import Dataset, sides, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
 from rlhp.reward.label_record import LabelRecord
+from rlhp.reward.labellers import Verdict
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.restarts import Restarts
 from rlhp.reward.round import TrainingRound
 from rlhp.runtime.messages import LabelNotice, Role, Status
+
+_CLEAR_EVIDENCE = 6.0  # nats. Coin flips seldom reach half of it
 
 
 @dataclass
@@ -53,7 +59,10 @@ class RewardTraining:
         settings: RewardSettings,
         sample_size: int,
         seed: int,
+        horizon: float = 1.0,
     ) -> None:
+        """horizon: the policy's, 1 / (1 − γ)."""
+        self._horizon = horizon
         self.ensemble = ensemble
         self.dataset = dataset
         self._budget = budget
@@ -69,6 +78,29 @@ class RewardTraining:
         self._anchor: Anchor | None = None
         self.sample: Sequence[Segment] = ()
         self.in_round = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._fitter.verdict
+
+    @property
+    def present_labeller(self) -> AnswerModel:
+        """The latest to answer with care, who is likely to get the next query."""
+        models = self.verdict.models
+        careful = models.keys() - self.verdict.careless
+        return next((models[e.labeller] for e in self.dataset.examples[::-1] if e.labeller in careful), AnswerModel())
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, that the reward is more than a guess. Only linear terms can show that from few labels.
+
+        While nearly all labels are ties, the policy has to move on to find anything better.
+        """
+        targets = targets_of(self.dataset.examples)
+        sided = int((targets != 0.5).sum())
+        if not self.ensemble.members[0].linear or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
+            return 1.0
+        return float(np.clip(self.verdict.evidence / _CLEAR_EVIDENCE, 0, 1))
 
     def is_due(self, notice: LabelNotice) -> bool:
         is_due = self._budget.is_due(self.dataset.record.changes_since(self._trained), notice.caught_up)
@@ -113,7 +145,9 @@ class RewardTraining:
         self._trained, self.in_round = self.dataset.record, False
         counters.version, counters.credit, counters.pretrained = counters.version + 1, earned - total, True
         l2 = self._fitter.l2 if self._settings.adaptive_l2 else math.nan
-        self.reporter.round(this, counters.version, counters.batches, l2=l2, replaced_members=replaced)
+        self.reporter.round(
+            this, counters.version, counters.batches, l2=l2, replaced_members=replaced, evidence=self.verdict.evidence
+        )
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
@@ -151,6 +185,8 @@ class RewardTraining:
 
     def _fit_normaliser(self) -> None:
         self.ensemble.fit_normaliser(self.sample or list(self.dataset.segments.values())[-self._sample_size :])
+        clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
+        self.ensemble.normaliser.make_endings_last(self._horizon, clip_steps)
         if not self._anchor and (targets_of(self.dataset.examples) == 0.5).all():
             self.ensemble.normaliser.silence()  # or the policy would chase magnified noise
 
@@ -171,6 +207,7 @@ class RewardTraining:
             "revision": self._trained.revision,
             "l2": self._fitter.l2,
             "restarts": self.restarts.state(),
+            "verdict": asdict(self.verdict),
             "rng": self.rng.bit_generator.state,
         }
         return Checkpoint(arrays, {"progress": progress, "inherited_labels": anchor.labels if anchor else 0})
@@ -189,4 +226,6 @@ class RewardTraining:
         if self._settings.adaptive_l2:
             self._fitter.l2 = progress["l2"]
         self.restarts.restore(progress["restarts"])
+        models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
+        self._fitter.verdict = Verdict(models, progress["verdict"]["evidence"])
         self.rng.bit_generator.state = progress["rng"]

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Segment
-from rlhp.reward.dataset import Example, sides
+from rlhp.reward.dataset import LATEST, Dataset, Example, answers_of, sides
 from rlhp.reward.ensemble import Ensemble
-from rlhp.reward.fitting import predictions
+from rlhp.reward.posterior import infer
+from rlhp.runtime.messages import AskedPairs, Scores
 
 
 class Returns(NamedTuple):
@@ -22,13 +24,32 @@ def plausible_returns(
     ensemble: Ensemble, examples: Sequence[Example], segments: Sequence[Segment], draws: int, rng: np.random.Generator
 ) -> Returns:
     fitted = ensemble.returns(segments)
-    posteriors = [member.posterior for member in ensemble.members if member.posterior]
-    if not (posteriors and examples and draws):
+    if not (ensemble.members[0].linear and examples and draws):
         return Returns(fitted, fitted)
-    labelled, asked, drawn = list(ensemble.batches(sides(examples))), list(ensemble.batches(segments)), []
-    for posterior, own, p_left in zip(posteriors, fitted, predictions(ensemble, examples), strict=True):
-        left, right = np.split(ensemble.scale * np.concatenate([posterior.features(some) for some in labelled]), 2)
-        shifts = posterior.shifts(left - right, p_left, draws, rng)
-        features = np.concatenate([posterior.features(some) for some in asked])
-        drawn.append(own + (ensemble.scale * features @ shifts).T)
+    n, drawn, posterior = len(examples), [], None
+    for (linear, terms), member in zip(
+        ensemble.summed_terms([*sides(examples), *segments]), ensemble.members, strict=True
+    ):
+        left, right, asked = np.split(terms, [n, 2 * n])
+        if posterior is None or not member.shares_terms:
+            posterior = infer(left - right, answers_of(examples), ensemble.prior(linear, examples))
+        drawn.append(fitted.mean(0) + (asked @ posterior.shifts(draws, rng)).T)
     return Returns(fitted, np.concatenate(drawn))
+
+
+def scores(
+    ensemble: Ensemble,
+    dataset: Dataset,
+    segments: Sequence[Segment],
+    labeller: AnswerModel,
+    draws: int,
+    rng: np.random.Generator,
+) -> Scores:
+    """All that is needed to choose queries among the segments."""
+    returns, asked = plausible_returns(ensemble, dataset.examples, segments, draws, rng).drawn, None
+    if skipped := dataset.skipped():
+        headlines = [(example.left, example.right) for example in dataset.examples if example.is_headline]
+        pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
+        both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
+        asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
+    return Scores(returns, labeller, asked)

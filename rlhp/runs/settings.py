@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec
 
 _TEACHERS_OWN = {
+    "crowd_skill_gap": "crowd",
     "mistake_rate": "mistake",
     "stochastic_beta": "stochastic",
     "myopic_gamma": "myopic",
@@ -30,7 +31,15 @@ _ON_POLICY_ONLY = (
     *("input_sparsity", "initial_log_std"),
 )
 _NEURAL_ONLY = ("reward_hidden_sizes", "reward_bounded")
-_SPARSE_ONLY = ("reward_sparsity", "peaked_reward", "reward_dips", "reward_changes", "reward_inputs", "n_draws")
+_SPARSE_ONLY = (
+    "reward_sparsity",
+    "peaked_reward",
+    "reward_dips",
+    "reward_changes",
+    "reward_change_share",
+    "reward_inputs",
+    "n_draws",
+)
 
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
@@ -126,6 +135,7 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "E
     from rlhp.config.presets import preset
 
     values, usual = settings.flat(), Settings.from_flat(preset(spec, settings.run, settings.learner.algo)).flat()
+    network = settings.reward.network.kind
     idle_groups = {
         Group.PPO: f"--algo is {settings.learner.algo}" if settings.learner.algo != "ppo" else "",
         Group.SAC: f"--algo is {settings.learner.algo}" if not settings.learner_kind.off_policy else "",
@@ -141,15 +151,16 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "E
         else "this is not an Atari game",
         "initial_log_std": "the actions are discrete" if spec.n_actions else "",
         "input_sparsity": "observations have pictures" if spec.is_image else "",
+        "varied_start": "observations have pictures" if spec.is_image else "",
         "reward_frames": "observations are not stacks of frames" if not spec.stack else "",
         **{
             name: f"--teacher is not {owner}"
             for name, owner in _TEACHERS_OWN.items()
             if settings.teacher.chosen != owner
         },
-        **{name: "--reward_network is not sparse" for name in _SPARSE_ONLY if settings.reward.network.kind != "sparse"},
+        **{name: "--reward_network is not sparse" for name in _SPARSE_ONLY if network != "sparse"},
         **{name: f"--algo is {settings.learner.algo}" for name in _ON_POLICY_ONLY if settings.learner_kind.off_policy},
-        **{name: "--reward_network is sparse" for name in _NEURAL_ONLY if settings.reward.network.kind == "sparse"},
+        **{name: f"--reward_network is {network}" for name in _NEURAL_ONLY if network in ("sparse", "distances")},
         "teacher_source": "" if settings.teacher.is_users_own else "--teacher is not one of your own",
         "n_workers": "Atari steps in threads" if spec.emulated else "",
         "holdout": "--bootstrap is on" if settings.reward.bootstrap else "",

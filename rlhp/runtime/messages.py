@@ -1,11 +1,12 @@
 """Everything that crosses a process boundary: frozen dataclasses of arrays and plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
+from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Capture, Footage, Recording, Segment
 
 
@@ -90,14 +91,23 @@ class LabelNotice:
 
 @dataclass(frozen=True)
 class PoolSample:
+    """segments: of the present policy. earlier: of those before it."""
+
     segments: tuple[Segment, ...]
+    earlier: tuple[Segment, ...] = ()
 
 
 @dataclass(frozen=True)
 class RecentSegments:
-    """The policy's newest segments, to be compared with the labelled ones."""
+    """The policy's newest segments, to be compared with the labelled ones. progress: the share of its run done."""
 
     segments: tuple[Segment, ...]
+    progress: float = 0.0
+
+
+@dataclass(frozen=True)
+class Restart:
+    """The policy has stalled, and is to start afresh."""
 
 
 @dataclass(frozen=True)
@@ -108,13 +118,23 @@ class Alarm:
 
 
 @dataclass(frozen=True, eq=False)
+class AskedPairs:
+    """The latest, where some were skipped. returns: [side, pair], on the scale of `Scores`. skipped: [pair]."""
+
+    returns: np.ndarray
+    skipped: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Scores:
     """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble.
 
-    They are all from one version of the ensemble, and replace any before them.
+    They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
     """
 
     returns: np.ndarray | None
+    labeller: AnswerModel = field(default_factory=AnswerModel)
+    asked: AskedPairs | None = None
 
 
 @dataclass(frozen=True)
@@ -127,11 +147,23 @@ class Predictions:
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """The ensemble with its normaliser. `arrays` is None if this version was sent before."""
+    """The ensemble with its normaliser. `arrays` is None if this version was sent before.
+
+    confidence: from 0 while the labels look like coin flips, to 1.
+    """
 
     version: int
     arrays: dict[str, np.ndarray] | None
     clearance: Clearance
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class LabellerModels:
+    """By name. careless: those whose answers are mostly random."""
+
+    models: dict[str, AnswerModel]
+    careless: list[str]
 
 
 @dataclass(frozen=True)
@@ -229,10 +261,12 @@ Message = (
     | LabelNotice
     | PoolSample
     | RecentSegments
+    | Restart
     | Alarm
     | Scores
     | Predictions
     | Weights
+    | LabellerModels
     | Scalars
     | Logged
     | Status
@@ -252,10 +286,12 @@ _ROUTES: dict[type, tuple[Role, ...]] = {
     LabelNotice: (Role.REWARD,),
     PoolSample: (Role.REWARD,),
     RecentSegments: (Role.REWARD,),
+    Restart: (Role.POLICY,),
     Alarm: (Role.PREFERENCES, Role.SUPERVISOR),
     Scores: (Role.PREFERENCES,),
     Predictions: (Role.PREFERENCES,),
     Weights: (Role.POLICY,),
+    LabellerModels: (Role.PREFERENCES,),
 }
 
 

@@ -47,6 +47,23 @@ def checkpoints_1_to_2(old: Checkpoint, path: Path) -> Checkpoint:
     return Checkpoint(arrays, values)
 
 
+def checkpoints_2_to_3(old: Checkpoint, path: Path) -> Checkpoint:
+    """An ensemble gets weights for how an episode ends, which pay nothing yet, and a verdict on its labellers."""
+    if old.values["kind"] == "policy_checkpoints":
+        return old
+    arrays, values = old.arrays | {"model/normaliser/ending_gain": np.array(1.0)}, dict(old.values)
+    for name in old.arrays:
+        if (member := name.removesuffix("/absorbing")) != name:  # in the model, the optimiser and the anchor
+            arrays[f"{member}/ending"] = np.zeros(2, np.float32)
+            if f"{member}/additive" in arrays:
+                read = arrays.get(f"{member}/inputs")
+                numbers = values["spaces"]["observation_shape"][0] if read is None else len(read)
+                arrays[f"{member}/ending_terms"] = np.zeros((3, numbers), np.float32)
+    if "progress" in values:  # its policy was never held back, and is not now
+        values["progress"] = values["progress"] | {"verdict": {"models": {}, "evidence": 100.0}}
+    return Checkpoint(arrays, values)
+
+
 def _network_by_shapes(old: Checkpoint, is_policy: bool) -> dict[str, Any]:
     """For a checkpoint that was taken out of its run: as much as its arrays tell."""
     spaces, network = old.values["spaces"], dict[str, Any]()

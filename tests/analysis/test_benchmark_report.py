@@ -52,6 +52,8 @@ def test_success_rates_and_published_figures_show_where_there_are_some(tmp_path)
         results[name]["evaluation"] = {"success_rate": rate}
     row = report([replace(run, published="80% from 4,000") for run in runs], results)
     assert (row["Success"], row["Published"]) == ("75%", "80% from 4,000")
+    row = report(*made_up([0, 60, 100]))
+    assert (row["Worst score"], row["Runs that succeed"]) == ("0.50", "2 of 3")
 
 
 def test_without_controls_a_report_has_returns_and_no_scores(tmp_path):

@@ -140,7 +140,8 @@ def test_clips_that_go_bad_in_a_run_are_withheld_with_a_warning_until_they_are_g
 
 
 def test_a_larger_query_is_repeated_in_reverse_and_a_short_pool_gives_what_it_has(rig):
-    rig = rig(query_size=6, repeat_fraction=0.5, n_prefs=8, n_initial_prefs=8, min_segments_to_test=5, pool_sample=5)
+    short = {"min_segments_to_test": 5, "pool_sample": 5, "query": "uniform"}  # which shows no earlier segments
+    rig = rig(query_size=6, repeat_fraction=0.5, n_prefs=8, n_initial_prefs=8, **short)
     for _ in range(8):
         rig.inbox.append(Experience(0, tuple(record(rig.job.spec, 5, 5, seed=1 + rig.queue.counts.new))))
         rig.answer(BestWorst(0, 4))

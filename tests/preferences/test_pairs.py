@@ -23,6 +23,13 @@ def test_the_pool_keeps_the_latest_distinct_segments(rng):
     assert sorted(recording.segment.observations[0, 0] for recording in pool.sample(10, rng)) == [3, 4, 5]
 
 
+def test_the_pool_keeps_its_first_segments_and_a_few_from_all_the_run():
+    pool = Pool(40, first=3)
+    pool.add(map(made_up, range(2000)))
+    earlier = [recording.segment.observations[0, 0] for recording in pool.earlier]
+    assert earlier[:3] == [0, 1, 2] and len(earlier) <= 13 and np.diff([*earlier, 1960]).max() < 600
+
+
 def test_disagreement_picks_the_pair_that_splits_the_members(rng):
     returns = np.array([[5, -5, 100, 200], [-5, 5, 100, 200]])
     assert set(choose_pairs(4, 1, lambda pair: True, rng, returns, n_candidates=10)[0]) == {0, 1}

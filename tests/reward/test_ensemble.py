@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from rlhp.core.bradley_terry import p_left
+from rlhp.core.segments import Recording, Segment
 from rlhp.networks.backend import tf
 from rlhp.reward.dataset import Example, accuracy, bootstrap_counts, trained_by
 from rlhp.reward.fitting import Fitter, adjusted_l2
 from rlhp.reward.loss import preference_loss
-from rlhp.reward.nets.additive import terms
-from rlhp.reward.posterior import LaplacePosterior
+from rlhp.reward.nets.terms import terms
 from rlhp.reward.uncertainty import plausible_returns
 from rlhp.runs.wiring.reward import new_ensemble
-from tests.support.parts import record, settings_for
+from tests.support.parts import record, settings_for, spec_of
 from tests.support.toys import LINE
 
 
@@ -90,8 +90,8 @@ def test_preferences_alone_decide_whether_ending_is_good(sign):
 @pytest.mark.parametrize(
     ("env", "options"),
     [
-        ("Pendulum-v1", {"batchnorm": True}),
-        ("Pendulum-v1", {"reward_changes": True}),
+        ("Pendulum-v1", {"batchnorm": True, "reward_changes": False}),
+        ("Pendulum-v1", {"reward_change_share": 1}),
         ("MovingDotNoFrameskip-v0", {}),
         ("PongNoFrameskip-v4", {}),
         ("MovingDotNoFrameskip-v0", {"reward_network": "paper_cnn", "reward_form": "step", "reward_frames": 4}),
@@ -115,14 +115,63 @@ def test_a_reloaded_ensemble_pays_a_rollout_what_it_paid_the_segments_normalised
     assert np.corrcoef(rewards.sum(0), original.returns(segments)[0])[0, 1] > 0.9999
 
 
-def test_the_sparse_terms_and_their_bounds():
+def test_the_sparse_terms():
     x = tf.constant([[1.0], [3.0]])
     np.testing.assert_allclose(terms(x, tf.ones(1), x[:, :0]), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
-    settings, spec = settings_for(LINE, reward_form="progress")
-    net = new_ensemble(spec, settings).members[0]
-    net.variables["additive"].assign([[2.0], [2.0], [-2.0]])
-    net.constrain()
-    assert net.variables["additive"].numpy().ravel().tolist() == [2, 0, -2]
+
+
+def fitted(env, recordings, judge, labels=150, **options):
+    """`judge` gives a segment's worth."""
+    settings, spec = settings_for(env, n_preds=1, **options)
+    ensemble, rng = new_ensemble(spec, settings), np.random.default_rng(0)
+    segments = [recording.segment for recording in recordings]
+    ensemble.observe(segments)
+    pairs = [[segments[i] for i in rng.choice(len(segments), 2, replace=False)] for _ in range(labels)]
+    examples = [Example(i, a, b, (1 + np.sign(judge(a) - judge(b))) / 2) for i, (a, b) in enumerate(pairs)]
+    list(Fitter(ensemble, settings.reward).descend(examples, np.ones((1, labels)), 30, rng))
+    ensemble.fit_normaliser(segments)
+    return ensemble
+
+
+@pytest.mark.parametrize("peaked", [True, False])
+def test_a_peaked_reward_has_no_troughs(peaked):
+    recordings = record(spec_of("Pendulum-v1"), 100, 10, n_envs=50)
+    ensemble = fitted("Pendulum-v1", recordings, lambda s: (s.observations[1:, 2] ** 2).sum(), peaked_reward=peaked)
+    square_of_speed = ensemble.arrays()["member0/additive"][1, 2]
+    assert square_of_speed < 0.01 if peaked else square_of_speed > 0.1
+
+
+def test_an_end_is_worth_what_labels_say_of_how_it_came():
+    def worth(segment):
+        return segment.ended_early * np.sign(segment.observations[-1, 2])  # falling to the right is good
+
+    recordings = record(spec_of("CartPole-v1"), 200, 25)
+    ensemble, ends = fitted("CartPole-v1", recordings, worth), [r.segment for r in recordings if r.segment.ended_early]
+    steps = [np.stack(rows)[None] for rows in zip(*((*s.observations[-2:], s.actions[-1]) for s in ends), strict=True)]
+
+    def paid(ended):
+        return ensemble.rewards(steps[0], steps[2], steps[1], np.full((1, len(ends)), ended))[0]
+
+    once, good = paid(True), np.array([worth(segment) > 0 for segment in ends])
+    assert once[good].min() > 0 > once[~good].max()
+    assert np.corrcoef(once - paid(False), good)[0, 1] > 0.9
+    ensemble.normaliser.make_endings_last(horizon=100, clip_steps=25)
+    np.testing.assert_allclose(paid(True), once * np.where(good, 4, 1))
+
+
+def against_wall(side, action):
+    return Recording(Segment(np.full((11, 1), side, np.float32), np.full(10, action), 10), np.zeros(0), None)
+
+
+def test_credit_for_progress_is_no_reward_that_a_loop_can_collect():
+    """On a line, pushing right is how progress is made, so a reward for that action would fit these labels too."""
+    recordings = record(spec_of(LINE), 400, 10, n_envs=50)
+    recordings += [against_wall(side, action) for side, action in ((1, 1), (-1, 0)) for _ in range(50)]
+    ensemble = fitted(LINE, recordings, lambda s: s.observations[-1, 0] - s.observations[0, 0])
+    here, there, push = np.float32([[[0.0]]]), np.float32([[[0.03]]]), np.array([[1]])
+    right, left = ensemble.rewards(here, push, there).item(), ensemble.rewards(there, 1 - push, here).item()
+    against_walls = [ensemble.rewards(here, action, here).item() for action in (push, 1 - push)]
+    assert right > left and abs(against_walls[0] - against_walls[1]) < 0.1 * (right - left)
 
 
 def test_the_terms_of_change_sum_to_nothing_around_a_loop():
@@ -139,11 +188,11 @@ def test_the_posteriors_features_are_the_derivative_of_a_return_in_every_form(fo
     ensemble = new_ensemble(spec, settings)
     ensemble.observe(segments)
     (net,), before = ensemble.members, ensemble.returns(segments)[0]
-    shift = np.random.default_rng(0).normal(size=net.variables["additive"].shape).astype(np.float32)
-    net.variables["additive"].assign_add(shift)
-    net.absorbing.assign_add(0.5)
-    features = ensemble.scale * net.posterior.features(ensemble.inputs.of_segments(segments))
-    np.testing.assert_allclose(ensemble.returns(segments)[0] - before, features @ np.append(shift, 0.5), atol=1e-2)
+    _, features = next(ensemble.summed_terms(segments))
+    shift = np.random.default_rng(0).normal(size=features.shape[1])
+    net.assign(shift)
+    assert any(segment.ended_early for segment in segments)
+    np.testing.assert_allclose(ensemble.returns(segments)[0] - before, ensemble.scale * features @ shift, atol=1e-2)
 
 
 def test_the_posterior_narrows_where_there_are_labels_and_stays_on_an_end_that_none_has_shown():
@@ -155,19 +204,11 @@ def test_the_posterior_narrows_where_there_are_labels_and_stays_on_an_end_that_n
     examples = [Example(i, whole[i], whole[i + 1], 0.5) for i in range(len(whole) - 1)]
 
     def spread(labels, a, b):
-        returns = plausible_returns(ensemble, examples[:labels], [a, b], 100, np.random.default_rng(0)).drawn
-        return (returns[:, 0] - returns[:, 1]).std()
+        """Beside that of an end. The unit of returns is the noise, which is learned too."""
+        returns = plausible_returns(ensemble, examples[:labels], [a, b, ended], 100, np.random.default_rng(0)).drawn
+        return (returns[:, 0] - returns[:, 1]).std() / (returns[:, 2] - returns[:, 0]).std()
 
-    assert 3 * spread(100, whole[5], whole[9]) < min(spread(1, whole[5], whole[9]), spread(100, whole[5], ended))
-
-
-def test_the_posterior_of_many_weights_needs_no_matrix_of_their_square():
-    rng, weights = np.random.default_rng(0), 20_000  # that matrix would take 3.2 GB
-    differences = np.zeros((2, weights))
-    differences[:, :2] = [[10, 0], [10, 10]]
-    shifts = LaplacePosterior(None, 0.2).shifts(differences, np.full(2, 0.5), 600, rng)
-    precision = differences[:, :3].T @ differences[:, :3] / 4 + np.eye(3) / 0.2**2
-    np.testing.assert_allclose(np.cov(shifts[:3]), np.linalg.inv(precision), atol=0.005)
+    assert 3 * spread(100, whole[5], whole[9]) < min(spread(1, whole[5], whole[9]), 1)
 
 
 def test_an_accuracy_needs_more_than_a_few_answers_among_ties():

@@ -14,18 +14,39 @@ from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
 
 _HEAD = (
-    *("Environment", "Settings", "Seeds", "Score", "95% interval", "Each seed's score", "Return", "True reward"),
+    *(
+        "Environment",
+        "Settings",
+        "Seeds",
+        "Score",
+        "95% interval",
+        "Worst score",
+        "Runs that succeed",
+        "Each seed's score",
+        "Return",
+        "True reward",
+    ),
     *("Random", "Reward accuracy", "Teacher's errors", "Equal", "Skipped", "Seconds"),
     *("Each seed's return", "Worst return", "Success", "Worst success", "Published"),
 )
 _WHERE_KNOWN = ("Success", "Worst success", "Published")
-_BY_CONTROLS = ("Score", "95% interval", "Each seed's score", "True reward", "Random")
-_MAIN = (*_HEAD[:5], "Return", "True reward", "Success", "Published")
+_BY_CONTROLS = (
+    "Score",
+    "95% interval",
+    "Worst score",
+    "Runs that succeed",
+    "Each seed's score",
+    "True reward",
+    "Random",
+)
+_MAIN = (*_HEAD[:7], "Return", "True reward", "Success", "Published")
+_GOOD_SCORE = 0.8
 _METHOD = (
     "A score is (return − random policy) / (the same learner on the true reward − random policy). Scores and returns "
     "are interquartile means over seeds. The interval is a bootstrap over seeds, controls included. Reward accuracy "
     "is on new, untied labels before any training on them. A teacher's errors are its left and right answers that "
-    "chose the lower true return. Success is the mean over seeds."
+    "chose the lower true return. Success, where the task defines it, is the mean over seeds. "
+    f"A run succeeds at a score of {_GOOD_SCORE}."
 )
 
 
@@ -78,6 +99,8 @@ def _row(group: Group) -> Sequence[str]:
         *names,
         _number(group.score, ".2f"),
         f"{low:.2f} to {high:.2f}" if math.isfinite(low + high) else "n/a",
+        _number(group.scores.min(), ".2f"),
+        f"{(group.scores >= _GOOD_SCORE).sum()} of {done}",
         " ".join(_number(score, ".2f") for score in group.scores),
         *map(_return, iqm(group.returns)),
         *(_number(group.mean(name), ".0%") for name in shares),

@@ -35,6 +35,9 @@ def as_choice(answer: Any) -> Choice:
     raise UsageError(f"It returned {answer!r:.60}. Return 'left', 'right', 'equal' or 'skip'.")
 
 
+WholeJudge = Callable[[Sequence[Recording]], Answer]  # of a whole query, at once
+
+
 class InLine:
     """A judge in this process, for a function that is quick or a run that must repeat exactly."""
 
@@ -86,7 +89,9 @@ class _Hearing:
 class ScriptTeacher:
     """After a failure the judge is asked again, a few times, before the run stops with the cause."""
 
-    def __init__(self, queue: QueryQueue, judge: Judge, settings: TeacherSettings, hang_timeout: float) -> None:
+    def __init__(
+        self, queue: QueryQueue, judge: Judge | WholeJudge, settings: TeacherSettings, hang_timeout: float
+    ) -> None:
         self._queue = queue
         self._judge = judge
         self._name, self._source = str(settings.name), settings.source
@@ -114,6 +119,8 @@ class ScriptTeacher:
 
     def _answer(self, query_id: int, recordings: Sequence[Recording]) -> Answer | None:
         """To a whole query. None if it needs longer, and then it is called again with the same one."""
+        if callable(self._judge):
+            return self._judge(recordings)
         if self._hearing is None or self._hearing.query_id != query_id:
             self._hearing = _Hearing(query_id, recordings, self._judge)
         while self._hearing.answer is None and self._hearing.compare(_POLL_SECONDS):
@@ -138,6 +145,8 @@ class ScriptTeacher:
 
     def close(self) -> None:
         """An answer that is on its way gets a moment to come."""
+        if callable(self._judge):
+            return
         with contextlib.closing(self._judge), contextlib.suppress(RunError, UsageError):
             hearing = self._hearing
             if hearing and hearing.is_waiting and hearing.compare(_CLOSING_SECONDS) and hearing.answer:

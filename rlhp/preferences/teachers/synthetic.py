@@ -9,6 +9,9 @@ from rlhp.config.preferences import TeacherSettings
 from rlhp.core.bradley_terry import p_left
 from rlhp.core.labels import Choice, opposite
 from rlhp.core.segments import Recording
+from rlhp.storage.database import Database
+
+_WIDEST_GAP = "widest_gap"  # a key of the database's state
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,16 @@ class Context:
     settings: TeacherSettings
     rng: np.random.Generator
     recent_returns: Callable[[], np.ndarray]
+    database: Database
+
+    def skill_gap(self, segment_length: int) -> float:
+        """Between a random clip's return and a skilled one's. By default the widest seen, so it never shrinks."""
+        if self.settings.skill_gap:
+            return self.settings.skill_gap * segment_length
+        low, high = np.quantile(self.recent_returns(), [0.05, 0.95]).tolist()
+        before = self.database.state(_WIDEST_GAP) or [low, high]
+        self.database.set_state(_WIDEST_GAP, widest := [min(low, before[0]), max(high, before[1])])
+        return float(widest[1] - widest[0])
 
 
 def _larger(left: float, right: float) -> Choice:

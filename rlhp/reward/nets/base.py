@@ -1,8 +1,8 @@
-"""What every reward network has: a form, a reward for the absorbing state, and a penalty."""
+"""What every reward network has: a form, rewards for an episode's end and the absorbing state, and a penalty."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,25 +14,38 @@ from rlhp.networks.backend import keras, tf
 from rlhp.networks.layers import LayerMaker
 from rlhp.networks.moments import Moments
 from rlhp.reward.inputs import Inputs
-from rlhp.reward.posterior import LaplacePosterior
+from rlhp.reward.sparse_prior import SparsePrior
 
 # In the progress form, a state's level counts this much a step beside its change: about equal over a clip.
 _LEVEL_WEIGHT = 1 / 25
 # Levels differ more between clips than changes do, so a fit from the first of these (a, b) follows the levels. Where
 # the teacher judges by change, that can give f the wrong sign, and then b falls to 0. The second suits that teacher.
 _STARTING_GAINS = ((1.0, 1.0), (0.2, 1.4))
+_ENDING_GAIN = 10  # an end comes once in a clip, and may outweigh all its other steps
 
 
 class Steps(NamedTuple):
-    """What f is given. Each is [row, ...], and has no columns where the form leaves it out. `origin` is `Inputs`'s."""
+    """What f is given. Each is [row, ...], and has no columns where the form leaves it out. The rest is `Inputs`'s."""
 
     outcomes: tf.Tensor
     actions: tf.Tensor
     observations: tf.Tensor
     origin: tf.Tensor
+    credit: tf.Tensor
 
     def joined(self) -> tf.Tensor:
         return tf.concat([self.outcomes, self.actions, self.observations], 1)
+
+
+class LinearTerms(Protocol):
+    """The weights in which a reward is linear. They are set to their posterior's mean, and get no gradient steps."""
+
+    def prior(self, segment_length: float, sparsity: float) -> SparsePrior: ...
+
+    def summed_terms(self, inputs: Inputs) -> tf.Tensor:
+        """[n, weight]: what each is multiplied by, in a run's summed reward."""
+
+    def assign(self, values: np.ndarray) -> None: ...
 
 
 class RewardNet(ABC):
@@ -47,14 +60,14 @@ class RewardNet(ABC):
     A subclass lists its built Keras models in `models`, and any other weights in `extras`.
     """
 
-    posterior: LaplacePosterior | None = None  # without one, only the members' disagreement shows uncertainty
+    linear: LinearTerms | None = None  # without any, only the members' disagreement shows uncertainty
     screens = False  # whether it reads only some inputs, which `screen` chooses
 
     def __init__(self, spec: EnvSpec, settings: RewardNetworkSettings, rng: np.random.Generator) -> None:
         self.spec = spec
         self.settings = settings
         self._rng = rng
-        self.absorbing = tf.Variable(0.0)
+        self.absorbing, self.ending = tf.Variable(0.0), tf.Variable([0.0, 0.0])
         self._gains = {"gains": tf.Variable(_STARTING_GAINS[0])} if settings.form == "progress" else {}
         self.models: list[keras.Model] = []
         self.extras: dict[str, tf.Variable] = {}
@@ -69,7 +82,13 @@ class RewardNet(ABC):
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
-        return {"absorbing": self.absorbing, **self._gains, **self.extras, **weights.named_variables(self.models)}
+        ends = {"absorbing": self.absorbing, "ending": self.ending}
+        return {**ends, **self._gains, **self.extras, **weights.named_variables(self.models)}
+
+    @property
+    def shares_terms(self) -> bool:
+        """Whether every member of its kind has the same linear terms."""
+        return not (self.screens or self._gains)
 
     @property
     def starts(self) -> list[dict[str, np.ndarray]]:
@@ -87,18 +106,28 @@ class RewardNet(ABC):
     def __call__(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
         """[n, time]: each step's reward before normalising, and 0 for padding."""
         values = self.f(self.steps(inputs, training), training)
-        return self.in_form(values[:, None], inputs)[..., 0] + self.absorbing * inputs.absorbed
+        rewards = self.in_form(values[:, None], inputs)[..., 0]
+        return rewards + inputs.ending * self.at_end(inputs, rewards) + self.absorbing * inputs.absorbed
+
+    def at_end(self, inputs: Inputs, rewards: tf.Tensor) -> tf.Tensor:
+        """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
+        constant, multiple = tf.unstack(_ENDING_GAIN * self.ending)
+        return constant + multiple * rewards
 
     def steps(self, inputs: Inputs, training: bool = False) -> Steps:
         features = self.encode(tf.reshape(inputs.states, [-1, *inputs.states.shape[2:]]), training)
         actions = tf.reshape(inputs.actions, [-1, self.spec.action_size])
         if self.settings.form == "step":
-            return Steps(features, actions, features[:, :0], inputs.origin)
+            return Steps(features, actions, features[:, :0], inputs.origin, inputs.credit)
         if self.settings.form == "progress":
-            return Steps(features, features[:, :0], features[:, :0], inputs.origin)
+            return Steps(features, features[:, :0], features[:, :0], inputs.origin, inputs.credit)
         runs = tf.reshape(features, [tf.shape(inputs.live)[0], -1, width := features.shape[1]])
         return Steps(
-            tf.reshape(runs[:, 1:], [-1, width]), actions, tf.reshape(runs[:, :-1], [-1, width]), inputs.origin
+            tf.reshape(runs[:, 1:], [-1, width]),
+            actions,
+            tf.reshape(runs[:, :-1], [-1, width]),
+            inputs.origin,
+            inputs.credit,
         )
 
     def in_form(self, values: tf.Tensor, inputs: Inputs) -> tf.Tensor:

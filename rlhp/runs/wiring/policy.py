@@ -14,6 +14,7 @@ from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
 from rlhp.policy.rewards import ByReturnDeviation, EnsembleReward, RewardSource, Scaled, Sign, TaskReward
 from rlhp.policy.training import PolicyTraining
+from rlhp.policy.varied import VariedBehaviour
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
 from rlhp.runs.wiring.reward import new_ensemble
@@ -45,10 +46,16 @@ def policy_component(job: Job) -> PolicyComponent:
     header = checkpoint_header(POLICY_CHECKPOINTS, settings, spec.spaces())
     video = job.folder.video if training.video else None
     is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
+    starts_varied = acting.varied_start and not (spec.is_image or acting.load_policy_ckpt_dir)
     return PolicyComponent(
         Actor(spec, make_envs, acting, settings.labels.segment_length, rng, baseline, pauses_often=is_slow),
         PolicyTraining(
-            make_learner(spec, settings.learner, rng, settings.run.seed), _reward(job), training, rng, spec.skip
+            make_learner(spec, settings.learner, rng, settings.run.seed),
+            _reward(job),
+            training,
+            rng,
+            spec.skip,
+            settings.learner_kind.off_policy,
         ),
         Pacer(
             Clearance(total if baseline else 0, total, final=baseline),
@@ -70,6 +77,7 @@ def policy_component(job: Job) -> PolicyComponent:
             video,
         ),
         sends_episodes=job.watched,
+        first_behaviour=VariedBehaviour(spec, settings.labels.segment_length) if starts_varied else None,
     )
 
 

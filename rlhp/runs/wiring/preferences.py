@@ -1,5 +1,6 @@
 """Puts the preference component together, with its teacher, and the web server beside it if the run has one."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.schedule import Plan
 from rlhp.preferences.stocking import ClipStocker, RecordingStocker, Stocker
 from rlhp.preferences.teachers import PageTeacher, Teacher, own
-from rlhp.preferences.teachers.script import InLine, Judge, ScriptTeacher
+from rlhp.preferences.teachers.script import InLine, Judge, ScriptTeacher, WholeJudge
 from rlhp.preferences.teachers.synthetic import Context
 from rlhp.runs.job import Job
 from rlhp.runtime.component import Component, Together
@@ -55,12 +56,13 @@ def preference_component(job: Job) -> Together:
 def _teacher(job: Job, queue: QueryQueue, supply: PairSupply, rng: np.random.Generator) -> Teacher:
     settings = job.settings
     if name := settings.teacher.name:
-        judge: Judge
+        judge: Judge | WholeJudge
         if job.teacher:
             judge = (own.in_line if settings.run.lockstep else own.InProcess)(job.teacher, job.spec)
         else:
-            synthetic, context = TEACHERS[name].load(), Context(settings.teacher, rng, supply.pool.true_returns)
-            judge = InLine(lambda left, right: synthetic(left, right, context))
+            context = Context(settings.teacher, rng, supply.pool.true_returns, queue.database)
+            synthetic = partial(TEACHERS[name].load(), context=context)
+            judge = synthetic if TEACHERS[name].whole_queries else InLine(synthetic)
         return ScriptTeacher(queue, judge, settings.teacher, settings.run.hang_timeout)
     if job.ui == "window":
         from rlhp.preferences.teachers.window import WindowTeacher

@@ -32,9 +32,11 @@ def reward_component(job: Job) -> RewardComponent:
     plan = Plan.initial(job.mode, settings.labels, settings.schedule, settings.training.total_steps)
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces())
+    parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
     return RewardComponent(
-        RewardTraining(ensemble, dataset, budget, Reporter(logger), settings.reward, sample_size, settings.run.seed),
+        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
+        may_restart=settings.schedule.rescue and settings.acting.load_policy_ckpt_dir is None,
     )

@@ -1,0 +1,63 @@
+"""The stall monitor: notices a policy that no longer improves, while labelled clips show that better can be done."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlhp.core.segments import Segment
+from rlhp.reward.dataset import Example, sides
+from rlhp.reward.ensemble import Ensemble
+
+_CHECKS = 4
+_MOST_EXAMPLES = 150
+# In deviations of the labelled segments' rewards.
+_LEAST_GAIN, _MOST_SHORTFALL = 0.1, 0.5
+_MOST_RESTARTS = 2
+_LATEST_RESTART = 0.55  # as a share of the run. A later one would leave too few steps to learn in
+
+_STUCK = "The policy has stopped improving, though some labelled clips are clearly better than anything that it does."
+_TOO_LATE = f"{_STUCK} Resume with twice the --million_timesteps, and it will start afresh on the same labels."
+_IN_VAIN = (
+    f"{_STUCK} More labels will not mend that. "
+    "Try more exploration (--ent_coef) or another --algo, with --load_prefs_dir to keep these labels."
+)
+
+
+def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -> bool:
+    """Each is [segment], a mean reward. Only the best are compared, since a good episode has dull parts too."""
+    unit = labelled.std()
+    shortfall = np.quantile(labelled, 0.9) - np.quantile(present, 0.95)
+    return bool(shortfall > _MOST_SHORTFALL * unit and present.mean() - earlier.mean() < _LEAST_GAIN * unit)
+
+
+class StallMonitor:
+    """warning: set while the policy is stalled and a restart cannot help."""
+
+    def __init__(self, may_restart: bool) -> None:
+        self._restarts_left = _MOST_RESTARTS * may_restart
+        self._checks: deque[Sequence[Segment]] = deque(maxlen=_CHECKS)
+        self.warning: str | None = None
+
+    def check(
+        self, present: Sequence[Segment], progress: float, ensemble: Ensemble, examples: Sequence[Example]
+    ) -> bool:
+        """Whether the policy should start afresh. progress: the share of the run that is done."""
+        checks = self._checks
+        checks.append(present)
+        if len(checks) < _CHECKS:
+            return False
+        groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(examples[-_MOST_EXAMPLES:])
+        if not is_stalled(*map(ensemble.lasting_rewards, groups)):
+            self.warning = None
+        elif not self._restarts_left or progress > _LATEST_RESTART:
+            self.warning = _TOO_LATE if self._restarts_left else _IN_VAIN
+        else:
+            self._restarts_left -= 1
+            self.forget()
+            return True
+        return False
+
+    def forget(self) -> None:
+        self._checks.clear()
+        self.warning = None
