@@ -84,8 +84,7 @@ class PairSupply:
             return []
         self._sampled_for = labels_due
         recent = self.pool.sample(self._selection.pool_sample, self._rng)
-        earlier = self.pool.earlier if self._selection.measure == "information" else []
-        earlier = [recording for recording in earlier if recording not in recent]
+        earlier = self.pool.earlier(besides=recent) if self._selection.measure == "information" else []
         self._awaited, self._recent = recent + earlier, len(recent)
         if self._scored and recent:
             return [PoolSample(*(tuple(recording.segment for recording in some) for some in (recent, earlier)))]
@@ -152,9 +151,8 @@ class PairSupply:
                 "Lower --n_prefs, or raise --segment_length."
             )
         self._taken += len(pairs)
-        used_up = (
-            len(pairs) < count or self._selection.query_size * self._taken >= self._recent
-        )  # each segment was shown about once
+        each_shown_once = self._selection.query_size * self._taken >= self._recent
+        used_up = len(pairs) < count or each_shown_once
         if used_up and self._sampled_for is not None and not self.awaits_scores:
             self._sampled_for = None
             self.segments_wanted = self.pool.received + min(self._selection.pool_sample, self._most_at_once)

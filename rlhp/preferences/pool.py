@@ -47,9 +47,10 @@ class Pool:
         if len(self._thinned) > min(_MOST_EARLIER, self._capacity // 4):
             self._thinned, self._stride = self._thinned[::2], 2 * self._stride + 1
 
-    @property
-    def earlier(self) -> list[Recording]:
-        return self._first + self._thinned
+    def earlier(self, besides: Iterable[Recording] = ()) -> list[Recording]:
+        """Each is distinct, also from those `besides`."""
+        taken = {recording.segment.id for recording in besides}
+        return list({r.segment.id: r for r in self._first + self._thinned if r.segment.id not in taken}.values())
 
     def clear(self) -> None:
         self._recordings.clear()

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,9 @@ Pair = tuple[int, int]
 # given up. So an earlier clip is shown only if it tells more, and no pair of present ones tells enough.
 _EARLIER_WORTH, _ENOUGH_NATS = 0.8, 0.25
 _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
+# As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
+# then show that such an answer was a slip.
+_LEAST_NOISE = 0.15
 _MOST_CANDIDATES = 20_000
 
 
@@ -90,21 +94,28 @@ class Selector:
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
             self._returns = prior_returns(segments, rng)
+        self._goes_by_information = settings.measure == "information" and self._returns is not None
+        least = (
+            0.0
+            if self._returns is None or not recent
+            else _LEAST_NOISE * float(self._returns[:, :recent].mean(0).std())
+        )
+        self._labeller = replace(scores.labeller, noise=max(scores.labeller.noise, least))
 
-    def _gains(self, left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
-        """Of each pair's answer; None unless queries are chosen by information."""
-        if self._returns is None or self._settings.measure != "information":
-            return None
-        gains, asked = information(self._returns, left, right, self._scores.labeller), self._scores.asked
+    def _gains(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Of each pair's answer."""
+        assert self._returns is not None
+        gains, asked = information(self._returns, left, right, self._labeller), self._scores.asked
         return (gains * answerable(self._returns.mean(0), left, right, asked) if asked else gains).clip(1e-9)
 
     def pairs(self, count: int, is_new: Callable[[Pair], bool]) -> list[Pair]:
         """Up to `count` new ones, with sides at random; fewer only if no more exist."""
         settings, worth, pairs = self._settings, self._worth, list[Pair]()
-        left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
-        if (gains := self._gains(left, right)) is None:
+        if not self._goes_by_information:
             measure = settings.measure
             return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, measure)
+        left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
+        gains = self._gains(left, right)
         while len(pairs) < count and gains.any():
             best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * worth[left] * worth[right] - (gains == 0))
             pair = int(left[best]), int(right[best])
@@ -122,8 +133,10 @@ class Selector:
         shown, worth = list(pair), self._worth
         while len(shown) < min(self._settings.query_size, len(worth)):
             others = self._rng.permutation(np.setdiff1d(np.arange(len(worth)), shown))[: self._settings.n_candidates]
-            gains = self._gains(np.repeat(others, len(shown)), np.tile(shown, len(others)))
-            best = 0 if gains is None else np.argmax(gains.reshape(len(others), -1).sum(1) * worth[others])
+            best = 0
+            if self._goes_by_information:
+                gains = self._gains(np.repeat(others, len(shown)), np.tile(shown, len(others)))
+                best = int(np.argmax(gains.reshape(len(others), -1).sum(1) * worth[others]))
             shown.append(int(others[best]))
             worth[shown[-1]] *= _SHOWN_WORTH
         return pair if len(shown) == 2 else tuple(self._rng.permutation(shown).tolist())

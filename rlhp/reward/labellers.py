@@ -18,6 +18,7 @@ _RANDOM_SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 0.8, 0.95])
 _USUAL = AnswerModel(noise=0.3, margin=0.4, random_share=0.04)
 _MISFITS, _USUAL_MISFIT = np.geomspace(0.01, 2, 12), 0.1
 _CARELESS_SHARE, _CARELESS_PRIOR = 0.5, 0.05
+_SOME_EVIDENCE = 3.0
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Verdict:
 
     @property
     def careless(self) -> list[str]:
-        """Those whose answers are mostly random, where someone else's are not."""
+        """Those whose answers are mostly random, where someone else's have shown a reward."""
         names = [name for name, model in self.models.items() if model.random_share > _CARELESS_SHARE]
-        return names if len(names) < len(self.models) else []
+        return names if len(names) < len(self.models) and self.evidence > _SOME_EVIDENCE else []
 
     def trust(self, labellers: np.ndarray) -> np.ndarray:
         """[label]: how much each counts in a loss, beside one from the most careful labeller."""

@@ -73,6 +73,8 @@ def _network_by_shapes(old: Checkpoint, is_policy: bool) -> dict[str, Any]:
         network["policy_network" if is_policy else "reward_network"] = _CNN_BY_FIRST_LAYER[size, filters]
         if spaces["stack"] and not is_policy:
             network["reward_frames"] = channels
+    if not is_policy and any(name.endswith("/filters") for name in old.arrays):
+        network["reward_network"] = "keypoints"
     if not is_policy:
         network["n_preds"] = len(old.arrays["model/absorbing"])
     if (terms := old.arrays.get("model/additive/weights")) is not None:

@@ -183,7 +183,8 @@ def test_answers_that_are_all_ties_bring_a_warning_and_no_accuracy(tmp_path, cap
 
 
 def test_the_one_number_that_matters_is_found_among_noise(tmp_path):
-    run = rlhp.train(named("Noisy"), synthetic_prefs=True, log_dir=tmp_path, **QUICK_LINE | {"eval_episodes": 8})
+    options = QUICK_LINE | {"eval_episodes": 8, "million_timesteps": 0.032}  # with half, the policy is still learning
+    run = rlhp.train(named("Noisy"), synthetic_prefs=True, log_dir=tmp_path, **options)
     assert run.summary["evaluation"]["action_counts"]["1"] > 0.9 * 400
     arrays = run._stored.ensemble.arrays()
     assert all(333 in arrays[f"member{m}/inputs"] for m in range(3))

@@ -26,8 +26,9 @@ def test_the_pool_keeps_the_latest_distinct_segments(rng):
 def test_the_pool_keeps_its_first_segments_and_a_few_from_all_the_run():
     pool = Pool(40, first=3)
     pool.add(map(made_up, range(2000)))
-    earlier = [recording.segment.observations[0, 0] for recording in pool.earlier]
+    earlier = [recording.segment.observations[0, 0] for recording in pool.earlier()]
     assert earlier[:3] == [0, 1, 2] and len(earlier) <= 13 and np.diff([*earlier, 1960]).max() < 600
+    assert len(pool.earlier(besides=[made_up(1)])) == len(earlier) - 1
 
 
 def test_disagreement_picks_the_pair_that_splits_the_members(rng):

@@ -10,7 +10,7 @@ import rlhp
 from rlhp.core.labels import opposite
 from rlhp.networks import weights
 from rlhp.runs import wiring
-from rlhp.runtime.messages import Alarm, Clearance, LabelNotice, Role, Scalars, Weights
+from rlhp.runtime.messages import Alarm, Clearance, LabellerModels, LabelNotice, Role, Scalars, Weights
 from rlhp.storage import checkpoints
 from tests.support.parts import QUICK_LINE, job_in, record
 from tests.support.runs import metrics
@@ -26,14 +26,14 @@ class Rig:
         self.database, self.rng = job.folder.open_database(), np.random.default_rng(0)
         self.recordings = record(job.spec, segments, job.settings.labels.segment_length, n_envs=min(segments, 40))
 
-    def label(self, count, judge=lambda recording: recording.true_return):
+    def label(self, count, judge=lambda recording: recording.true_return, labeller="a"):
         with self.database.transaction():
             for _ in range(count):
                 pair = [self.recordings[i] for i in self.rng.choice(len(self.recordings), 2, replace=False)]
                 gap = judge(pair[0]) - judge(pair[1])
                 query = self.database.add_query(*map(self.database.add_segment, pair))
                 self.database.add_label(
-                    query.id, "left" if gap > 0 else "right" if gap else "equal", "a", "synthetic", 0
+                    query.id, "left" if gap > 0 else "right" if gap else "equal", labeller, "synthetic", 0
                 )
 
     def tell(self, caught_up=True):
@@ -126,7 +126,7 @@ DOT = {"env": "MovingDotNoFrameskip-v0"}
 @pytest.mark.parametrize(
     "options",
     [
-        {"reward_network": "sparse"},
+        {"reward_network": "sparse", "reward_l2": 1},  # with more, the penalty alone frees it
         {"reward_network": "mlp", "reward_l2": 1e-3, "reward_predictor_learning_rate": 3e-3},
         DOT | {"reward_network": "keypoints"},
         DOT | {"reward_network": "pyramid"},
@@ -185,6 +185,20 @@ def test_it_warns_where_no_fit_explains_the_labels_until_they_are_mended(rig, op
     run.label(40)
     run.tell()
     assert run.warnings[1:] == [None] * warns
+
+
+def test_a_careless_labeller_is_named_and_coin_flips_alone_give_no_confidence(rig):
+    run, coin = rig(segment_length=10, round_size=40), np.random.default_rng(1)
+
+    def newest(kind):
+        run.tell()
+        return [message for message in run.sent if isinstance(message, kind)][-1]
+
+    run.label(40, lambda recording: coin.random(), "a coin")
+    assert newest(Weights).confidence < 0.5 and newest(LabellerModels).careless == []
+    run.label(80)
+    assert newest(Weights).confidence == 1 and newest(LabellerModels).careless == ["a coin"]
+    assert run.correlations().min() > 0.95
 
 
 def test_best_is_the_newest_finished_round(rig):

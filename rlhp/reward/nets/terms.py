@@ -58,7 +58,8 @@ def term_prior(
     sizes = [part.size for part in numbers]
     state = _Inputs(*(np.repeat(each, sizes)[read] for each in (range(len(sizes)), [p.is_binary for p in numbers])))
     action = _Inputs(np.zeros(actions), np.full(actions, bool(spec.n_actions)))
-    scale = _USUAL_SPARSITY / max(sparsity, 0.01) * min(1, _USUAL_INPUTS / len(read))
+    # By all the inputs, also where only some are read: those were picked for fitting the labels, perhaps by chance.
+    scale = _USUAL_SPARSITY / max(sparsity, 0.01) * min(1, _USUAL_INPUTS / sum(sizes))
 
     def block(
         number: int, inputs: _Inputs, unit: float, odds: tuple[float, ...], dips: bool, peaked: bool

@@ -1,6 +1,5 @@
 """Puts the preference component together, with its teacher, and the web server beside it if the run has one."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,11 @@ def _teacher(job: Job, queue: QueryQueue, supply: PairSupply, rng: np.random.Gen
             judge = (own.in_line if settings.run.lockstep else own.InProcess)(job.teacher, job.spec)
         else:
             context = Context(settings.teacher, rng, supply.pool.true_returns, queue.database)
-            synthetic = partial(TEACHERS[name].load(), context=context)
+            function = TEACHERS[name].load()
+
+            def synthetic(*shown: Any) -> Any:
+                return function(*shown, context)
+
             judge = synthetic if TEACHERS[name].whole_queries else InLine(synthetic)
         return ScriptTeacher(queue, judge, settings.teacher, settings.run.hang_timeout)
     if job.ui == "window":

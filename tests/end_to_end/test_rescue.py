@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import rlhp
+from rlhp.policy.training import PolicyTraining
+from tests.support.parts import QUICK_LINE
+from tests.support.toys import LINE
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def collapsed(monkeypatch):
+    """At its first update, the policy comes to go left with such certainty that no gradient is left."""
+    learn = PolicyTraining.learn
+
+    def collapsing(self, *arguments):
+        figures = learn(self, *arguments)
+        if self.updates == 1:
+            self.learner.policy.load(self.learner.policy.arrays() | {"actor.dense3/bias": np.float32([50, -50])})
+        return figures
+
+    monkeypatch.setattr(PolicyTraining, "learn", collapsing)
+
+
+@pytest.mark.parametrize("rescue", [True, False])
+def test_a_collapsed_policy_starts_afresh_on_the_same_labels_or_the_run_says_early_that_it_is_stuck(
+    tmp_path, collapsed, rescue
+):
+    events, options = [], QUICK_LINE | {"million_timesteps": 0.03, "n_rounds": 6, "eval_episodes": 10}
+    run = rlhp.train(LINE, synthetic_prefs=True, rescue=rescue, callback=events.append, log_dir=tmp_path, **options)
+    kinds = [event["event"] for event in events]
+    stuck = [i for i, event in enumerate(events) if "stopped improving" in event.get("text", "")]
+    assert kinds.count("label") == 40 and kinds.count("policy_restart") == rescue
+    if rescue:
+        assert run.summary["true_return"] > 10 and not stuck
+    else:
+        assert run.summary["true_return"] < -10 and kinds[: stuck[0]].count("label") < 32
