@@ -126,7 +126,7 @@ DOT = {"env": "MovingDotNoFrameskip-v0"}
 @pytest.mark.parametrize(
     "options",
     [
-        {"reward_network": "sparse", "reward_l2": 1},  # with more, the penalty alone frees it
+        {"reward_network": "sparse", "reward_l2": 0},  # any penalty would free its hidden layer
         {"reward_network": "mlp", "reward_l2": 1e-3, "reward_predictor_learning_rate": 3e-3},
         DOT | {"reward_network": "keypoints"},
         DOT | {"reward_network": "pyramid"},

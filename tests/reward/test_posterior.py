@@ -9,9 +9,9 @@ from rlhp.reward.sparse_prior import SparsePrior
 CAREFUL, RANDOM = AnswerModel(1, 0.5, 0.02), AnswerModel(1, 0.5, 1)
 
 
-def prior(weights):
+def prior(weights, expected=8):
     return SparsePrior(
-        np.ones(weights), np.zeros(weights), np.zeros(weights, int), np.full(weights, min(0.2, 8 / weights))
+        np.ones(weights), np.zeros(weights), np.zeros(weights, int), np.full(weights, min(0.2, expected / weights))
     )
 
 
@@ -68,6 +68,8 @@ def test_a_tie_says_that_the_clips_are_close():
 
 def test_draws_are_narrow_where_labels_speak_and_need_no_matrix_of_the_weights_square():
     x, answers = answered({"a": CAREFUL}, 60, 2)
-    found = infer(np.pad(x, [(0, 0), (0, 20_000)]), answers, prior(20_002))  # that matrix would take 3.2 GB
+    found = infer(
+        np.pad(x, [(0, 0), (0, 20_000)]), answers, prior(20_002, expected=4000)
+    )  # that matrix would take 3.2 GB
     seen, unseen = found.shifts(300, np.random.default_rng(0)).std(1)[[0, -1]]
     assert 0.05 * found.mean[0] < seen < 0.4 * found.mean[0] and unseen > seen
