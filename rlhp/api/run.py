@@ -14,11 +14,12 @@ import numpy as np
 from rlhp.api.running import carry_out, given_settings
 from rlhp.config.modes import Mode
 from rlhp.config.settings import RESUME_SETTINGS
-from rlhp.core.errors import UsageError
+from rlhp.core.errors import UsageError, refusing
 from rlhp.core.imports import Supplied
 from rlhp.envs.make import make_env
-from rlhp.envs.masks import in_observation
+from rlhp.envs.masks import in_observation, in_observations
 from rlhp.runs.new import new_run
+from rlhp.runs.paying import Payer
 from rlhp.runs.resume import resumed_run
 from rlhp.runs.stored import StoredRun
 from rlhp.storage import settings_file
@@ -70,18 +71,38 @@ class Run:
 
         mask: a flag for each action, true where it is legal, such as `info["action_mask"]`.
         """
-        policy, spec = self._stored.policy, self._stored.spec
-        try:
+        spec = self._stored.spec
+        with refusing(f"policy takes one observation of {spec.observations.space}"):
             observations = spec.observations.encode([observation])
-        except (ValueError, TypeError, LookupError, FloatingPointError) as error:
-            raise UsageError(f"policy takes one observation of {spec.observations.space}: {error}") from error
         mask = in_observation(observation, spec.actions) if mask is None else mask
-        try:
-            masks = None if mask is None else spec.actions.mask(mask)[None]
-        except (ValueError, TypeError) as error:
-            raise UsageError(f"policy cannot use this mask: {error}.") from error
+        return self._act("policy", observations, deterministic, None if mask is None else [mask])[0]
+
+    def act(self, observations: Any, deterministic: bool | None = None, masks: Any = None) -> np.ndarray:
+        """`policy` for a batch: an array, a list of observations, or what a vector environment gives."""
+        spec = self._stored.spec
+        with refusing(f"act takes a batch of observations of {spec.observations.space}"):
+            encoded = spec.observations.encode_batch(observations)
+        masks = in_observations(observations, spec.actions) if masks is None else masks
+        return self._act("act", encoded, deterministic, masks)
+
+    def _act(self, name: str, observations: np.ndarray, deterministic: bool | None, masks: Any) -> np.ndarray:
+        policy, spec = self._stored.policy, self._stored.spec
+        with refusing(f"{name} cannot use this mask"):
+            if masks is not None:
+                masks = np.array([spec.actions.mask(mask) for mask, _ in zip(masks, observations, strict=True)])
         greedy = spec.plays_greedily if deterministic is None else deterministic
-        return spec.actions.decode(policy.act(observations, None if greedy else self._rng, masks).actions)[0]
+        return spec.actions.decode(policy.act(observations, None if greedy else self._rng, masks).actions)
+
+    def reward(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
+        """The learned reward of a batch of steps, as the policy trained on it.
+
+        terminated: flags for the steps that really ended an episode. Those also pay for the end, as in `LearnedReward`.
+        """
+        return self._payer(observations, actions, next_observations, terminated)
+
+    @cached_property
+    def _payer(self) -> Payer:
+        return Payer(self._stored.spec, self._stored.reward, self._stored.settings.learner.gamma)
 
     def resume(self, *, callback: Listener | None = None, **settings: Any) -> "Run":
         """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""

@@ -1,6 +1,8 @@
 """Errors whose message is all that a user needs to see."""
 
+import contextlib
 import traceback
+from collections.abc import Iterator
 
 
 class UsageError(Exception):
@@ -35,3 +37,12 @@ def located(error: BaseException) -> str:
     if isinstance(error, UsageError | RunError) or not (frames := traceback.extract_tb(error.__traceback__)):
         return describe(error)
     return f"{describe(error)} (raised in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})"
+
+
+@contextlib.contextmanager
+def refusing(text: str) -> Iterator[None]:
+    """Around the reading of a user's arrays: what goes wrong there is bad input."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, FloatingPointError) as error:
+        raise UsageError(f"{text}: {error}") from error

@@ -176,6 +176,12 @@ class Observations:
         paths = (part.path for part in self.parts)
         return self.encode_parts({p: np.array([at(o, p) for o in observations] if p else observations) for p in paths})
 
+    def encode_batch(self, batch: Any) -> np.ndarray:
+        """As `encode`, from a list of observations, or from what a vector environment gives."""
+        if isinstance(batch, list):
+            return self.encode(batch)
+        return self.encode_parts({part.path: np.asarray(at(batch, part.path)) for part in self.parts})
+
     def encode_parts(self, values: Mapping[Path, np.ndarray]) -> np.ndarray:
         """As `encode`, from an array for each part, with n first."""
         arrays = [picture.encode(values[picture.path]) for picture in self.pictures]
@@ -278,3 +284,12 @@ class Actions:
     def encode(self, actions: Sequence[Any] | np.ndarray) -> np.ndarray:
         rows = np.array(actions).reshape(len(actions), *self.shape)
         return rows.astype(int) - self.firsts if self.groups else rows.clip(self.low, self.high).astype(np.float32)
+
+    def checked(self, actions: Sequence[Any] | np.ndarray) -> np.ndarray:
+        """As `encode`, but raises if one is not finite, or not one of the discrete values."""
+        if not np.isfinite(given := np.asarray(actions, float)).all():
+            raise FloatingPointError("an action is NaN or infinite")
+        rows = self.encode(actions)
+        if self.groups and ((given % 1).any() or (rows < 0).any() or (rows >= np.squeeze(self.groups)).any()):
+            raise ValueError(f"an action lies outside {self.space}")
+        return rows

@@ -45,6 +45,14 @@ def in_observation(observation: Any, actions: Actions) -> np.ndarray | None:
     return None if len(flags) % actions.size else flags[-actions.size :]
 
 
+def in_observations(batch: Any, actions: Actions) -> list[np.ndarray] | None:
+    """Of a list of observations, or of what a vector environment gives."""
+    if isinstance(batch, dict):
+        batch = [{MASK_KEY: flags} for flags in batch.get(MASK_KEY, ())]
+    found = (in_observation(observation, actions) for observation in batch) if isinstance(batch, list) else ()
+    return [mask for mask in found if mask is not None] or None
+
+
 def stacked(masks: list[np.ndarray | None], shape: tuple[int, ...]) -> np.ndarray:
     """Where one is missing, everything is legal. shape: of each."""
     return np.stack([np.ones(shape, bool) if mask is None else mask for mask in masks])

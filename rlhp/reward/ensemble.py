@@ -121,8 +121,7 @@ class Ensemble:
         size = max(_NUMBERS_AT_ONCE // max(self.spec.observations.n_numbers, 1), 1)
         parts = (self.inputs.of_steps(*(a[i : i + size] for a in steps)) for i in range(0, len(steps[0]), size))
         rewards = np.concatenate([self._predict(inputs, self._change_share)[:, :, 0].T for inputs in parts])
-        paid = self.normaliser(rewards).mean(1).reshape(ends.shape)
-        return np.asarray(paid * np.where((ends != 0) & (paid > 0), self.normaliser.ending_gain, 1))
+        return self.normaliser.paid(rewards, steps[3]).reshape(ends.shape)
 
     @property
     def absorbing_reward(self) -> float:

@@ -43,6 +43,11 @@ class Normaliser:
         """[..., member]"""
         return np.asarray((rewards - self._mean) / self._std * self._target_std)
 
+    def paid(self, rewards: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """What the policy gets for each step. rewards: [step, member]. ends: [step]."""
+        paid = self(rewards).mean(1)
+        return np.asarray(paid * np.where((ends != 0) & (paid > 0), self.ending_gain, 1))
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {"mean": self._mean, "std": self._std, "ending_gain": np.array(self.ending_gain)}
 

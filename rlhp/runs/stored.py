@@ -17,8 +17,10 @@ from rlhp.envs.acting import Act, random_policy
 from rlhp.envs.make import cameras, capture_for_clips
 from rlhp.policy.evaluation import player
 from rlhp.policy.learner import Policy, make_learner
+from rlhp.reward.in_numpy import RewardModel
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
+from rlhp.runs.paying import new_reward_model
 from rlhp.runs.playing import play
 from rlhp.runs.resume import stored_settings
 from rlhp.runtime.messages import Role
@@ -68,6 +70,14 @@ class StoredRun:
         ensemble = new_ensemble(self.spec, settings)
         ensemble.load(arrays)
         return ensemble
+
+    @cached_property
+    def reward(self) -> RewardModel:
+        """As `ensemble` pays, but on vectors with no TensorFlow."""
+        settings, arrays = self._model(REWARD_CHECKPOINTS)
+        model = new_reward_model(self.spec, settings)
+        model.load(arrays)
+        return model
 
     @property
     def has_policy(self) -> bool:

@@ -17,13 +17,12 @@ from rlhp.networks.layers import sequence
 from rlhp.networks.moments import Moments
 from rlhp.reward.inputs import Inputs
 from rlhp.reward.nets.base import RewardNet, Steps
+from rlhp.reward.nets.constants import SPARSE_ACTION_GAIN
 from rlhp.reward.nets.terms import term_prior, terms
 from rlhp.reward.sparse_prior import SparsePrior
 
 _HIDDEN = 32
 _IDLE = 0.01  # a hidden unit's output weight
-# A trained policy's actions vary by about a third of their range, so this puts them on a par with the states.
-_ACTION_GAIN = 3
 _NOMINAL_STEPS = 25  # sums are scaled as if a segment had so many steps, so that the penalties suit any length
 
 
@@ -78,7 +77,7 @@ class AdditiveNet(RewardNet):
         steps = super().steps(inputs, training)
         if self._changing:  # an impact's sudden change is no progress: it is part of the ending
             steps = steps._replace(credit=steps.credit * (1 - self.ending[1] * tf.reshape(inputs.ending, [-1, 1])))
-        return steps if self.spec.n_actions else steps._replace(actions=steps.actions * _ACTION_GAIN)
+        return steps if self.spec.n_actions else steps._replace(actions=steps.actions * SPARSE_ACTION_GAIN)
 
     def _terms(self, steps: Steps) -> tf.Tensor:
         zeros = tf.pad(steps.origin, [[0, steps.actions.shape[1]]])  # actions are centred

@@ -14,14 +14,12 @@ from rlhp.networks.backend import keras, tf
 from rlhp.networks.layers import LayerMaker
 from rlhp.networks.moments import Moments
 from rlhp.reward.inputs import Inputs
+from rlhp.reward.nets.constants import ENDING_GAIN, LEVEL_WEIGHT
 from rlhp.reward.sparse_prior import SparsePrior
 
-# In the progress form, a state's level counts this much a step beside its change: about equal over a clip.
-_LEVEL_WEIGHT = 1 / 25
 # Levels differ more between clips than changes do, so a fit from the first of these (a, b) follows the levels. Where
 # the teacher judges by change, that can give f the wrong sign, and then b falls to 0. The second suits that teacher.
 _STARTING_GAINS = ((1.0, 1.0), (0.2, 1.4))
-_ENDING_GAIN = 10  # an end comes once in a clip, and may outweigh all its other steps
 
 
 class Steps(NamedTuple):
@@ -111,7 +109,7 @@ class RewardNet(ABC):
 
     def at_end(self, inputs: Inputs, rewards: tf.Tensor) -> tf.Tensor:
         """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
-        constant, multiple = tf.unstack(_ENDING_GAIN * self.ending)
+        constant, multiple = tf.unstack(ENDING_GAIN * self.ending)
         return constant + multiple * rewards
 
     def steps(self, inputs: Inputs, training: bool = False) -> Steps:
@@ -136,7 +134,7 @@ class RewardNet(ABC):
         if self._gains:
             level, change = tf.unstack(self._gains["gains"])
             before, after = values[:, :-1], values[:, 1:]
-            values = level * _LEVEL_WEIGHT * after + change * (after - before)
+            values = level * LEVEL_WEIGHT * after + change * (after - before)
         return values * inputs.live[..., None]
 
     def return_scale(self, segment_length: int) -> float:

@@ -7,10 +7,9 @@ import numpy as np
 from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import tf
+from rlhp.reward.nets.constants import CHANGE_GAIN, DIP_DEPTH, DIP_WIDTH
 from rlhp.reward.sparse_prior import SparsePrior
 
-_DIP_WIDTH, _DIP_DEPTH = 0.12, 3.0  # the width is in deviations; the depth gives the term a deviation near 1
-_CHANGE_GAIN = 15.0  # a clip counts a level at every step, and a change only once
 # A large weight on one of these moves a clip's return by so much, where one on a standardised input moves it by 1.
 _CHANGE_SIZE, _ABSORBING_SIZE = 0.6, 3.0
 # The odds that a term is in use, for an input's three in turn, at the usual sparsity and up to so many inputs.
@@ -25,12 +24,12 @@ def terms(x: tf.Tensor, zeros: tf.Tensor, before: tf.Tensor, credit: tf.Tensor |
     zeros: [input], where each input's 0 lies. before: [row, changing], the first inputs as the steps began. Those
     also get terms for how x, x² and the distance from zero changed in the step, times `credit`.
     """
-    dips = -_DIP_DEPTH * tf.exp(-tf.minimum(tf.square((x - zeros) / _DIP_WIDTH), 20.0))
+    dips = -DIP_DEPTH * tf.exp(-tf.minimum(tf.square((x - zeros) / DIP_WIDTH), 20.0))
     kinds = [[x], [(x * x - 1) * 0.5**0.5], [dips]]
     if n := before.shape[1]:
         after, zeros = x[:, :n], zeros[:n]
         changes = after - before, (after**2 - before**2) / 2, tf.abs(after - zeros) - tf.abs(before - zeros)
-        kinds = [[*kind, credit * _CHANGE_GAIN * change] for kind, change in zip(kinds, changes, strict=True)]
+        kinds = [[*kind, credit * CHANGE_GAIN * change] for kind, change in zip(kinds, changes, strict=True)]
     return tf.concat([part for kind in kinds for part in kind], 1)
 
 
@@ -80,7 +79,7 @@ def term_prior(
         block(1, action, step, _ACTION_ODDS, settings.dips, settings.peaked),
     ]
     if has_changes:
-        blocks.append(block(2, state, _CHANGE_SIZE / _CHANGE_GAIN, _CHANGE_ODDS, True, settings.peaked))
+        blocks.append(block(2, state, _CHANGE_SIZE / CHANGE_GAIN, _CHANGE_ODDS, True, settings.peaked))
     ending = block(3, state, 1, _ENDING_ODDS, settings.dips, False)
     ends = np.array([[1, _ABSORBING_SIZE * step], [0, 0], [0, 0], [_END_ODDS, _END_ODDS]])
     units, signs, groups, odds = np.hstack([np.concatenate(blocks, 2).reshape(4, -1), ending.reshape(4, -1), ends])
