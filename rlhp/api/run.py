@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -108,15 +109,20 @@ class Run:
         """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""
         for name in settings.keys() - set(RESUME_SETTINGS):
             raise UsageError(f"resume cannot change {name}. It takes {', '.join(RESUME_SETTINGS)}.")
-        given = given_settings(settings | {"teacher": self._supplied.teacher})
-        carry_out(lambda warn: resumed_run(self.path, given, warn, self._supplied), callback)
-        return Run(self.path, self._supplied)
+        teacher = settings.get("teacher") or self._supplied.teacher
+        given, supplied = given_settings(settings | {"teacher": teacher}), _supplied(self._supplied.env, teacher)
+        carry_out(lambda warn: resumed_run(self.path, given, warn, supplied), callback)
+        return Run(self.path, supplied)
 
 
-def _supplied(env: Any, teacher: Any) -> Supplied:
+def _supplied(env: Any, teacher: Any, start_policy: Any = None) -> Supplied:
     if isinstance(env, gym.Env):
         raise UsageError("env must be an id, or a function that makes the environment: a run needs several of them.")
-    return Supplied(env if callable(env) else None, teacher if callable(teacher) else None)
+    return Supplied(
+        env if callable(env) else None,
+        teacher if callable(teacher) else None,
+        None if isinstance(start_policy, str | os.PathLike) else start_policy,
+    )
 
 
 def train(
@@ -131,14 +137,15 @@ def train(
     env: an id, `module:EnvId`, `module:function`, or a function that makes the environment.
     config: a settings file, under the other arguments.
     callback: is given each event, as a dict. If it raises, the run saves and stops.
-    settings: the flags, by name. `teacher` may be a function of two segments.
+    settings: the flags, by name. `teacher` may be a function of two segments, and `start_policy` a function of
+        an observation or an object with `predict`.
     """
-    supplied = _supplied(env, settings.get("teacher"))
+    supplied = _supplied(env, settings.get("teacher"), settings.get("start_policy"))
     given = settings_file.read(Path(config).expanduser()) if config else {}
     given |= given_settings({"env": env, **settings})
     path = carry_out(lambda warn: new_run(Mode.PREFERENCES, given, sys.argv, warn, supplied), callback)
     assert path is not None
-    return Run(path, supplied)
+    return Run(path, replace(supplied, start_policy=None))
 
 
 def load(path: AnyPath, env: Factory | None = None, teacher: Callable[[Any, Any], str] | None = None) -> Run:

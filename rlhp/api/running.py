@@ -34,6 +34,8 @@ def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
     if (wrappers := values.get("wrapper")) is not None:
         each = wrappers if isinstance(wrappers, list | tuple) else [wrappers]
         values = {**values, "wrapper": [imports.importable_name(w, "wrapper") if callable(w) else w for w in each]}
+    if not isinstance(start := values.get("start_policy"), str | os.PathLike | None):
+        values = {**values, "start_policy": imports.name_of(start)}
     return {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
 
 

@@ -1,11 +1,14 @@
 """The settings of the policy process."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import field_validator
+
 from rlhp.config.kinds import ENCODERS, LEARNERS
 from rlhp.config.modes import Group
-from rlhp.config.section import Section, Sizes, setting
+from rlhp.config.section import DataSet, Section, Sizes, setting
 
 if TYPE_CHECKING:
     Algo = str
@@ -31,7 +34,27 @@ class ActingSettings(Section):
     varied_start: bool = setting(False, "on vectors, the first clips show random rhythms and reflexes, not the policy")
     max_n_noops: int = setting(30, "Atari: most idle frames at a game's start", ge=0, le=1000)
     load_policy_ckpt_dir: Path | None = setting(None, "start from this run's or checkpoint's policy")
+    start_policy: str | None = setting(
+        None, "start from this behaviour: module:name of a function of an observation, or of an object with predict"
+    )
+    demonstrations: DataSet = setting(None, "a Minari data set, by id or path, that shows what is wanted", min_length=1)
     render_episodes: bool = setting(False, "also show the latest whole episode, in a window")
+
+    @field_validator("start_policy")
+    @classmethod
+    def _name_a_policy(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[\w.]+:[\w.]+", value):
+            raise ValueError("it should be module:name. For a saved model, name a module's variable that loads it")
+        return value
+
+    @property
+    def clones(self) -> bool:
+        return bool(self.start_policy or self.demonstrations)
+
+    @property
+    def starts_skilled(self) -> bool:
+        """Whether the first policy has something to lose."""
+        return self.clones or self.load_policy_ckpt_dir is not None
 
 
 class PolicyNetworkSettings(Section):
@@ -89,6 +112,9 @@ class LearnerSettings(Section):
 
     algo: Algo = setting("a2c", "the policy's algorithm")
     gamma: float = setting(0.99, "the discount", ge=0, lt=1)
+    task_reward_weight: float = setting(
+        0.0, "also train on so much of the environment's reward, scaled to the learned one's deviation", ge=0, le=1e6
+    )
     gae_lambda: float = setting(1.0, "λ of the advantages; 1 gives n-step returns", ge=0, le=1)
     ent_coef: float = setting(0.01, "the entropy bonus's weight", ge=0)
     value_loss_coef: float = setting(0.5, "the value loss's weight", ge=0)

@@ -8,7 +8,9 @@ from pydantic import field_validator
 
 from rlhp.config.kinds import TEACHERS
 from rlhp.config.modes import Group
-from rlhp.config.section import Paths, Section, setting
+from rlhp.config.section import DataSet, Paths, Section, setting
+
+PERSON = "person"
 
 
 class LoadingSettings(Section):
@@ -28,7 +30,7 @@ class TeacherSettings(Section):
 
     synthetic_prefs: bool = setting(False, "label by the true reward, with no person")
     chosen: str | None = setting(
-        None, f"in place of the person: {', '.join(TEACHERS)}, or module:function", flat="teacher"
+        None, f"who labels: {PERSON}, {', '.join(TEACHERS)}, or module:function", flat="teacher"
     )
     source: Literal["synthetic", "model"] = setting(
         "synthetic",
@@ -52,18 +54,18 @@ class TeacherSettings(Section):
     @field_validator("chosen")
     @classmethod
     def _name_a_teacher(cls, value: str | None) -> str | None:
-        if value is not None and value not in TEACHERS and not re.fullmatch(r"[\w.]+:[\w.]+", value):
-            raise ValueError(f"it should be {', '.join(TEACHERS)}, or module:function")
+        if value is not None and value not in (*TEACHERS, PERSON) and not re.fullmatch(r"[\w.]+:[\w.]+", value):
+            raise ValueError(f"it should be {PERSON}, {', '.join(TEACHERS)}, or module:function")
         return value
 
     @property
     def name(self) -> str | None:
         """None where a person labels."""
-        return self.chosen or ("oracle" if self.synthetic_prefs else None)
+        return None if self.chosen == PERSON else self.chosen or ("oracle" if self.synthetic_prefs else None)
 
     @property
     def is_users_own(self) -> bool:
-        return self.chosen is not None and self.chosen not in TEACHERS
+        return self.name is not None and self.name not in TEACHERS
 
 
 class LabelSettings(Section):
@@ -76,6 +78,9 @@ class LabelSettings(Section):
         None, "labels before the policy trains; by default initial_share of n_prefs", ge=0, le=10**7
     )
     initial_share: float = setting(0.1, "see n_initial_prefs", gt=0, le=1)
+    dataset: DataSet = setting(
+        None, "a Minari data set, by id or path, for the initial labels and the replay buffer", min_length=1
+    )
     segment_length: int = setting(25, "steps in a clip", ge=1, le=10_000)
     max_segs: int = setting(1000, "the size of the segment pool", ge=2)
     min_segments_to_test: int = setting(128, "the pool's size before the first pair", ge=2)

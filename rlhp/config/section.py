@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from rlhp.config.modes import Group
 
@@ -24,6 +24,14 @@ def _path(value: Any) -> Path:
     if not isinstance(value, str | Path) or value == "":
         raise ValueError("it should be a path")
     return Path(value).expanduser().absolute()
+
+
+def id_or_path(value: str | None) -> str | None:
+    """A path is made absolute, so that a run's config.toml works from any folder."""
+    return str(_path(value)) if value and _path(value).exists() else value
+
+
+DataSet = Annotated[str | None, AfterValidator(id_or_path)]
 
 
 class Section(BaseModel):

@@ -24,6 +24,9 @@ from rlhp.config.section import Section
 RESUME_SETTINGS = (
     "million_timesteps",
     "n_prefs",
+    "teacher",
+    "teacher_source",
+    "instructions",
     "ui",
     "host",
     "port",
@@ -78,6 +81,9 @@ class Settings(Section):
     @property
     def exploration_steps(self) -> int:
         return self.learner.sac.exploration_steps if self.learner_kind.off_policy else 0
+
+    def task_reward_weight(self, mode: Mode) -> float:
+        return self.learner.task_reward_weight if mode is Mode.PREFERENCES else 0.0
 
     @property
     def policy_kind(self) -> Kind:

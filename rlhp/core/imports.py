@@ -80,6 +80,7 @@ class Supplied:
 
     env: Callable[..., Any] | None = None
     teacher: Callable[..., Any] | None = None
+    start_policy: Any = None
 
 
 NOTHING = Supplied()
@@ -99,6 +100,17 @@ def teacher(name: str, supplied: Supplied) -> bytes:
     if supplied.teacher is None:  # imported afresh, so that a model that it holds need not be sendable
         return sendable(Named(name), name)
     return sendable(function, f"The teacher {name}")
+
+
+def start_policy(name: str, supplied: Supplied) -> tuple[Any, bytes]:
+    """The thing that `module:name` names, unless one was supplied; and the same for other processes."""
+    if (policy := supplied.start_policy) is None:
+        if name.startswith(FROM_PYTHON):
+            raise UsageError(f"This run stopped before it had cloned {name}, and code is not stored. Start it again.")
+        return users_function(name), sendable(Named(name), name)
+    if type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
+        policy = getattr(policy, "policy", policy)  # without its environment, buffer and log files
+    return policy, sendable(policy, f"The start policy {name}")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import hashlib
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -109,11 +110,15 @@ class Capture(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """A segment with what teachers need and learners must not have. true_rewards: [steps], or empty."""
+    """A segment with what teachers need and learners must not have. true_rewards: [steps], or empty.
+
+    infos: each step's, where a teacher of the user's own may want them.
+    """
 
     segment: Segment
     true_rewards: np.ndarray
     footage: Footage | None
+    infos: tuple[dict[str, Any], ...] = ()
 
     @cached_property
     def true_return(self) -> float:

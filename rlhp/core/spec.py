@@ -63,7 +63,7 @@ class EnvSpec:
     skip: the simulator's steps in one of the agent's. known: it is a suite's own task, with nothing of the user's.
     emulator: the options of Atari's native batch, where that steps it. has_physics: MuJoCo's state can be read.
     game: the emulator's name for it, whichever id was given. shows_score: in the observations.
-    unfit_mask: why its action mask is not followed.
+    unfit_mask: why its action mask is not followed. keeps_infos: batches pass on each step's, for a teacher.
     """
 
     recipe: Recipe
@@ -81,6 +81,7 @@ class EnvSpec:
     game: str | None = None
     shows_score: bool = False
     unfit_mask: str | None = None
+    keeps_infos: bool = False
     traits: Traits = Traits()
 
     @property

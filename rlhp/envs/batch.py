@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Step:
     successes: by environment, of the episodes that ended and have such a measure.
     screens: colour pictures of the first environments' outcomes, where a batch was asked to keep them.
     states: likewise MuJoCo's states, of all environments.
-    left_out_repeats: those of --action_repeat that were not made.
+    left_out_repeats: those of --action_repeat that were not made. infos: where the spec asks for them.
     """
 
     outcomes: np.ndarray
@@ -28,6 +28,7 @@ class Step:
     screens: np.ndarray | Sequence[np.ndarray] | None = None
     states: Sequence[np.ndarray] | None = None
     left_out_repeats: int = 0
+    infos: Sequence[dict[str, Any]] = ()
 
     @property
     def ended(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, masks, suites
 from rlhp.envs.batch import Step
+from rlhp.envs.infos import plain_info
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera
 from rlhp.envs.suites.base import Ending
@@ -30,6 +31,8 @@ class _Instance:
         self.camera = Camera(env, spec.recipe.clip_size)
         self.mask: np.ndarray | None = None
         self._succeeded: bool | None = None
+        self._keeps_infos = spec.keeps_infos
+        self.info: dict[str, Any] = {}
 
     def reset(self, seed: int) -> Any:
         observation, info = self.env.reset(seed=seed)
@@ -39,6 +42,7 @@ class _Instance:
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, bool | None, int]:
         """After Gymnasium's first four: at an end, whether the episode succeeded; and the repeats left out."""
         observation, reward, terminated, truncated, info = self.env.step(action)
+        self.info = plain_info(info) if self._keeps_infos else {}
         if (success := success_of(info)) is not None:  # at any step, as Meta-World defines it
             self._succeeded = self._succeeded or success
         succeeded = None
@@ -107,7 +111,9 @@ class GymBatch:
                 self.episode_seeds[i] = draw_seed(self._rngs[i])
             observations[ended] = self._gather([self._envs[i].reset(self.episode_seeds[i]) for i in ended])
         ends = np.array(terminated, bool), np.array(truncated, bool)
-        return Step(outcomes, observations, true_rewards, *ends, successes, screens or None, states, sum(left_out))
+        infos = [env.info for env in self._envs if self._spec.keeps_infos]
+        extras = successes, screens or None, states, sum(left_out), infos
+        return Step(outcomes, observations, true_rewards, ends[0], ends[1], *extras)
 
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:
         try:

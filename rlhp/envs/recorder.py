@@ -21,11 +21,12 @@ EPISODE_SECONDS = 60  # of a whole episode, so much is shown
 class _Episode:
     """Shots are deflated screens, or MuJoCo's states.
 
-    shots: the latest segment's worth. opening: the first, in the environment whose episodes are shown.
+    shots, infos: the latest segment's worth. opening: the first, in the environment whose episodes are shown.
     """
 
     seed: int | None
     shots: deque[Any]
+    infos: deque[dict[str, Any]]
     opening: list[Any] = field(default_factory=list)
     actions: list[np.ndarray] = field(default_factory=list)
     previous: Recording | None = None
@@ -52,7 +53,7 @@ class Recorder:
 
     def _new_episode(self, i: int) -> _Episode:
         seeds = self._envs.episode_seeds
-        return _Episode(None if seeds is None else seeds[i], deque(maxlen=self._length))
+        return _Episode(None if seeds is None else seeds[i], deque(maxlen=self._length), deque(maxlen=self._length))
 
     def add(self, actions: np.ndarray, step: Step) -> None:
         everyone = np.arange(len(actions))
@@ -62,6 +63,8 @@ class Recorder:
         self._filled += 1
         for episode, action in zip(self._episodes, actions, strict=True):
             episode.actions.append(action)
+        for episode, info in zip(self._episodes, step.infos, strict=False):
+            episode.infos.append(info)
         self._keep_shots(step)
         ended = step.ended
         for i in np.flatnonzero(ended | (self._filled == self._length)).tolist():
@@ -98,7 +101,7 @@ class Recorder:
         footage = self._of_shots(i, list(episode.shots)[-steps:])
         if footage is None and episode.seed is not None:
             footage = ReplayPart(i, episode.seed, segment.actions, len(episode.actions) - steps)
-        episode.previous = Recording(segment, rewards, footage)
+        episode.previous = Recording(segment, rewards, footage, tuple(episode.infos)[-steps:])
         self.recordings.append(episode.previous)
 
     def _of_shots(self, i: int, shots: list[Any]) -> Footage | None:

@@ -82,8 +82,9 @@ class WorkerBatch:
         }
         screens = [screen for s in steps if s.screens is not None for screen in s.screens]
         states = [state for s in steps for state in s.states or ()]
+        infos = [info for s in steps for info in s.infos]
         extras = successes, screens or None, states or None, sum(s.left_out_repeats for s in steps)
-        return Step(outcomes, observations, rewards, terminated, truncated, *extras)
+        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos)
 
     def close(self) -> None:
         for pipe in self._pipes:

@@ -51,12 +51,16 @@ class Adam:
         """Of the variable with this name; none if it is not trained."""
         return [self.variables[f"{moment}/{name}"] for moment in ("first", "second") if name in self._targets]
 
-    def apply(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor | float) -> None:
+    def apply(
+        self, gradients: Sequence[tf.Tensor], rate: tf.Tensor | float, shares: Mapping[str, tf.Tensor] | None = None
+    ) -> None:
+        """shares: of the rate, for some of the variables."""
         steps = self.variables["steps"].assign_add(1.0)
-        shared = {"beta1_power": self._BETA_1**steps, "beta2_power": self._BETA_2**steps, "lr": rate}
+        shared = {"beta1_power": self._BETA_1**steps, "beta2_power": self._BETA_2**steps}
         constants = {"beta1": self._BETA_1, "beta2": self._BETA_2, "epsilon": self._EPSILON}
         for (name, target), gradient in zip(self._targets.items(), gradients, strict=True):
             first, second = self.moments(name)
+            own = rate * shares[name] if shares and name in shares else rate
             tf.raw_ops.ResourceApplyAdam(
-                var=target.handle, m=first.handle, v=second.handle, grad=gradient, **shared, **constants
+                var=target.handle, m=first.handle, v=second.handle, grad=gradient, lr=own, **shared, **constants
             )

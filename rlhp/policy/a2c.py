@@ -51,24 +51,24 @@ class A2C:
         batch = _Batch(
             policy.activation_signature, policy.distribution.signature, policy.mask_signature, column, column, column
         )
-        self._graph = tf.function(self._step, input_signature=[batch, tf.TensorSpec([])], autograph=False)
+        self._graph = tf.function(self._step, input_signature=[batch, tf.TensorSpec([2])], autograph=False)
 
     def observe(self, transitions: Transitions) -> None:
         self._transitions = transitions
 
-    def update(self, reward: RewardSource, learning_rate: float) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
         """On the latest rollout alone."""
         policy, transitions = self.policy, self._transitions
         values, activations = policy.activations(transitions.observations)
         targets = advantages_and_returns(transitions, reward, values, policy.values_of, self._settings)
         samples, masks, log_p = map(flattened, (transitions.samples, transitions.masks, transitions.log_probs))
         batch = _Batch(activations, samples, masks, log_p, *targets)
-        figures = self._graph(batch, learning_rate)
+        figures = self._graph(batch, np.array([learning_rate, actor_share], np.float32))
         policy.moments.observe(transitions.observations)
         policy.refresh()
         return dict(zip(_FIGURES, figures.numpy().tolist(), strict=True))
 
-    def _step(self, batch: _Batch, rate: tf.Tensor) -> tf.Tensor:
+    def _step(self, batch: _Batch, rates: tf.Tensor) -> tf.Tensor:
         settings = self._settings
         with tf.GradientTape() as tape:
             output, values = self.policy.forward_from(batch.activations)
@@ -77,9 +77,10 @@ class A2C:
             value_loss = tf.reduce_mean((values - batch.returns) ** 2)
             loss = policy_loss + settings.value_loss_coef * value_loss - settings.ent_coef * entropy
         gradients, norm = tf.clip_by_global_norm(tape.gradient(loss, self._adam.targets), settings.max_grad_norm)
-        self._adam.apply(gradients, rate)
+        rate, share = tf.unstack(rates)
+        self._adam.apply(gradients, rate, self.policy.actors_shares(share))
         if settings.input_sparsity:
-            self.policy.shrink_inputs(settings.input_sparsity * rate)
+            self.policy.shrink_inputs(settings.input_sparsity * rate * share)
         return tf.stack([policy_loss, value_loss, entropy, norm])
 
     def state(self) -> dict[str, np.ndarray]:

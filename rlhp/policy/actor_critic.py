@@ -30,6 +30,8 @@ class ActorCritic:
     the inputs. Vectors have no trunk: actor and critic are an MLP each.
     """
 
+    reach = np.inf
+
     @standard_keras()
     def __init__(self, spec: EnvSpec, settings: PolicyNetworkSettings, rng: np.random.Generator) -> None:
         self.spec = spec
@@ -74,6 +76,10 @@ class ActorCritic:
 
     def heads(self, hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return self._actor(hidden), self._critic(hidden)[:, 0]
+
+    def actors_shares(self, share: tf.Tensor) -> dict[str, tf.Tensor]:
+        """For each variable that acting depends on."""
+        return {name: share for name in self.variables if not name.startswith("critic.")}
 
     def shrink_inputs(self, amount: tf.Tensor) -> None:
         """Group lasso's proximal step on vectors: each input's root mean square weight falls by `amount`, to 0.
@@ -131,6 +137,10 @@ class ActorCritic:
         """Call after the variables change."""
         self._copies = {} if self.spec.is_image else weights.read(self.variables)
         self.distribution.refresh()
+
+    def act_as_fitted(self) -> None:
+        """Its noise is a setting."""
+        self.refresh()
 
     def arrays(self) -> dict[str, np.ndarray]:
         return weights.read(self.variables) | prefixed("inputs", self.moments.arrays())

@@ -1,11 +1,15 @@
 """The policy component: the loop of acting and learning, as far as the pacer allows."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rlhp.core.checkpoint import Checkpoint
+from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import StorageError
+from rlhp.core.transitions import Transitions
 from rlhp.policy.actor import Actor
+from rlhp.policy.cloning import Cloning
 from rlhp.policy.final_evaluation import FinalEvaluation
 from rlhp.policy.learner import Behaviour
 from rlhp.policy.pacing import Pacer
@@ -15,6 +19,23 @@ from rlhp.runtime.machine import release_memory
 from rlhp.runtime.messages import Episode, Event, Experience, Message, Notice, Restart, Role, Status, Weights
 from rlhp.storage.experience import ExperienceFolder
 from rlhp.storage.saver import Saver
+
+_DEALT_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Start:
+    """What there is before any training.
+
+    behaviour: acts in the policy's place for the first segments. recorded: are those segments instead.
+    cloning: gives the first weights, for a run of `total_steps`. experience: for an off-policy learner.
+    """
+
+    behaviour: Behaviour | None = None
+    recorded: RecordedSegments | None = None
+    cloning: Cloning | None = None
+    total_steps: int = 0
+    experience: Transitions | None = None
 
 
 class PolicyComponent:
@@ -30,10 +51,9 @@ class PolicyComponent:
         experience: ExperienceFolder,
         final_evaluation: FinalEvaluation,
         sends_episodes: bool,
-        first_behaviour: Behaviour | None = None,
+        start: Start = Start(),
     ) -> None:
-        """first_behaviour: acts in the policy's place for the segments that are wanted before any training."""
-        self._first_behaviour, self._has_stood_in = first_behaviour, False
+        self._start, self._has_stood_in, self._first_capture = start, False, pacer.orders.capture
         self._must_restart = False
         self._actor = actor
         self.training = training
@@ -44,8 +64,11 @@ class PolicyComponent:
         self._final_evaluation = final_evaluation
         self._sends_episodes = sends_episodes
         self._outbox: list[Message] = []
+        if start.experience:
+            training.learner.observe(start.experience)
         if checkpoint := saver.newest():
             self.restore(checkpoint)
+        self._cloning = None if checkpoint else start.cloning
         actor.start(pacer.orders.capture)
         self._outbox.append(Experience(training.steps))
         self._activity, self._busy, self._done = "starting", True, False
@@ -67,6 +90,8 @@ class PolicyComponent:
     def _run(self) -> Generator[Any, None, None]:
         """The whole job, pausing often so that `step` returns soon."""
         pacer, training = self._pacer, self.training
+        if self._cloning:
+            yield from self._clone(self._cloning)
         self._outbox += self._reporter.phase("training")
         while not pacer.is_finished(training.steps):
             if self._must_restart:  # between rollouts, so that none is learned from by another policy than its own
@@ -75,7 +100,8 @@ class PolicyComponent:
             self._busy = learning or pacer.owes_segments
             if self._busy:
                 self._activity = "training" if learning else "collecting segments"
-                yield from self._roll_out(learning)
+                if learning or not self._deal_recorded():
+                    yield from self._roll_out(learning)
             else:
                 self._activity = pacer.reason_to_wait
             yield
@@ -88,6 +114,21 @@ class PolicyComponent:
         self._outbox += [*results, *self._reporter.phase("finished")]
         self._activity, self._busy, self._done = "finished", False, True
 
+    def _clone(self, cloning: Cloning) -> Generator[None, None, None]:
+        self._activity = "clones the start"
+        yield from cloning.run(self.training.learner.policy, self._actor, self._start.total_steps)
+        self._outbox += [*self._saver.save_first(self.state), Event("cloned", {"steps": cloning.steps})]
+
+    def _deal_recorded(self) -> bool:
+        """Until training begins, segments are the data set's. Another capture means that its clips have failed."""
+        pacer, recorded = self._pacer, self._start.recorded
+        if recorded is None or self.training.steps or pacer.orders.capture is not self._first_capture:
+            return False
+        recordings = recorded.deal(min(pacer.orders.segments - pacer.segments_sent, _DEALT_AT_ONCE))
+        self._outbox.append(Experience(0, recordings, pacer.orders.capture))
+        pacer.segments_sent += len(recordings)
+        return True
+
     def _restart(self) -> None:
         self._must_restart = False
         self.training.restart()
@@ -98,7 +139,7 @@ class PolicyComponent:
 
     def _roll_out(self, learning: bool) -> Generator[None, None, None]:
         pacer, training, capture = self._pacer, self.training, self._pacer.orders.capture
-        stand_in = None if learning or training.steps else self._first_behaviour
+        stand_in = None if learning or training.steps else self._start.behaviour
         if self._actor.capture is not capture:
             self._actor.start(capture)
             self._reporter.episodes.forget_running()

@@ -20,7 +20,7 @@ class EpisodeLog:
         n_envs = acting.n_envs
         self._time_limit = min(filter(None, (spec.episode_steps, acting.train_episode_steps)), default=0)
         self._predicted = predicted
-        self._running = np.zeros((n_envs, 3))  # true return, predicted return, length
+        self._running = np.zeros((n_envs, 4))  # true return, predicted return, the return trained on, length
         self._finished: list[list[float]] = []
         self._successes: list[bool] = []
         self._scores: deque[float] = deque(maxlen=max(n_envs, 16))
@@ -29,20 +29,22 @@ class EpisodeLog:
 
     def add(self, rollout: Rollout, reward: RewardSource) -> None:
         """An early end earns the absorbing reward until the time limit."""
-        transitions, rewards, absorbing = rollout.transitions, reward(rollout.transitions), reward.absorbing or 0.0
+        transitions, sources = rollout.transitions, (reward.learned, reward)
+        rewards = [source(transitions) for source in sources]
         self._successes += rollout.successes
         self._paid = self._paid or bool(rollout.true_rewards.any())
-        amounts = np.stack([rollout.true_rewards, rewards, np.ones_like(rewards)], axis=-1)
+        amounts = np.stack([rollout.true_rewards, *rewards, np.ones_like(rollout.true_rewards)], axis=-1)
         for amount, ended, terminated in zip(amounts, transitions.ended, transitions.terminated, strict=True):
             self._running += amount
             for i in np.flatnonzero(ended):
-                true, predicted, length = self._running[i].tolist()
                 if terminated[i]:
-                    predicted += absorbing * max(0, self._time_limit - length)
+                    steps_left = max(0, self._time_limit - self._running[i, 3])
+                    self._running[i, 1:3] += [steps_left * (source.absorbing or 0.0) for source in sources]
+                true, predicted, trained_on, length = self._running[i].tolist()
                 self._running[i] = 0
                 self.count += 1
                 self._finished.append([true, predicted, length])
-                self._scores.append(predicted if self._predicted else true)
+                self._scores.append(trained_on if self._predicted else true)
 
     def forget_running(self) -> None:
         self._running[:] = 0

@@ -44,8 +44,11 @@ class Learner(Protocol):
     def observe(self, transitions: Transitions) -> None:
         """Each rollout, before its update. On a resume, an off-policy learner is first given the earlier ones."""
 
-    def update(self, reward: RewardSource, learning_rate: float) -> dict[str, float]:
-        """Learns from what it has observed, as `reward` now pays it. Returns figures to log."""
+    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+        """Learns from what it has observed, as `reward` now pays it. Returns figures to log.
+
+        actor_share: of the learning rate, for the weights that act. At 0 only the critic learns.
+        """
 
     def state(self) -> dict[str, np.ndarray]:
         """What it needs to resume, besides its policy's arrays."""

@@ -47,20 +47,22 @@ class PPO:
         batch = _Batch(
             policy.feature_signature, policy.distribution.signature, policy.mask_signature, column, column, column
         )
-        signature = [batch, tf.TensorSpec([None, None], tf.int64), tf.TensorSpec([])]
+        signature = [batch, tf.TensorSpec([None, None], tf.int64), tf.TensorSpec([2])]
         self._graph = tf.function(self._descend, input_signature=signature, autograph=False)
 
     def observe(self, transitions: Transitions) -> None:
         self._transitions = transitions
 
-    def update(self, reward: RewardSource, learning_rate: float) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
         """On the latest rollout alone."""
         policy, transitions = self.policy, self._transitions
         features = policy.features(flattened(transitions.observations))
         targets = advantages_and_returns(transitions, reward, policy.values(features), policy.values_of, self._settings)
         samples, masks, log_p = map(flattened, (transitions.samples, transitions.masks, transitions.log_probs))
         batch = _Batch(features, samples, masks, log_p, *targets)
-        figures = self._graph(batch, self._minibatches(len(features)), learning_rate)
+        figures = self._graph(
+            batch, self._minibatches(len(features)), np.array([learning_rate, actor_share], np.float32)
+        )
         policy.moments.observe(transitions.observations)
         policy.refresh()
         return dict(zip(_FIGURES, figures.numpy().tolist(), strict=True))
@@ -71,17 +73,17 @@ class PPO:
         epochs = [self._rng.permutation(n)[: n - n % size] for _ in range(self._settings.ppo.epochs)]
         return np.concatenate(epochs).reshape(-1, size)
 
-    def _descend(self, batch: _Batch, minibatches: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+    def _descend(self, batch: _Batch, minibatches: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
         """Returns the means of `_FIGURES`."""
         count = tf.shape(minibatches)[0]
 
         def one(i: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            return i + 1, totals + self._step(_Batch(*(tf.gather(array, minibatches[i]) for array in batch)), rate)
+            return i + 1, totals + self._step(_Batch(*(tf.gather(array, minibatches[i]) for array in batch)), rates)
 
         _, totals = tf.while_loop(lambda i, _: i < count, one, (0, tf.zeros(len(_FIGURES))), parallel_iterations=1)
         return totals / tf.cast(count, tf.float32)
 
-    def _step(self, batch: _Batch, rate: tf.Tensor) -> tf.Tensor:
+    def _step(self, batch: _Batch, rates: tf.Tensor) -> tf.Tensor:
         settings = self._settings
         with tf.GradientTape() as tape:
             output, values = self.policy.forward(batch.features)
@@ -90,9 +92,10 @@ class PPO:
             value_loss = tf.reduce_mean((values - batch.returns) ** 2)
             loss = policy_loss + settings.value_loss_coef * value_loss - settings.ent_coef * entropy
         gradients, norm = tf.clip_by_global_norm(tape.gradient(loss, self._adam.targets), settings.max_grad_norm)
-        self._adam.apply(gradients, rate)
+        rate, share = tf.unstack(rates)
+        self._adam.apply(gradients, rate, self.policy.actors_shares(share))
         if settings.input_sparsity:
-            self.policy.shrink_inputs(settings.input_sparsity * rate)
+            self.policy.shrink_inputs(settings.input_sparsity * rate * share)
         return tf.stack([policy_loss, value_loss, entropy, norm])
 
     def state(self) -> dict[str, np.ndarray]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.runtime.messages import Weights
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from rlhp.reward.ensemble import Ensemble
 
 _SCALED_LIMIT = 10
+_RECENT_STEPS = 20_000
+_MOST_ABSORBING_DEVIATIONS = 10
 
 
 class RewardSource:
@@ -35,9 +38,23 @@ class RewardSource:
     def receive(self, weights: Weights) -> None:
         """News from the reward process."""
 
+    @property
+    def learned(self) -> "RewardSource":
+        """Without any of the task's reward that is mixed in."""
+        return self
+
+    def observe(self, transitions: Transitions) -> None:
+        """Is given each rollout that is learned from, once and in order."""
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        pass
+
 
 class TaskReward(RewardSource):
-    """The environment's own: the only way for the true reward to reach a learner."""
+    """The environment's own: the only way for the true reward to reach a policy."""
 
     def __call__(self, transitions: Transitions) -> np.ndarray:
         assert transitions.task_rewards is not None
@@ -75,6 +92,55 @@ class EnsembleReward(RewardSource):
             self._version, self._latest = weights.version, None
 
 
+class WithTask(RewardSource):
+    """A learned reward, plus the task's own, centred and brought to `deviation`.
+
+    The task's scale is taken from recent steps, as the ensemble's is from recent segments, and is renewed with it.
+    """
+
+    def __init__(self, learned: RewardSource, deviation: float) -> None:
+        self._learned, self._deviation = learned, deviation
+        self._recent = Moments(())
+        self._mean, self._gain, self._renewals, self._is_due = 0.0, 0.0, 0, True
+
+    @property
+    def learned(self) -> RewardSource:
+        return self._learned
+
+    @property
+    def version(self) -> int:
+        return self._learned.version + self._renewals
+
+    @property
+    def absorbing(self) -> float | None:
+        """After a real end the task pays 0, so that ends are worth to it what they were."""
+        absorbing = self._learned.absorbing
+        return None if absorbing is None else absorbing - self._gain * self._mean
+
+    def __call__(self, transitions: Transitions) -> np.ndarray:
+        return np.asarray(self._learned(transitions) + self._gain * (TaskReward()(transitions) - self._mean))
+
+    def receive(self, weights: Weights) -> None:
+        self._learned.receive(weights)
+        self._is_due = self._is_due or weights.arrays is not None
+
+    def observe(self, transitions: Transitions) -> None:
+        recent = self._recent
+        recent.count = min(recent.count, _RECENT_STEPS)
+        recent.update(TaskReward()(transitions).ravel())
+        # A task that pays the same for every step speaks only through its ends.
+        deviation = max(float(np.sqrt(recent.variance)), abs(float(recent.mean)) / _MOST_ABSORBING_DEVIATIONS)
+        if deviation and (self._is_due or not 0.5 < self._gain * deviation / self._deviation < 2):
+            self._mean, self._gain = float(recent.mean), self._deviation / deviation
+            self._renewals, self._is_due = self._renewals + 1, False
+
+    def state(self) -> dict[str, np.ndarray]:
+        return prefixed("task", self._recent.arrays())
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._recent.load(part("task", state))
+
+
 class Scaled(RewardSource):
     """Brings a source's rewards to a size that suits a critic. This one leaves them as they are."""
 
@@ -100,13 +166,13 @@ class Scaled(RewardSource):
         return rewards
 
     def observe(self, transitions: Transitions) -> None:
-        """Is given each rollout that is learned from, once and in order."""
+        self.source.observe(transitions)
 
     def state(self) -> dict[str, np.ndarray]:
-        return {}
+        return self.source.state()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        pass
+        self.source.restore(state)
 
 
 class Sign(Scaled):
@@ -134,6 +200,7 @@ class ByReturnDeviation(Scaled):
         return np.asarray(np.clip(rewards / self._moments.std, -_SCALED_LIMIT, _SCALED_LIMIT))
 
     def observe(self, transitions: Transitions) -> None:
+        super().observe(transitions)
         history = []
         for reward, ended in zip(self.source(transitions), transitions.ended, strict=True):
             history.append(self._returns * self._gamma + reward)
@@ -141,7 +208,8 @@ class ByReturnDeviation(Scaled):
         self._moments.update(np.concatenate(history))
 
     def state(self) -> dict[str, np.ndarray]:
-        return self._moments.arrays()
+        return super().state() | self._moments.arrays()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        super().restore(state)
         self._moments.load(state)

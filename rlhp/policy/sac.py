@@ -97,18 +97,20 @@ class SAC:
         self._buffer.add(transitions)
         self._newest = flattened(transitions.observations)
 
-    def update(self, reward: RewardSource, learning_rate: float) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
         """Starts one, and returns the figures of the one before."""
         settings, buffer, moments = self._settings, self._buffer, self.policy.moments
         moments.observe(self._newest)
         steps_before, self._steps = self._steps, self._steps + len(self._newest)
-        if buffer.steps < settings.warm_up_steps:
+        if min(self._steps, buffer.steps) < settings.warm_up_steps:
             return {}
         inputs = self._inputs(*self._rewards(reward, steps_before))
         figures = self._finish()
         if 0 < settings.exploration_steps <= steps_before < settings.exploration_steps + len(self._newest):
             self._reset_critics()
-        self._running = self._thread.submit(self._run, *inputs, tf.constant(learning_rate))
+        self._running = self._thread.submit(
+            self._run, *inputs, tf.constant([learning_rate, actor_share * learning_rate])
+        )
         return figures
 
     def _rewards(self, reward: RewardSource, steps: int) -> tuple[np.ndarray, float]:
@@ -155,8 +157,8 @@ class SAC:
 
     # In TensorFlow
 
-    def _descend(self, batches: Batch, noise: tf.Tensor, moments: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
-        """Returns the means of `_FIGURES`."""
+    def _descend(self, batches: Batch, noise: tf.Tensor, moments: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
+        """Returns the means of `_FIGURES`. rates: the critics', and the actor's."""
         rounds, interval = batches.returns.shape[:2]
         inputs, following = (
             tf.clip_by_value((array - moments[0]) / moments[1], -LIMIT, LIMIT)
@@ -166,10 +168,10 @@ class SAC:
 
         def one(i: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             def critic(j: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                return j + 1, self._critic_step(Batch(*(array[i, j] for array in batches)), noise[i, j], rate)
+                return j + 1, self._critic_step(Batch(*(array[i, j] for array in batches)), noise[i, j], rates[0])
 
             _, loss = tf.while_loop(lambda j, _: j < interval, critic, (0, 0.0), parallel_iterations=1)
-            return i + 1, totals + tf.stack([loss, *self._actor_step(inputs[i, 0], noise[i, interval], rate)])
+            return i + 1, totals + tf.stack([loss, *self._actor_step(inputs[i, 0], noise[i, interval], rates[1])])
 
         _, totals = tf.while_loop(lambda i, _: i < rounds, one, (0, tf.zeros(len(_FIGURES))), parallel_iterations=1)
         return totals / rounds

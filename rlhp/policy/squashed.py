@@ -15,6 +15,7 @@ from rlhp.policy.learner import Decision
 _WIDTHS = (128, 128)
 _LOG_STD_CENTRE, _LOG_STD_RANGE = -1.5, 3.5  # so log σ lies between −5 and 2
 _AT_FIRST = float(np.arctanh(-_LOG_STD_CENTRE / _LOG_STD_RANGE))  # σ = 1, under which actions are about uniform
+_CLONES_LOG_STD = -1.5
 _LOG_2, _HALF_LOG_2PI = float(np.log(2)), float(np.log(2 * np.pi) / 2)
 
 
@@ -27,6 +28,8 @@ def squashed_sample(mean: tf.Tensor, log_std: tf.Tensor, noise: tf.Tensor) -> tu
 
 class SquashedGaussian:
     """It acts in NumPy, on `acting`: a copy of the weights, so that the network can be trained meanwhile."""
+
+    reach = 0.97  # any nearer to a bound, and no gradient could bring it back
 
     def __init__(
         self, spec: EnvSpec, settings: PolicyNetworkSettings, rng: np.random.Generator, correlation: float
@@ -63,6 +66,13 @@ class SquashedGaussian:
         fresh, keep = rng.standard_normal(shape, np.float32), self._correlation
         self._noise = keep * self._noise + (1 - keep**2) ** 0.5 * fresh if self._noise.shape == shape else fresh
         return self._noise
+
+    def act_as_fitted(self) -> None:
+        arrays, last, n = weights.read(self.variables), f"dense{len(self.widths) + 1}", self.spec.action_size
+        arrays[f"{last}/kernel"][..., n:] = 0
+        arrays[f"{last}/bias"][..., n:] = np.arctanh((_CLONES_LOG_STD - _LOG_STD_CENTRE) / _LOG_STD_RANGE) - _AT_FIRST
+        self.acting = arrays
+        weights.assign(self.variables, arrays)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return prefixed("actor", self.acting) | prefixed("inputs", self.moments.arrays())

@@ -33,6 +33,11 @@ def restraint(confidence: float, progress: float) -> float:
     return min(1.0, max(confidence, _LEAST_CONFIDENCE, progress / _RESTRAINED_SHARE)) ** 2
 
 
+def actor_share(steps: int, warm_up: int) -> float:
+    """A skilled policy is held while its critic learns, and then let go slowly. A new critic's advice would ruin it."""
+    return float(np.clip(steps / warm_up - 1, 0, 1)) if warm_up else 1.0
+
+
 class PolicyTraining:
     def __init__(
         self,
@@ -41,11 +46,15 @@ class PolicyTraining:
         settings: TrainingSettings,
         rng: np.random.Generator,
         skip: int,
-        off_policy: bool = False,
+        restrained: bool = True,
+        warm_up: int = 0,
     ) -> None:
-        """`rng` is the one that the learner and the actor draw from. skip: the simulator's steps in a whole step."""
+        """`rng` is the one that the learner and the actor draw from. skip: the simulator's steps in a whole step.
+
+        restrained: see `restraint`. warm_up: steps in which only the critic learns.
+        """
         self._skip = skip
-        self._is_on_policy = not off_policy
+        self._is_restrained, self._warm_up = restrained, warm_up
         self.confidence = 1.0  # the ensemble's
         self.learner = learner
         self.reward = reward
@@ -57,10 +66,10 @@ class PolicyTraining:
     def learn(self, transitions: Transitions, env_steps: int, total_steps: int) -> dict[str, float]:
         """Returns figures to log."""
         rate = learning_rate(self._settings, self.steps, total_steps, self._first_step)
-        rate *= restraint(self.confidence, self.steps / total_steps) if self._is_on_policy else 1
+        rate *= restraint(self.confidence, self.steps / total_steps) if self._is_restrained else 1
         self.reward.observe(transitions)
         self.learner.observe(transitions)
-        figures = self.learner.update(self.reward, rate)
+        figures = self.learner.update(self.reward, rate, actor_share(self.steps, self._warm_up))
         if not all(map(math.isfinite, figures.values())):
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
         self.steps += transitions.terminated.size

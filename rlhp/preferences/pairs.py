@@ -1,5 +1,7 @@
 """Supplies pairs that were never asked, from a sample of the pool that the ensemble has scored."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rlhp.config.preferences import LabelSettings, SelectionSettings
@@ -95,6 +97,9 @@ class PairSupply:
         assert self._awaited is not None
         self._sample, self._awaited, self._taken = self._awaited, None, 0
         segments = [recording.segment for recording in self._sample]
+        if scores.task_gain and scores.returns is not None and self._sample:
+            task = np.array([recording.true_return for recording in self._sample])
+            scores = replace(scores, returns=scores.returns + scores.task_gain * (task - task.mean()))
         self._selector = Selector(segments, self._recent, scores, self._selection, self._rng)
 
     def save(self) -> None:

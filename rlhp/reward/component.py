@@ -40,8 +40,12 @@ class RewardComponent:
         settings: RewardSettings,
         notice: LabelNotice | None = None,
         may_restart: bool = False,
+        watches_stalls: bool = True,
     ) -> None:
-        """notice: the only one, in a run that has no preference process. may_restart: a stalled policy."""
+        """notice: the only one, in a run that has no preference process. may_restart: a stalled policy.
+
+        watches_stalls: the policy is after the learned reward alone, so falling short of that means something.
+        """
         self.training = training
         self._saver = saver
         self._settings = settings
@@ -51,6 +55,7 @@ class RewardComponent:
         training.dataset.sync()
         self._drift = DriftMonitor()
         self._stall = StallMonitor(may_restart)
+        self._watches_stalls = watches_stalls
         self._recent: RecentSegments | None = None
         self._unscored: PoolSample | None = None
         self._published: tuple[int, Clearance] | None = None
@@ -119,7 +124,7 @@ class RewardComponent:
         training, examples = self.training, self.training.dataset.examples
         if self._recent and training.counters.version and examples:
             self._drift.check(self._recent.segments, training.ensemble, training.dataset)
-            if training.confidence < 1:  # nothing is known to be better yet
+            if training.confidence < 1 or not self._watches_stalls:  # nothing is known to be better yet
                 self._stall.forget()
             elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, examples):
                 self._outbox.append(Restart())

@@ -24,6 +24,7 @@ class Example:
 
     weight: under 1 where one answer implies several pairs, since they are not independent.
     first_prediction: of the target, from before any training on the label. Only a headline has one.
+    task_gap: left's task return less right's, only where the user asked to learn from that reward.
     """
 
     label_id: int
@@ -34,6 +35,7 @@ class Example:
     labeller: str = ""
     weight: float = 1.0
     first_prediction: float | None = None
+    task_gap: float = 0.0
 
 
 def targets_of(examples: Sequence[Example]) -> np.ndarray:
@@ -43,6 +45,10 @@ def targets_of(examples: Sequence[Example]) -> np.ndarray:
 def answers_of(examples: Sequence[Example], counts: np.ndarray | float = 1.0) -> Answers:
     weights = counts * np.array([example.weight for example in examples])
     return Answers(targets_of(examples), weights, np.array([example.labeller for example in examples]))
+
+
+def task_gaps(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.task_gap for example in examples])
 
 
 def sides(examples: Sequence[Example]) -> list[Segment]:
@@ -92,7 +98,9 @@ class _Deflated(Segment):
 
 
 class Dataset:
-    def __init__(self, database: Database, max_labels: int) -> None:
+    def __init__(self, database: Database, max_labels: int, sees_task: bool = False) -> None:
+        self._sees_task = sees_task
+        self.task_rewards: dict[str, np.ndarray] = {}
         self._database = database
         self._max_labels = max_labels
         self.segments: dict[str, Segment] = {}
@@ -104,6 +112,8 @@ class Dataset:
         revision, labels = self._database.training_labels(self._max_labels)
         needed = dict.fromkeys(name for label in labels for name in label.clips)
         self.segments = {name: self.segments.get(name) or self._read(name) for name in needed}
+        if self._sees_task:
+            self.task_rewards = {name: own for name, own in self._database.true_rewards().items() if name in needed}
         self.examples = [example for label in labels for example in self._examples_of(label)]
         self.record = LabelRecord.of(revision, labels, self._max_labels)
 
@@ -112,7 +122,9 @@ class Dataset:
         weight = (len(label.clips) - 1) / len(pairs)
         for i, (left, right, choice) in enumerate(pairs):
             shown, first = (self.segments[left], self.segments[right]), None if i else label.first_prediction
-            yield Example(label.id, *shown, _TARGETS[choice], i == 0, label.labeller, weight, first)
+            returns = [float(self.task_rewards[side].sum()) for side in (left, right) if side in self.task_rewards]
+            gap = returns[0] - returns[1] if len(returns) == 2 else 0.0
+            yield Example(label.id, *shown, _TARGETS[choice], i == 0, label.labeller, weight, first, gap)
 
     def skipped(self) -> list[tuple[Segment, Segment]]:
         """The headline pairs of the latest "can't tell" answers."""

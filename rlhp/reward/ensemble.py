@@ -24,6 +24,7 @@ from rlhp.reward.sparse_prior import SparsePrior
 
 _SEGMENTS_AT_ONCE = 32
 _NUMBERS_AT_ONCE = 400_000
+_LEAST_BESIDE_TASK = 0.5
 
 
 def member_name(m: int, name: str) -> str:
@@ -49,6 +50,7 @@ class Ensemble:
         self.scale = self.members[0].return_scale(segment_length)
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
+        self.task_gain = 0.0  # see `reward/task.py`
         self._term_graphs: dict[int, Any] = {}
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
@@ -135,8 +137,12 @@ class Ensemble:
         for segment in segments if self.spec.observations.numbers else ():  # pictures would be inflated for nothing
             self.inputs.moments.observe(segment.observations)
 
-    def fit_normaliser(self, segments: Sequence[Segment]) -> None:
-        self.normaliser.fit(np.concatenate(self._step_rewards(segments, self._change_share), 1), self._absorbing())
+    def fit_normaliser(self, segments: Sequence[Segment], task_deviation: float = 0.0) -> None:
+        """A learned reward that matters little to the labeller beside the task's is not magnified to match it."""
+        rewards = np.concatenate(self._step_rewards(segments, self._change_share), 1)
+        self.normaliser.fit(
+            rewards, self._absorbing(), _LEAST_BESIDE_TASK * self.task_gain * task_deviation / self.scale
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         statistics = prefixed("inputs", self.inputs.moments.arrays()) | prefixed("normaliser", self.normaliser.arrays())

@@ -16,12 +16,12 @@ class Normaliser:
         self._target_std = target_std
         self.ending_gain = 1.0
 
-    def fit(self, rewards: np.ndarray, absorbing: np.ndarray) -> None:
+    def fit(self, rewards: np.ndarray, absorbing: np.ndarray, least_std: float = 0.0) -> None:
         """rewards: [member, step]. absorbing: [member], which stays 0 until a label shows an end."""
         rewards = rewards.astype(np.float64)
         self._mean = rewards.mean(1)
         gap = np.abs(absorbing - self._mean) * (absorbing != 0)
-        self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(1e-6)
+        self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(max(least_std, 1e-6))
 
     def make_endings_last(self, horizon: float, clip_steps: float) -> None:
         """An end happens once, and any other clip can be repeated over the policy's horizon. So a good ending is paid

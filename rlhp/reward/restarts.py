@@ -128,7 +128,7 @@ class Restarts:
         drawn = Ensemble(present.spec, self._settings, present.segment_length, rng)
         for member in drawn.members:
             weights.assign({name: member.variables[name] for name in start}, start)
-        spare = self._spare = self._spare or Fitter(drawn, self._settings)
+        spare = self._spare = self._spare or Fitter(drawn, self._settings, self._fitter.implied)
         spare.ensemble.load(present.arrays() | weights.read(drawn.variables))
         spare.adam.reset()
         spare.l2 = self._fitter.l2

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 _DEVIATIONS = np.array([0.01, 0.2, 1.0])[:, None]
+_LIKELY_ODDS = 2.0
 _STRENGTH = 30  # the shares that are expected count for so many weights
 
 
@@ -14,7 +15,7 @@ class SparsePrior:
     """Each array is [weight].
 
     units: what a weight's term is multiplied by, so that a large weight is about 1.
-    signs: −1 where a weight may only be negative, and otherwise 0.
+    signs: −1 where a weight may only be negative, 1 where only positive, and otherwise 0.
     groups: weights of one kind, counted from 0. How many of each kind are in use is learned.
     odds: against a weight's being 0, beforehand.
     """
@@ -26,6 +27,11 @@ class SparsePrior:
 
     def take(self, weights: np.ndarray) -> "SparsePrior":
         return SparsePrior(self.units[weights], self.signs[weights], self.groups[weights], self.odds[weights])
+
+    def with_positive(self, unit: float) -> "SparsePrior":
+        """With one more weight, last, which is likely to be in use."""
+        added = unit, 1, self.groups.max(initial=-1) + 1, _LIKELY_ODDS
+        return SparsePrior(*map(np.append, (self.units, self.signs, self.groups, self.odds), added))
 
     @property
     def shares(self) -> np.ndarray:
@@ -56,3 +62,6 @@ class SparsePrior:
         counts = np.stack([np.bincount(self.groups, chance)[self.groups] for chance in chances])
         counts += _STRENGTH * self.shares
         return overall, (chances * (variance + (mean - overall) ** 2)).sum(0), counts / counts.sum(0)
+
+
+NO_WEIGHTS = SparsePrior(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0))

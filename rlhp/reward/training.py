@@ -16,7 +16,7 @@ from rlhp.core.segments import Segment
 from rlhp.networks import weights
 from rlhp.reward.anchor import Anchor, is_refuted
 from rlhp.reward.budget import BatchBudget
-from rlhp.reward.dataset import Dataset, sides, targets_of
+from rlhp.reward.dataset import Dataset, Example, sides, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
 from rlhp.reward.label_record import LabelRecord
@@ -60,8 +60,9 @@ class RewardTraining:
         sample_size: int,
         seed: int,
         horizon: float = 1.0,
+        implied: Sequence[Example] = (),
     ) -> None:
-        """horizon: the policy's, 1 / (1 − γ)."""
+        """horizon: the policy's, 1 / (1 − γ). implied: by demonstrations."""
         self._horizon = horizon
         self.ensemble = ensemble
         self.dataset = dataset
@@ -71,7 +72,7 @@ class RewardTraining:
         self._sample_size = sample_size
         self._seed = seed
         self.rng = generator(seed, "reward")
-        self._fitter = Fitter(ensemble, settings)
+        self._fitter = Fitter(ensemble, settings, implied)
         self.restarts = Restarts(self._fitter, settings, budget.round_size)
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
@@ -155,7 +156,7 @@ class RewardTraining:
         new = [e for e in examples if e.label_id > self.counters.newest_label or e.label_id in reused]
         if new and self.counters.version:
             self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
-        self.ensemble.observe(sides(new))
+        self.ensemble.observe(sides([*new, *(() if self.counters.newest_label else self._fitter.implied)]))
         self.counters.newest_label = examples[-1].label_id
 
     def _holds_to_anchor(self, this: TrainingRound) -> bool:
@@ -184,10 +185,12 @@ class RewardTraining:
         return self.restarts.replaced
 
     def _fit_normaliser(self) -> None:
-        self.ensemble.fit_normaliser(self.sample or list(self.dataset.segments.values())[-self._sample_size :])
+        sample = self.sample or list(self.dataset.segments.values())[-self._sample_size :]
+        task_rewards = np.concatenate(list(self.dataset.task_rewards.values()) or [np.zeros(1)])
+        self.ensemble.fit_normaliser(sample, float(task_rewards.std()))
         clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
         self.ensemble.normaliser.make_endings_last(self._horizon, clip_steps)
-        if not self._anchor and (targets_of(self.dataset.examples) == 0.5).all():
+        if not (self._anchor or self._fitter.implied) and (targets_of(self.dataset.examples) == 0.5).all():
             self.ensemble.normaliser.silence()  # or the policy would chase magnified noise
 
     def state(self) -> Checkpoint:
@@ -205,6 +208,7 @@ class RewardTraining:
         arrays |= prefixed("anchor", {**anchor.weights, "share": np.array(anchor.share)} if anchor else {})
         progress = asdict(self.counters) | {
             "revision": self._trained.revision,
+            "task_gain": self.ensemble.task_gain,
             "l2": self._fitter.l2,
             "restarts": self.restarts.state(),
             "verdict": asdict(self.verdict),
@@ -225,6 +229,7 @@ class RewardTraining:
         self.counters = _Counters(**{field.name: progress[field.name] for field in fields(_Counters)})
         if self._settings.adaptive_l2:
             self._fitter.l2 = progress["l2"]
+        self.ensemble.task_gain = progress.get("task_gain", 0.0)
         self.restarts.restore(progress["restarts"])
         models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
         self._fitter.verdict = Verdict(models, progress["verdict"]["evidence"])

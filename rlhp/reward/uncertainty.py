@@ -7,9 +7,9 @@ import numpy as np
 
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Segment
-from rlhp.reward.dataset import LATEST, Dataset, Example, answers_of, sides
+from rlhp.reward.dataset import LATEST, Dataset, Example, answers_of, sides, task_gaps
 from rlhp.reward.ensemble import Ensemble
-from rlhp.reward.posterior import infer
+from rlhp.reward.task import infer_beside_task
 from rlhp.runtime.messages import AskedPairs, Scores
 
 
@@ -32,8 +32,9 @@ def plausible_returns(
     ):
         left, right, asked = np.split(terms, [n, 2 * n])
         if posterior is None or not member.shares_terms:
-            posterior = infer(left - right, answers_of(examples), ensemble.prior(linear, examples))
-        drawn.append(fitted.mean(0) + (asked @ posterior.shifts(draws, rng)).T)
+            prior = ensemble.prior(linear, examples)
+            posterior = infer_beside_task(left - right, task_gaps(examples), answers_of(examples), prior)
+        drawn.append(fitted.mean(0) + (asked @ posterior.shifts(draws, rng)[: asked.shape[1]]).T)
     return Returns(fitted, np.concatenate(drawn))
 
 
@@ -52,4 +53,4 @@ def scores(
         pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
         both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
         asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
-    return Scores(returns, labeller, asked)
+    return Scores(returns, labeller, asked, ensemble.task_gain)

@@ -28,6 +28,9 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
             what = "images" if spec.is_image else "not images"
             raise UsageError(f"{spec.id}'s observations are {what}, so --{name} must be {' or '.join(fitting)}.")
     _check_learner(settings, spec)
+    if settings.acting.clones and settings.acting.load_policy_ckpt_dir:
+        other = "--start_policy" if settings.acting.start_policy else "--demonstrations"
+        raise UsageError(f"{other} and --load_policy_ckpt_dir each give the first policy. Leave one out.")
     if not mode.asks_labels:
         return
     length = settings.labels.segment_length

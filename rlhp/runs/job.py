@@ -16,7 +16,7 @@ class Job:
     """ui: where a person labels on this machine; None if nobody does. viewer: episodes get a window.
 
     capture: the footage kept at the start. workers: processes that step the environments.
-    teacher: the user's own, by cloudpickle. gpu: the name of the one that the learners share.
+    teacher, start_policy: the user's own, by cloudpickle. gpu: the name of the one that the learners share.
     """
 
     mode: Mode
@@ -30,6 +30,7 @@ class Job:
     workers: int = 0
     teacher: bytes | None = None
     gpu: str | None = None
+    start_policy: bytes | None = None
 
     @property
     def watched(self) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby
 
 from rlhp.core.errors import StorageError
 from rlhp.runtime.messages import Event, Scalar
@@ -39,6 +40,7 @@ class RunJournal:
         self._events = events
         self._origin: float = started - folder.record()["seconds"]
         self._recorded_at = started
+        self._step = resume_at["policy"]
         self._metrics = MetricsWriter(folder.metrics, folder.tensorboard, resume_at, warn)
 
     @property
@@ -47,7 +49,14 @@ class RunJournal:
         return time.monotonic() - self._origin
 
     def log(self, scalars: Iterable[Scalar]) -> None:
+        """Their events have the policy's latest step, so that all can share one axis."""
+        scalars = list(scalars)
         self._metrics.write(scalars)
+        for _, group in groupby(scalars, lambda scalar: (scalar.name.partition("/")[0], scalar.step)):
+            batch = list(group)
+            if batch[0].name.startswith("policy/"):
+                self._step = max(self._step, batch[0].step)
+            self._events.write(Event("metrics", {"step": self._step, "values": {s.name: s.value for s in batch}}))
 
     def note(self, event: Event) -> None:
         self._events.write(event)

@@ -20,6 +20,7 @@ from rlhp.runs import checks
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
 from rlhp.runs.preparing import Warn, prepare
+from rlhp.runs.recorded import check_clips, read_recorded, with_recorded_env
 from rlhp.runs.settings import fitted_to_a_person, ignored, resolve, validate
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
@@ -39,6 +40,7 @@ def new_run(
     mode: Mode, given: Mapping[str, Given], command: list[str], warn: Warn, supplied: Supplied = NOTHING
 ) -> Iterator[Job]:
     """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
+    given = with_recorded_env(given)
     settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
     checks.check_settings(mode, settings, spec)
     if mode.asks_labels and settings.teacher.name is None and "min_segments_to_test" not in given:
@@ -53,6 +55,7 @@ def new_run(
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
     fitting = {name: value for name, value in networks.items() if name not in given}
     settings = settings.with_flat(**fitting)
+    recorded = read_recorded(mode, settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = None
         if FLAT["load_prefs_dir"].applies_to(mode) and (paths := settings.loading.prefs_dirs):
@@ -61,12 +64,16 @@ def new_run(
         steps = settings.training.total_steps
         plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, settings.exploration_steps)
         job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied)
+        if job.ui and "dataset" in recorded and plan.first_labels:
+            check_clips(job, recorded["dataset"])
         for text in ignored(given, mode, settings, spec, job.ui):
             warn(text)
 
         stack.enter_context(folder.creating())
         settings_file.write(folder.config, settings)
         # Earlier work is copied in, so that the run never needs it again.
+        for name, episodes in recorded.items():
+            folder.recorded.write(name, episodes)
         for kind, checkpoint in loaded.items():
             CheckpointFolder(folder.path / kind).write(
                 0, _inherited(checkpoint, settings), best=True, keep=settings.run.max_ckpts

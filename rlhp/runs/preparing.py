@@ -1,6 +1,7 @@
 """The checks that new and resumed runs share, ending in a `Job`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
@@ -10,8 +11,10 @@ from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import capture_for_clips
 from rlhp.envs.trial import ENOUGH_STEPS
+from rlhp.policy.start import StartPolicy
 from rlhp.runs import checks, problems
 from rlhp.runs.job import Job
+from rlhp.runs.playing import play
 from rlhp.storage.run_folder import RunFolder
 from rlhp.web.site import open_site
 
@@ -33,7 +36,10 @@ def prepare(
     gpu = checks.choose_gpu(settings)
     has_teacher = mode.asks_labels and settings.teacher.is_users_own
     teacher = imports.teacher(str(settings.teacher.chosen), supplied) if has_teacher else None
+    start_policy = None
     if mode is not Mode.PRETRAIN:
+        if settings.acting.start_policy and folder.policy_checkpoints.newest() is None:
+            start_policy = _start_policy(settings, spec, supplied)
         for problem in problems.in_stepping(settings, spec):
             warn(problem.text)
         judges_by_reward = wants_labels and settings.teacher.name and not has_teacher
@@ -60,4 +66,13 @@ def prepare(
     if mode.asks_labels and spec.shows_score:
         warn(f"{spec.id}'s score is not hidden, so the networks can read the true reward off the screen.")
     workers = problems.choose_workers(settings, spec)
-    return Job(mode, settings, spec, folder, ui, site, viewer, capture, workers, teacher, gpu)
+    spec = replace(spec, keeps_infos=has_teacher)
+    return Job(mode, settings, spec, folder, ui, site, viewer, capture, workers, teacher, gpu, start_policy)
+
+
+def _start_policy(settings: Settings, spec: EnvSpec, supplied: imports.Supplied) -> bytes:
+    """It plays one segment here, so that a slip in it is found at once."""
+    name = str(settings.acting.start_policy)
+    policy, sendable = imports.start_policy(name, supplied)
+    play(spec, settings, StartPolicy(name, policy, spec), 1, settings.run.seed, 1, Capture.REPLAY)
+    return sendable

@@ -26,6 +26,8 @@ from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
 from rlhp.web.site import remember
 
+_MINDS = ("teacher", "instructions")
+
 
 def stored_settings(
     folder: RunFolder, given: Mapping[str, Given] | None = None, supplied: Supplied = NOTHING, tries_again: bool = False
@@ -52,7 +54,10 @@ def resumed_run(
     with folder.writing(), contextlib.ExitStack() as stack:
         before = validate(settings_file.read(folder.config))
         settings, spec = stored_settings(folder, given, supplied, tries_again=True)
-        for name, applies in {"n_prefs": mode.asks_labels, "million_timesteps": mode.trains_policy}.items():
+        applying = dict.fromkeys(("n_prefs", "instructions"), mode.asks_labels) | {
+            "million_timesteps": mode.trains_policy
+        }
+        for name, applies in applying.items():
             if name in given and not applies:
                 raise UsageError(f"--{name} means nothing to this run, which is one of {mode}. Leave it out.")
         steps = folder.policy_checkpoints.progress().get("steps", 0)
@@ -78,7 +83,14 @@ def resumed_run(
                 raise UsageError(f"--million_timesteps is a total, and the run is at {steps / 1e6:g}. Give more.")
         if mode is Mode.PREFERENCES and has_news and steps >= total:
             total = steps + plan.steps_for(n_prefs - counts.new)
+        if counts.labels and (changed := [name for name in _MINDS if settings.flat()[name] != before.flat()[name]]):
+            warn(
+                f"--{changed[0]} changes, and the {counts.labels:,} earlier labels still count. To set them aside and "
+                f"keep the policy, start a new run with --load_policy_ckpt_dir {folder.path}."
+            )
         if finished and not has_news and (steps >= total or not mode.trains_policy):
+            if told := {name: given[name].value for name in (*_MINDS, "teacher_source") if name in given}:
+                settings_file.write(folder.config, before.with_flat(**told))
             yield None
             return
 

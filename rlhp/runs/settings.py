@@ -82,7 +82,8 @@ def resolve(
     for_env = presets.for_making(first.env.id if supplied.env else registry.full_name(first.env.id))
     given = {**given, "env_kwargs": Given(for_env.get("env_kwargs", {}) | first.env.kwargs, "--env_kwargs")}
     spec = describe(validate(given, for_env).env, supplied.env)
-    is_free = "action_repeat" not in given and first.run.preset == "tuned"
+    brings_steps = first.acting.clones or first.labels.dataset is not None  # which must keep their length
+    is_free = "action_repeat" not in given and first.run.preset == "tuned" and not brings_steps
     if is_free and (repeat := presets.action_repeat(spec)) != spec.recipe.action_repeat:
         given["action_repeat"] = Given(repeat, "The preset")
         spec = describe(validate(given, for_env).env, supplied.env)
@@ -90,7 +91,8 @@ def resolve(
     algo = first.learner.algo if "algo" in given else None
     if not (algo or spec.is_image) and first.run.preset == "tuned":
         algo = _implied_algo(given, loaded_algo())
-    usual = presets.preset(spec, first.run, algo)
+        algo = algo or ("sac" if brings_steps and presets.learner.can_replay(spec) else None)
+    usual = presets.preset(spec, first.run, algo) | presets.for_start(first.acting, first.labels)
     settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
     if settings.labels.initial > settings.labels.n_prefs and not settings.loading.prefs_dirs:
@@ -132,9 +134,10 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "E
 
     A file's values that equal the preset's are passed over, since a run's config.toml lists them all.
     """
-    from rlhp.config.presets import preset
+    from rlhp.config.presets import for_start, preset
 
-    values, usual = settings.flat(), Settings.from_flat(preset(spec, settings.run, settings.learner.algo)).flat()
+    chosen = preset(spec, settings.run, settings.learner.algo) | for_start(settings.acting, settings.labels)
+    values, usual = settings.flat(), Settings.from_flat(chosen).flat()
     network = settings.reward.network.kind
     idle_groups = {
         Group.PPO: f"--algo is {settings.learner.algo}" if settings.learner.algo != "ppo" else "",
@@ -162,6 +165,7 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "E
         **{name: f"--algo is {settings.learner.algo}" for name in _ON_POLICY_ONLY if settings.learner_kind.off_policy},
         **{name: f"--reward_network is {network}" for name in _NEURAL_ONLY if network in ("sparse", "distances")},
         "teacher_source": "" if settings.teacher.is_users_own else "--teacher is not one of your own",
+        "task_reward_weight": "that is all that this run trains on" if mode is Mode.ORIGINAL_REWARDS else "",
         "n_workers": "Atari steps in threads" if spec.emulated else "",
         "holdout": "--bootstrap is on" if settings.reward.bootstrap else "",
         "round_spacing": "--label_decay_million_timesteps is set"

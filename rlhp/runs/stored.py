@@ -69,6 +69,7 @@ class StoredRun:
 
         ensemble = new_ensemble(self.spec, settings)
         ensemble.load(arrays)
+        ensemble.task_gain = self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("task_gain", 0.0)
         return ensemble
 
     @cached_property

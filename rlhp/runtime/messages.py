@@ -130,11 +130,13 @@ class Scores:
     """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble.
 
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
+    task_gain: the returns leave out so much of the task's own.
     """
 
     returns: np.ndarray | None
     labeller: AnswerModel = field(default_factory=AnswerModel)
     asked: AskedPairs | None = None
+    task_gain: float = 0.0
 
 
 @dataclass(frozen=True)

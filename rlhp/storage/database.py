@@ -318,7 +318,7 @@ class Database:
         return self._labels(f"ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset)
 
     def true_rewards(self) -> dict[str, np.ndarray]:
-        """Of each segment that has them. For reports only: no learner may call this."""
+        """Of each segment that has them. No learner may call this, unless the user gave --task_reward_weight."""
         rows = self._rows("SELECT id, true_rewards FROM segments WHERE true_rewards IS NOT NULL")
         return {name: unpack(data)["true_rewards"] for name, data in rows}
 

@@ -16,13 +16,14 @@ from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
 from rlhp.storage.files import NO_LOCKS, read_json, write_atomically, write_json
+from rlhp.storage.recorded import RecordedFolder
 
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
 _UNFINISHED = ".creating"
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
 _CONTENTS = (
-    *("preferences.db-journal", "experience"),
+    *("preferences.db-journal", "experience", "recorded"),
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
@@ -97,6 +98,10 @@ class RunFolder:
     @property
     def experience(self) -> Path:
         return self.path / "experience"
+
+    @property
+    def recorded(self) -> RecordedFolder:
+        return RecordedFolder(self.path / "recorded")
 
     @property
     def policy_checkpoints(self) -> CheckpointFolder:
@@ -177,7 +182,7 @@ class RunFolder:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """Admits one writer. The system drops the lock with its holder, so a dead job blocks nothing."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False, fallback_to_soft=False)
+        lock = filelock.FileLock(self.path / ".lock", blocking=False, fallback_to_soft=False, thread_local=False)
         try:
             lock.acquire()
         except filelock.Timeout:

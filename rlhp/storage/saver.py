@@ -45,6 +45,13 @@ class Saver:
         except StorageError as error:
             return [Notice(f"{self._refusal(error)} The last good one is kept.")]
 
+    def save_first(self, state: Callable[[], Checkpoint]) -> list[Message]:
+        """Number 0, which is otherwise left out as holding nothing."""
+        self._saved = -1
+        messages = self.save(0, state, [])
+        self._saved = 0
+        return messages
+
     def save_last(self, number: int, state: Callable[[], Checkpoint], rank: list[float], what: str) -> list[Message]:
         """As the run stops, with no chance to try again. `what` names what would be missing."""
         try:

@@ -51,7 +51,7 @@ class Findings:
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
     """Also returns the policy's present segments, from the lowest predicted reward to the highest."""
-    dataset = Dataset(database, run.settings.reward.max_prefs)
+    dataset = Dataset(database, run.settings.reward.max_prefs, run.settings.task_reward_weight(run.folder.mode) > 0)
     dataset.sync()
     # One pair for each label: its other pairs would tell a held-out member the answer.
     if not (examples := [example for example in dataset.examples if example.is_headline]):

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.config.kinds import LEARNERS
+from rlhp.config.policy import ActingSettings
+from rlhp.config.preferences import LabelSettings
 from rlhp.config.presets import learner
 from rlhp.config.run import RunSettings
 from rlhp.core.spec import EnvSpec
@@ -79,6 +81,12 @@ def _combined(*tables: dict[str, Any]) -> dict[str, Any]:
         for name, value in table.items():
             values[name] = _combined(values.get(name, {}), value) if isinstance(value, dict) else value
     return values
+
+
+def for_start(acting: ActingSettings, labels: LabelSettings) -> dict[str, Any]:
+    """Over the preset, for a run that does not start from nothing."""
+    start = _read("start")
+    return _combined(start["clone"] if acting.clones else {}, start["dataset"] if labels.dataset else {})
 
 
 def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, Any]:

@@ -16,6 +16,12 @@ class Choice(NamedTuple):
     reason: str
 
 
+def can_replay(spec: EnvSpec) -> bool:
+    """Whether SAC suits its spaces."""
+    has_numbers = not spec.is_image and spec.observations.n_numbers <= _MANY_NUMBERS
+    return has_numbers and not spec.n_actions and spec.actions.is_bounded
+
+
 def choose(spec: EnvSpec, suite_algo: str | None) -> Choice:
     """suite_algo: what won on its suite. Only the user's own environments go by the clock, which varies."""
     if spec.is_image or spec.n_actions:

@@ -22,10 +22,11 @@ from rlhp.video.renderer import Renderer
 
 
 class ShownSegment:
-    """What such a teacher is given. The true reward is not here.
+    """What such a teacher is given.
 
     observations: what each action led to, in the environment's own structure and units, with time first.
     actions: [time, ...], as the environment took them.
+    rewards: [time], the environment's own. infos: a dict for each step.
     ended_early: the episode ended before the segment was full, so it has fewer steps than others.
     """
 
@@ -33,6 +34,8 @@ class ShownSegment:
         segment = recording.segment
         self.observations: Any = spec.observations.decode(spec.unstacked(segment.observations)[1:])
         self.actions = spec.actions.decode(segment.actions)
+        self.rewards = recording.true_rewards.copy()
+        self.infos = [dict(info) for info in recording.infos or [{}] * segment.steps]
         self.ended_early = segment.ended_early
         self._draw = lambda: renderer().frames(recording.footage, segment)[: segment.steps]
 

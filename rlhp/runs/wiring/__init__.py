@@ -22,6 +22,7 @@ def makers(job: Job) -> dict[Role, Maker]:
     }
     # Only the process that serves the page may hold its socket.
     jobs = {role: job if role is Role.PREFERENCES else replace(job, site=None) for role in needed}
+    jobs |= {role: replace(jobs[role], start_policy=None) for role in needed if role is not Role.POLICY}
     return {role: partial(make, role, jobs[role]) for role, is_needed in needed.items() if is_needed}
 
 

@@ -2,17 +2,23 @@
 
 from functools import partial
 
+import cloudpickle
+
 from rlhp.config.modes import Mode
+from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
 from rlhp.envs.make import make_batch
 from rlhp.policy.actor import Actor
-from rlhp.policy.component import PolicyComponent
+from rlhp.policy.cloning import Cloning
+from rlhp.policy.component import PolicyComponent, Start
 from rlhp.policy.episodes import EpisodeLog
 from rlhp.policy.final_evaluation import FinalEvaluation
 from rlhp.policy.learner import make_learner
 from rlhp.policy.pacing import Pacer
+from rlhp.policy.recorded import as_transitions
 from rlhp.policy.reporting import Reporter
-from rlhp.policy.rewards import ByReturnDeviation, EnsembleReward, RewardSource, Scaled, Sign, TaskReward
+from rlhp.policy.rewards import ByReturnDeviation, EnsembleReward, RewardSource, Scaled, Sign, TaskReward, WithTask
+from rlhp.policy.start import StartPolicy
 from rlhp.policy.training import PolicyTraining
 from rlhp.policy.varied import VariedBehaviour
 from rlhp.runs.header import checkpoint_header
@@ -26,6 +32,7 @@ from rlhp.storage.run_folder import POLICY_CHECKPOINTS
 from rlhp.storage.saver import Saver
 
 _SLOW_BATCH_SECONDS = 0.1
+_WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.05, 50_000
 
 
 def policy_component(job: Job) -> PolicyComponent:
@@ -46,16 +53,17 @@ def policy_component(job: Job) -> PolicyComponent:
     header = checkpoint_header(POLICY_CHECKPOINTS, settings, spec.spaces())
     video = job.folder.video if training.video else None
     is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
-    starts_varied = acting.varied_start and not (spec.is_image or acting.load_policy_ckpt_dir)
+    sees_task = baseline or settings.task_reward_weight(job.mode) > 0
     return PolicyComponent(
-        Actor(spec, make_envs, acting, settings.labels.segment_length, rng, baseline, pauses_often=is_slow),
+        Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow),
         PolicyTraining(
             make_learner(spec, settings.learner, rng, settings.run.seed),
             _reward(job),
             training,
             rng,
             spec.skip,
-            settings.learner_kind.off_policy,
+            not (settings.learner_kind.off_policy or sees_task),
+            _warm_up_steps(job),
         ),
         Pacer(
             Clearance(total if baseline else 0, total, final=baseline),
@@ -77,7 +85,34 @@ def policy_component(job: Job) -> PolicyComponent:
             video,
         ),
         sends_episodes=job.watched,
-        first_behaviour=VariedBehaviour(spec, settings.labels.segment_length) if starts_varied else None,
+        start=_start(job),
+    )
+
+
+def _warm_up_steps(job: Job) -> int:
+    settings = job.settings
+    if not settings.acting.starts_skilled:
+        return 0
+    steps = min(round(_WARM_UP_SHARE * settings.training.total_steps), _MOST_WARM_UP_STEPS)
+    return steps + settings.learner.sac.warm_up_steps * settings.learner_kind.off_policy
+
+
+def _start(job: Job) -> Start:
+    spec, settings, acting = job.spec, job.settings, job.settings.acting
+    length, rng = settings.labels.segment_length, generator(settings.run.seed, "start")
+    demonstrations = job.folder.recorded.read("demonstrations") if acting.demonstrations else []
+    dataset = job.folder.recorded.read("dataset") if settings.labels.dataset and job.mode.asks_labels else []
+    own = job.start_policy and StartPolicy(str(acting.start_policy), cloudpickle.loads(job.start_policy), spec)
+    # Stored rewards reach no learner, so one that trains on the task's has nothing to pay these steps with.
+    replays = job.mode is Mode.PREFERENCES and settings.replay_steps and not settings.learner.task_reward_weight
+    episodes = demonstrations + dataset if replays else []
+    starts_varied = acting.varied_start and not (spec.is_image or acting.starts_skilled)
+    return Start(
+        VariedBehaviour(spec, length) if starts_varied else None,
+        RecordedSegments(dataset, length, rng) if dataset else None,
+        Cloning(spec, own or None, demonstrations, rng) if own or demonstrations else None,
+        settings.training.total_steps,
+        as_transitions(episodes, spec, acting.n_envs, max(1, settings.replay_steps // 2)) if episodes else None,
     )
 
 
@@ -86,6 +121,8 @@ def _reward(job: Job) -> Scaled:
     source = TaskReward() if baseline else RewardSource()
     if job.mode.trains_reward:
         source = EnsembleReward(new_ensemble(job.spec, job.settings), job.spec.hides_ends)
+    if weight := job.settings.task_reward_weight(job.mode):
+        source = WithTask(source, weight * job.settings.reward.std)
     if baseline and job.spec.is_game:
         return Sign(source)
     is_scaled = (baseline or learner.scale_rewards) and not job.settings.learner_kind.off_policy

@@ -1,12 +1,14 @@
 """Puts the reward component together."""
 
+from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.budget import BatchBudget
 from rlhp.reward.component import RewardComponent
-from rlhp.reward.dataset import Dataset
+from rlhp.reward.dataset import Dataset, Example
+from rlhp.reward.demonstrated import implied_pairs
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training import RewardTraining
@@ -26,7 +28,8 @@ def new_ensemble(spec: EnvSpec, settings: Settings) -> Ensemble:
 
 def reward_component(job: Job) -> RewardComponent:
     settings, logger = job.settings, Logger(Role.REWARD)
-    dataset = Dataset(job.folder.open_database(), settings.reward.max_prefs)
+    sees_task = settings.task_reward_weight(job.mode) > 0
+    dataset = Dataset(job.folder.open_database(), settings.reward.max_prefs, sees_task)
     ensemble, sample_size = new_ensemble(job.spec, settings), settings.selection.pool_sample
     # By the settings, and not by the stored plan, whose rounds take any size once a run is extended or cut short.
     plan = Plan.initial(job.mode, settings.labels, settings.schedule, settings.training.total_steps)
@@ -34,9 +37,18 @@ def reward_component(job: Job) -> RewardComponent:
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces())
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
     return RewardComponent(
-        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon),
+        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, _implied(job)),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
-        may_restart=settings.schedule.rescue and settings.acting.load_policy_ckpt_dir is None,
+        may_restart=settings.schedule.rescue and not settings.acting.starts_skilled,
+        watches_stalls=not sees_task,
     )
+
+
+def _implied(job: Job) -> list[Example]:
+    if not (job.settings.acting.demonstrations and job.mode is Mode.PREFERENCES):
+        return []
+    recorded, rng = job.folder.recorded, generator(job.settings.run.seed, "implied")
+    length = job.settings.labels.segment_length
+    return implied_pairs(recorded.read("demonstrations"), recorded.read("random_play"), length, rng)

@@ -1,0 +1,3 @@
+from rlhp.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""Episodes that were recorded before the run."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rlhp.core.segments import Footage, Frames, Recording, Replay, Segment
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedEpisode:
+    """observations, actions: as a `Segment` holds them. rewards: [steps], for teachers only.
+
+    seed: of its reset, if known. frames: the picture after each step, if stored. infos: by name, [steps, ...].
+    """
+
+    observations: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
+    terminated: bool
+    seed: int | None = None
+    frames: Frames | None = None
+    infos: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return len(self.actions)
+
+    def starts(self, length: int) -> list[int]:
+        """Of its segments, cut as live ones are: a real end is padded, and a time limit's reaches back."""
+        starts = list(range(0, self.steps, length))
+        return starts if self.terminated else [*starts[:-1], max(0, self.steps - length)]
+
+    def recording(self, start: int, length: int) -> Recording:
+        end, lead = min(start + length, self.steps), len(self.observations) - self.steps
+        segment = Segment(
+            self.observations[start : end + lead], self.actions[start:end], length if self.terminated else end - start
+        )
+        footage: Footage | None = None if self.seed is None else Replay(self.seed, self.actions[:end], start)
+        if self.frames:
+            footage = replace(self.frames, deflated=self.frames.deflated[start:end])
+        infos = tuple({name: values[t] for name, values in self.infos.items()} for t in range(start, end))
+        return Recording(segment, self.rewards[start:end], footage, infos if self.infos else ())
+
+
+class RecordedSegments:
+    """Deals every segment of some episodes once, in random order, and then again."""
+
+    def __init__(self, episodes: list[RecordedEpisode], length: int, rng: np.random.Generator) -> None:
+        self._cuts = [(episode, start) for episode in episodes for start in episode.starts(length)]
+        self._order, self._length, self._dealt = rng.permutation(len(self._cuts)), length, 0
+
+    def __len__(self) -> int:
+        return len(self._cuts)
+
+    def deal(self, count: int) -> tuple[Recording, ...]:
+        cuts = [self._cuts[i] for i in self._order.take(range(self._dealt, self._dealt + count), mode="wrap")]
+        self._dealt += count
+        return tuple(episode.recording(start, self._length) for episode, start in cuts)

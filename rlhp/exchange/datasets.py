@@ -1,0 +1,141 @@
+"""Reads Minari data sets. Nothing is downloaded."""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp.core.episodes import RecordedEpisode
+from rlhp.core.errors import UsageError, describe
+from rlhp.core.segments import Frames
+from rlhp.core.spaces import Actions, Observations, UnsupportedSpaceError
+from rlhp.core.spec import EnvSpec
+
+MOST_MEGABYTES = 256
+_FRAME_NAMES = ("frame", "frames", "image", "render", "rgb")
+_MOST_INFO_NUMBERS = 1024
+
+
+class MinariSource:
+    """name: an id among the local data sets, or a path to one's folder. flag: the one that gave it."""
+
+    def __init__(self, name: str, flag: str) -> None:
+        self.name = f"{flag} {name}"
+        try:
+            import minari
+        except ImportError:
+            raise UsageError(f"{flag} needs Minari. Install it with: pip install 'rlhp[minari]'") from None
+        if (path := Path(name)).is_absolute() and path.exists():
+            folder = next((p for p in (path / "data", path, path.parent) if (p / "metadata.json").is_file()), None)
+            if folder is None:
+                raise UsageError(f"{self.name} is no Minari data set: it has no data/metadata.json.")
+            with self._reading():
+                self._data = minari.MinariDataset(folder)
+            return
+        with self._reading():
+            try:
+                self._data = minari.load_dataset(name, download=False)
+            except FileNotFoundError:
+                mend = f"`minari list local` shows those there are, and `minari download {name}` fetches a public one."
+                raise UsageError(f"{self.name} is neither a folder nor a data set on this machine. {mend}") from None
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except UsageError:
+            raise
+        except Exception as error:
+            raise UsageError(f"Cannot read {self.name}: {describe(error)}") from error
+
+    @property
+    def environment(self) -> tuple[str, dict[str, Any]] | None:
+        """The id and the arguments that it says it was recorded with."""
+        made = self._data.env_spec
+        return made and (made.id, {name: value for name, value in made.kwargs.items() if name != "render_mode"})
+
+    def episodes(self, spec: EnvSpec, rng: np.random.Generator, warn: Callable[[str], None]) -> list[RecordedEpisode]:
+        """Of a large one, a random part."""
+        self._check_spaces(spec)
+        if (made := self.environment) and spec.known and made[0] != spec.recipe.name:
+            warn(f"{self.name} was recorded on {made[0]}, and this run is on {spec.recipe.name}.")
+        episodes, size, total = [], 0, self._data.total_episodes
+        with self._reading():
+            indices = rng.permutation(self._data.episode_indices).tolist()
+            notes = self._data.storage.get_episode_metadata(indices)
+            for data, note in zip(self._data.iterate_episodes(indices), notes, strict=True):
+                if len(data.rewards):
+                    episodes.append(episode := self._converted(data, note.get("seed"), spec))
+                    size += _bytes(episode)
+                if size > MOST_MEGABYTES << 20:
+                    if len(episodes) < total:
+                        used = f"{len(episodes):,} of its {total:,} episodes are used"
+                        warn(f"{self.name} is over {MOST_MEGABYTES} MB, so {used}.")
+                    break
+        if not episodes:
+            raise UsageError(f"{self.name} has no steps.")
+        return episodes
+
+    def _check_spaces(self, spec: EnvSpec) -> None:
+        seen, taken, ours = self._data.observation_space, self._data.action_space, spec.actions
+        try:
+            layout, actions = Observations(seen, spec.stack > 0), Actions(taken)
+        except (UnsupportedSpaceError, AssertionError):
+            raise UsageError(f"{self.name} does not fit {spec.id}: it has the spaces {seen} and {taken}.") from None
+        misfits = []
+        if (layout.shape, layout.structure) != (spec.observations.shape, spec.observations.structure):
+            misfits.append(f"its observations are {seen}, not {spec.observations.space}")
+        is_alike = (actions.groups, actions.shape) == (ours.groups, ours.shape)
+        if not (is_alike and np.allclose([actions.low, actions.high], [ours.low, ours.high])):
+            misfits.append(f"its actions are {taken}, not {ours.space}")
+        if misfits:
+            mend = "Name the environment that it was recorded on, with any --wrapper."
+            raise UsageError(f"{self.name} does not fit {spec.id}: {'; '.join(misfits)}. {mend}")
+
+    def _converted(self, data: Any, seed: Any, spec: EnvSpec) -> RecordedEpisode:
+        steps, what = len(data.rewards), "observations"
+        try:
+            observations = spec.observations.encode_batch(data.observations)
+            if len(observations) != steps + 1:
+                raise ValueError(f"there are {len(observations)} for {steps} steps, where the reset adds one")
+            what = "actions"
+            if len(actions := spec.actions.checked(data.actions)) != steps:
+                raise ValueError(f"there are {len(actions)} for {steps} steps")
+        except (ValueError, TypeError, LookupError, FloatingPointError) as error:
+            raise UsageError(f"{self.name} has unusable {what} in episode {data.id}: {error}.") from error
+        if spec.stack:
+            observations = np.concatenate([observations[0], observations[1:, -1]])
+        rewards = np.asarray(data.rewards, np.float32).reshape(steps)
+        if not np.isfinite(rewards).all():
+            raise UsageError(f"{self.name} has a reward that is NaN or infinite in episode {data.id}.")
+        infos = _after_each_step(data.infos or {}, steps)
+        return RecordedEpisode(
+            *(observations, actions, rewards),
+            terminated=bool(data.terminations[-1]) and not spec.hides_ends,
+            seed=int(seed) if str(seed).isdecimal() and not spec.emulated else None,
+            frames=_frames(infos),
+            infos={name: values for name, values in infos.items() if values[0].size <= _MOST_INFO_NUMBERS},
+        )
+
+
+def _after_each_step(infos: Mapping[str, Any], steps: int) -> dict[str, np.ndarray]:
+    """Those that are numbers. Most data sets have the reset's first."""
+    arrays = {name: values for name, values in infos.items() if isinstance(values, np.ndarray) and values.ndim}
+    return {name: a[-steps:] for name, a in arrays.items() if a.dtype.kind in "buif" and len(a) - steps in (0, 1)}
+
+
+def _frames(infos: Mapping[str, np.ndarray]) -> Frames | None:
+    """Colour pictures under any name, and of several, under a usual one."""
+    names = [name for name, a in infos.items() if a.dtype == np.uint8 and a.ndim == 4 and a.shape[3] == 3]
+    if not names:
+        return None
+    frames = infos[next((name for name in _FRAME_NAMES if name in names), names[0])]
+    return Frames(frames.shape[1:], tuple(zlib.compress(frame.tobytes(), 1) for frame in frames))
+
+
+def _bytes(episode: RecordedEpisode) -> int:
+    arrays = episode.observations, episode.actions, *episode.infos.values()
+    return sum(array.nbytes for array in arrays) + sum(map(len, episode.frames.deflated if episode.frames else ()))

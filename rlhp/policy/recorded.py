@@ -1,0 +1,24 @@
+"""Recorded episodes as an off-policy learner's experience. Their stored rewards are left behind."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlhp.core.episodes import RecordedEpisode
+from rlhp.core.spec import EnvSpec
+from rlhp.core.transitions import Transitions
+
+
+def as_transitions(episodes: Sequence[RecordedEpisode], spec: EnvSpec, n_envs: int, most: int) -> Transitions:
+    """The first so many steps, repeated to fill whole rows. Each stands by itself, as a replay buffer takes them."""
+    steps = np.cumsum([episode.steps for episode in episodes])
+    rows = np.resize(np.arange(steps[-1]), (-(-min(steps[-1], most) // n_envs), n_envs))
+    observations, outcomes, actions = (
+        np.concatenate(arrays)[rows]
+        for arrays in zip(*((e.observations[:-1], e.observations[1:], e.actions) for e in episodes), strict=True)
+    )
+    terminated = np.isin(rows, steps[[episode.terminated for episode in episodes]] - 1)
+    samples, blank = spec.actions.features(actions), np.zeros((*rows.shape, 0), bool)
+    return Transitions(
+        observations, actions, samples, blank.sum(2), outcomes, terminated, ~terminated, outcomes[-1], blank
+    )
