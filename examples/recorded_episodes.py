@@ -59,9 +59,7 @@ def main() -> None:
 
     episodes = [episode(env, of_skill(skill), int(rng.integers(2**31))) for skill in np.linspace(0, 1, 50)]
     returns = [float(np.sum(one.rewards)) for one in episodes]
-    print(
-        f"Recorded 50 episodes, with returns from {min(returns):.0f} to {max(returns):.0f}, {np.mean(returns):.0f} on average."
-    )
+    print(f"Recorded 50 episodes, with returns from {min(returns):.0f} to {max(returns):.0f}.")
     dataset = save(folder, "pendulum-mixed-v0", env, episodes)
 
     labels, reward, common = (

@@ -10,10 +10,10 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.version import VERSION
 
 if TYPE_CHECKING:
-    from rlhp.api import LearnedReward, Run, load, train
+    from rlhp.api import LearnedReward, Live, PreferenceReward, Run, load, start, train
 
 __version__ = VERSION
-__all__ = ["LearnedReward", "Run", "RunError", "UsageError", "load", "train"]
+__all__ = ["LearnedReward", "Live", "PreferenceReward", "Run", "RunError", "UsageError", "load", "start", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,8 @@
 """The Python API, which `rlhp` exports."""
 
+from rlhp.api.live import Live, start
+from rlhp.api.preference_reward import PreferenceReward
 from rlhp.api.reward import LearnedReward
 from rlhp.api.run import Run, load, train
 
-__all__ = ["LearnedReward", "Run", "load", "train"]
+__all__ = ["LearnedReward", "Live", "PreferenceReward", "Run", "load", "start", "train"]

@@ -5,14 +5,14 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rlhp.api.running import carry_out, given_settings
+from rlhp.api.running import Opening, carry_out, given_settings
 from rlhp.config.modes import Mode
 from rlhp.config.settings import RESUME_SETTINGS
 from rlhp.core.errors import UsageError, refusing
@@ -125,6 +125,14 @@ def _supplied(env: Any, teacher: Any, start_policy: Any = None) -> Supplied:
     )
 
 
+def new_opening(env: Any, config: AnyPath | None, settings: dict[str, Any]) -> tuple[Opening, Supplied]:
+    """Also what its `Run` keeps."""
+    supplied = _supplied(env, settings.get("teacher"), settings.get("start_policy"))
+    given = settings_file.read(Path(config).expanduser()) if config else {}
+    given |= given_settings({"env": env, **settings})
+    return partial(new_run, Mode.PREFERENCES, given, sys.argv, supplied=supplied), replace(supplied, start_policy=None)
+
+
 def train(
     env: str | Factory | None = None,
     *,
@@ -140,12 +148,10 @@ def train(
     settings: the flags, by name. `teacher` may be a function of two segments, and `start_policy` a function of
         an observation or an object with `predict`.
     """
-    supplied = _supplied(env, settings.get("teacher"), settings.get("start_policy"))
-    given = settings_file.read(Path(config).expanduser()) if config else {}
-    given |= given_settings({"env": env, **settings})
-    path = carry_out(lambda warn: new_run(Mode.PREFERENCES, given, sys.argv, warn, supplied), callback)
+    opening, supplied = new_opening(env, config, settings)
+    path = carry_out(opening, callback)
     assert path is not None
-    return Run(path, replace(supplied, start_policy=None))
+    return Run(path, supplied)
 
 
 def load(path: AnyPath, env: Factory | None = None, teacher: Callable[[Any, Any], str] | None = None) -> Run:

@@ -17,8 +17,12 @@ from rlhp.runs.job import Job
 from rlhp.runs.terminal import Terminal
 from rlhp.runtime import machine, signals
 from rlhp.runtime.spawning import exit_status
+from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.events import Listener
 from rlhp.storage.settings_file import Given
+
+# Given a way to warn, it holds a run's folder, and gives its job unless there is nothing to do.
+Opening = Callable[[Callable[[str], None]], AbstractContextManager[Job | None]]
 
 
 def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
@@ -39,37 +43,53 @@ def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
     return {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
 
 
-def carry_out(
-    opening: Callable[[Callable[[str], None]], AbstractContextManager[Job | None]], callback: Listener | None
-) -> Path | None:
+class Listening:
+    """Passes events to the user's callback. What that raises stops the run."""
+
+    def __init__(self, callback: Listener | None, heard: signals.Heard) -> None:
+        if callback is not None and not callable(callback):
+            raise UsageError("callback must be a function that takes an event.")
+        self._callback, self.heard = callback, heard
+        self.raised: Exception | None = None
+
+    def __call__(self, event: dict[str, Any]) -> None:
+        try:
+            if self._callback and not self.raised:
+                self._callback(event)
+        except Exception as error:
+            self.raised = error
+            self.heard.signal = self.heard.signal or signal.SIGTERM
+
+
+def how_to_resume(path: Path) -> str:
+    return f"To continue: rlhp.load({str(path)!r}).resume()"
+
+
+def report(
+    job: Job, outcome: Outcome, summary: dict[str, Any], listening: Listening, to_resume: str, is_quiet: bool = False
+) -> None:
+    """Raises what stopped the run, or says how it went."""
+    if listening.raised:
+        raise listening.raised
+    if failure := outcome.failure:
+        error = (UsageError if failure.bad_input else RunError)(failure_text(failure))
+        error.add_note(f"{failure.traceback}Every label given is saved. {to_resume}")
+        raise error
+    if not is_quiet:
+        conclude(job, outcome, summary, to_resume)
+
+
+def carry_out(opening: Opening, callback: Listener | None) -> Path | None:
     """Returns the run folder, or None if there was nothing to do. What stops a run is raised once it has saved."""
-    if callback is not None and not callable(callback):
-        raise UsageError("callback must be a function that takes an event.")
-    started, terminal = time.monotonic(), Terminal()
-    raised: list[Exception] = []
+    started, terminal, listening = time.monotonic(), Terminal(), Listening(callback, signals.Heard())
     with machine.libraries_prepared(), opening(terminal.warn) as job, signals.listening(own_process=False) as heard:
         if job is None:
             return None
         if job.settings.run.debug:
             machine.be_verbose()
-
-        def listen(event: dict[str, Any]) -> None:
-            try:
-                if callback and not raised:
-                    callback(event)
-            except Exception as error:
-                raised.append(error)
-                heard.signal = heard.signal or signal.SIGTERM
-
-        outcome, summary = run_shown(job, terminal, heard, started, listen)
-    if raised:
-        raise raised[0]
-    to_resume = f"To continue: rlhp.load({str(job.folder.path)!r}).resume()"
-    if failure := outcome.failure:
-        error = (UsageError if failure.bad_input else RunError)(failure_text(failure))
-        error.add_note(f"{failure.traceback}Every label given is saved. {to_resume}")
-        raise error
-    conclude(job, outcome, summary, to_resume)
+        listening.heard = heard
+        outcome, summary = run_shown(job, terminal, heard, started, listening)
+    report(job, outcome, summary, listening, how_to_resume(job.folder.path))
     if heard.signal:
         raise KeyboardInterrupt if heard.signal == signal.SIGINT else SystemExit(exit_status(heard.signal))
     return job.folder.path

@@ -9,11 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
 from rlhp.core.errors import UsageError, describe
+
+if TYPE_CHECKING:
+    from rlhp.core.spec import OwnEnv
 
 # How config.toml names an environment or a teacher that was given as a callable.
 FROM_PYTHON = "python:"
@@ -76,11 +79,12 @@ def not_given(name: str, argument: str) -> UsageError:
 
 @dataclass(frozen=True)
 class Supplied:
-    """What was given from Python, where settings can only name it."""
+    """What was given from Python, where settings can only name it. own: is stepped by the user's own learner."""
 
     env: Callable[..., Any] | None = None
     teacher: Callable[..., Any] | None = None
     start_policy: Any = None
+    own: "OwnEnv | None" = None
 
 
 NOTHING = Supplied()

@@ -156,3 +156,12 @@ class EnvSpec:
             "observation_parts": self.observations.structure,
             "action_groups": list(self.actions.groups) if self.n_actions and self.actions.shape else None,
         }
+
+
+@dataclass(frozen=True)
+class OwnEnv:
+    """One that the user's own learner steps. replays: rlhp can make its episodes again. draws: it renders frames."""
+
+    spec: EnvSpec
+    replays: bool
+    draws: bool

@@ -51,6 +51,15 @@ class VectorFollower:
             outcomes[ended] = layout.encode([info["final_obs"][i] for i in np.flatnonzero(ended)])
         return returned, VectorStep(before, encoded, outcomes, np.array(terminated, bool), ended, is_real)
 
+    def reseed(self, which: np.ndarray, seeds: Any, info: dict[str, Any]) -> Any:
+        """Begins again the episodes that just began with no seed. Returns the observations, and mends `info`."""
+        observations, fresh = self._env.unwrapped.reset(seed=seeds, options={"reset_mask": which})
+        self.seen = self._spec.observations.encode_batch(observations)
+        for name, values in fresh.items():
+            if isinstance(values, np.ndarray) and name in info:
+                info[name][which] = values[which]
+        return observations
+
 
 def with_true_rewards(info: dict[str, Any], rewards: np.ndarray) -> dict[str, Any]:
     return {**info, "true_reward": rewards, "_true_reward": np.ones(len(rewards), bool)}

@@ -14,6 +14,12 @@ def plain_info(info: Mapping[Any, Any]) -> dict[Any, Any]:
     return {name: kept for name, value in info.items() if (kept := _plain(value)) is not _LEFT_OUT}
 
 
+def info_of(infos: Mapping[Any, Any], i: int) -> dict[Any, Any]:
+    """`plain_info` for one environment of a vector, whose `_name` says which of them have `name`."""
+    own = {name: values for name, values in infos.items() if f"_{name}" in infos and infos[f"_{name}"][i]}
+    return plain_info({name: info_of(v, i) if isinstance(v, Mapping) else v[i] for name, v in own.items()})
+
+
 def _plain(value: Any) -> Any:
     if value is None or isinstance(value, int | float | str | np.generic):
         return value

@@ -32,8 +32,13 @@ class PairSupply:
         rng: np.random.Generator,
         scored: bool,
         capture: Capture = Capture.REPLAY,
+        is_thrifty: bool = False,
     ) -> None:
-        """`scored` says whether there is a reward component to score samples."""
+        """`scored` says whether there is a reward component to score samples.
+
+        is_thrifty: the steps that make new segments count against the run's, so it asks for few.
+        """
+        self._growth = 1 if is_thrifty else _RENEWAL_GROWTH
         self._spec = spec
         self._labels = labels
         self._selection = selection
@@ -70,7 +75,7 @@ class PairSupply:
     @property
     def _most_at_once(self) -> int:
         """Slow environments begin with a small pool, and a person must not wait long for its renewal either."""
-        most = min(self._labels.max_segs, _RENEWAL_GROWTH * self._labels.min_segments_to_test)
+        most = min(self._labels.max_segs, self._growth * self._labels.min_segments_to_test)
         return min(most, _DRAWN_SEGMENTS_AT_ONCE) if cameras(self._spec, self.capture) else most
 
     def add(self, experience: Experience) -> None:

@@ -132,7 +132,7 @@ def choose_gpu(settings: Settings) -> str | None:
 def choose_ui(mode: Mode, settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:
     if not (mode.asks_labels and wants_labels) or settings.teacher.name:
         return None
-    if settings.person.ui == "web":
+    if settings.person.ui == "web" or (settings.person.ui == "auto" and machine.is_notebook()):
         return "web"
     problem = window_problem()
     if problem and settings.person.ui == "window":

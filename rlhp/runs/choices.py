@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec
 
 
-def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES) -> str:
+def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES, has_own_learner: bool = False) -> str:
     layout, actions = spec.observations, spec.actions
     seen = [f"pictures of {'×'.join(map(str, picture.shape))}" for picture in layout.pictures]
     seen += [f"{layout.n_numbers:,} number{'s' * (layout.n_numbers != 1)}"] * bool(layout.numbers)
@@ -20,7 +20,9 @@ def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES) 
     acts += " with masks" * spec.traits.masked
     acts += f", each repeated {repeat} times" if (repeat := spec.recipe.action_repeat) > 1 else ""
     parts = [f"sees {' and '.join(seen)}, has {acts}"]
-    if mode.trains_policy:
+    if has_own_learner:
+        parts.append(f"{settings.training.total_steps:,} steps of your learner, γ {settings.learner.gamma:g}")
+    elif mode.trains_policy:
         cut = (
             f", episodes cut at {settings.acting.train_episode_steps:,}" if settings.acting.train_episode_steps else ""
         )

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from rlhp.runtime.messages import Failure, Role
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.events import Listener
+
+_FRAME_HEIGHT = 720
 
 
 def run_job(job: Job, terminal: Terminal, started: float) -> int:
@@ -42,22 +45,32 @@ def run_job(job: Job, terminal: Terminal, started: float) -> int:
 def run_shown(
     job: Job, terminal: Terminal, heard: signals.Heard, started: float, listener: Listener | None = None
 ) -> tuple[Outcome, dict[str, Any]]:
+    with introduced(job, terminal), terminal.progress():
+        return execute(job, terminal, heard, started, listener)
+
+
+@contextlib.contextmanager
+def introduced(job: Job, terminal: Terminal) -> Iterator[None]:
+    """Says what is about to run, and serves TensorBoard for as long."""
     with contextlib.ExitStack() as stack:
         say(_introduction(job))
         if job.site:
-            offer_link("Label here", job.site.link)
+            offer_link("Label here", job.site.link, job.site.framed_link)
         if job.settings.run.tensorboard:
             try:
                 say(f"TensorBoard: {stack.enter_context(tensorboard.serving(job.folder.tensorboard))}")
             except RunError as error:
                 terminal.warn(str(error))
-        with terminal.progress():
-            return execute(job, terminal, heard, started, listener)
+        yield
 
 
-def offer_link(purpose: str, link: str) -> None:
+def offer_link(purpose: str, link: str, framed_link: str | None = None) -> None:
     say(f"{purpose}: {link}")
-    if machine.has_display() or os.environ.get("BROWSER"):  # without, a text browser would take the terminal
+    if framed_link and machine.is_notebook():
+        from IPython.display import IFrame, display
+
+        display(IFrame(framed_link, "100%", _FRAME_HEIGHT, ['title="The labelling page"', 'allow="autoplay"']))
+    elif machine.has_display() or os.environ.get("BROWSER"):  # without, a text browser would take the terminal
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
 
@@ -76,7 +89,10 @@ def _introduction(job: Job) -> str:
         parts.append("your labels" if job.ui else f"the {settings.teacher.source} teacher {settings.teacher.name}")
     device = job.gpu or f"CPU, {machine.cores()} cores, {machine.memory_bytes() / 2**30:.0f} GiB"
     parts += [f"seed {settings.run.seed}", device] + [f"{job.workers} workers"] * (job.workers > 1)
-    lines = f"{job.mode} on {settings.env.id} ({'; '.join(parts)})", choices(settings, job.spec, job.mode)
+    lines = (
+        f"{job.mode} on {settings.env.id} ({'; '.join(parts)})",
+        choices(settings, job.spec, job.mode, job.has_own_learner),
+    )
     return "\n".join([*lines, f"Run folder: {_short(job.folder.path)}"])
 
 

@@ -10,6 +10,7 @@ from rlhp.runs import wiring
 from rlhp.runs.job import Job
 from rlhp.runs.journal import RunJournal, resume_steps
 from rlhp.runs.summary import summarise
+from rlhp.runtime.component import Component
 from rlhp.runtime.lockstep import Lockstep
 from rlhp.runtime.messages import Event, Failure, Role, Status
 from rlhp.runtime.processes import Processes
@@ -23,17 +24,25 @@ _SECONDS_OF_STARTING = 10
 
 
 def execute(
-    job: Job, display: Display, heard: Heard, started: float, listener: Listener | None = None
+    job: Job,
+    display: Display,
+    heard: Heard,
+    started: float,
+    listener: Listener | None = None,
+    guest: Component | None = None,
 ) -> tuple[Outcome, dict[str, Any]]:
-    """The outcome and the summary. `started` is when the command began, on the monotonic clock."""
+    """The outcome and the summary. `started` is when the command began, on the monotonic clock.
+
+    guest: stands for the policy, where the learner is the user's own.
+    """
     # matplotlib takes a second to load. The supervisor is idle in mid-run, and its user waits at both ends.
     loader = threading.Timer(_SECONDS_OF_STARTING, importlib.import_module, [_PLOTS])
-    if not job.settings.run.lockstep:
+    if not (job.settings.run.lockstep or guest):
         loader.start()
     events = EventLog(job.folder.events, listener)
     events.write(Event("phase", {"phase": "starting"}))
     try:
-        outcome = _supervised(job, display, heard, started, events)
+        outcome = _supervised(job, display, heard, started, events, guest)
     finally:
         loader.cancel()
     summary = summarise(job, outcome)
@@ -52,11 +61,15 @@ def execute(
     return outcome, summary
 
 
-def _supervised(job: Job, display: Display, heard: Heard, started: float, events: EventLog) -> Outcome:
+def _supervised(
+    job: Job, display: Display, heard: Heard, started: float, events: EventLog, guest: Component | None
+) -> Outcome:
     run, makers, resume_at = job.settings.run, wiring.makers(job), resume_steps(job.folder, display.warn)
     statuses = {role: Status(role, "starting", count=resume_at["policy"] * (role is Role.POLICY)) for role in makers}
     with closing(RunJournal(job.folder, events, resume_at, started, display.warn)) as journal:
-        runtime = Lockstep(makers, run.profile) if run.lockstep else Processes(makers, run.hang_timeout, run.profile)
+        runtime = (
+            Lockstep(makers, run.profile) if run.lockstep else Processes(makers, run.hang_timeout, run.profile, guest)
+        )
         outcome = supervise(runtime, statuses, display, journal, heard)
         outcome.seconds = journal.seconds
     return outcome

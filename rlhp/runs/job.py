@@ -31,6 +31,7 @@ class Job:
     teacher: bytes | None = None
     gpu: str | None = None
     start_policy: bytes | None = None
+    has_own_learner: bool = False
 
     @property
     def watched(self) -> bool:

@@ -62,11 +62,12 @@ def new_run(
             labels = stack.enter_context(_merged_labels(paths, spec))
         known = labels.counts().labels if labels else 0
         steps = settings.training.total_steps
-        plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, settings.exploration_steps)
+        exploration = settings.learner.sac.exploration_steps if supplied.own else settings.exploration_steps
+        plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, exploration)
         job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])
-        for text in ignored(given, mode, settings, spec, job.ui):
+        for text in ignored(given, mode, settings, spec, job.ui, job.has_own_learner):
             warn(text)
 
         stack.enter_context(folder.creating())
@@ -87,6 +88,7 @@ def new_run(
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
+        environment |= {"own_learner": True} if supplied.own else {}
         folder.complete(mode=mode, command=command, **environment, seconds=0.0)
         yield job
 
@@ -102,9 +104,7 @@ def _choose_path(settings: Settings) -> Path:
         return settings.run.log_dir
     runs = Path("runs").absolute()
     if settings.run.name:
-        if Path(settings.run.name).is_absolute() or ".." in Path(settings.run.name).parts:
-            raise UsageError(f"--run_name {settings.run.name!r} leaves runs/. Use --log_dir for a path.")
-        return runs / settings.run.name
+        return RunFolder.named(settings.run.name).path
     env = settings.env.id.rpartition(":")[2].replace("/", "-")
     name = f"{env}_{time.strftime('%Y%m%d-%H%M%S')}_seed{settings.run.seed}"
     candidates = (runs / (f"{name}_{n}" if n > 1 else name) for n in itertools.count(1))

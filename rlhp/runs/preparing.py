@@ -8,7 +8,7 @@ from rlhp.config.settings import Settings
 from rlhp.core import imports
 from rlhp.core.errors import UsageError
 from rlhp.core.segments import Capture
-from rlhp.core.spec import EnvSpec
+from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs.make import capture_for_clips
 from rlhp.envs.trial import ENOUGH_STEPS
 from rlhp.policy.start import StartPolicy
@@ -36,8 +36,8 @@ def prepare(
     gpu = checks.choose_gpu(settings)
     has_teacher = mode.asks_labels and settings.teacher.is_users_own
     teacher = imports.teacher(str(settings.teacher.chosen), supplied) if has_teacher else None
-    start_policy = None
-    if mode is not Mode.PRETRAIN:
+    start_policy, own = None, supplied.own
+    if mode is not Mode.PRETRAIN and not own:
         if settings.acting.start_policy and folder.policy_checkpoints.newest() is None:
             start_policy = _start_policy(settings, spec, supplied)
         for problem in problems.in_stepping(settings, spec):
@@ -55,7 +55,9 @@ def prepare(
         warn(f"{lack} {'The page shows' if ui == 'web' else 'policy.mp4 will show'} the episodes instead.")
     # A teacher of the user's own may ask for frames too.
     capture = capture_for_clips(spec) if ui or viewer or (teacher and spec.renders) else Capture.REPLAY
-    if ui or viewer:
+    if own:
+        capture = _own_capture(own, bool(ui or viewer), teacher is not None)
+    elif ui or viewer:
         found, capture = problems.in_pictures(spec)
         for problem in found:
             if not problem.handled and ui and wants_labels:
@@ -67,7 +69,25 @@ def prepare(
         warn(f"{spec.id}'s score is not hidden, so the networks can read the true reward off the screen.")
     workers = problems.choose_workers(settings, spec)
     spec = replace(spec, keeps_infos=has_teacher)
-    return Job(mode, settings, spec, folder, ui, site, viewer, capture, workers, teacher, gpu, start_policy)
+    return Job(
+        mode, settings, spec, folder, ui, site, viewer, capture, workers, teacher, gpu, start_policy, own is not None
+    )
+
+
+def _own_capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:
+    """Replays cost the user's learner nothing, so they come first."""
+    if not is_watched:
+        return Capture.FRAMES if has_teacher and own.draws and not own.replays else Capture.REPLAY
+    if own.replays:
+        found, capture = problems.in_pictures(own.spec)
+        if capture is Capture.REPLAY and all(problem.handled for problem in found):
+            return capture
+    if not own.draws:
+        raise UsageError(
+            "rlhp cannot replay this environment's episodes, so it must film them. Make it with "
+            f"render_mode='rgb_array'. {problems.WITHOUT_A_PERSON}"
+        )
+    return Capture.FRAMES
 
 
 def _start_policy(settings: Settings, spec: EnvSpec, supplied: imports.Supplied) -> bytes:

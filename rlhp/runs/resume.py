@@ -34,7 +34,11 @@ def stored_settings(
 ) -> tuple[Settings, EnvSpec]:
     """tries_again: the environment's traits are measured afresh, even if the run has stored them."""
     settings = validate(settings_file.read(folder.config) | dict(given or {}))
-    spec, record = describe(settings.env, supplied.env), folder.record()
+    record = folder.record()
+    if supplied.own:
+        checks.check_spaces(record["spaces"], supplied.own.spec, folder.path)
+        return settings, supplied.own.spec
+    spec = describe(settings.env, supplied.env)
     if settings.env.observe != "state" and not record.get("suite_views"):
         spec = replace(spec, recipe=replace(spec.recipe, has_plain_view=True))
     checks.check_spaces(record["spaces"], spec, folder.path)
@@ -51,6 +55,10 @@ def resumed_run(
     """Holds the folder's lock until the end. Gives None if the run is finished and nothing new is asked."""
     folder = RunFolder.find(path)
     mode = folder.mode
+    if folder.has_own_learner and not supplied.own:
+        raise UsageError(
+            f"The learner of {folder.path} is your own. To go on, give PreferenceReward this log_dir again."
+        )
     with folder.writing(), contextlib.ExitStack() as stack:
         before = validate(settings_file.read(folder.config))
         settings, spec = stored_settings(folder, given, supplied, tries_again=True)

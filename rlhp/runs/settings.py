@@ -73,6 +73,8 @@ def resolve(
 ) -> tuple[Settings, "EnvSpec"]:
     """trial: in place of `tried_out`. loaded_algo: finds the learner of a policy to start from."""
     first = validate(given)  # a typing slip is reported before anything slow is imported
+    if supplied.own:
+        return _for_own_learner(given, first, supplied.own.spec), supplied.own.spec
 
     from rlhp.config import presets
     from rlhp.envs import registry
@@ -104,6 +106,16 @@ def resolve(
     return fitted_to_instances(validate(given, usual), spec), spec
 
 
+def _for_own_learner(given: Mapping[str, Given], first: Settings, spec: "EnvSpec") -> Settings:
+    from rlhp.config import presets
+
+    usual = presets.preset(spec, first.run, None) | {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
+    settings = validate(given, usual)
+    # With a reward or labels to start from, no step need go unpaid.
+    waits = not (settings.reward.load_ckpt_dir or settings.loading.prefs_dirs)
+    return validate(given, usual | presets.for_own_learner(settings.training, settings.labels, waits))
+
+
 def _implied_algo(given: Mapping[str, Given], loaded_algo: str | None) -> str | None:
     """SAC's policy has another shape than the others', and a flag that only they have keeps it from being picked."""
     if loaded_algo in LEARNERS and LEARNERS[loaded_algo].off_policy:
@@ -129,7 +141,14 @@ def fitted_to_instances(settings: Settings, spec: "EnvSpec") -> Settings:
     return settings.with_flat(n_envs=n_envs, steps_per_update=acting.steps_per_update * acting.n_envs // n_envs)
 
 
-def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "EnvSpec", ui: str | None) -> list[str]:
+def ignored(
+    given: Mapping[str, Given],
+    mode: Mode,
+    settings: Settings,
+    spec: "EnvSpec",
+    ui: str | None,
+    has_own_learner: bool = False,
+) -> list[str]:
     """A warning for each setting that was given and will have no effect.
 
     A file's values that equal the preset's are passed over, since a run's config.toml lists them all.
@@ -179,6 +198,8 @@ def ignored(given: Mapping[str, Given], mode: Mode, settings: Settings, spec: "E
     warnings = []
     for name, setting in given.items():
         if not setting.origin.startswith("--") and values[name] == usual[name]:
+            continue
+        if has_own_learner and name == "exploration_steps":
             continue
         if name not in used:
             near = difflib.get_close_matches(name, used, n=1)

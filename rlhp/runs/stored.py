@@ -82,7 +82,7 @@ class StoredRun:
 
     @property
     def has_policy(self) -> bool:
-        return self.folder.policy_checkpoints.newest() is not None
+        return self.folder.policy_checkpoints.newest() is not None and not self.folder.has_own_learner
 
     @property
     def has_ensemble(self) -> bool:

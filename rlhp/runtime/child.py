@@ -91,6 +91,30 @@ def run(role: Role, make: Maker, profile: bool, pipes: dict[Role, Connection]) -
         os._exit(0)  # TensorFlow takes a second to unload, and all is saved
 
 
+class GuestThread(threading.Thread):
+    """Runs a component in the supervisor's own process. To a runtime it looks like a child."""
+
+    fate = "stopped"
+
+    def __init__(self, role: Role, component: Component, pipes: dict[Role, Connection]) -> None:
+        super().__init__(name=role, daemon=True)
+        self._role, self._component, self._pipes = role, component, pipes
+        self._post = _Post(pipes)
+        self._post.started.set()
+        self.start()
+
+    def run(self) -> None:
+        try:
+            _serve(self._component, self._post, [])
+            self._post.send([*self._component.save(), self._component.status()])
+            self._pipes[Role.SUPERVISOR].close()
+        except Exception as error:
+            self._post.send([failure(self._role, error)])
+
+    def kill(self) -> None:
+        self._post.stopping.set()
+
+
 def _serve(component: Component, post: _Post, signals: list[int]) -> None:
     status = component.status()
     sent: Status | None = None

@@ -127,6 +127,10 @@ def has_display() -> bool:
     return "SSH_CONNECTION" not in os.environ
 
 
+def is_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 def be_verbose() -> None:
     """Turns on --debug, here and in every child."""
     os.environ["RLHP_DEBUG"] = "1"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 
 from rlhp.runtime import child, spawning
-from rlhp.runtime.component import Maker
+from rlhp.runtime.component import Component, Maker
 from rlhp.runtime.messages import Failure, Message, Notice, Role, Status, Stop, recipients
 
 _POLL_SECONDS = 0.1
@@ -22,7 +22,7 @@ _LEAST_SECONDS_TO_START = 120  # a first import of TensorFlow from a network dis
 
 @dataclass
 class _Child:
-    process: spawning.Process
+    process: spawning.Process | child.GuestThread
     pipe: Connection
     reader: threading.Thread
     status: Status | None = None
@@ -32,7 +32,10 @@ class _Child:
 class Processes:
     """Pipes, not `multiprocessing` queues: a pipe ends when its writer dies, and leaves nothing behind."""
 
-    def __init__(self, makers: Mapping[Role, Maker], hang_timeout: float, profile: bool) -> None:
+    def __init__(
+        self, makers: Mapping[Role, Maker], hang_timeout: float, profile: bool, guest: Component | None = None
+    ) -> None:
+        """guest: is the policy's component, and stays in this process."""
         self._hang_timeout = hang_timeout
         self._inbox: queue.Queue[tuple[Role, Message]] = queue.Queue(10_000)
         pipes: dict[Role, dict[Role, Connection]] = {role: {} for role in [*makers, Role.SUPERVISOR]}
@@ -40,9 +43,13 @@ class Processes:
             pipes[a][b], pipes[b][a] = multiprocessing.Pipe()
         self._children: dict[Role, _Child] = {}
         for role, make in makers.items():
-            process = spawning.Process(role, child.run, role, make, profile, pipes[role])
-            for pipe in pipes[role].values():
-                pipe.close()
+            process: spawning.Process | child.GuestThread
+            if guest and role is Role.POLICY:
+                process = child.GuestThread(role, guest, pipes[role])
+            else:
+                process = spawning.Process(role, child.run, role, make, profile, pipes[role])
+                for pipe in pipes[role].values():
+                    pipe.close()
             control = pipes[Role.SUPERVISOR][role]
             reader = threading.Thread(target=self._read, args=(role, control), name=f"from {role}", daemon=True)
             reader.start()

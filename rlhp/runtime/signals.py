@@ -19,6 +19,7 @@ _ECHO_SECONDS = 0.1
 class Heard:
     signal: int | None = None
     at: float = 0.0
+    reason: str = "a signal"
 
 
 @contextlib.contextmanager

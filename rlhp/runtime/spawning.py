@@ -16,6 +16,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
@@ -31,6 +32,17 @@ _PROGRAM = (
     f"from {__name__} import spawn_main; spawn_main(*task)"
 )
 _children: set["Process"] = set()
+_options: ContextVar[dict[str, Any] | None] = ContextVar("options", default=None)
+
+
+@contextlib.contextmanager
+def detached(environment: dict[str, str]) -> Iterator[None]:
+    """For a run beside the user's program: a Ctrl-C that is meant for that does not reach this thread's children."""
+    token = _options.set({"env": environment, "start_new_session": True})
+    try:
+        yield
+    finally:
+        _options.reset(token)
 
 
 class Process:
@@ -41,7 +53,9 @@ class Process:
         pickler.dump((target, args))
         command = [sys.executable, "-P", "-c", _PROGRAM, f"rlhp-{name}"]
         with _signals_held():
-            self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=pickler.descriptors)
+            self._popen = subprocess.Popen(
+                command, stdin=subprocess.PIPE, pass_fds=pickler.descriptors, **_options.get() or {}
+            )
         _children.add(self)
         assert self._popen.stdin is not None
         self._lifeline = self._popen.stdin  # the child exits when this closes, as it does with our death

@@ -100,7 +100,7 @@ def supervise(
         while not (outcome.completed or outcome.failure or outcome.stop):
             take(runtime.poll())
             if heard.signal:
-                outcome.stop = StopRequest("a signal", heard.signal)
+                outcome.stop = StopRequest(heard.reason, heard.signal)
             outcome.completed = all(status.done for status in outcome.statuses.values())
             display.show(outcome.statuses, outcome.latest)
             journal.tick()

@@ -51,6 +51,12 @@ class RunFolder:
                 return run
         raise UsageError(f"{path} holds no run: it has no run.json. Give the folder of a run.")
 
+    @classmethod
+    def named(cls, name: str) -> "RunFolder":
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise UsageError(f"--run_name {name!r} leaves runs/. Use --log_dir for a path.")
+        return cls(Path("runs", name).absolute())
+
     @property
     def config(self) -> Path:
         return self.path / "config.toml"
@@ -122,6 +128,11 @@ class RunFolder:
     @property
     def mode(self) -> Mode:
         return Mode(self.record()["mode"])
+
+    @property
+    def has_own_learner(self) -> bool:
+        """Whether `PreferenceReward` made it. Its policy's checkpoints then hold only a count of steps."""
+        return bool(self.record().get("own_learner"))
 
     def open_database(self) -> Database:
         if not self.database.exists():
@@ -209,6 +220,8 @@ def find_checkpoint(path: Path, kind: str, warn: Callable[[str], None]) -> Check
         found = CheckpointFolder(RunFolder.find(path).path / kind).newest(warn)
     if found is None:
         raise UsageError(f"{path} has no {what} checkpoint. Give a run that trained one.")
+    if found.values.get("own_learner"):
+        raise UsageError(f"{path} has no policy, since its learner was your own. It has the labels and the reward.")
     if found.values["kind"] != kind:
         raise UsageError(f"{path} is not a {what} checkpoint. Give the run folder, or one in its {kind}.")
     return found

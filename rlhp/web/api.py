@@ -39,6 +39,7 @@ class RunInfo:
     person: PersonSettings
     metrics: Path
     query_size: int
+    task_reward_weight: float = 0.0
 
 
 class Api:
@@ -89,6 +90,7 @@ class Api:
             "run": run.name,
             "instructions": run.person.instructions,
             "query_size": run.query_size,
+            "task_reward_weight": run.task_reward_weight,
             "fps": run.fps,
             "pause_frames": run.person.n_pause_frames,
         }

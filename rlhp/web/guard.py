@@ -9,15 +9,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rlhp.web.site import framed_path
+
 MAX_BODY_BYTES = 4096
 BODY_TOO_LARGE = f"The body is larger than the limit of {MAX_BODY_BYTES} bytes."
 
 _COOKIE_SECONDS = 30 * 24 * 3600
+_POLICY = "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; base-uri 'none'; form-action 'self'"
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; "
-        "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
-    ),
+    "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -32,6 +32,7 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
         self._token = token
+        self._framed = framed_path(token)
         # Browsers share cookies between ports, so each run needs a name of its own.
         self._cookie = f"rlhp_{hashlib.sha256(token.encode()).hexdigest()[:8]}"
 
@@ -39,6 +40,12 @@ class Guard:
         return hmac.compare_digest(offered.encode(errors="replace"), self._token.encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        folder, inside = scope["path"][: len(self._framed)], scope["path"][len(self._framed) :]
+        if (
+            is_framed := hmac.compare_digest(folder.encode(errors="replace"), self._framed.encode())
+            and inside[:1] == "/"
+        ):
+            scope = {**scope, "path": inside}
         request = Request(scope)
         in_link = self._matches(request.query_params.get("token", ""))
 
@@ -46,13 +53,15 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
+                if is_framed:
+                    headers["Content-Security-Policy"] = _POLICY
                 headers.setdefault("Cache-Control", "no-store")
                 if in_link:
                     value = f"{self._cookie}={quote(self._token, safe='')}"
                     headers.append("Set-Cookie", f"{value}; Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax")
             await send(message)
 
-        await (self._refuse(request, in_link) or self._app)(scope, receive, send_with_headers)
+        await (self._refuse(request, in_link or is_framed) or self._app)(scope, receive, send_with_headers)
 
     def _refuse(self, request: Request, in_link: bool) -> Response | None:
         headers = request.headers

@@ -1,6 +1,7 @@
 """The page's port and token."""
 
 import errno
+import hashlib
 import os
 import re
 import secrets
@@ -21,6 +22,15 @@ class Site:
     listener: socket.socket
     token: str
     link: str
+
+    @property
+    def framed_link(self) -> str:
+        return f"{self.link.partition('/?')[0]}{framed_path(self.token)}/"
+
+
+def framed_path(token: str) -> str:
+    """Under it the page may be framed, as in a notebook. A frame gets no cookie, so the path itself is the secret."""
+    return f"/framed/{hashlib.sha256(f'framed {token}'.encode()).hexdigest()[:40]}"
 
 
 def open_site(host: str, port: int | None, memory: Path | None, warn: Callable[[str], None]) -> Site:

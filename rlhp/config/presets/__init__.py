@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.config.kinds import LEARNERS
-from rlhp.config.policy import ActingSettings
+from rlhp.config.policy import ActingSettings, TrainingSettings
 from rlhp.config.preferences import LabelSettings
 from rlhp.config.presets import learner
 from rlhp.config.run import RunSettings
@@ -18,6 +18,7 @@ _MANY_NUMBERS, _NUMBERS_IN_A_BATCH = 512, 1_000_000
 _LEAST_CLIP_STEPS, _USUAL_CLIP_STEPS, _MOST_CLIP_STEPS = 10, 25, 200
 _LONG_EPISODE_STEPS, _ENDLESS_EPISODE_STEPS = 500, 1000
 _PICTURE_POOL_BYTES, _VECTOR_POOL_BYTES, _POOL_STEPS = 300 << 20, 64 << 20, 60_000
+_UNPAID_SHARE, _LEAST_FIRST_SEGMENTS = 0.05, 16
 _FEW_EPISODES, _USUAL_EPISODES, _EVALUATION_STEPS = 5, 100, 200_000
 
 
@@ -87,6 +88,19 @@ def for_start(acting: ActingSettings, labels: LabelSettings) -> dict[str, Any]:
     """Over the preset, for a run that does not start from nothing."""
     start = _read("start")
     return _combined(start["clone"] if acting.clones else {}, start["dataset"] if labels.dataset else {})
+
+
+def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bool) -> dict[str, Any]:
+    """Over the preset. Every step of such a learner counts, so the first labels are on fewer segments.
+
+    waits: it has no reward until those labels are in.
+    """
+    values, length = _read("start")["own_learner"], labels.segment_length
+    segments = min(
+        max(int(_UNPAID_SHARE * training.total_steps / length), _LEAST_FIRST_SEGMENTS), labels.min_segments_to_test
+    )
+    unpaid = min(segments * length, training.total_steps // 2) * waits
+    return dict(values) | {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}
 
 
 def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, Any]:

@@ -30,7 +30,14 @@ def preference_component(job: Job) -> Together:
     progress = Progress(n_prefs=Plan.stored(database).n_prefs)
     queue = QueryQueue(database, progress, settings.web.user_response_timeout, reopened=asks_people)
     supply = PairSupply(
-        job.spec, settings.labels, settings.selection, database, rng, job.mode.trains_reward, job.capture
+        job.spec,
+        settings.labels,
+        settings.selection,
+        database,
+        rng,
+        job.mode.trains_reward,
+        job.capture,
+        job.has_own_learner,
     )
     has_ensemble = job.mode.trains_reward and settings.reward.load_ckpt_dir is not None
     pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble)

@@ -42,7 +42,7 @@ def reward_component(job: Job) -> RewardComponent:
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
         may_restart=settings.schedule.rescue and not settings.acting.starts_skilled,
-        watches_stalls=not sees_task,
+        watches_stalls=not (sees_task or job.has_own_learner),
     )
 
 

@@ -14,6 +14,12 @@ def web_server(
     assert job.site is not None
     folder, settings = job.folder, job.settings
     run = RunInfo(
-        folder.path.name, job.spec.id, job.spec.fps, settings.person, folder.metrics, settings.selection.query_size
+        folder.path.name,
+        job.spec.id,
+        job.spec.fps,
+        settings.person,
+        folder.metrics,
+        settings.selection.query_size,
+        settings.task_reward_weight(job.mode),
     )
     return WebServer(job.site, run, queue, renderer, episodes, read_only)

@@ -58,6 +58,9 @@ export function setUpLive() {
     drawMeter("labels", status.labels, status.n_prefs, loaded);
     drawMeter("steps", status.steps, status.total_steps, " steps");
     drawResult(status);
+    const mixed = status.task_reward_weight > 0;
+    setText($("#true-return h2"), mixed ? `Task return (weight ${status.task_reward_weight})` : "True return");
+    setText($("#predicted-return h2"), mixed ? "Return from your labels" : "Predicted return");
     if (!live) return;
     drawPredictions(live);
     // An environment with no reward of its own logs none.

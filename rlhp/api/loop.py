@@ -1,0 +1,146 @@
+"""What `PreferenceReward` does with each step of a user's own learner: waits, pays, and records."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp.api.background import Background
+from rlhp.api.running import given_settings
+from rlhp.core.checkpoint import part
+from rlhp.core.errors import RunError, UsageError
+from rlhp.core.imports import Supplied
+from rlhp.core.segments import Capture, Frames
+from rlhp.core.spec import EnvSpec, OwnEnv
+from rlhp.envs.own import describe_own
+from rlhp.envs.recorder import EPISODE_SECONDS
+from rlhp.envs.track import Taken, Track
+from rlhp.runs import own_learner
+from rlhp.runs.job import Job
+from rlhp.runs.paying import Payer, new_reward_model
+from rlhp.runs.settings import validate
+from rlhp.runs.terminal import say
+from rlhp.runtime.messages import Role, Weights
+from rlhp.storage import settings_file
+
+_WAKING_SECONDS, _SECONDS_TO_MENTION, _SECONDS_TO_REMIND = 0.2, 2, 60
+_FILMED_CLIPS, _ONE_FILMED_IN = 2, 5  # drawing is slow, so only some stretches are filmed
+
+
+class Loop:
+    """version: of the ensemble that pays; 0 until the first, while every step pays 0."""
+
+    def __init__(self, env: Any, n_envs: int, total_steps: int, settings: dict[str, Any]) -> None:
+        if isinstance(total_steps, bool) or not (isinstance(total_steps, Real) and 1 <= float(total_steps) <= 1e12):
+            raise UsageError(f"total_steps cannot be {total_steps!r}: it is how many steps your learner will take.")
+        callback, config, teacher = (
+            settings.pop("callback", None),
+            settings.pop("config", None),
+            settings.get("teacher"),
+        )
+        given = (settings_file.read(Path(config).expanduser()) if config else {}) | given_settings(settings)
+        own_learner.check_given(given)
+        self.own: OwnEnv = describe_own(env, validate(given).env)
+        supplied = Supplied(teacher=teacher if callable(teacher) else None, own=self.own)
+        self._run: Background = Background(
+            lambda warn: own_learner.opened(given, int(total_steps), warn, supplied), callback
+        )
+        job = self._run.job
+        self.job: Job = job
+        self.spec: EnvSpec = job.spec
+        self._length: int = job.settings.labels.segment_length
+        self.payer: Payer = Payer(job.spec, None, job.settings.learner.gamma)
+        self.version: int = 0
+        self._weights: Weights | None = None
+        self._has_said_stop: bool = False
+        self._is_closed: bool = False
+        self._rounds: int = 0
+        shown = math.ceil(EPISODE_SECONDS * job.spec.fps) * job.watched
+        self.tracks: list[Track] = [Track(i, self._length, shown * (i == 0)) for i in range(n_envs)]
+        self._run.start(self._make_guest)
+
+    def _make_guest(self) -> Any:
+        self._guest = own_learner.guest_of(self.job)
+        if stored := self.job.folder.reward_checkpoints.newest():
+            self._load(stored.values.get("progress", {}).get("version", 1), part("model", stored.arrays))
+        return self._guest
+
+    def _load(self, version: int, arrays: dict[str, np.ndarray]) -> None:
+        if version > self.version:
+            model = self.payer.model or new_reward_model(self.spec, self.job.settings)
+            model.load(arrays)
+            self.payer.model, self.version = model, version
+
+    def before_step(self) -> bool:
+        """Waits while labels are due, and takes up the newest ensemble. Returns whether to draw the step's frames."""
+        guest = self._guest
+        if self._run.is_over or not guest.may_go_on:
+            self._wait()
+        if (weights := guest.weights) is not self._weights:
+            assert weights is not None and weights.arrays is not None
+            self._weights = weights
+            self._load(weights.version, weights.arrays)
+        self._rounds += 1
+        if guest.capture is not Capture.FRAMES or self._run.is_over:
+            return False
+        if not self.own.draws:
+            raise RunError(f"Replays of {self.spec.id} differ from its episodes. Make it with render_mode='rgb_array'.")
+        return guest.owes_segments or self._rounds // (_FILMED_CLIPS * self._length) % _ONE_FILMED_IN == 0
+
+    def _wait(self) -> None:
+        mention_at = time.monotonic() + _SECONDS_TO_MENTION
+        while not (self._guest.may_go_on or self._run.is_over):
+            self._guest.wait(_WAKING_SECONDS)
+            if time.monotonic() > mention_at:
+                mention_at = time.monotonic() + _SECONDS_TO_REMIND
+                say(f"rlhp: your learner waits at step {self._guest.steps:,}, {self._reason()}", error=True)
+        if self._run.is_over and not (self._has_said_stop or self._is_closed):
+            self._has_said_stop = True
+            self._run.wait(self._how_to_resume)
+            self._run.display.warn("The run has stopped, so its last reward is paid from here on.")
+
+    def _reason(self) -> str:
+        labels, site = self._run.display.statuses.get(Role.PREFERENCES), self.job.site
+        if self._run.status == "paused":
+            return "because the run is paused."
+        if labels is None or not (self.job.ui or labels.activity == "waits for the teacher"):
+            return "for the ensemble."
+        where = f" Label here: {site.link}" if site else " Label in the window." if self.job.ui else ""
+        return f"for labels. {labels.count:,} of {labels.total or self.job.settings.labels.n_prefs:,} are in.{where}"
+
+    def record(self, number: int, step: Taken, paid: float, terminated: bool, ended: bool) -> None:
+        if self._run.is_over:
+            return
+        guest, track = self._guest, self.tracks[number]
+        guest.steps += 1
+        if recording := track.add(step, paid, terminated, ended):
+            is_seen = self.job.watched or guest.capture is Capture.FRAMES
+            if isinstance(recording.footage, Frames) or (
+                guest.capture is Capture.REPLAY and (recording.footage or not is_seen)
+            ):
+                guest.add_segment(recording, guest.capture)
+        if ended:
+            guest.add_episode(track.true_return, track.paid, track.steps, track.episode)
+            track.begin(None)
+
+    @property
+    def _how_to_resume(self) -> str:
+        return f"To continue, give PreferenceReward log_dir={str(self.job.folder.path)!r} again."
+
+    def close(self, close_env: Callable[[], None]) -> None:
+        was_closed, self._is_closed = self._is_closed, True
+        try:
+            if not (was_closed or self._has_said_stop):
+                self._guest.leave()
+                self._run.wait(self._how_to_resume)
+        finally:
+            close_env()
+
+
+def deflated(frame: np.ndarray) -> Frames:
+    return Frames(frame.shape, (zlib.compress(frame.tobytes(), 1),))
