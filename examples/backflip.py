@@ -14,7 +14,8 @@ import numpy as np
 import rlhp
 
 HEIGHT, SPIN = 0, 7  # of the torso, in an observation; a backward turn has a negative spin
-TURNS_PER_SPIN = 0.008 / (2 * np.pi)  # in one step
+REPEAT = 4  # its own steps are so short that random ones only tremble
+TURNS_PER_SPIN = REPEAT * 0.008 / (2 * np.pi)  # in one step
 
 
 def make_flipper(**options: Any) -> gym.Env[Any, Any]:
@@ -36,7 +37,9 @@ def turns(observations: np.ndarray) -> float:
 
 
 def judge(left: Any, right: Any) -> str:
-    return "left" if turns(left.observations) > turns(right.observations) else "right"
+    """Likes turning backwards, and being up in the air more than lying down."""
+    a, b = (turns(side.observations) + side.observations[:, HEIGHT].mean() / 2 for side in (left, right))
+    return "left" if a > b else "right"
 
 
 def main() -> None:
@@ -46,16 +49,20 @@ def main() -> None:
     parser.add_argument("--short", action="store_true", help="only show that it runs")
     options = parser.parse_args()
 
-    settings: dict[str, Any] = {"n_prefs": 300, "million_timesteps": 1, "train_episode_steps": 500, "eval_episodes": 5}
-    settings |= {"gae_lambda": 0.95, "reward_changes": False, "lockstep": True}  # in lockstep, a seed repeats
-    settings |= {"initial_log_std": 0, "ent_coef": 0.01}  # or it soon settles for lying on its back
+    settings: dict[str, Any] = {
+        "n_prefs": 200,
+        "million_timesteps": 0.06,
+        "train_episode_steps": 125,
+        "eval_episodes": 5,
+    }
     settings = {"test_mode": True} if options.short else settings
+    settings |= {"algo": "sac", "action_repeat": REPEAT, "lockstep": True}  # in lockstep, a seed repeats
     run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 
     env = run.make_env()
     for seed in range(5):
         seen = [env.reset(seed=seed)[0]]
-        for _ in range(1000):
+        for _ in range(1000 // REPEAT):
             seen.append(env.step(run.policy(seen[-1]))[0])
         episode = np.array(seen)
         print(

@@ -21,6 +21,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 # As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
 # then show that such an answer was a slip.
 _LEAST_NOISE = 0.15
+_CHECK_SHARE = 0.5
 _MOST_CANDIDATES = 20_000
 
 
@@ -108,6 +109,12 @@ class Selector:
         gains, asked = information(self._returns, left, right, self._labeller), self._scores.asked
         return (gains * answerable(self._returns.mean(0), left, right, asked) if asked else gains).clip(1e-9)
 
+    def _clearness(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """From 0 to 1, how surely a careful answer can be foreseen. Only such pairs show who is careless."""
+        assert self._returns is not None
+        chances = self._labeller.probabilities(self._returns[:, left] - self._returns[:, right]).mean(1)
+        return np.asarray(np.abs(chances[0] - chances[2]))
+
     def pairs(self, count: int, is_new: Callable[[Pair], bool]) -> list[Pair]:
         """Up to `count` new ones, with sides at random; fewer only if no more exist."""
         settings, worth, pairs = self._settings, self._worth, list[Pair]()
@@ -118,6 +125,8 @@ class Selector:
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():
             best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * worth[left] * worth[right] - (gains == 0))
+            if self._scores.checks and self._rng.random() < _CHECK_SHARE:
+                best = np.argmax(self._clearness(left, right) * worth[left] * worth[right] - (gains == 0))
             pair = int(left[best]), int(right[best])
             gains[np.isin(left, pair) & np.isin(right, pair)] = 0
             if pair[0] != pair[1] and is_new(pair):

@@ -1,6 +1,7 @@
 """The reward component: follows the database, and passes the policy its weights and clearance."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 
 from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import Checkpoint
@@ -116,7 +117,9 @@ class RewardComponent:
         if sample and training.counters.version:
             segments, draws = [*sample.segments, *sample.earlier], self._settings.n_draws
             labeller = training.present_labeller
-            self._outbox.append(scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng))
+            scored = scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng)
+            labellers = [example.labeller for example in training.dataset.examples if example.is_headline]
+            self._outbox.append(replace(scored, checks=training.verdict.doubts_someone(labellers)))
         elif sample:
             self._outbox.append(Scores(None))
 

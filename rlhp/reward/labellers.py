@@ -1,12 +1,13 @@
 """Learns each labeller's `AnswerModel`, from predictions that were made without the label in question."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from statistics import fmean
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from rlhp.core.answer_model import AnswerModel
 
@@ -17,7 +18,8 @@ _NOISES, _MARGINS, _RATIOS = np.geomspace(0.004, 3, 24), np.geomspace(0.03, 8, 1
 _RANDOM_SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 0.8, 0.95])
 _USUAL = AnswerModel(noise=0.3, margin=0.4, random_share=0.04)
 _MISFITS, _USUAL_MISFIT = np.geomspace(0.01, 2, 12), 0.1
-_CARELESS_SHARE, _CARELESS_PRIOR = 0.5, 0.05
+_CARELESS_SHARE, _CARELESS_PRIOR = 0.5, 0.15
+_DOUBTFUL_SHARES, _LABELS_TO_CHECK, _LATELY = (0.08, 0.7), range(5, 60), 30
 _SOME_EVIDENCE = 3.0
 
 
@@ -56,6 +58,13 @@ class Verdict:
         """Those whose answers are mostly random, where someone else's have shown a reward."""
         names = [name for name, model in self.models.items() if model.random_share > _CARELESS_SHARE]
         return names if len(names) < len(self.models) and self.evidence > _SOME_EVIDENCE else []
+
+    def doubts_someone(self, labellers: Sequence[str]) -> bool:
+        """Whether one of several who now label may be careless, and may not. labellers: of each label, in order."""
+        counts, (least, most) = Counter(labellers), _DOUBTFUL_SHARES
+        present = [name for name in self.models.keys() & labellers[-_LATELY:] if counts[name] in _LABELS_TO_CHECK]
+        is_doubted = any(least < self.models[name].random_share < most for name in present)
+        return is_doubted and len(self.models) > 1 and self.evidence > _SOME_EVIDENCE
 
     def trust(self, labellers: np.ndarray) -> np.ndarray:
         """[label]: how much each counts in a loss, beside one from the most careful labeller."""
@@ -154,10 +163,12 @@ class Labellers:
 
         # With nobody to compare them with, one labeller's random answers cannot be told from a reward not yet found.
         prior = _log_normal(_RANDOM_SHARES, _USUAL.random_share, 1)
-        if not is_alone:
-            prior = np.where(_RANDOM_SHARES[:, None] > _CARELESS_SHARE, np.log(_CARELESS_PRIOR), prior)
         shares = evidence(self._noise[who], self._margin[who], _RANDOM_SHARES[:, None])
-        self._random_share = _weighed(_RANDOM_SHARES, shares + prior)
+        if is_alone:
+            self._random_share = _weighed(_RANDOM_SHARES, shares + prior)
+        else:  # careful or careless: between two such peaks, only the plain mean is the chance of a random answer
+            prior = np.where(_RANDOM_SHARES[:, None] > _CARELESS_SHARE, np.log(_CARELESS_PRIOR), prior)
+            self._random_share = _RANDOM_SHARES @ softmax(shares + prior, 0)
         doubt = np.median(variance + (self._misfit * self._sizes) ** 2) / _PROBIT**2
         self.unit = float(np.sqrt(typical.noise**2 + doubt))
         self._evidence = float((of_margin(self._margin[who]) - self._totals(np.log(self._by_chance))).sum())

@@ -53,7 +53,7 @@ def test_backflip(tmp_path):
     assert "backward turns" in rlhp(tmp_path, "--short", script="examples/backflip.py")
     assert {(label.labeller, label.source) for label in labels(tmp_path)} == {("python:judge", "synthetic")}
     frames = mp4.decode((tmp_path / "policy.mp4").read_bytes())
-    assert len(frames) == 1000 and frames[0].std() > 20 and np.abs(frames[0].astype(int) - frames[-1]).max() > 50
+    assert len(frames) == 250 and frames[0].std() > 20 and np.abs(frames[0].astype(int) - frames[-1]).max() > 50
 
 
 @pytest.mark.parametrize(("teacher", "sign"), [("oracle", 1), ("inverted", -1)])
