@@ -1,14 +1,21 @@
-"""Commands that look at a stored run: `evaluate`, `export_policy`, `audit` and `show_prefs`."""
+"""Commands that look at a stored run: `evaluate`, `export_policy`, `export_reward`, `audit` and `show_prefs`."""
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import time
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rlhp.cli.flags import first_seed
+from rlhp.core.errors import StorageError, UsageError
 from rlhp.runs.terminal import Terminal, say
 from rlhp.runtime import machine
+
+if TYPE_CHECKING:
+    from rlhp.exchange.onnx_model import Model
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
@@ -47,13 +54,58 @@ def export_policy(arguments: argparse.Namespace) -> int:
     from rlhp.runs.stored import StoredRun
     from rlhp.storage.files import empty_folder
 
+    as_onnx = _wants_onnx(arguments.target)
     policy = StoredRun(arguments.run, Terminal().warn, arguments.supplied).policy
-    folder = empty_folder(arguments.folder, unless="saved_model.pb")
-    from rlhp.exchange.saved_model import export
-
     with machine.muted_stderr():
-        export(policy, folder)
-    say(f"Wrote {arguments.folder}. With TensorFlow alone: actions = tf.saved_model.load(folder)(observations)")
+        if as_onnx:
+            from rlhp.exchange import onnx_model
+
+            return _write_onnx(onnx_model.of_policy(policy), arguments.target)
+        from rlhp.exchange import saved_model
+
+        saved_model.export(policy, empty_folder(arguments.target, unless="saved_model.pb"))
+    say(f"Wrote {arguments.target}. With TensorFlow alone: actions = tf.saved_model.load(folder)(observations)")
+    return 0
+
+
+def export_reward(arguments: argparse.Namespace) -> int:
+    from rlhp.runs.stored import StoredRun
+    from rlhp.storage.files import empty_folder
+
+    as_onnx = _wants_onnx(arguments.target)
+    ensemble = StoredRun(arguments.run, Terminal().warn, arguments.supplied).ensemble
+    with machine.muted_stderr():
+        if as_onnx:
+            from rlhp.exchange import onnx_model
+
+            return _write_onnx(onnx_model.of_reward(ensemble), arguments.target)
+        from rlhp.exchange import saved_model
+
+        saved_model.export_reward(ensemble, empty_folder(arguments.target, unless="saved_model.pb"))
+    call = "tf.saved_model.load(folder)(observations, actions, next_observations)"
+    say(f"Wrote {arguments.target}. With TensorFlow alone: rewards = {call}")
+    return 0
+
+
+def _wants_onnx(target: Path) -> bool:
+    """A missing extra is named before the slow imports."""
+    from rlhp.envs.suites.base import install_extra
+
+    if not target.name.lower().endswith(".onnx"):
+        return False
+    if not all(map(importlib.util.find_spec, ("onnx", "tf2onnx"))):
+        raise UsageError(f"Writing {target} needs {install_extra('onnx')}")
+    return True
+
+
+def _write_onnx(model: "Model", target: Path) -> int:
+    from rlhp.storage.files import write_atomically
+
+    try:
+        write_atomically(target.expanduser(), model.data)
+    except StorageError as error:
+        raise UsageError(f"{error} Choose another file.") from None
+    say(f"Wrote {target}, for onnxruntime. {model.description}")
     return 0
 
 

@@ -158,8 +158,14 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     _add_factory(parser)
     _add_settings(parser, [*_MAKING, "segment_length", "debug"])
 
-    parser = add_for_run("export_policy", "write the policy as a SavedModel", inspection.export_policy, ["debug"])
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder")
+    for name, what, command in (
+        ("export_policy", "the policy", inspection.export_policy),
+        ("export_reward", "the learned reward", inspection.export_reward),
+    ):
+        parser = add_for_run(name, f"write {what} as an ONNX model or a SavedModel", command, ["debug"])
+        parser.add_argument(
+            "target", type=Path, metavar="FILE.onnx|DIR", help="any other name is a SavedModel's folder"
+        )
 
     parser = add_for_run("audit", "say whether the learned reward can be trusted", inspection.audit, ["debug"])
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")

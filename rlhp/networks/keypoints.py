@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.networks.backend import keras, tf
+from rlhp.networks.portable import is_portable
 
 _CELL = 4
 _FILTERS = 8
@@ -38,9 +39,24 @@ class Keypoints(keras.layers.Layer):
         )
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        n = tf.shape(images)[0]
-        channels, rows, columns = images.shape[1], images.shape[2] // _CELL, images.shape[3] // _CELL
-        (image, row, column), pixels = _lit_cells(images[:, :, : rows * _CELL, : columns * _CELL])
+        rows, columns = images.shape[2] // _CELL, images.shape[3] // _CELL
+        moments = self._dense_moments if is_portable() else self._sparse_moments
+        sums = moments(images[:, :, : rows * _CELL, : columns * _CELL], rows, columns)
+        return self._spread * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
+
+    def _dense_moments(self, images: tf.Tensor, rows: int, columns: int) -> tf.Tensor:
+        """[n, 3, filter]: the sums of mass × y, of mass × x and of mass."""
+        pixels = tf.transpose(tf.cast(images, tf.float32) * (1 / 255), [0, 2, 3, 1])
+        padded = tf.pad(pixels, [[0, 0], [_CELL, _CELL], [_CELL, _CELL], [0, 0]])
+        mass = tf.nn.relu(tf.nn.conv2d(padded, self.filters, _CELL, "VALID"))
+        y, x = np.meshgrid(np.linspace(-1, 1, rows + 1), np.linspace(-1, 1, columns + 1), indexing="ij")
+        places = np.stack([y, x, np.ones_like(x)]).reshape(3, -1).astype(np.float32)
+        return tf.matmul(places, tf.reshape(mass, [-1, x.size, _FILTERS]))
+
+    def _sparse_moments(self, images: tf.Tensor, rows: int, columns: int) -> tf.Tensor:
+        """The same, from the cells that hold any light."""
+        n, channels = tf.shape(images)[0], images.shape[1]
+        (image, row, column), pixels = _lit_cells(images)
 
         # A cell lies in four windows, under a different quarter of the filters in each.
         quarters = tf.transpose(tf.reshape(self.filters, [2, _CELL, 2, _CELL, channels, _FILTERS]), [4, 1, 3, 0, 2, 5])
@@ -53,8 +69,7 @@ class Keypoints(keras.layers.Layer):
         y = tf.cast(windows % area // width, tf.float32) * (2 / rows) - 1
         x = tf.cast(windows % width, tf.float32) * (2 / columns) - 1
         moments = tf.stack([y, x, tf.ones_like(x)], 1)[:, :, None] * mass[:, None]
-        sums = tf.math.unsorted_segment_sum(moments, windows // area, n)
-        return self._spread * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
+        return tf.math.unsorted_segment_sum(moments, windows // area, n)
 
 
 def _lit_cells(images: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:

@@ -1,8 +1,29 @@
 """The layer for observations that hold several pictures, or pictures beside numbers."""
 
+import numpy as np
+
 from rlhp.core.spaces import Observations
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.layers import HIDDEN
+from rlhp.networks.moments import LIMIT
+from rlhp.networks.portable import is_portable
+
+# In portable form a number's bytes are four digits in base 256, of its distance from −LIMIT. They hold it to 1e-8.
+_PLACES = 2.0 ** np.ceil(np.log2(2 * LIMIT + 1)) / 256.0 ** np.arange(1, 5)
+
+
+def as_bytes(numbers: tf.Tensor) -> tf.Tensor:
+    """Standardised float32 [n, number] to uint8 [n, number, 4], as `Parts` reads them."""
+    if not is_portable():
+        return tf.bitcast(numbers, tf.uint8)
+    units = tf.floor((tf.cast(numbers, tf.float64)[..., None] + LIMIT) / _PLACES)
+    return tf.cast(units - 256 * tf.floor(units / 256), tf.uint8)
+
+
+def _as_numbers(data: tf.Tensor) -> tf.Tensor:
+    if not is_portable():
+        return tf.bitcast(data, tf.float32)
+    return tf.cast(tf.reduce_sum(tf.cast(data, tf.float64) * _PLACES, 2) - LIMIT, tf.float32)
 
 
 class Parts(keras.layers.Layer):
@@ -22,6 +43,6 @@ class Parts(keras.layers.Layer):
         numbers, *pixels = tf.split(packed, layout.byte_counts, 1)
         parts = [tf.reshape(some, [-1, *picture.shape]) for some, picture in zip(pixels, layout.pictures, strict=True)]
         if layout.numbers:  # scaled, so that even one number moves its layer as much as a picture moves its own
-            vector = tf.bitcast(tf.reshape(numbers, [-1, layout.n_numbers, 4]), tf.float32)
+            vector = _as_numbers(tf.reshape(numbers, [-1, layout.n_numbers, 4]))
             parts.append(vector * max(1, HIDDEN / layout.n_numbers) ** 0.5)
         return tf.concat([branch(part, training=training) for branch, part in zip(self.layers, parts, strict=True)], 1)

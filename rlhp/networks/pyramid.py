@@ -3,9 +3,11 @@
 import numpy as np
 
 from rlhp.networks.backend import keras, tf
+from rlhp.networks.portable import is_portable
 
 _CELL = 4
 _CONTRAST = 128  # the summed difference in shade that counts as 1
+_FAR = (np.arange(_CELL, dtype=np.float32) + 0.5) / _CELL  # each pixel's share in its cell's far corner
 _COARSE_GRIDS = ((8, 8), (3, 4))  # rows and columns; what is learned in one place then carries over to others
 
 
@@ -17,7 +19,8 @@ class Pyramid(keras.layers.Layer):
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         frames = images.shape[1]
-        fine = tf.tanh(fine_grid(tf.reshape(images, [-1, *images.shape[2:]])))
+        pictures = tf.reshape(images, [-1, *images.shape[2:]])
+        fine = tf.tanh(_dense_fine_grid(pictures) if is_portable() else fine_grid(pictures))
         _, rows, columns = fine.shape
         grids = [fine]
         for height, width in [*_COARSE_GRIDS, (2, columns), (rows, 2)]:
@@ -51,8 +54,21 @@ def fine_grid(pictures: tf.Tensor) -> tf.Tensor:
 
     pixels = shades(tf.gather(tf.reshape(words, [-1]), lines * columns + column[:, None]))
     contrasts = tf.abs(pixels - shades(tf.gather(background, lines))) / _CONTRAST
-    far = (np.arange(_CELL, dtype=np.float32) + 0.5) / _CELL
-    shares = np.kron(*[np.stack([1 - far, far], 1)] * 2)  # [pixel, corner]
+    shares = np.kron(*[np.stack([1 - _FAR, _FAR], 1)] * 2)  # [pixel, corner]
     corners = ((band + band // rows) * (columns + 1) + column)[:, None] + [0, 1, columns + 1, columns + 2]
     size = tf.shape(pictures)[0] * (rows + 1) * (columns + 1)
     return tf.reshape(tf.math.unsorted_segment_sum(contrasts @ shares, corners, size), [-1, rows + 1, columns + 1])
+
+
+def _dense_fine_grid(pictures: tf.Tensor) -> tf.Tensor:
+    """`fine_grid`, from every pixel."""
+    rows, columns = pictures.shape[1] // _CELL, pictures.shape[2] // _CELL
+    cropped = tf.cast(pictures, tf.float32)[:, : rows * _CELL, : columns * _CELL]
+    lines = tf.reshape(cropped, [-1, columns, _CELL])
+    first, middle, last = (lines[:, i : i + 1] for i in (0, columns // 2, columns - 1))
+    background = tf.where(tf.reduce_max(tf.abs(first - middle), 2, keepdims=True) > 0, last, first)
+    contrasts = tf.reshape(tf.abs(lines - background) / _CONTRAST, [-1, rows * _CELL, columns * _CELL, 1])
+    padded = tf.pad(contrasts, [[0, 0], [_CELL, _CELL], [_CELL, _CELL], [0, 0]])
+    tent = np.concatenate([_FAR, 1 - _FAR])
+    nodes = tf.nn.conv2d(padded, np.outer(tent, tent)[..., None, None], _CELL, "VALID")
+    return tf.reshape(nodes, [-1, rows + 1, columns + 1])

@@ -1,0 +1,295 @@
+"""Networks with random weights give the same in onnxruntime as in rlhp, for every kind of space and network."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from rlhp.config.kinds import ENCODERS, LEARNERS, REWARD_NETWORKS
+from rlhp.config.settings import Settings
+from rlhp.core.errors import UsageError
+from rlhp.core.spaces import Actions, Observations, at, nested
+from rlhp.core.spec import EnvSpec, Recipe, Traits
+from rlhp.envs.masks import in_observations
+from rlhp.exchange import onnx_model, saved_model
+from rlhp.networks.backend import tf
+from rlhp.policy.learner import make_learner
+from rlhp.runs.paying import Payer, new_reward_model
+from rlhp.runs.wiring.reward import new_ensemble
+from tests.support import onnx_runner
+
+pytestmark = pytest.mark.slow
+
+ROWS = 48
+
+
+def pixels(*shape):
+    return spaces.Box(0, 255, shape, np.uint8)
+
+
+SEES = {
+    "vector": spaces.Box(-3, 5, (7,)),
+    "matrix": spaces.Box(1000, 1001, (2, 3), np.float64),
+    "integers": spaces.Box(-4, 90, (3,), np.int16),
+    "unbounded": spaces.Box(-np.inf, np.inf, (4,)),
+    "scalar": spaces.Box(0, 1, ()),
+    "discrete": spaces.Discrete(9, start=-2),
+    "multi_discrete": spaces.MultiDiscrete([[3, 2], [4, 5]], start=[[1, 0], [-3, 7]]),
+    "multi_binary": spaces.MultiBinary([2, 3]),
+    "dict": spaces.Dict({"Arm/x": spaces.Box(0, 1, (2,)), "a": spaces.Dict(b=spaces.Discrete(3)), "a_b": pixels(2)}),
+    "tuple": spaces.Tuple([spaces.Discrete(4), spaces.Text(3), spaces.Dict(flags=spaces.MultiBinary(3))]),
+    "mask": spaces.Dict(action_mask=spaces.MultiBinary([2, 5]), place=spaces.Box(0, 1, (3,))),
+    "grey": spaces.Box(0, 1, (17, 30)),
+    "channels_last": pixels(22, 130, 3),
+    "channels_first": spaces.Box(-1, 1, (3, 20, 27)),
+    "colour_frames": pixels(2, 18, 16, 3),
+    "packed": spaces.Dict(camera=pixels(16, 20, 3), gauge=spaces.Box(0, 999, (2,)), gear=spaces.Discrete(3)),
+    "two_pictures": spaces.Tuple([pixels(16, 16), spaces.Box(0, 255, (2, 20, 16))]),
+    "stack": pixels(4, 84, 84),
+}
+ACTS = {
+    "box": spaces.Box(np.float32([-2, 10]), np.float32([2, 11])),
+    "matrix": spaces.Box(-1, 3, (2, 2), np.float64),
+    "integers": spaces.Box(-5, 20, (2,), np.int32),
+    "unbounded": spaces.Box(np.float32([-np.inf, 0, -np.inf]), np.float32([np.inf, np.inf, 4])),
+    "discrete": spaces.Discrete(5, start=-2),
+    "multi_discrete": spaces.MultiDiscrete([3, 2], start=[1, -4]),
+    "multi_binary": spaces.MultiBinary([2, 2]),
+}
+# The names of the parts' inputs after `observation`, and the parts' paths, where they are not just joined.
+NAMES = {"dict": {"_Arm/x": ("Arm/x",), "_a_b": ("a", "b"), "_a_b_": ("a_b",)}}
+
+# What each sees and does, its learner and its encoder.
+POLICIES = [
+    ("vector", "box", "a2c", "mlp"),
+    ("matrix", "matrix", "sac", "mlp"),
+    ("integers", "integers", "sac", "mlp"),
+    ("unbounded", "unbounded", "ppo", "mlp"),
+    ("scalar", "integers", "ppo", "mlp"),
+    ("discrete", "multi_discrete", "a2c", "mlp"),
+    ("multi_discrete", "multi_binary", "ppo", "mlp"),
+    ("multi_binary", "discrete", "ppo", "mlp"),
+    ("dict", "box", "sac", "mlp"),
+    ("tuple", "discrete", "a2c", "mlp"),
+    ("mask", "discrete", "ppo", "mlp"),
+    ("mask", "multi_discrete", "ppo", "mlp"),
+    ("grey", "unbounded", "ppo", "mlp"),
+    ("channels_last", "unbounded", "ppo", "small_cnn"),
+    ("channels_first", "unbounded", "a2c", "keypoints"),
+    ("colour_frames", "unbounded", "ppo", "pyramid"),
+    ("packed", "unbounded", "a2c", "paper_cnn"),
+    ("two_pictures", "unbounded", "ppo", "keypoints"),
+    ("stack", "unbounded", "a2c", "nature_cnn"),
+    ("stack", "discrete", "ppo", "pyramid"),
+]
+# What each sees and does, its network and form, and other settings.
+REWARDS = [
+    ("vector", "box", "sparse", "transition", {"reward_changes": True, "reward_change_share": 0.3, "n_preds": 3}),
+    ("vector", "discrete", "sparse", "transition", {"reward_changes": True, "reward_inputs": 4, "n_preds": 2}),
+    ("matrix", "matrix", "sparse", "step", {"reward_std": 0.5}),
+    ("integers", "integers", "mlp", "transition", {"batchnorm": True, "dropout": 0.3}),
+    ("unbounded", "unbounded", "mlp", "step", {"reward_bounded": True}),
+    ("scalar", "box", "mlp", "progress", {}),
+    ("discrete", "multi_discrete", "sparse", "step", {}),
+    ("multi_discrete", "multi_binary", "mlp", "transition", {}),
+    ("multi_binary", "discrete", "sparse", "progress", {"reward_inputs": 3}),
+    ("dict", "box", "sparse", "transition", {}),
+    ("tuple", "discrete", "mlp", "step", {}),
+    ("grey", "multi_discrete", "mlp", "step", {}),
+    ("channels_last", "box", "nature_cnn", "transition", {}),
+    ("channels_first", "discrete", "distances", "transition", {}),
+    ("colour_frames", "multi_binary", "keypoints", "step", {}),
+    ("packed", "box", "small_cnn", "transition", {"batchnorm": True}),
+    ("two_pictures", "discrete", "pyramid", "progress", {}),
+    ("stack", "discrete", "paper_cnn", "step", {"batchnorm": True, "dropout": 0.5}),
+    ("stack", "discrete", "pyramid", "transition", {"reward_frames": 2}),
+    ("stack", "discrete", "distances", "progress", {"reward_frames": 1, "n_preds": 2}),
+]
+
+
+class Case(NamedTuple):
+    model: bytes
+    feed: dict[str, np.ndarray]
+    expected: Any
+
+
+def spec_of(sees, acts):
+    layout = Observations(SEES[sees], stacked=sees == "stack")
+    family = "atari" if sees == "stack" else "image" if layout.pictures else "vector"
+    return EnvSpec(Recipe(sees, sees, b"", {}), family, layout, Actions(ACTS[acts]), 4 * (sees == "stack"), 30, None)
+
+
+def sample(space, rng):
+    """A batch, as a vector environment gives it."""
+    space.seed(int(rng.integers(2**31)))
+    return concatenate(space, [space.sample() for _ in range(ROWS)], create_empty_array(space, ROWS))
+
+
+def observations(spec, rng):
+    """A picture has a patch of noise on a plain background, which may be black. The last is all black."""
+    batch = sample(spec.observations.space, rng)
+    for picture in spec.observations.pictures:
+        rows = at(batch, picture.path)
+        for row, values in enumerate(rows):
+            starts = [rng.integers(side - 7) if side > 4 else None for side in values.shape]
+            patch = tuple(slice(None) if start is None else slice(start, start + 8) for start in starts)
+            noise = values[patch].copy()
+            values[...], values[patch] = values.flat[0] if row % 2 else picture.low, noise
+        rows[-1] = picture.low
+    return batch
+
+
+def fed(name, space, batch, names=None):
+    """The documented inputs for a batch of `space`."""
+    parts = {}
+    nested(space, lambda path, part: parts.update({path: np.float32 if isinstance(part, spaces.Box) else np.int64}))
+    names = names or {"".join(f"_{key}" for key in path): path for path in parts}
+    return {name + ending: at(batch, path).astype(parts[path]) for ending, path in names.items()}
+
+
+def shaken(arrays, rng):
+    """Weights that are all in use, and so large that outputs vary."""
+
+    def shake(name, array):
+        if name.endswith("/inputs"):
+            return rng.permutation(len(array) + 2)[: len(array)]
+        if name.startswith(("inputs/", "normaliser/")):
+            return array
+        if name.endswith("moving_variance"):
+            return rng.uniform(0.5, 2, array.shape).astype(array.dtype)
+        size = (array.size / array.shape[-1]) ** -0.5 if name.endswith("kernel") else 0.1
+        return np.asarray(array + rng.normal(0, size, array.shape), array.dtype)
+
+    return {name: shake(name, array) for name, array in arrays.items()}
+
+
+def fit_moments(moments, spec, batch):
+    """So narrowly that some numbers reach the limit."""
+    moments.observe(spec.observations.encode_batch(batch))
+    moments.variance.flat[0] /= 100
+
+
+def policy_of(spec, algo, encoder, batch, rng):
+    policy = make_learner(spec, Settings().with_flat(algo=algo, policy_network=encoder).learner, rng, 0).policy
+    fit_moments(policy.moments, spec, batch)
+    policy.load(shaken(policy.arrays(), rng))
+    return policy
+
+
+def acted(policy, batch, masks):
+    actions = policy.spec.actions
+    masks = None if masks is None else np.array([actions.mask(mask) for mask in masks])
+    return actions.decode(policy.act(policy.spec.observations.encode_batch(batch), None, masks).actions)
+
+
+def policy_case(sees, acts, algo, encoder):
+    spec, rng = spec_of(sees, acts), np.random.default_rng(0)
+    batch = observations(spec, rng)
+    policy = policy_of(spec, algo, encoder, batch, rng)
+    feed = fed("observation", spec.observations.space, batch, NAMES.get(sees))
+    return Case(onnx_model.of_policy(policy).data, feed, acted(policy, batch, in_observations(batch, spec.actions)))
+
+
+def masked_cases():
+    spec, rng = replace(spec_of("vector", "multi_discrete"), traits=Traits(masked=True)), np.random.default_rng(0)
+    batch, masks = observations(spec, rng), rng.integers(2, size=(ROWS, 5)).astype(np.float32)
+    policy = policy_of(spec, "ppo", "mlp", batch, rng)
+    model = onnx_model.of_policy(policy).data
+    return {
+        "mask_given": Case(model, {"observation": batch, "mask": masks}, acted(policy, batch, masks)),
+        "mask_left_out": Case(model, {"observation": batch}, acted(policy, batch, None)),
+    }
+
+
+def paid(sees, acts, network, form, others):
+    """An ensemble, a batch of steps, and what a stored run with its weights pays for them."""
+    spec, rng = spec_of(sees, acts), np.random.default_rng(0)
+    settings = Settings().with_flat(reward_network=network, reward_form=form, **{"n_preds": 1, **others})
+    before, actions, after = observations(spec, rng), sample(spec.actions.space, rng), observations(spec, rng)
+    if not spec.n_actions:
+        actions[::5] += 3  # out of bounds
+    ensemble, model = new_ensemble(spec, settings), new_reward_model(spec, settings)
+    fit_moments(ensemble.inputs.moments, spec, before)
+    ensemble.load(shaken(ensemble.arrays(), rng))
+    steps = spec.observations.encode_batch(before), spec.actions.encode(actions), spec.observations.encode_batch(after)
+    raw = ensemble.forward(ensemble.inputs.of_steps(*steps, np.zeros(ROWS)).tensors())
+    ensemble.normaliser.fit(raw.numpy()[..., 0], np.zeros(ensemble.size))
+    model.load(ensemble.arrays())
+    return ensemble, (before, actions, after), Payer(spec, model, 0.99)(before, actions, after)
+
+
+def reward_case(sees, *others):
+    ensemble, (before, actions, after), expected = paid(sees, *others)
+    seen, names = ensemble.spec.observations.space, NAMES.get(sees)
+    feed = fed("observation", seen, before, names) | fed("action", ensemble.spec.actions.space, actions)
+    return Case(onnx_model.of_reward(ensemble).data, feed | fed("next_observation", seen, after, names), expected)
+
+
+def name_of(row):
+    return "-".join(row[:4])
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    """By name, each case and what onnxruntime made of it."""
+    folder = tmp_path_factory.mktemp("models")
+    cases = {name_of(row): policy_case(*row) for row in POLICIES} | masked_cases()
+    cases |= {name_of(row): reward_case(*row) for row in REWARDS}
+    for name, case in cases.items():
+        onnx_runner.add(folder, name, case.model, case.feed)
+    return {name: (cases[name], results) for name, results in onnx_runner.run_all(folder).items()}
+
+
+def assert_agrees(case, results, dtype):
+    assert "error" not in results, results["error"]
+    assert results["inputs"].tolist() == [name for name in case.feed if name != "mask"]
+    assert (results["whole"].dtype, results["whole"].shape) == (dtype, case.expected.shape)
+    assert case.expected.std(0).max() > 0.03
+    np.testing.assert_allclose(results["whole"], case.expected, rtol=0, atol=1e-4)
+    np.testing.assert_allclose(results["first"], case.expected[:1], rtol=0, atol=1e-4)
+    assert results["none"].shape == case.expected[:0].shape
+
+
+@pytest.mark.parametrize("row", POLICIES, ids=name_of)
+def test_a_policy_acts_the_same(ran, row):
+    assert_agrees(*ran[name_of(row)], np.float32 if isinstance(ACTS[row[1]], spaces.Box) else np.int64)
+
+
+@pytest.mark.parametrize("row", REWARDS, ids=name_of)
+def test_a_reward_pays_the_same(ran, row):
+    assert_agrees(*ran[name_of(row)], np.float32)
+
+
+def test_a_mask_may_be_given_or_left_out(ran):
+    assert_agrees(*ran["mask_given"], np.int64)
+    assert_agrees(*ran["mask_left_out"], np.int64)
+    assert (ran["mask_given"][0].expected != ran["mask_left_out"][0].expected).any()
+
+
+def test_every_kind_is_tried():
+    assert {row[2] for row in POLICIES} == LEARNERS.keys()
+    assert {row[3] for row in POLICIES} == ENCODERS.keys()
+    assert {row[2] for row in REWARDS} == REWARD_NETWORKS.keys()
+
+
+@pytest.mark.parametrize(
+    "row",
+    [("tuple", "multi_discrete", "sparse", "progress", {}), ("packed", "matrix", "keypoints", "step", {})],
+    ids=name_of,
+)
+def test_a_reward_pays_the_same_as_a_saved_model(tmp_path, row):
+    ensemble, steps, expected = paid(*row)
+    saved_model.export_reward(ensemble, tmp_path)
+    model = tf.saved_model.load(tmp_path)
+    np.testing.assert_allclose(model(*steps), expected, rtol=0, atol=1e-4)
+    assert list(model.signatures["serving_default"].structured_outputs) == ["rewards"]
+
+
+def test_a_network_with_no_onnx_form_is_refused():
+    ensemble, _, _ = paid("vector", "box", "mlp", "step", {})
+    ensemble.members[0].f = lambda steps, training: tf.math.lgamma(steps.outcomes[:, 0])
+    with pytest.raises(UsageError, match=r"Lgamma.*SavedModel"):
+        onnx_model.of_reward(ensemble)
