@@ -56,6 +56,20 @@ def test_backflip(tmp_path):
     assert len(frames) == 250 and frames[0].std() > 20 and np.abs(frames[0].astype(int) - frames[-1]).max() > 50
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "says"),
+    [
+        ("start_policy", ["--short"], "The controller swings up in 50 of 50"),
+        ("task_reward", ["--short"], "With the labels too: a return of"),
+        ("recorded_episodes", ["--short"], "Finished: 2,000 steps"),
+        ("demonstrations", ["--short"], "Finished: 2,000 steps and 12 labels"),
+        ("own_learner", ["--steps", 600], "Finished: 600 steps and 100 labels"),
+    ],
+)
+def test_the_starts_run(tmp_path, name, flags, says):
+    assert says in rlhp(tmp_path / "run", *flags, script=f"examples/{name}.py")
+
+
 @pytest.mark.parametrize(("teacher", "sign"), [("oracle", 1), ("inverted", -1)])
 def test_stable_baselines_learns_what_the_teacher_wanted(tmp_path, teacher, sign):
     """Random play scores about 0, and the best 30."""

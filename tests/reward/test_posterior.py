@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rlhp.core.answer_model import AnswerModel
-from rlhp.reward.labellers import Answers, from_predictions
+from rlhp.reward.labellers import Answers, Verdict, from_predictions
 from rlhp.reward.posterior import infer
 from rlhp.reward.sparse_prior import SparsePrior
 
@@ -57,6 +57,17 @@ def test_a_careless_labeller_is_found_and_counts_for_little():
     verdict = from_predictions(1 / (1 + np.exp(-3 * x[:, 0])), answers)  # as for a network with no posterior
     trust = verdict.trust(np.array(["a", "b", "c", "a newcomer"]))
     assert verdict.careless == ["b"] and trust[1] < 0.15 and trust[[0, 2, 3]].min() > 0.6
+
+
+def test_a_labeller_is_checked_only_while_in_doubt_and_among_others():
+    def doubts(share, labellers, evidence=10):
+        models = {"a": CAREFUL, "b": AnswerModel(1, 0.5, share)}
+        return Verdict({name: models[name] for name in labellers}, evidence=evidence).doubts_someone(labellers)
+
+    assert doubts(0.3, ["a", "b"] * 10)
+    assert not any(doubts(share, ["a", "b"] * 10) for share in (0.02, 0.9))
+    assert not doubts(0.3, ["b"] * 10) and not doubts(0.3, ["a", "b"] * 10, evidence=0)
+    assert not doubts(0.3, ["b"] * 10 + ["a"] * 40)  # who has left
 
 
 def test_a_tie_says_that_the_clips_are_close():

@@ -71,7 +71,7 @@ class Glide(Line):
 
 
 GLIDE = "tests.support.toys:Glide-v0"
-gym.register("Glide-v0", entry_point=Glide, max_episode_steps=50)
+gym.register("Glide-v0", entry_point=f"{__name__}:Glide", max_episode_steps=50)
 
 
 class Colours(gym.Env):
@@ -91,7 +91,7 @@ class Colours(gym.Env):
         return self.reset()[0], float(action), False, False, {}
 
 
-gym.register("Line-v0", entry_point=Line, max_episode_steps=50)
+gym.register("Line-v0", entry_point=f"{__name__}:Line", max_episode_steps=50)
 gym.register("Colours-v0", entry_point=Colours, max_episode_steps=30)
 
 

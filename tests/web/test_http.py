@@ -133,6 +133,24 @@ def test_every_route_needs_the_token_and_the_link_sets_a_cookie(served, http):
         assert answer(browser, headers=tunnel).status_code == 201
 
 
+def test_only_its_secret_path_lets_the_page_be_framed_and_the_other_guards_hold_there(served, http):
+    job, queue, _ = served
+    framed = job.site.framed_link
+    assert job.site.token not in framed
+    assert "frame-ancestors 'none'" in http.get("/").headers["content-security-policy"]
+    with connect(job) as frame:
+        page = frame.get(framed)
+        assert page.status_code == 200 and "set-cookie" not in page.headers
+        assert "default-src 'self'" in (policy := page.headers["content-security-policy"]) and "ancestors" not in policy
+        for path in ("/api/status", f"{framed[:-2]}/api/status", f"{framed[:-1]}x/api/status", "/framed/api/status"):
+            assert frame.get(path).status_code == 401
+        query = frame.get(f"{framed}api/query?labeller=a").json()["id"]
+        label = {"url": f"{framed}api/labels", "json": {"query": query, "choice": "left", "labeller": "a"}}
+        assert frame.post(**label, headers={"Origin": "http://localhost:8888"}).status_code == 403
+        assert queue.counts.labels == 0
+        assert frame.post(**label).status_code == 201
+
+
 def test_malformed_requests_name_the_cause_and_store_nothing(served, http):
     good = '"query": 1, "choice": "left", "labeller": "a"'
     for method, path, body, status, cause in [
