@@ -40,12 +40,11 @@ class RewardComponent:
         saver: Saver,
         settings: RewardSettings,
         notice: LabelNotice | None = None,
-        may_restart: bool = False,
-        watches_stalls: bool = True,
+        stall: StallMonitor | None = None,
     ) -> None:
-        """notice: the only one, in a run that has no preference process. may_restart: a stalled policy.
+        """notice: the only one, in a run that has no preference process.
 
-        watches_stalls: the policy is after the learned reward alone, so falling short of that means something.
+        stall: only where the policy is after the learned reward alone, so that falling short of that means something.
         """
         self.training = training
         self._saver = saver
@@ -55,8 +54,7 @@ class RewardComponent:
             self.restore(checkpoint)
         training.dataset.sync()
         self._drift = DriftMonitor()
-        self._stall = StallMonitor(may_restart)
-        self._watches_stalls = watches_stalls
+        self._stall, self._watches_stalls = stall or StallMonitor(may_restart=False), stall is not None
         self._recent: RecentSegments | None = None
         self._unscored: PoolSample | None = None
         self._published: tuple[int, Clearance] | None = None

@@ -15,6 +15,7 @@ from rlhp.networks import weights
 from rlhp.reward.dataset import Example, accuracy, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
+from rlhp.reward.labellers import CLEAR_EVIDENCE
 from rlhp.reward.round import TrainingRound
 
 _GROWTH = 0.5  # a check is due whenever the labels have grown or changed by this share
@@ -114,13 +115,18 @@ class Restarts:
             present = measure(p_left, targets, counts)
             best = max(best, fresh.accuracy.mean(), present.accuracy.mean())
         self._tried_every_start, self.replaced = True, int(replaced.sum())
-        self.warning = _warning(p_left, targets, counts, best)
+        self._warn(p_left, targets, counts, best)
 
     def judge(self, trained: TrainingRound) -> None:
         """Sets the warning by the present members alone."""
         newest, targets, counts = _newest(trained)
         p_left = predictions(self._fitter.ensemble, newest)
-        self.warning = _warning(p_left, targets, counts, measure(p_left, targets, counts).accuracy.mean())
+        self._warn(p_left, targets, counts, measure(p_left, targets, counts).accuracy.mean())
+
+    def _warn(self, p_left: np.ndarray, targets: np.ndarray, counts: np.ndarray, best_accuracy: float) -> None:
+        """People err on a third of hard pairs. Linear terms' evidence shows a reward there, where accuracy does not."""
+        is_shown = self._fitter.ensemble.members[0].linear and self._fitter.verdict.evidence > CLEAR_EVIDENCE
+        self.warning = None if is_shown else _warning(p_left, targets, counts, best_accuracy)
 
     def _fresh(self, start: Mapping[str, np.ndarray], rng: np.random.Generator) -> Fitter:
         """The spare's graphs are made once, and only in a run that needs them."""

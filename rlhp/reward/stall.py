@@ -32,9 +32,13 @@ def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -
 
 
 class StallMonitor:
-    """warning: set while the policy is stalled and a restart cannot help."""
+    """warning: set while the policy is stalled and a restart cannot help.
 
-    def __init__(self, may_restart: bool) -> None:
+    random_play: given where the policy began as a clone of demonstrations. Below that, it has nothing to lose.
+    """
+
+    def __init__(self, may_restart: bool, random_play: Sequence[Segment] = ()) -> None:
+        self._random_play = random_play
         self._restarts_left = _MOST_RESTARTS * may_restart
         self._checks: deque[Sequence[Segment]] = deque(maxlen=_CHECKS)
         self.warning: str | None = None
@@ -43,6 +47,11 @@ class StallMonitor:
         self, present: Sequence[Segment], progress: float, ensemble: Ensemble, examples: Sequence[Example]
     ) -> bool:
         """Whether the policy should start afresh. progress: the share of the run that is done."""
+        if self._random_play:
+            own, random = map(ensemble.lasting_rewards, (present, self._random_play))
+            if own.mean() < random.mean() - _MOST_SHORTFALL * random.std():
+                self._random_play = ()
+                return True
         checks = self._checks
         checks.append(present)
         if len(checks) < _CHECKS:

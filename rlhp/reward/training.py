@@ -20,13 +20,11 @@ from rlhp.reward.dataset import Dataset, Example, sides, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
 from rlhp.reward.label_record import LabelRecord
-from rlhp.reward.labellers import Verdict
+from rlhp.reward.labellers import CLEAR_EVIDENCE, Verdict
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.restarts import Restarts
 from rlhp.reward.round import TrainingRound
 from rlhp.runtime.messages import LabelNotice, Role, Status
-
-_CLEAR_EVIDENCE = 6.0  # nats. Coin flips seldom reach half of it
 
 
 @dataclass
@@ -101,7 +99,7 @@ class RewardTraining:
         sided = int((targets != 0.5).sum())
         if not self.ensemble.members[0].linear or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
             return 1.0
-        return float(np.clip(self.verdict.evidence / _CLEAR_EVIDENCE, 0, 1))
+        return float(np.clip(self.verdict.evidence / CLEAR_EVIDENCE, 0, 1))
 
     def is_due(self, notice: LabelNotice) -> bool:
         is_due = self._budget.is_due(self.dataset.record.changes_since(self._trained), notice.caught_up)

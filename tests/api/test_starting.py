@@ -106,10 +106,12 @@ def test_a_reward_is_learned_from_a_data_set_with_no_interaction(tmp_path):
     assert (np.diff(rlhp.load(tmp_path / "b").reward(PLACES, np.zeros((5, 1)), PLACES)) > 0).all()
 
 
-@pytest.mark.parametrize(("labelling", "sign"), [({"n_prefs": 0}, 1), ({"teacher": "inverted"}, -1)], ids=str)
-def test_demonstrations_count_until_the_labels_say_otherwise(tmp_path, labelling, sign):
+@pytest.mark.parametrize(("teacher", "sign"), [(lambda a, b: "equal", 1), ("inverted", -1)], ids=["ties", "inverted"])
+def test_demonstrations_count_until_the_labels_say_otherwise(tmp_path, teacher, sign):
     data = collected(tmp_path, "shown-v0", lambda seen: 1, LINE, episodes=5)
-    run = rlhp.train(LINE, demonstrations=data, log_dir=tmp_path / "run", **QUICK_LINE | labelling)
+    run = rlhp.train(LINE, demonstrations=data, teacher=teacher, log_dir=tmp_path / "run", **QUICK_LINE)
+    back, forth = run.reward([[-0.5], [0.5]], [0, 1], [[-0.53], [0.53]])
+    assert sign * (forth - back) > 0.05
     assert sign * run.summary["true_return"] > 20
 
 

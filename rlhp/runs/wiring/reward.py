@@ -11,6 +11,7 @@ from rlhp.reward.dataset import Dataset, Example
 from rlhp.reward.demonstrated import implied_pairs
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
+from rlhp.reward.stall import StallMonitor
 from rlhp.reward.training import RewardTraining
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
@@ -36,13 +37,14 @@ def reward_component(job: Job) -> RewardComponent:
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces())
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
+    implied, rescues = _implied(job), settings.schedule.rescue
+    stall = StallMonitor(rescues and not settings.acting.starts_skilled, [pair.right for pair in implied if rescues])
     return RewardComponent(
-        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, _implied(job)),
+        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, implied),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
-        may_restart=settings.schedule.rescue and not settings.acting.starts_skilled,
-        watches_stalls=not (sees_task or job.has_own_learner),
+        None if sees_task or job.has_own_learner else stall,
     )
 
 
