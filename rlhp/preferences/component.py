@@ -42,7 +42,7 @@ class PreferenceComponent:
         asks_people: bool,
         checks_drift: bool,
     ) -> None:
-        self.queue = queue
+        self.queue, queue.suits = queue, supply.suits
         self._pacer = pacer
         self._supply = supply
         self._stocker = stocker

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlhp.config.preferences import LabelSettings, SelectionSettings
 from rlhp.core.errors import RunError
+from rlhp.core.labels import Query
 from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import cameras, next_capture
@@ -59,6 +60,7 @@ class PairSupply:
         self._taken = self._ends_shown = 0
         self._handed_out: set[frozenset[str]] = set()
         self._received_at_last_pair = 0
+        self._doubted, self._checks = frozenset[str](), list[set[str]]()
 
     @property
     def awaits_scores(self) -> bool:
@@ -106,6 +108,11 @@ class PairSupply:
             task = np.array([recording.true_return for recording in self._sample])
             scores = replace(scores, returns=scores.returns + scores.task_gain * (task - task.mean()))
         self._selector = Selector(segments, self._recent, scores, self._selection, self._rng)
+        self._doubted = scores.doubted
+
+    def suits(self, labeller: str, query: Query) -> bool:
+        """A check is for a labeller who is doubted, and other queries are for the others."""
+        return (labeller in self._doubted) == any(check.issubset(query.clips) for check in self._checks)
 
     def save(self) -> None:
         self._database.set_state("rng", self._rng.bit_generator.state)
@@ -153,6 +160,7 @@ class PairSupply:
 
         pairs = selector.pairs(count, is_new) if names else []
         self._handed_out |= {frozenset((names[a], names[b])) for a, b in pairs}
+        self._checks += [{names[a], names[b]} for a, b in pairs if (a, b) in selector.checks]
         if pairs:
             self._received_at_last_pair = self.pool.received
         elif self.pool.received - self._received_at_last_pair > _PATIENCE:

@@ -1,6 +1,7 @@
 """Where every teacher takes its queries and hands in its answers: the window, the page, scripts and models."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -29,6 +30,7 @@ class QueryQueue:
         self.database = database
         self.progress = progress
         self.counts = database.counts()
+        self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
         self._lease_seconds = lease_seconds
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}
@@ -97,7 +99,7 @@ class QueryQueue:
                 return held[ahead].query
             if self.counts.new + ahead >= self.progress.allowed:
                 return None
-            for offer in offers:
+            for offer in sorted(offers, key=lambda offer: not self.suits(labeller, offer.query)):
                 if labeller not in offer.given and self._is_free(offer):
                     offer.given[labeller] = time.monotonic()
                     return offer.query

@@ -80,7 +80,10 @@ def choose_pairs(
 
 
 class Selector:
-    """Chooses from one scored sample, whose first `recent` segments are the present policy's."""
+    """Chooses from one scored sample, whose first `recent` segments are the present policy's.
+
+    checks: the pairs that it chose to check a labeller with.
+    """
 
     def __init__(
         self,
@@ -91,6 +94,7 @@ class Selector:
         rng: np.random.Generator,
     ) -> None:
         self._scores, self._settings, self._rng = scores, settings, rng
+        self.checks: set[Pair] = set()
         self._worth = np.where(np.arange(len(segments)) < recent, 1, _EARLIER_WORTH)
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
@@ -125,12 +129,13 @@ class Selector:
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():
             best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * worth[left] * worth[right] - (gains == 0))
-            if self._scores.checks and self._rng.random() < _CHECK_SHARE:
+            if is_check := self._scores.doubted and self._rng.random() < _CHECK_SHARE:
                 best = np.argmax(self._clearness(left, right) * worth[left] * worth[right] - (gains == 0))
             pair = int(left[best]), int(right[best])
             gains[np.isin(left, pair) & np.isin(right, pair)] = 0
             if pair[0] != pair[1] and is_new(pair):
                 pairs.append(pair)
+                self.checks |= {pair} if is_check else set()
                 worth[list(pair)] *= _SHOWN_WORTH
         taken = set(map(frozenset, pairs))
         return pairs + choose_pairs(

@@ -117,7 +117,7 @@ class RewardComponent:
             labeller = training.present_labeller
             scored = scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng)
             labellers = [example.labeller for example in training.dataset.examples if example.is_headline]
-            self._outbox.append(replace(scored, checks=training.verdict.doubts_someone(labellers)))
+            self._outbox.append(replace(scored, doubted=training.verdict.doubted(labellers)))
         elif sample:
             self._outbox.append(Scores(None))
 

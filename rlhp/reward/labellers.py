@@ -59,12 +59,13 @@ class Verdict:
         names = [name for name, model in self.models.items() if model.random_share > _CARELESS_SHARE]
         return names if len(names) < len(self.models) and self.evidence > _SOME_EVIDENCE else []
 
-    def doubts_someone(self, labellers: Sequence[str]) -> bool:
-        """Whether one of several who now label may be careless, and may not. labellers: of each label, in order."""
+    def doubted(self, labellers: Sequence[str]) -> frozenset[str]:
+        """Of several who now label, those who may be careless, and may not. labellers: of each label, in order."""
+        if len(self.models) < 2 or self.evidence <= _SOME_EVIDENCE:
+            return frozenset()
         counts, (least, most) = Counter(labellers), _DOUBTFUL_SHARES
         present = [name for name in self.models.keys() & labellers[-_LATELY:] if counts[name] in _LABELS_TO_CHECK]
-        is_doubted = any(least < self.models[name].random_share < most for name in present)
-        return is_doubted and len(self.models) > 1 and self.evidence > _SOME_EVIDENCE
+        return frozenset(name for name in present if least < self.models[name].random_share < most)
 
     def trust(self, labellers: np.ndarray) -> np.ndarray:
         """[label]: how much each counts in a loss, beside one from the most careful labeller."""

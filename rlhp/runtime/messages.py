@@ -130,14 +130,14 @@ class Scores:
     """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble.
 
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
-    task_gain: the returns leave out so much of the task's own. checks: some queries should test the labellers.
+    task_gain: the returns leave out so much of the task's own. doubted: labellers whom some queries should check.
     """
 
     returns: np.ndarray | None
     labeller: AnswerModel = field(default_factory=AnswerModel)
     asked: AskedPairs | None = None
     task_gain: float = 0.0
-    checks: bool = False
+    doubted: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -56,12 +56,14 @@ def test_checks_on_a_labeller_are_pairs_whose_answer_is_plain():
     returns = np.hstack([SIGNS * [-2, 2], np.full((32, 1), 20.0)])
     segments = [made_up(value).segment for value in range(3)]
 
-    def with_the_best(checks):
+    def with_the_best(*doubted):
         rng, settings = np.random.default_rng(0), SelectionSettings(n_candidates=50)
-        selectors = (Selector(segments, 3, Scores(returns, checks=checks), settings, rng) for _ in range(40))
+        selectors = (
+            Selector(segments, 3, Scores(returns, doubted=frozenset(doubted)), settings, rng) for _ in range(40)
+        )
         return np.mean([2 in one.pairs(1, lambda pair: True)[0] for one in selectors])
 
-    assert with_the_best(False) == 0 and 0.3 < with_the_best(True) < 0.7
+    assert with_the_best() == 0 and 0.3 < with_the_best("b") < 0.7
 
 
 def test_before_any_label_the_most_different_clips_are_shown():

@@ -42,6 +42,11 @@ def test_a_labeller_keeps_their_pair_and_may_look_one_ahead_within_the_round(que
     assert queue.next_query("a") is None
 
 
+def test_a_labeller_is_first_given_a_query_that_suits_them(queue):
+    queue.suits = lambda labeller, query: (labeller == "doubted") == (query.id == 3)
+    assert [queue.next_query(name).id for name in ("doubted", "a", "b", "c")] == [3, 1, 2, 4]
+
+
 def test_a_lease_reserves_no_budget_runs_out_and_a_late_answer_is_stored(queue, clock):
     assert [queue.next_query(name).id for name in "abc"] == [1, 2, 3]
     clock.now += 61

@@ -62,9 +62,9 @@ def test_a_careless_labeller_is_found_and_counts_for_little():
 def test_a_labeller_is_checked_only_while_in_doubt_and_among_others():
     def doubts(share, labellers, evidence=10):
         models = {"a": CAREFUL, "b": AnswerModel(1, 0.5, share)}
-        return Verdict({name: models[name] for name in labellers}, evidence=evidence).doubts_someone(labellers)
+        return Verdict({name: models[name] for name in labellers}, evidence=evidence).doubted(labellers)
 
-    assert doubts(0.3, ["a", "b"] * 10)
+    assert doubts(0.3, ["a", "b"] * 10) == {"b"}
     assert not any(doubts(share, ["a", "b"] * 10) for share in (0.02, 0.9))
     assert not doubts(0.3, ["b"] * 10) and not doubts(0.3, ["a", "b"] * 10, evidence=0)
     assert not doubts(0.3, ["b"] * 10 + ["a"] * 40)  # who has left
