@@ -10,19 +10,21 @@ from rlhp.core.checkpoint import part
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import flattened
 from rlhp.networks.moments import InputMoments
+from rlhp.reward.folded import Folded
 from rlhp.reward.nets.constants import (
     CHANGE_GAIN,
     DIP_DEPTH,
     DIP_WIDTH,
     ENDING_GAIN,
+    LEAK,
     LEVEL_WEIGHT,
     SPARSE_ACTION_GAIN,
 )
 from rlhp.reward.normaliser import Normaliser
 
 NETWORKS = ("sparse", "mlp")
-_LEAK, _NORM_EPSILON = 0.01, 1e-3
-_NUMBERS_AT_ONCE = 100_000
+_NORM_EPSILON = 1e-3
+_NUMBERS_AT_ONCE, _FEW_STEPS = 100_000, 256
 
 
 class RewardModel(Protocol):
@@ -52,6 +54,11 @@ class NumpyEnsemble:
         self._moments.load(part("inputs", arrays))
         self._normaliser.load(part("normaliser", arrays))
         self._origin = self._read(self._moments.standardise(np.zeros((1, self._moments.mean.size))))
+        settings, self._folded = self._settings, None
+        is_plain = not (settings.batchnorm or self._weights.keys() & {"inputs", "head.dense3/kernel"})
+        if is_plain and (settings.kind, settings.form) == ("sparse", "transition"):
+            parts = self._weights, self._moments, self._normaliser
+            self._folded = Folded(*parts, self._spec.actions, settings.change_share)
 
     @property
     def absorbing_reward(self) -> float:
@@ -61,6 +68,8 @@ class NumpyEnsemble:
         self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray, terminated: np.ndarray | None = None
     ) -> np.ndarray:
         ends = np.zeros(outcomes.shape[:2], bool) if terminated is None else terminated.astype(bool)
+        if self._folded and ends.size <= _FEW_STEPS and not ends.any():
+            return self._folded(observations, actions, outcomes)
         steps = [flattened(array) for array in (observations, actions, outcomes, ends)]
         size = max(_NUMBERS_AT_ONCE // self._moments.mean.size, 1)
         parts = [self._steps(*(array[i : i + size] for array in steps)) for i in range(0, len(steps[0]), size)]
@@ -115,7 +124,7 @@ class NumpyEnsemble:
                 names = "gamma", "beta", "moving_mean", "moving_variance"
                 gamma, beta, mean, variance = (weights[f"{name}.norm/{own}"][:, None] for own in names)
                 x = gamma * (x - mean) / np.sqrt(variance + _NORM_EPSILON) + beta
-            x = np.maximum(x, _LEAK * x)
+            x = np.maximum(x, LEAK * x)
 
 
 def _levels(x: np.ndarray, zeros: np.ndarray) -> tuple[np.ndarray, ...]:
