@@ -104,9 +104,9 @@ def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bo
 
 
 def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, Any]:
-    """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]`, `[discrete]`,
-    `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's, `[with_ALGO]`, PEBBLE's, and the
-    test mode's.
+    """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]`, `[discrete]` or
+    `[one_action]`, `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's, `[with_ALGO]`,
+    PEBBLE's, and the test mode's.
 
     algo: what the user asked for.
     """
@@ -114,6 +114,7 @@ def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, An
     own = _combined(_matching(_read("tasks"), *names), _matching(family.pop("env", {}), *names))
     game, long = family.pop("tuned", {}).get(spec.game, {}), family.pop("long_episodes", {})
     noisy, discrete = family.pop("noisy", {}), family.pop("discrete", {})
+    one_action = family.pop("one_action", {})
     own.pop("tuned", None)
     algo = algo or {"tuned": learner_for(spec).algo, "paper": None, "pebble": "sac"}[chosen.preset]
     limit = min(filter(None, (own.get("train_episode_steps"), spec.episode_steps)), default=None)
@@ -122,7 +123,7 @@ def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, An
         family,
         {} if spec.is_game else _derived(spec, limit, clip_seconds),
         {} if chosen.preset == "paper" else game,
-        discrete if spec.n_actions else {},
+        discrete if spec.n_actions else one_action if spec.action_size == 1 else {},
         long if (spec.episode_steps or 0) >= _LONG_EPISODE_STEPS else {},
         noisy if spec.traits.noise > _MANY_NUMBERS and chosen.preset != "paper" else {},
         own,
