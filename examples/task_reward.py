@@ -16,7 +16,7 @@ import numpy as np
 
 import rlhp
 
-ENV, PITCH = "HalfCheetah-v5", 1
+ENV, PITCH, STEPS = "HalfCheetah-v5", 1, 0.4
 
 
 def tilt(observations: np.ndarray) -> float:
@@ -43,12 +43,20 @@ def main() -> None:
     parser.add_argument("--short", action="store_true", help="only show that it runs")
     options = parser.parse_args()
 
-    length: dict[str, Any] = {"test_mode": True} if options.short else {"n_prefs": 50}
+    length: dict[str, Any] = (
+        {"test_mode": True} if options.short else {"n_prefs": 50, "million_timesteps": STEPS, "label_span": 0.8}
+    )
     styled = rlhp.train(
         ENV, task_reward_weight=1, teacher=judge, seed=options.seed, log_dir=options.folder / "styled", **length
     )
     plain = options.folder / "plain"
-    flags = ["--seed", str(options.seed), "--log_dir", str(plain), *["--test_mode"] * options.short]
+    flags = [
+        "--seed",
+        str(options.seed),
+        "--log_dir",
+        str(plain),
+        "--test_mode" if options.short else f"--million_timesteps={STEPS}",
+    ]
     subprocess.run([sys.executable, "-m", "rlhp", "train_policy_with_original_rewards", ENV, *flags], check=True)
     report("With the task's reward alone", rlhp.load(plain))
     report("With the labels too", styled)

@@ -152,6 +152,7 @@ class PolicyComponent:
         if not stand_in:
             self._reporter.episodes.add(rollout, training.reward.source)
         if learning:
+            training.awaits_labels = not pacer.clearance.final
             figures = training.learn(rollout.transitions, rollout.env_steps, pacer.total_steps)
             self._experience.add(rollout.transitions)
             is_last = training.steps >= pacer.total_steps

@@ -14,6 +14,9 @@ def legal_logits(logits: tf.Tensor, masks: tf.Tensor) -> tf.Tensor:
     return tf.where(masks, logits, _ILLEGAL)
 
 
+_KEPT_NOISE = 0.6
+
+
 class Categorical:
     """One for each of the space's groups. The output is their logits."""
 
@@ -49,8 +52,14 @@ class Gaussian:
 
     def __init__(self, actions: Actions, initial_log_std: float) -> None:
         self._actions = actions
+        self._least_log_std = initial_log_std + np.log(_KEPT_NOISE)
         self.variables = {"log_std": tf.Variable(np.full(actions.size, initial_log_std, np.float32))}
         self.signature = tf.TensorSpec([None, *actions.shape])
+        self.refresh()
+
+    def keep_noise(self) -> None:
+        """Raises any deviation that has fallen far below its first."""
+        self.variables["log_std"].assign(np.maximum(self.variables["log_std"].numpy(), np.float32(self._least_log_std)))
         self.refresh()
 
     def refresh(self) -> None:

@@ -8,6 +8,7 @@ from rlhp.config.policy import TrainingSettings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.transitions import Transitions
+from rlhp.policy.distributions import Gaussian
 from rlhp.policy.learner import Learner
 from rlhp.policy.rewards import Scaled
 
@@ -61,6 +62,7 @@ class PolicyTraining:
         self._settings = settings
         self._rng = rng
         self.steps = self.env_steps = self.updates = self._first_step = 0
+        self.awaits_labels = False
         self._first_arrays = learner.policy.arrays(), dict(learner.state())
 
     def learn(self, transitions: Transitions, env_steps: int, total_steps: int) -> dict[str, float]:
@@ -72,6 +74,9 @@ class PolicyTraining:
         figures = self.learner.update(self.reward, rate, actor_share(self.steps, self._warm_up))
         if not all(map(math.isfinite, figures.values())):
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
+        noise = getattr(self.learner.policy, "distribution", None)
+        if self._is_restrained and self.awaits_labels and not self._warm_up and isinstance(noise, Gaussian):
+            noise.keep_noise()  # or it could not follow a reward that later labels put right
         self.steps += transitions.terminated.size
         self.env_steps += env_steps
         self.updates += 1

@@ -5,14 +5,28 @@ from rlhp.config.policy import TrainingSettings
 from rlhp.envs.make import make_batch
 from rlhp.envs.recorder import play
 from rlhp.policy.learner import make_learner
-from rlhp.policy.training import learning_rate, restraint
+from rlhp.policy.rewards import RewardSource, Scaled
+from rlhp.policy.training import PolicyTraining, learning_rate, restraint
 from rlhp.policy.varied import VariedBehaviour
-from tests.support.parts import settings_for
+from tests.support.parts import counting, settings_for
 
 
 def test_a_guess_holds_the_policy_back_but_not_for_long():
     cases = [(0, 0), (0.5, 0), (1, 0), (0, 0.225), (0, 0.5)]
     assert [restraint(*case) for case in cases] == pytest.approx([0.04, 0.25, 1, 0.25, 1])
+
+
+@pytest.mark.parametrize(("awaits_labels", "share"), [(True, 0.6), (False, 0.1)])
+def test_the_policy_keeps_some_noise_until_the_last_label(awaits_labels, share):
+    (settings, spec), rng = settings_for("Pendulum-v1", lr=1e-9), np.random.default_rng(0)
+    learner = make_learner(spec, settings.learner, rng, 0)
+    training = PolicyTraining(learner, Scaled(RewardSource()), settings.training, rng, 1)
+    log_std, training.awaits_labels = learner.policy.variables["log_std"], awaits_labels
+    first = log_std.numpy().item()
+    log_std.assign_add([np.log(0.1)])
+    learner.update = lambda *arguments: {}
+    training.learn(counting(0, 5), 5, 100)
+    assert np.exp(log_std.numpy().item() - first) == pytest.approx(share)
 
 
 def test_a_restart_begins_the_learning_rates_schedule_again():
