@@ -17,7 +17,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 
 import rlhp
 
-ENV, STEPS = "Pendulum-v1", {"ppo": 100_000, "sac": 15_000}
+ENV, STEPS = "Pendulum-v1", {"ppo": 100_000, "sac": 10_000}
 
 
 class Relabel(BaseCallback):
