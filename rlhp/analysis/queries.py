@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from rlhp.analysis import pages
+from rlhp.analysis import answering
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.errors import ReplayError, UsageError
 from rlhp.core.seeding import generator
@@ -56,19 +56,14 @@ def export(
 
     places = _SIDES if size == 2 else CLIP_COLUMNS[:size]
     head = ("pair", "left_clip", "right_clip", "choice") if size == 2 else ("query", *places, "best", "worst", "choice")
-    rows, parts = [], [pages.paragraph(run.settings.person.instructions, "plain")]
+    rows = []
     for number, query in enumerate(queries, 1):
         names = [f"{number:04d}_{place}_{r.segment.id}.{kind}" for place, (r, _) in zip(places, query, strict=False)]
         for name, (_, clip) in zip(names, query, strict=True):
             write_atomically(folder / name, clip if kind == "mp4" else gif.encode(mp4.decode(clip), run.spec.fps))
         rows.append(dict(zip(head, (number, *names), strict=False)))
-        if size == 2:
-            parts.append(pages.clips(names, f"Pair {number}"))
-        else:
-            numbered = (pages.clips([name], f"Clip {i}") for i, name in enumerate(names, 1))
-            parts += [pages.heading(f"Query {number}"), pages.row(numbered)]
     title = f"{'Pairs' if size == 2 else 'Queries'} from {run.spec.id}"
-    write_atomically(folder / "index.html", pages.page(title, parts))
+    write_atomically(folder / "index.html", answering.page(title, run.settings.person.instructions, head, rows))
     write_atomically(folder / SHEET, to_csv(head, rows))
     return len(queries)
 

@@ -59,8 +59,9 @@ def export_queries(arguments: argparse.Namespace) -> int:
     noun, task = "pairs", "Fill in the column choice with left, right, equal or skip."
     if size > 2:
         noun, task = "queries", "Fill in the columns best and worst with clips' numbers, or choice with equal or skip."
-    say(f"Wrote {count:,} {noun} to {arguments.folder}; index.html there shows them side by side.")
-    say(f"{task} Then: rlhp import_prefs {arguments.run} {sheet}")
+    say(f"Wrote {count:,} {noun} to {arguments.folder}. Answer them in index.html there, which saves answers.csv.")
+    say(f"Or use {sheet}. {task}")
+    say(f"Then: rlhp import_prefs {arguments.run} FILE.csv")
     return 0
 
 
