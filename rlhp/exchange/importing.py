@@ -1,6 +1,8 @@
 """Answers from elsewhere, into a run's labels: all of them, or none."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +17,30 @@ from rlhp.storage.database import ConflictError, Database
 _SOURCES: dict[str, Source] = {"synthetic": "synthetic", "model": "model"}
 
 
+def _namer(database: Database) -> Callable[[str], str]:
+    """An accent can be stored in two ways. A name keeps the one in which it was first seen."""
+    known = {unicodedata.normalize("NFC", label.labeller): label.labeller for label in database.labels("newest")}
+    return lambda name: known.setdefault(unicodedata.normalize("NFC", name), name)
+
+
 def store(answers: list[Row], path: Path, database: Database, labeller: str, step: int) -> int:
-    """Returns how many were new. `labeller` is for rows that name none. They lie outside the run's budget."""
-    added = 0
+    """Returns how many were new. `labeller` is for rows that name none. They lie outside the run's budget.
+
+    An answer that was withdrawn is not new, and stays withdrawn.
+    """
+    added, named = 0, _namer(database)
+    withdrawn = {(label.query, label.labeller, label.answer) for label in database.withdrawn_labels()}
     with database.transaction():
         for row in answers:
             if (query := database.find_query(*row.clips)) is None:
                 problem = "this run never paired these clips. Was the sheet another run's, or one column sorted alone?"
                 raise refusal(path, row.number, problem)
-            name, source = row.labeller or labeller, _SOURCES.get(row.source, "imported")
+            name, source = named(row.labeller or labeller), _SOURCES.get(row.source, "imported")
+            answer = row.answer_for(query.clips)
+            if (query.id, name, answer) in withdrawn:
+                continue
             try:
-                added += database.add_label(query.id, row.answer_for(query.clips), name, source, step, loaded=True)[1]
+                added += database.add_label(query.id, answer, name, source, step, loaded=True)[1]
             except ConflictError:
                 raise refusal(
                     path,
@@ -38,13 +53,14 @@ def store(answers: list[Row], path: Path, database: Database, labeller: str, ste
 
 def store_with_segments(found: Labelled, database: Database, labeller: str, step: int) -> int:
     """As `store`. A query may come many times under one name, which may stand for many people."""
-    here = Counter((label.clips, label.labeller, label.answer) for label in database.labels())
-    added = 0
+    stored = (*database.labels(), *database.withdrawn_labels())
+    here = Counter((label.clips, label.labeller, label.answer) for label in stored)
+    added, named = 0, _namer(database)
     with database.transaction():
         for segment in found.segments:
             database.add_segment(Recording(segment, np.zeros(0, np.float32), None))
         for row in found.answers:
-            name, source = row.labeller or labeller, _SOURCES.get(row.source, "imported")
+            name, source = named(row.labeller or labeller), _SOURCES.get(row.source, "imported")
             here[key := (row.clips, name, row.answer)] -= 1
             if here[key] < 0:
                 query = database.add_query(*row.clips)

@@ -28,14 +28,15 @@ _COLUMNS = {
     "source": "source",
 }
 _SPELLINGS: dict[Choice, tuple[str, ...]] = {
-    "left": ("left", "l"),
-    "right": ("right", "r"),
-    "equal": ("equal", "e", "tie", "same"),
+    "left": ("left", "l", "left is better"),
+    "right": ("right", "r", "right is better"),
+    "equal": ("equal", "e", "tie", "same", "equally good"),
     "skip": ("skip", "s", "cant tell"),
 }
 _CHOICES = {spelling: choice for choice, spellings in _SPELLINGS.items() for spelling in spellings}
 _SEGMENT_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
 _CLIP_NUMBER = re.compile(r"(?:clip)?[ _#]*([1-9])(?:[.,]0*)?")  # a column with gaps may be saved as decimals
+_STRAY = "stray"  # what looks like an answer, in a column of the user's own
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -60,12 +61,16 @@ def refusal(path: Path, row: int, problem: str) -> UsageError:
 
 def read(path: Path) -> Sheet:
     text = read_text(path, "sheet", MOST_MIB)
-    answers, unanswered = [], 0
+    answers, unanswered, strays = [], 0, []
     for row, cells in (_json_rows if text.lstrip().startswith('{"') else _csv_rows)(path, text):
         if _is_answered(cells):
             answers.append(_row(path, row, cells))
-        else:
-            unanswered += any(_clip_in(cells.get(column, "")) for column in ("left_clip", "clip_1"))
+        elif any(_clip_in(cells.get(column, "")) for column in ("left_clip", "clip_1")):
+            unanswered += 1
+            strays += [(row, cells[_STRAY])] if cells.get(_STRAY) else []
+    if strays and not answers:
+        row, written = strays[0]
+        raise refusal(path, row, f"choice is empty, and {written[:40]!r} is in another column. Move it under choice.")
     return Sheet(answers, unanswered)
 
 
@@ -150,10 +155,16 @@ def _is_head(cells: Sequence[str]) -> bool:
     return set(_FOR_PAIRS) <= names or set(_FOR_MORE) <= names
 
 
+def _is_a_query(line: str, separator: str) -> bool:
+    """A note may name a clip too, but not one in each of two cells."""
+    return sum(bool(_clip_in(cell)) for cell in line.split(separator)) > 1
+
+
 def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Rows count as in a spreadsheet. A later head, as in sheets pasted together, replaces the earlier."""
     top = text.split("\n", _ROWS_BEFORE_THE_HEAD)[:_ROWS_BEFORE_THE_HEAD]
-    separator = next((s for line in top for s in _SEPARATORS if _is_head(line.split(s))), None)
+    top.append("\n".join(top))  # a column's name may have a line break
+    separator = next((s for line in top for s in _SEPARATORS if _is_head(re.split(f"[{s}\n]", line))), None)
     if separator is None:
         wanted = f"{', '.join(_FOR_PAIRS)}; or {', '.join(_FOR_MORE)}"
         raise UsageError(f"{path} has no row that names the columns {wanted}. Keep the sheet's first row.")
@@ -163,7 +174,7 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
         for row, cells in enumerate(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1):
             if len(cells) == 1 and separator in cells[0]:  # a spreadsheet took the whole line for one cell
                 cells = next(csv.reader([cells[0].replace("\n", " ")], delimiter=separator))
-            if any(_SEGMENT_ID.search(_tidy(cell).lower().partition("\n")[2]) for cell in cells):
+            if any(_is_a_query(line, separator) for cell in cells for line in _tidy(cell).split("\n")[1:]):
                 raise refusal(path, row, 'a quotation mark (") is not closed, so the rows below run into this one.')
             if _is_head(cells):
                 names = _names(cells)
@@ -171,9 +182,10 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
                     raise refusal(path, row, f"two columns are called {name}. Keep one.")
             elif names:
                 found = {name: _tidy(cell) for name, cell in zip(names, cells, strict=False) if name}
-                if not _is_answered(found) and any(_tidy(c).lower() in _CHOICES for c in cells[len(names) :]):
+                if not _is_answered(found) and any(choice_in(cell) for cell in cells[len(names) :]):
                     raise refusal(path, row, "the answer stands to the right of the last column. Move it under choice.")
-                yield row, found
+                others = (cell for name, cell in zip(names, cells, strict=False) if not name)
+                yield row, found | {_STRAY: next(filter(choice_in, others), "")}
             elif any(_SEGMENT_ID.search(cell.lower()) for cell in cells):
                 raise refusal(path, row, "a pair stands above the columns' names. Move that row to the top.")
     except csv.Error as error:

@@ -39,7 +39,7 @@ _SELECT_QUERIES = f"SELECT id, {_CLIPS}, repeat_of FROM queries"
 _SELECT_LABELS = f"""
     SELECT {_CLIPS}, choice, best, worst, labels.id, query, repeat_of, labeller, source, created,
            seconds, policy_step, loaded, first_prediction, latest_prediction
-    FROM labels JOIN queries ON queries.id = query WHERE NOT withdrawn"""
+    FROM labels JOIN queries ON queries.id = query"""
 _DISPUTE = """abs(latest_prediction - CASE choice
     WHEN 'left' THEN 1 WHEN 'right' THEN 0 WHEN 'equal' THEN 0.5 WHEN 'best_worst' THEN best < worst END)"""
 _ORDERS = {"oldest": "labels.id", "newest": "labels.id DESC", "disputed": f"{_DISPUTE} DESC, labels.id DESC"}
@@ -304,8 +304,8 @@ class Database:
             self._raise_revision()
         return label
 
-    def _labels(self, clauses: str, *values: Any) -> list[Label]:
-        rows = self._rows(f"{_SELECT_LABELS} {clauses}", *values)
+    def _labels(self, clauses: str, *values: Any, withdrawn: bool = False) -> list[Label]:
+        rows = self._rows(f"{_SELECT_LABELS} WHERE {'' if withdrawn else 'NOT'} withdrawn {clauses}", *values)
         return [Label(_clips(clips), _answer(choice, best, worst), *rest) for clips, choice, best, worst, *rest in rows]
 
     def label(self, label_id: int) -> Label:
@@ -316,6 +316,9 @@ class Database:
     def labels(self, order: str = "oldest", offset: int = 0, limit: int = -1) -> list[Label]:
         """Those in force."""
         return self._labels(f"ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset)
+
+    def withdrawn_labels(self) -> list[Label]:
+        return self._labels("", withdrawn=True)
 
     def true_rewards(self) -> dict[str, np.ndarray]:
         """Of each segment that has them. No learner may call this, unless the user gave --task_reward_weight."""

@@ -24,4 +24,5 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
-    return text.getvalue().encode()
+    # Excel takes a file for UTF-8 only by its byte order mark, which other programs are spared where it is not needed.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")

@@ -95,8 +95,7 @@ def test_an_unclear_row_is_refused(database, imported, row, problem):
 def test_an_exported_table_comes_back_the_same(database, imported, write):
     before, text = told(database), write(database).decode()
     assert imported(text) == 0
-    for label in database.labels():
-        database.withdraw(label.id)
+    database._rows("DELETE FROM labels")
     assert imported(text) == len(ANSWERS) and told(database) == before
 
 

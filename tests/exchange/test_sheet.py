@@ -1,3 +1,4 @@
+import codecs
 import contextlib
 import csv
 import io
@@ -14,9 +15,9 @@ from tests.support.parts import add_query
 A, B, C = (digit * 32 for digit in "a1c")
 HEAD = "left_clip,right_clip,choice\n"
 WRITTEN = {
-    "left": ["left", "L"],
+    "left": ["left", "L", "Left is better"],
     "right": ["right", "R"],
-    "equal": ["equal", "E", "tie"],
+    "equal": ["equal", "E", "tie", "Equally good"],
     "skip": ["skip", "can't tell"],
 }
 CASES = st.sampled_from([str, str.upper, str.lower, str.title])
@@ -88,6 +89,7 @@ def test_a_damaged_sheet_is_read_or_refused_and_never_crashes(path, made, place,
         (f'{HEAD}{A},{B},"left\n{A},{C},right\n', "row 2: a quotation mark"),
         (f"{HEAD}{A},{B},,left\n", "row 2: the answer stands to the right"),
         (f"left_clip,right_clip,choice,Choice\n{A},{B},left,right\n", "row 1: two columns are called choice"),
+        (f"left_clip,right_clip,choice,mine\n{A},{B},,\n{A},{C},,Left\n", "row 3: choice is empty, and 'Left' is in"),
         (f"{A},{B},left\n{HEAD}", "row 1: a pair stands above"),
         (f"{A},{B},left\n", "no row that names the columns"),
         ("PK\x03\x04", "Save it as CSV"),
@@ -145,6 +147,30 @@ def test_exported_labels_stay_text_and_are_known_again(database, path, write):
     if write is exporting.as_csv:
         assert [row["labeller"] for row in csv.DictReader(io.StringIO(text))] == ["'=1+1", "'@a", "'-b", *names[3:]]
     assert imported(database, path, text) == 0
+    with contextlib.closing(Database(None, create=True)) as other:
+        for number in range(len(names)):
+            add_query(other, number)
+        assert imported(other, path, text) == len(names)
+        assert [(label.labeller, label.source) for label in other.labels()] == [(name, "model") for name in names]
+
+
+def test_a_withdrawn_label_does_not_come_back_but_another_answer_does(database, path):
+    query = add_query(database, 1)
+    assert imported(database, path, f"{HEAD}{query.left},{query.right},left") == 1
     database.withdraw(1)
-    assert imported(database, path, text) == 1
-    assert (database.labels()[-1].labeller, database.labels()[-1].source) == ("=1+1", "model")
+    assert imported(database, path, f"{HEAD}{query.left},{query.right},left") == 0
+    assert database.labels() == []
+    assert imported(database, path, f"{HEAD}{query.left},{query.right},right") == 1
+
+
+def test_notes_and_their_heading_may_have_two_lines_and_name_a_clip(path):
+    path.write_text(f'left_clip,right_clip,"My\nnotes",choice\n{A},{B},"hard,\nbut see {C}.mp4",left\n')
+    assert [answer.choice for answer in sheet.read(path).answers] == ["left"]
+
+
+def test_an_accent_is_one_however_it_is_composed_and_excel_is_told_the_encoding(database, path):
+    for number, name in enumerate(["Zo\u00eb", "Zoe\u0308"]):
+        query = add_query(database, number)
+        imported(database, path, f"labeller,{HEAD}{name},{query.left},{query.right},left")
+    assert [label.labeller for label in database.labels()] == ["Zo\u00eb"] * 2
+    assert exporting.as_csv(database).startswith(codecs.BOM_UTF8)
