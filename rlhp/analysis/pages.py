@@ -7,9 +7,9 @@ from html import escape
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 1200px; margin: 2em auto; padding: 0 1em; color: #191c21 }
 h2 { margin-top: 1.8em }
-.wide { overflow-x: auto }
+.wide { overflow-x: auto; margin: 1.5em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px }
-th, td { padding: .3em .6em; border-bottom: 1px solid #d8dade; text-align: left; white-space: nowrap }
+th, td { padding: .3em .6em; border-bottom: 1px solid #d8dade; text-align: left }
 figure { margin: 1.5em 0 }
 figcaption { color: #555a62 }
 img { max-width: 100% }
@@ -17,7 +17,7 @@ img { max-width: 100% }
 .row figure { margin: .6em 0; max-width: min(100%, 420px) }
 .clip { width: 320px; max-width: 48%; margin-right: 4px; outline: 1px solid #d8dade }
 .row .clip { width: 200px } .row .clip:only-of-type { max-width: 100% }
-.good, .bad, .plain { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
+.good, .bad { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
 .good { border-color: #009e73 } .bad { border-color: #d55e00 }
 """
 
@@ -48,16 +48,13 @@ def plot(svg: bytes, caption: str) -> str:
     return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
 
 
-def clips(sources: Sequence[bytes | str], caption: str) -> str:
-    """Side by side. Each is an MP4's data, or the name of an MP4 or GIF beside the page."""
-
-    def player(source: bytes | str) -> str:
-        address = escape(source) if isinstance(source, str) else _inline(source, "video/mp4")
-        if address.endswith(".gif"):
-            return f'<img class="clip" alt="" loading="lazy" src="{address}">'
-        return f'<video class="clip" src="{address}" autoplay loop muted playsinline></video>'
-
-    return f"<figure>{''.join(map(player, sources))}<figcaption>{escape(caption)}</figcaption></figure>"
+def clips(mp4s: Sequence[bytes], caption: str) -> str:
+    """Side by side."""
+    players = (
+        f'<video class="clip" src="{_inline(mp4, "video/mp4")}" autoplay loop muted playsinline></video>'
+        for mp4 in mp4s
+    )
+    return f"<figure>{''.join(players)}<figcaption>{escape(caption)}</figcaption></figure>"
 
 
 def row(figures: Iterable[str]) -> str:

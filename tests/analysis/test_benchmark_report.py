@@ -56,6 +56,19 @@ def test_success_rates_and_published_figures_show_where_there_are_some(tmp_path)
     assert (row["Worst score"], row["Runs that succeed"]) == ("0.50", "2 of 3")
 
 
+def test_a_control_that_learned_nothing_gives_a_warning_and_no_interval(tmp_path):
+    runs, results = made_up([-98, -98, -98])
+    for seed, (true, random) in enumerate([(-99, -100), (-97, -104), (-100, -96)]):
+        results[f"true_reward{seed}"]["true_return"], results[f"random{seed}"]["true_return"] = true, random
+    folder = BenchmarkFolder(tmp_path)
+    folder.store_plan("a", runs)
+    for run in runs:
+        folder.store_result(run, results[run.name])
+    for text in (write_report(folder), *((tmp_path / name).read_text() for name in ("report.html", "report.md"))):
+        assert "the score means nothing" in text
+    assert np.isnan(groups(runs, results)[0].interval).all()
+
+
 def test_without_controls_a_report_has_returns_and_no_scores(tmp_path):
     runs, results = made_up([30, 50])
     runs, folder = [replace(run, controls={}) for run in runs[::3]], BenchmarkFolder(tmp_path)

@@ -62,18 +62,26 @@ def write_report(folder: BenchmarkFolder) -> str:
     rows = _rows(columns)
     notes = _notes(runs, results)
     files = {"runs.csv": _csv(runs, results, found)}
-    parts = [pages.table(rows), pages.paragraph(_METHOD)]
+    warnings = [
+        f"{group.env}, {group.label()}: the true reward did no better than random play, so the score means nothing."
+        for group in found
+        if has_controls and group.trials and not group.has_a_scale
+    ]
+    main = _rows({name: cells for name, cells in columns.items() if name in _MAIN})
+    rest = _rows({name: cells for name, cells in columns.items() if name in _HEAD[:2] or name not in _MAIN})
+    parts = [*(pages.paragraph(text, "bad") for text in warnings), *map(pages.table, (main, rest))]
+    parts.append(pages.paragraph(_METHOD))
     if scored := [group for group in found if group.trials and has_controls]:
         for name, (caption, *_) in plots.PLOTS.items():
             figure = plots.draw(name, scored)
             files |= {f"plots/{name}.{kind}": rendered(figure, kind) for kind in ("pdf", "svg")}
             parts.append(pages.plot(files[f"plots/{name}.svg"], caption))
     files["report.html"] = pages.page(title, [*parts, pages.heading("Runs"), *map(pages.paragraph, notes)])
-    blocks = [f"# {_plain(title)}", _markdown(rows), _METHOD, *map(_plain, notes)]
+    blocks = [f"# {_plain(title)}", *map(_plain, warnings), _markdown(rows), _METHOD, *map(_plain, notes)]
     files["report.md"] = ("\n\n".join(blocks) + "\n").encode()
     for name, data in files.items():
         write_atomically(folder.path / name, data, shared=True)
-    return _markdown(_rows({name: cells for name, cells in columns.items() if name in _MAIN}), escape=False)
+    return "\n\n".join([_markdown(main, escape=False), *warnings])
 
 
 def _rows(columns: Mapping[str, Sequence[str]]) -> list[Sequence[str]]:

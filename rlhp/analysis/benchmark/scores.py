@@ -72,10 +72,19 @@ class Group:
     def score(self) -> float:
         return float(_score(*self.returns))
 
+    @property
+    def has_a_scale(self) -> bool:
+        """Whether training on the true reward beat the random policy, by more than that one's seeds differ."""
+        _, true, random = self.returns
+        return bool(iqm(true) - iqm(random) > np.ptp(random))
+
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """95%, by a percentile bootstrap over seeds, which draws the controls anew too. NaN for one seed."""
-        if len(self.trials) < 2 or not math.isfinite(self.score):
+        """95%, by a percentile bootstrap over seeds, which draws the controls anew too.
+
+        NaN for one seed, or where the scores have no scale.
+        """
+        if len(self.trials) < 2 or not self.has_a_scale:
             return math.nan, math.nan
         options = {"paired": True, "n_resamples": _RESAMPLES, "method": "percentile", "rng": np.random.default_rng(0)}
         low, high = stats.bootstrap(tuple(self.returns), _score, **options).confidence_interval
