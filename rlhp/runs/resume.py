@@ -82,7 +82,7 @@ def resumed_run(
         if "n_prefs" in given and n_prefs < counts.new:
             raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
         wants_labels = mode.asks_labels and counts.new < n_prefs
-        has_news = wants_labels or (mode.trains_reward and _has_untrained_labels(folder, settings))
+        has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
 
         total = plan.total_steps
         if "million_timesteps" in given:
@@ -125,13 +125,13 @@ def resumed_run(
         yield job
 
 
-def _has_untrained_labels(folder: RunFolder, settings: Settings) -> bool:
-    """Any difference counts: an older database may have been put back."""
+def untrained_labels(folder: RunFolder, settings: Settings) -> int:
+    """How many differ from the newest ensemble's, in any way: an older database may have been put back."""
     limit = settings.reward.max_prefs
     with folder.open_database() as database:
         revision, labels = database.training_labels(limit)
     trained = LabelRecord.stored(folder.reward_checkpoints.newest())
-    return bool(labels) and LabelRecord.of(revision, labels, limit).changes_since(trained) > 0
+    return LabelRecord.of(revision, labels, limit).changes_since(trained) if labels else 0
 
 
 def _with_totals(settings: Settings, mode: Mode, n_prefs: int, total: int, total_before: int) -> Settings:

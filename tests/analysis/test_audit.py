@@ -56,7 +56,10 @@ def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, cap
     with run._stored.folder.open_database() as database:
         for label_id in flipped:
             database.correct(label_id, opposite(database.label(label_id).choice))
-    assert sum(dispute.id in flipped for dispute in examined(run)[0].disputed) >= 10
+    found = examined(run)[0]
+    assert sum(dispute.id in flipped for dispute in found.disputed) >= 10
+    judged = verdict.judge(found)
+    assert not judged.trusted and "20 of the labels changed" in judged.verdict and "rlhp resume" in judged.advice
 
 
 def test_labels_only_at_the_start_bring_a_live_warning_and_distrust(tmp_path, capsys):

@@ -12,6 +12,7 @@ from rlhp.core.segments import Recording
 from rlhp.reward import coverage, crossfit
 from rlhp.reward.dataset import Dataset, accuracy, targets_of
 from rlhp.reward.fitting import predictions
+from rlhp.runs.resume import untrained_labels
 from rlhp.runs.stored import StoredRun
 from rlhp.storage.database import Database
 
@@ -38,6 +39,7 @@ class Findings:
     accuracy_over_time: (last label's id, accuracy) for stretches of labels, as predicted before training on them.
     calibration: (mean confidence, accuracy, labels) for bands of those predictions' confidence.
     held_out_accuracy: of fresh members, each on labels that it never saw.
+    changed_labels: added, corrected or withdrawn since the newest ensemble trained.
     """
 
     new_label_accuracy: float | None
@@ -47,6 +49,7 @@ class Findings:
     held_out_accuracy: float | None
     coverage: coverage.Coverage
     disputed: list[Dispute]
+    changed_labels: int
 
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
@@ -77,6 +80,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         _known(accuracy(held_out, targets)),
         coverage.measure(ensemble, dataset.examples, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed],
+        untrained_labels(run.folder, run.settings),
     )
 
     paid = database.true_rewards()

@@ -22,6 +22,9 @@ def judge(findings: Findings) -> Verdict:
     def distrust(reason: str, helps: bool, advice: str) -> Verdict:
         return Verdict(False, f"Do not trust this reward. {reason}", helps, advice)
 
+    if changed := findings.changed_labels:
+        verdict = f"This reward is out of date: {changed:,} of the labels changed since it was trained."
+        return Verdict(False, verdict, False, "Train it on them with: rlhp resume RUN. Then audit it again.")
     held_out, fit = findings.held_out_accuracy, findings.training_accuracy
     if held_out is None or fit is None:
         advice = "More labels will help only once the clips differ: try a larger --segment_length."
