@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rlhp.web.site import framed_path
@@ -68,7 +68,9 @@ class Guard:
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         explicit = in_link or (scheme.lower() == "bearer" and self._matches(bearer.strip()))
         if not (explicit or self._matches(unquote(request.cookies.get(self._cookie, "")))):
-            response = refusal(401, "The token is missing or wrong. Open the link that rlhp printed.")
+            cause = "The token is missing or wrong. Open the link that rlhp printed."
+            is_for_a_person = headers.get("accept", "").startswith("text/html")
+            response = PlainTextResponse(cause, 401) if is_for_a_person else refusal(401, cause)
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
         if request.method not in ("GET", "HEAD"):

@@ -22,13 +22,18 @@ export function bindKeys(isActive, actions) {
   });
 }
 
-/** Keeps Enter from pressing a button that the mouse left focused, or from pressing one again and again. */
+/** Keeps keys from going to what the mouse left focused, and a double click or a held Enter from acting twice. */
 export function guardButtons() {
-  const releaseFocus = (event) => {
+  const guardClick = (event) => {
     const byPointer = event.detail > 0;
-    if (byPointer) event.target.closest("button, a, input[type=checkbox]")?.blur();
+    if (byPointer) event.target.closest("button, a, input[type=checkbox], input[type=range]")?.blur();
+    // The second click may land on whatever the first uncovered. Playback's buttons change nothing that is stored.
+    if (event.detail > 1 && event.target.closest("button:not(.transport button)")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
   };
-  document.addEventListener("click", releaseFocus, { capture: true });
+  document.addEventListener("click", guardClick, { capture: true });
   document.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault();
   });

@@ -20,7 +20,8 @@ function share(title, { hits, total }, noun) {
 /** Sides are random, so a share of "left" over two standard errors from half is hardly chance. */
 function sideBias({ hits, total }) {
   if (!total) return figure("Side bias", "–", "no data");
-  const leans = total >= 10 && Math.abs(hits - total / 2) > Math.sqrt(total);
+  if (total < 10) return figure("Side bias", `${percent(hits / total)} left`, "too few to tell");
+  const leans = Math.abs(hits - total / 2) > Math.sqrt(total);
   const note = leans ? `leans ${hits > total / 2 ? "left" : "right"}` : "no clear lean";
   return figure("Side bias", `${percent(hits / total)} left`, note, leans);
 }

@@ -24,9 +24,7 @@ export class Picker {
     this.frames = Array.from({ length: size }, () => element("span", "frame"));
     this.#buttons = this.frames.map((frame, i) => {
       const button = element("button", "pick", frame, element("span", "caption"));
-      button.onclick = (event) => {
-        if (event.detail < 2) this.pick(i); // a double click would drop the pick, or pick in the next query unseen
-      };
+      button.onclick = () => this.pick(i);
       return button;
     });
     this.#root.style.setProperty("--columns", size === 4 ? 2 : 3);

@@ -1,16 +1,16 @@
 // What this browser remembers. Where storage is blocked, settings last as long as the page.
 
-export function recall(key) {
+export function recall(key, storage = "localStorage") {
   try {
-    return localStorage.getItem(`rlhp.${key}`);
+    return window[storage].getItem(`rlhp.${key}`);
   } catch {
     return null;
   }
 }
 
-export function remember(key, value) {
+export function remember(key, value, storage = "localStorage") {
   try {
-    localStorage.setItem(`rlhp.${key}`, value);
+    window[storage].setItem(`rlhp.${key}`, value);
   } catch {
     // Nothing is lost but convenience.
   }

@@ -4,13 +4,15 @@ import { insist } from "../api.js";
 import { inWords } from "../format.js";
 import { labeller } from "../name.js";
 import { run } from "../run.js";
+import { recall, remember } from "../settings.js";
 
 export class Answers {
   pending = null; // the answer that is being saved
   receipt = { tone: "", text: "" };
   #supply;
   #onChange;
-  #names = new Set(); // that answers were given under, so that undo reaches back past a change of name
+  // That this tab's answers were given under, so that undo reaches back past a change of name.
+  #names = new Set(JSON.parse(recall("names", "sessionStorage") ?? "[]"));
   #work = Promise.resolve();
   #jobs = 0;
   #delayed = false;
@@ -29,6 +31,7 @@ export class Answers {
     if (this.busy || !this.#supply.current) return;
     const body = { query: this.#supply.current.id, ...answer, labeller: labeller.name, seconds };
     this.#names.add(labeller.name);
+    remember("names", JSON.stringify([...this.#names]), "sessionStorage");
     this.pending = answer;
     this.#enqueue(async () => {
       this.#say("", "Saving…");

@@ -15,11 +15,14 @@ import { QuerySupply } from "./supply.js";
 import { setUpTransport } from "./transport.js";
 
 const LONG_INSTRUCTIONS = 120;
+const UNSEEN_SECONDS = 0.3; // an answer sooner than this was meant for the query before
 
 /** Why no query is coming, as a title and a text; null if one is. */
 function reasonToRest(status) {
   if (!run.wantsLabels) {
-    const text = status.total_steps ? "The agent trains on them to the end. You can watch it below." : "";
+    const otherwise = { paused: "Training is paused.", evaluating: "Training is over. The agent is being scored." };
+    const training = "The agent trains on them to the end. You can watch it below.";
+    const text = status.total_steps ? (otherwise[status.phase] ?? training) : "";
     return [`That’s all: ${counted(status.labels, "label")} given`, text];
   }
   if (status.next_round) {
@@ -40,6 +43,9 @@ export function labelView() {
   const answers = new Answers(supply, draw);
   let open = false;
   let size = null; // of the latest query. One may be smaller than the run's own, or loaded from another run.
+  let unseen = null; // a timer, while the query is too new to answer
+
+  const isBlocked = () => answers.busy || !supply.current || unseen !== null;
 
   function layOut(count) {
     size = count;
@@ -51,6 +57,11 @@ export function labelView() {
 
   function show(query) {
     stopwatch.reset();
+    clearTimeout(unseen);
+    unseen = setTimeout(() => {
+      unseen = null;
+      draw();
+    }, 1000 * UNSEEN_SECONDS);
     layOut(query?.videos.length ?? size);
     $("#pair").dataset.query = $("#picks").dataset.query = query?.id ?? "";
     player.show(query?.videos ?? [], size > 2 ? picker.frames : $$("#pair .frame")).then(() => fitClips($("#picks")));
@@ -73,10 +84,10 @@ export function labelView() {
     $("#instructions").classList.toggle("long", instructions.length > LONG_INSTRUCTIONS);
     // Not `disabled`, which would take the focus from someone who answers by Tab and Enter.
     for (const button of buttons) {
-      button.setAttribute("aria-disabled", answers.busy || !supply.current);
+      button.setAttribute("aria-disabled", isBlocked());
       button.classList.toggle("pending", button.dataset.choice === answers.pending?.choice);
     }
-    picker.draw(answers.pending, answers.busy || !supply.current);
+    picker.draw(answers.pending, isBlocked());
     setText($("#prompt-text"), picker.best === null ? "Pick the best clip" : "Now pick the worst");
     setText($("#last-key"), String(size));
     $("#prompt").dataset.step = picker.best === null ? "best" : "worst";
@@ -91,7 +102,7 @@ export function labelView() {
   }
 
   function give(answer) {
-    if (!run.finished) answers.give(answer, stopwatch.seconds);
+    if (!run.finished && !isBlocked()) answers.give(answer, stopwatch.seconds);
   }
 
   const answer = (choice) => () => {
@@ -117,11 +128,7 @@ export function labelView() {
     else if (run.status.next_round) keepLabelling();
   }
 
-  for (const button of buttons) {
-    button.onclick = (event) => {
-      if (event.detail < 2) answer(button.dataset.choice)(); // a double click would answer the next query unseen
-    };
-  }
+  for (const button of buttons) button.onclick = answer(button.dataset.choice);
   $("#undo").onclick = undo;
   $("#keep-labelling").onclick = keepLabelling;
   bindKeys(() => open, {

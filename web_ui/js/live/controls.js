@@ -22,6 +22,7 @@ export async function control(action, count) {
 }
 
 const isOver = () => ["evaluating", "finished", "stored"].includes(run.status.phase);
+const canFinish = ({ labels, loaded_labels, steps }) => run.wantsLabels && labels + loaded_labels + steps > 0;
 
 async function askForMore() {
   const text = run.status.total_steps ? "Training gets longer if too few steps are left to learn from them." : "";
@@ -30,7 +31,7 @@ async function askForMore() {
 }
 
 async function finish() {
-  if (isOver() || !run.wantsLabels) return;
+  if (isOver() || !canFinish(run.status)) return;
   const { labels, total_steps } = run.status;
   const confirmed = await ask({
     title: `Finish with ${counted(labels, "label")}?`,
@@ -49,6 +50,6 @@ export function setUpControls() {
     $("#controls").hidden = isOver();
     setText($("#pause"), run.status.phase === "paused" ? "Resume training" : "Pause training");
     $("#pause").disabled = run.status.phase === "starting";
-    $("#finish").disabled = !run.wantsLabels;
+    $("#finish").disabled = !canFinish(run.status);
   });
 }

@@ -22,7 +22,8 @@ function activity({ phase, waiting_for, next_round }) {
 }
 
 function drawMeter(name, value, total, suffix) {
-  setText($(`#${name}-text`), `${whole(value)} of ${whole(total)}${suffix}`);
+  // The last batch of steps may run past the total.
+  setText($(`#${name}-text`), `${whole(value)}${value > total ? "" : ` of ${whole(total)}`}${suffix}`);
   Object.assign($(`#${name}-bar`), { max: Math.max(1, total), value });
 }
 
@@ -60,6 +61,8 @@ export function setUpLive() {
     drawResult(status);
     const mixed = status.task_reward_weight > 0;
     setText($("#true-return h2"), mixed ? `Task return (weight ${status.task_reward_weight})` : "True return");
+    const use = mixed ? "The agent trains on it, beside your labels." : "The agent never sees it.";
+    setText($("#true-return p"), `The environment’s own score. ${use}`);
     setText($("#predicted-return h2"), mixed ? "Return from your labels" : "Predicted return");
     if (!live) return;
     drawPredictions(live);
