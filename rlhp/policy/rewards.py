@@ -183,7 +183,10 @@ class Sign(Scaled):
 
 
 class ByReturnDeviation(Scaled):
-    """Divides by the running deviation of the discounted return."""
+    """Divides by the running deviation of the discounted return.
+
+    That includes the absorbing state's, or where only ends matter the critic's targets would be in the thousands.
+    """
 
     def __init__(self, source: RewardSource, gamma: float) -> None:
         super().__init__(source)
@@ -201,8 +204,10 @@ class ByReturnDeviation(Scaled):
 
     def observe(self, transitions: Transitions) -> None:
         super().observe(transitions)
-        history = []
-        for reward, ended in zip(self.source(transitions), transitions.ended, strict=True):
+        history, rewards = [], self.source(transitions)
+        if absorbing := self.source.absorbing:
+            rewards = rewards + transitions.terminated * absorbing * self._gamma / (1 - self._gamma)
+        for reward, ended in zip(rewards, transitions.ended, strict=True):
             history.append(self._returns * self._gamma + reward)
             self._returns = history[-1] * ~ended
         self._moments.update(np.concatenate(history))
