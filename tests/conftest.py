@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 
@@ -12,6 +13,13 @@ settings.load_profile("seeded")
 os.environ.update(SDL_VIDEODRIVER="offscreen", SDL_AUDIODRIVER="dummy", OPENBLAS_NUM_THREADS="1")
 for name in ("DISPLAY", "BROWSER", "RLHP_TOKEN", "RLHP_DEBUG"):
     os.environ.pop(name, None)
+gc.set_threshold(100_000, 20, 20)
+
+
+def pytest_runtest_logfinish():
+    """TensorFlow keeps much of each graph for ever. Searching all that for garbage would slow every later test."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_addoption(parser):

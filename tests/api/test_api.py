@@ -121,9 +121,10 @@ def test_bad_arguments_are_named(tmp_path):
 def test_the_wrapper_pays_what_the_policy_trained_on_and_passes_the_checker(tmp_path, monkeypatch):
     trained_on, update = [], PPO.update
 
-    def spy(self, reward, rate):
-        trained_on[:] = self._transitions, reward(self._transitions), reward.absorbing
-        return update(self, reward, rate)
+    def spy(self, reward, *rates):
+        unscaled = reward.source
+        trained_on[:] = self._transitions, unscaled(self._transitions), unscaled.absorbing
+        return update(self, reward, *rates)
 
     monkeypatch.setattr(PPO, "update", spy)
     run = rlhp.train("CartPole-v1", synthetic_prefs=True, log_dir=tmp_path, **QUICK_LINE | {"million_timesteps": 0.008})
@@ -134,7 +135,7 @@ def test_the_wrapper_pays_what_the_policy_trained_on_and_passes_the_checker(tmp_
         env.reset()
         env.unwrapped.state, env._seen = rollout.observations[index], rollout.observations[index][None]
         _, reward, terminated, _, info = env.step(rollout.actions[index])
-        assert reward == pytest.approx(rewards[index] + terminated * absorbing * 0.99 / 0.01, abs=1e-4)
+        assert reward == pytest.approx(rewards[index] + terminated * absorbing * 0.995 / 0.005, abs=1e-4)
         assert info["true_reward"] == 1
     with pytest.warns(UserWarning):  # of any wrapper, and of CartPole's unbounded observations
         check_env(env)

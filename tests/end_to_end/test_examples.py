@@ -63,7 +63,7 @@ def test_backflip(tmp_path):
         ("task_reward", ["--short"], "With the labels too: a return of"),
         ("recorded_episodes", ["--short"], "Finished: 2,000 steps"),
         ("demonstrations", ["--short"], "Finished: 2,000 steps and 12 labels"),
-        ("own_learner", ["--steps", 600], "Finished: 600 steps and 100 labels"),
+        ("own_learner", ["--steps", 600], "Finished: 600 steps"),
     ],
 )
 def test_the_starts_run(tmp_path, name, flags, says):

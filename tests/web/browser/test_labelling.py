@@ -92,6 +92,7 @@ def test_pause_scrubber_and_speed_move_both_clips(served, visit):
 def test_the_next_pair_is_loaded_ahead(served, visit):
     queries = served.offer(2)
     page = visit(served.link)
+    shows(page, queries[0])
     until(page, "() => Object.keys(blobs).length === 4")
     page.route("**/api/query*", lambda route: route.abort())
     page.route("**/clips/*", lambda route: route.abort())
