@@ -20,6 +20,7 @@ from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs.own import describe_own
 from rlhp.envs.recorder import EPISODE_SECONDS
 from rlhp.envs.track import Taken, Track
+from rlhp.policy.stages import PassingEpisodes, StagePlan
 from rlhp.runs import own_learner
 from rlhp.runs.job import Job
 from rlhp.runs.paying import Payer, new_reward_model
@@ -62,6 +63,9 @@ class Loop:
         self._rounds: int = 0
         shown = math.ceil(EPISODE_SECONDS * job.spec.fps) * job.watched
         self.tracks: list[Track] = [Track(i, self._length, shown * (i == 0)) for i in range(n_envs)]
+        training = job.settings.training
+        plan = StagePlan.of(job.spec, training.total_steps, training.stage_episodes, job.folder.stages)
+        self._stages: PassingEpisodes = PassingEpisodes(plan, job.folder.stages, n_envs)
         self._run.start(self._make_guest)
 
     def _make_guest(self) -> Any:
@@ -117,7 +121,10 @@ class Loop:
         if self._run.is_over:
             return
         guest, track = self._guest, self.tracks[number]
+        if not track.steps:
+            self._stages.begin(number, track.seed, guest.steps, self.job.settings.training.total_steps)
         guest.steps += 1
+        guest.tell(self._stages.add(number, step, terminated, ended, guest.steps))
         if recording := track.add(step, paid, terminated, ended):
             is_seen = self.job.watched or guest.capture is Capture.FRAMES
             if isinstance(recording.footage, Frames) or (

@@ -1,5 +1,6 @@
 """The settings of the policy process."""
 
+import math
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -46,6 +47,10 @@ class ActingSettings(Section):
         if value is not None and not re.fullmatch(r"[\w.]+:[\w.]+", value):
             raise ValueError("it should be module:name. For a saved model, name a module's variable that loads it")
         return value
+
+    def cuts(self, episode_steps: int | None) -> bool:
+        """Whether training's episodes are shorter than whole ones, of so many steps."""
+        return self.train_episode_steps is not None and self.train_episode_steps < (episode_steps or math.inf)
 
     @property
     def clones(self) -> bool:
@@ -145,6 +150,9 @@ class TrainingSettings(Section):
     log_interval: int = setting(100, "policy updates between logs", ge=1)
     ckpt_interval: int = setting(100, "policy updates between checkpoints", ge=1, flat="policy_ckpt_interval")
     eval_episodes: int = setting(100, "episodes that the final true return averages", ge=1)
+    stage_episodes: int = setting(
+        4, "the most episodes played at each stage of training, to show progress; 0 for none", ge=0, le=100
+    )
     video: bool = setting(True, "film the finished policy for policy.mp4")
 
     @property

@@ -35,6 +35,12 @@ class Segment:
     def ended_early(self) -> bool:
         return self.steps < self.length
 
+    def pieces(self, length: int) -> list["Segment"]:
+        """Its steps, so many at a time, with no padding."""
+        lead, firsts = len(self.observations) - self.steps, range(0, self.steps, length)
+        parts = ((self.observations[t : t + length + lead], self.actions[t : t + length]) for t in firsts)
+        return [Segment(observations, actions, len(actions)) for observations, actions in parts]
+
     @cached_property
     def id(self) -> str:
         """Named by content, so that the name holds across restarts and between runs."""

@@ -15,6 +15,7 @@ from rlhp.envs.acting import Act
 from rlhp.envs.batch import EnvBatch, Step
 
 EPISODE_SECONDS = 60  # of a whole episode, so much is shown
+STAGE_SECONDS = 10  # and of one in the strip of stages
 
 
 @dataclass

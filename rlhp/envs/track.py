@@ -55,6 +55,10 @@ class Track:
         return Recording(segment, np.array([one.true_reward for one in steps], np.float32), footage, infos)
 
     @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    @property
     def latest_frame(self) -> Frames | None:
         return self._latest[-1].frame if self._latest else None
 

@@ -7,6 +7,7 @@ from typing import Any
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import StorageError
+from rlhp.core.segments import Capture
 from rlhp.core.transitions import Transitions
 from rlhp.policy.actor import Actor
 from rlhp.policy.cloning import Cloning
@@ -14,6 +15,7 @@ from rlhp.policy.final_evaluation import FinalEvaluation
 from rlhp.policy.learner import Behaviour
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
+from rlhp.policy.stages import StagePlayer
 from rlhp.policy.training import PolicyTraining
 from rlhp.runtime.machine import release_memory
 from rlhp.runtime.messages import Episode, Event, Experience, Message, Notice, Restart, Role, Status, Weights
@@ -50,6 +52,7 @@ class PolicyComponent:
         saver: Saver,
         experience: ExperienceFolder,
         final_evaluation: FinalEvaluation,
+        stages: StagePlayer,
         sends_episodes: bool,
         start: Start = Start(),
     ) -> None:
@@ -62,6 +65,7 @@ class PolicyComponent:
         self._saver = saver
         self._experience = experience
         self._final_evaluation = final_evaluation
+        self._stages = stages
         self._sends_episodes = sends_episodes
         self._outbox: list[Message] = []
         if start.experience:
@@ -69,6 +73,7 @@ class PolicyComponent:
         if checkpoint := saver.newest():
             self.restore(checkpoint)
         self._cloning = None if checkpoint else start.cloning
+        stages.go_on_from(training.steps)
         actor.start(pacer.orders.capture)
         self._outbox.append(Experience(training.steps))
         self._activity, self._busy, self._done = "starting", True, False
@@ -100,6 +105,8 @@ class PolicyComponent:
             self._busy = learning or pacer.owes_segments
             if self._busy:
                 self._activity = "training" if learning else "collecting segments"
+                if learning:
+                    yield from self._keep_stage()
                 if learning or not self._deal_recorded():
                     yield from self._roll_out(learning)
             else:
@@ -107,12 +114,27 @@ class PolicyComponent:
             yield
         self._activity, self._busy = "evaluating", True
         self._outbox += self._reporter.phase("evaluating")
-        self._checkpoint()
         self._actor.close()  # an environment may allow only one instance
+        yield from self._keep_stage()
+        self._stages.close()
+        self._checkpoint()
         release_memory()  # the run's peak is next, with the renderer beside the scoring
         results = yield from self._final_evaluation.run(training.learner.policy, pacer.orders.capture)
         self._outbox += [*results, *self._reporter.phase("finished")]
         self._activity, self._busy, self._done = "finished", False, True
+
+    def _keep_stage(self) -> Generator[None, None, None]:
+        stages, capture = self._stages, self._pacer.orders.capture
+        if not stages.is_due(self.training.steps, self._pacer.total_steps):
+            return
+        if makes_room := stages.plays_alone and self._actor.capture is not None:
+            self._actor.close()
+        filmed = capture if self._sends_episodes else Capture.REPLAY
+        messages = yield from stages.play(self.training.learner.policy, self.training.steps, filmed)
+        self._outbox += messages
+        if makes_room:
+            self._actor.start(capture)
+            self._reporter.episodes.forget_running()
 
     def _clone(self, cloning: Cloning) -> Generator[None, None, None]:
         self._activity = "clones the start"
@@ -206,4 +228,5 @@ class PolicyComponent:
 
     def close(self) -> None:
         self._work.close()
+        self._stages.close()
         self._actor.close()

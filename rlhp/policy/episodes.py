@@ -19,7 +19,7 @@ class EpisodeLog:
         """predicted: the policy trains on a learned reward."""
         n_envs = acting.n_envs
         self._time_limit = min(filter(None, (spec.episode_steps, acting.train_episode_steps)), default=0)
-        self._predicted = predicted
+        self._predicted, self._is_cut = predicted, acting.cuts(spec.episode_steps)
         self._running = np.zeros((n_envs, 4))  # true return, predicted return, the return trained on, length
         self._finished: list[list[float]] = []
         self._successes: list[bool] = []
@@ -58,7 +58,9 @@ class EpisodeLog:
         logger.log("episodes", self.count, step)
         if self._finished:
             true, predicted, lengths = zip(*self._finished, strict=True)
-            if self._paid:  # an environment with no reward of its own gets no flat line
+            if self._paid and self._is_cut:  # their sums would pass for returns, on another scale
+                logger.log("true_reward_per_step", sum(true) / sum(lengths), step)
+            elif self._paid:  # an environment with no reward of its own gets no flat line
                 logger.log_list("true_return", true, step)
             if self._predicted:
                 logger.log_list("predicted_return", predicted, step)

@@ -32,6 +32,10 @@ def player(policy: Policy, spec: EnvSpec, seed: int, deterministic: bool | None 
     return lambda observations, masks: policy.act(observations, rng, masks).actions
 
 
+def longest_episode(spec: EnvSpec) -> int:
+    return spec.max_episode_steps or max(_STEPS_WITHOUT_A_LIMIT, spec.traits.own_limit or 0)
+
+
 def evaluate(
     spec: EnvSpec, act: Act, episodes: int, seed: int, max_n_noops: int, threads: int, workers: int = 0
 ) -> Generator[float, None, Evaluation]:
@@ -41,7 +45,7 @@ def evaluate(
     successes: list[bool] = []
     taken = np.zeros(spec.action_size, int)
     n = math.ceil(episodes / math.ceil(episodes / most_instances(spec, _MAX_ENVS)))
-    limit = spec.max_episode_steps or max(_STEPS_WITHOUT_A_LIMIT, spec.traits.own_limit or 0)
+    limit = longest_episode(spec)
     with closing(make_batch(spec, n, max_n_noops, threads=threads, workers=workers)) as envs:
         for first in range(0, episodes, n):
             observations = envs.reset(range(seed + first, seed + first + n))
@@ -78,9 +82,11 @@ def _by_value(actions: Actions, taken: np.ndarray) -> dict[str, int] | list[dict
     return tables if actions.shape else tables[0]
 
 
-def film(spec: EnvSpec, act: Act, seed: int, max_n_noops: int, capture: Capture) -> Generator[None, None, Recording]:
-    """One episode, or its first minute, as one long segment without padding."""
-    most = min(math.ceil(EPISODE_SECONDS * spec.fps), spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT)
+def film(
+    spec: EnvSpec, act: Act, seed: int, max_n_noops: int, capture: Capture, seconds: float = EPISODE_SECONDS
+) -> Generator[None, None, Recording]:
+    """One episode, or its first `seconds`, as one long segment without padding."""
+    most = min(math.ceil(seconds * spec.fps), spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT)
     with closing(make_batch(spec, 1, max_n_noops, capture)) as envs:
         observations = envs.reset([seed])
         recorder = Recorder(spec, envs, observations, most)

@@ -79,6 +79,9 @@ class Guest:
         if footage:
             self._outbox.append(Episode(self.steps, footage))
 
+    def tell(self, messages: Sequence[Message]) -> None:
+        self._outbox += messages
+
     def leave(self) -> None:
         self._is_leaving = True
 

@@ -1,11 +1,13 @@
 """The reward component: follows the database, and passes the policy its weights and clearance."""
 
+import time
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.reward.drift import DriftMonitor
+from rlhp.reward.rescoring import Rescorer
 from rlhp.reward.stall import StallMonitor
 from rlhp.reward.training import RewardTraining
 from rlhp.reward.uncertainty import scores
@@ -20,12 +22,14 @@ from rlhp.runtime.messages import (
     Restart,
     Role,
     Scores,
+    StageKept,
     Status,
     Weights,
 )
 from rlhp.storage.saver import Saver
 
 _BATCHES_BETWEEN_PAUSES = 5
+_LAST_SCORING_SECONDS = 3
 _TIES_TO_WARN = 20
 _ALL_TIES = (
     "Every answer so far is 'equal', so there is no reward to learn from yet. If clips look alike, raise "
@@ -41,6 +45,7 @@ class RewardComponent:
         settings: RewardSettings,
         notice: LabelNotice | None = None,
         stall: StallMonitor | None = None,
+        rescorer: Rescorer | None = None,
     ) -> None:
         """notice: the only one, in a run that has no preference process.
 
@@ -50,6 +55,7 @@ class RewardComponent:
         self._saver = saver
         self._settings = settings
         self._notice = notice
+        self._rescorer = rescorer
         if checkpoint := saver.newest():
             self.restore(checkpoint)
         training.dataset.sync()
@@ -72,6 +78,8 @@ class RewardComponent:
                 self.training.sample, self._unscored = message.segments, message
             elif isinstance(message, RecentSegments):
                 self._recent = message
+            elif isinstance(message, StageKept) and self._rescorer:
+                self._rescorer.note_stage()
         if self._saver.overdue or self._is_checkpoint_due():  # before new work, so that weights have left first
             self._batches_at_checkpoint = self.training.counters.batches
             self._outbox += self._saver.save(self.training.counters.batches, self.state, self._rank)
@@ -95,8 +103,10 @@ class RewardComponent:
                 self._publish(notice.clearance)
             self._score_sample()
             self._watch()
-            if self._notice is notice:
-                finished = notice is not None and notice.clearance.final
+            finished = notice is not None and notice.clearance.final
+            if self._rescore(finished):
+                self._status = Status(Role.REWARD, "scores the stages", busy=True)
+            elif self._notice is notice:
                 self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=True)
             yield
 
@@ -120,6 +130,11 @@ class RewardComponent:
             self._outbox.append(replace(scored, doubted=training.verdict.doubted(labellers)))
         elif sample:
             self._outbox.append(Scores(None))
+
+    def _rescore(self, is_final: bool) -> bool:
+        training = self.training
+        parts = training.ensemble, training.dataset.examples, training.verdict.evidence
+        return self._rescorer is not None and self._rescorer.step(training.counters.version, is_final, *parts)
 
     def _watch(self) -> None:
         training, examples = self.training, self.training.dataset.examples
@@ -154,7 +169,13 @@ class RewardComponent:
         return [] if self.training.in_round else [self.training.counters.version]
 
     def save(self) -> list[Message]:
-        return self._saver.save_last(self.training.counters.batches, self.state, self._rank, "The newest ensemble")
+        messages = self._saver.save_last(self.training.counters.batches, self.state, self._rank, "The newest ensemble")
+        if self._rescorer and not self.training.in_round:  # the last stage's news may not have come yet
+            self._rescorer.note_stage()
+            deadline = time.monotonic() + _LAST_SCORING_SECONDS
+            while self._rescore(is_final=True) and time.monotonic() < deadline:
+                pass
+        return messages
 
     def state(self) -> Checkpoint:
         return self.training.state()

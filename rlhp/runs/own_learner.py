@@ -24,7 +24,7 @@ from rlhp.storage.saver import Saver
 from rlhp.storage.settings_file import Given
 
 _LEARNERS_OWN = (Group.ACTING, Group.POLICY, Group.PPO, Group.SAC)
-_STILL_USED = ("gamma", "exploration_steps", "render_episodes")
+_STILL_USED = ("gamma", "exploration_steps", "render_episodes", "stage_episodes")
 _WHY_NOT = {
     "task_reward_weight": 'Add info["true_reward"] to the reward yourself, as much as you want of it.',
     "million_timesteps": "Give total_steps.",

@@ -43,10 +43,18 @@ class Experience:
 
 @dataclass(frozen=True)
 class Episode:
-    """The latest whole episode, for whoever watches."""
+    """The latest whole episode, or the first of a stage's, for whoever watches."""
 
     steps: int
     footage: Footage
+    is_stage: bool = False
+
+
+@dataclass(frozen=True)
+class StageKept:
+    """The run folder has another stage's episodes."""
+
+    steps: int
 
 
 @dataclass(frozen=True)
@@ -259,6 +267,7 @@ class Stop:
 Message = (
     Experience
     | Episode
+    | StageKept
     | Result
     | Orders
     | LabelNotice
@@ -284,6 +293,7 @@ Message = (
 _ROUTES: dict[type, tuple[Role, ...]] = {
     Experience: (Role.PREFERENCES,),
     Episode: (Role.PREFERENCES, Role.VIEWER),
+    StageKept: (Role.REWARD,),
     Result: (Role.PREFERENCES, Role.SUPERVISOR),
     Orders: (Role.POLICY,),
     LabelNotice: (Role.REWARD,),

@@ -17,13 +17,14 @@ from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
 from rlhp.storage.files import NO_LOCKS, read_json, write_atomically, write_json
 from rlhp.storage.recorded import RecordedFolder
+from rlhp.storage.stages import StageFolder
 
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
 _UNFINISHED = ".creating"
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
 _CONTENTS = (
-    *("preferences.db-journal", "experience", "recorded"),
+    *("preferences.db-journal", "experience", "recorded", "stages"),
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
@@ -108,6 +109,10 @@ class RunFolder:
     @property
     def recorded(self) -> RecordedFolder:
         return RecordedFolder(self.path / "recorded")
+
+    @property
+    def stages(self) -> StageFolder:
+        return StageFolder(self.path / "stages")
 
     @property
     def policy_checkpoints(self) -> CheckpointFolder:

@@ -34,7 +34,7 @@ class EpisodeViewer:
 
     def step(self, inbox: Sequence[Message]) -> list[Message]:
         for message in inbox:
-            if isinstance(message, Episode):
+            if isinstance(message, Episode) and not message.is_stage:
                 self._newest = message
         if self._coming is None and self._newest and time.monotonic() >= self._shown_until:
             clip = self._renderer.submit(self._newest.footage)

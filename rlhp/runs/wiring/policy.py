@@ -18,6 +18,7 @@ from rlhp.policy.pacing import Pacer
 from rlhp.policy.recorded import as_transitions
 from rlhp.policy.reporting import Reporter
 from rlhp.policy.rewards import ByReturnDeviation, EnsembleReward, RewardSource, Scaled, Sign, TaskReward, WithTask
+from rlhp.policy.stages import StagePlan, StagePlayer
 from rlhp.policy.start import StartPolicy
 from rlhp.policy.training import PolicyTraining
 from rlhp.policy.varied import VariedBehaviour
@@ -84,9 +85,18 @@ def policy_component(job: Job) -> PolicyComponent:
             job.workers,
             video,
         ),
+        _stage_player(job, logger),
         sends_episodes=job.watched,
         start=_start(job),
     )
+
+
+def _stage_player(job: Job, logger: Logger) -> StagePlayer:
+    spec, settings, folder = job.spec, job.settings, job.folder.stages
+    is_cut, training = settings.acting.cuts(spec.episode_steps), settings.training
+    plan = StagePlan.of(spec, training.total_steps, training.stage_episodes, folder, is_cut, job.workers)
+    seed = evaluation_seed(settings.run.seed)
+    return StagePlayer(spec, settings.acting, plan, folder, seed, job.workers, logger if is_cut else None)
 
 
 def _warm_up_steps(job: Job) -> int:

@@ -11,6 +11,7 @@ from rlhp.reward.dataset import Dataset, Example
 from rlhp.reward.demonstrated import implied_pairs
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
+from rlhp.reward.rescoring import Rescorer
 from rlhp.reward.stall import StallMonitor
 from rlhp.reward.training import RewardTraining
 from rlhp.runs.header import checkpoint_header
@@ -45,6 +46,7 @@ def reward_component(job: Job) -> RewardComponent:
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
         None if sees_task or job.has_own_learner else stall,
+        Rescorer(job.folder.stages, eager=job.watched),
     )
 
 

@@ -1,0 +1,111 @@
+"""`stages/`: a few episodes from each stage of training, their clips, and how the newest ensemble scores them."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlhp.core.errors import UsageError
+from rlhp.core.improvement import Improvement, StageScore
+from rlhp.core.segments import Replay, Segment
+from rlhp.storage.files import pack, read_json, write_atomically, write_json
+from rlhp.storage.formats import Format, NewerFormatError
+
+FORMAT = Format[Any]()
+
+
+@dataclass(frozen=True)
+class KeptEpisode:
+    """opening: its first steps, with a `length` beyond them if it really ended. seed: None if it cannot be replayed.
+
+    true_return: of the whole episode; None if that was not played to its end.
+    """
+
+    opening: Segment
+    seed: int | None
+    true_return: float | None
+
+
+class StageFolder:
+    """A stage is named by the steps that the policy had learned from."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def steps(self) -> list[int]:
+        return sorted(int(file.stem) for file in self.path.glob("*.npz") if file.stem.isdecimal())
+
+    def clip(self, steps: int) -> Path:
+        return self.path / f"{steps:010d}.mp4"
+
+    def write(self, steps: int, episodes: Sequence[KeptEpisode], horizon: int) -> None:
+        """horizon: the most steps that were kept of an episode."""
+        arrays = {
+            "format_version": FORMAT.version,
+            "horizon": horizon,
+            "lengths": [episode.opening.length for episode in episodes],
+            "seeds": ["" if episode.seed is None else str(episode.seed) for episode in episodes],
+            "true_returns": [np.nan if episode.true_return is None else episode.true_return for episode in episodes],
+        }
+        for i, episode in enumerate(episodes):
+            arrays |= {f"observations{i}": episode.opening.observations, f"actions{i}": episode.opening.actions}
+        write_atomically(self.clip(steps).with_suffix(".npz"), pack(arrays, compress=True))
+
+    @contextlib.contextmanager
+    def _opened(self, steps: int) -> Iterator[Any]:
+        path = self.clip(steps).with_suffix(".npz")
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                yield FORMAT.upgraded(arrays, arrays["format_version"].item(), path)
+        except NewerFormatError:
+            raise
+        except Exception as error:  # a damaged archive raises a dozen different types
+            raise UsageError(f"{path} is missing or damaged ({type(error).__name__}).") from error
+
+    def horizon(self) -> int | None:
+        """That of the earlier stages, which later ones must share."""
+        for steps in self.steps():
+            with contextlib.suppress(UsageError), self._opened(steps) as arrays:
+                return int(arrays["horizon"])
+        return None
+
+    def openings(self, steps: int) -> list[Segment]:
+        with self._opened(steps) as arrays:
+            lengths = enumerate(arrays["lengths"].tolist())
+            return [Segment(arrays[f"observations{i}"], arrays[f"actions{i}"], length) for i, length in lengths]
+
+    def true_return(self, steps: int) -> float | None:
+        """The episodes' mean. No learner may call this."""
+        with self._opened(steps) as arrays:
+            mean = float(arrays["true_returns"].mean())
+        return None if np.isnan(mean) else mean
+
+    def footage(self, steps: int, most_steps: int) -> tuple[Replay | None, Segment]:
+        """For a clip of the first episode."""
+        with self._opened(steps) as arrays:
+            seed, observations, actions = str(arrays["seeds"][0]), arrays["observations0"], arrays["actions0"]
+        shown = actions[:most_steps]
+        segment = Segment(observations[: len(observations) - len(actions) + len(shown)], shown, len(shown))
+        return Replay(int(seed), shown, 0) if seed else None, segment
+
+    def drop_after(self, steps: int) -> None:
+        """A resumed run takes those steps again."""
+        for later in (stage for stage in self.steps() if stage > steps):
+            for path in (self.clip(later), self.clip(later).with_suffix(".npz")):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def write_scores(self, improvement: Improvement) -> None:
+        write_json(self.path / "scores.json", asdict(improvement))
+
+    def scores(self) -> Improvement:
+        """Empty where there are none to read. The next ensemble writes them anew."""
+        try:
+            values, kept = read_json(self.path / "scores.json"), self.steps()
+            stages = tuple(StageScore(**stage) for stage in values["stages"] if stage["steps"] in kept)
+            return Improvement(stages, values["labels"], values["foresight"], values["evidence"])
+        except (UsageError, KeyError, TypeError):
+            return Improvement()
