@@ -15,8 +15,9 @@ from rlhp.preferences.selection import Selector
 from rlhp.reward.dataset import Dataset
 from rlhp.runs.stored import StoredRun
 from rlhp.runtime.messages import Scores
-from rlhp.storage.database import EXPORTED, Database
+from rlhp.storage.database import Database
 from rlhp.storage.files import write_atomically
+from rlhp.storage.query_tables import EXPORTED
 from rlhp.storage.tables import to_csv
 from rlhp.video import gif, mp4
 from rlhp.video.renderer import Renderer

@@ -1,10 +1,8 @@
-"""Commands that look at a stored run: `evaluate`, `export_policy`, `export_reward`, `audit` and `show_prefs`."""
+"""Commands that look at a stored run: `evaluate`, `export_policy` and `export_reward`."""
 
 import argparse
-import contextlib
 import importlib.util
 import json
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -106,71 +104,4 @@ def _write_onnx(model: "Model", target: Path) -> int:
     except StorageError as error:
         raise UsageError(f"{error} Choose another file.") from None
     say(f"Wrote {target}, for onnxruntime. {model.description}")
-    return 0
-
-
-def show_prefs(arguments: argparse.Namespace) -> int:
-    from rlhp.preferences.progress import Progress
-    from rlhp.preferences.query_queue import QueryQueue
-    from rlhp.runs.console import offer_link
-    from rlhp.runs.job import Job
-    from rlhp.runs.resume import stored_settings
-    from rlhp.runs.settings import validate
-    from rlhp.runs.wiring.web import web_server
-    from rlhp.runtime import signals
-    from rlhp.runtime.spawning import exit_status
-    from rlhp.storage.run_folder import BusyError, RunFolder
-    from rlhp.video.episodes import EpisodeClips
-    from rlhp.video.renderer import Renderer
-    from rlhp.web.site import open_site
-
-    warn = Terminal().warn
-    folder = RunFolder.find(arguments.run)
-    settings, spec = stored_settings(folder, supplied=arguments.supplied)
-    address = validate(arguments.given)  # not the run's own: its host may be open to others, its port in use
-    with contextlib.ExitStack() as stack:
-        database = stack.enter_context(folder.open_database())
-        read_only = False
-        try:
-            stack.enter_context(folder.writing())
-        except BusyError as error:
-            read_only = True
-            warn(f"{str(error).removesuffix(' Stop it first.')} The labels are shown, but cannot be changed here.")
-        site = open_site(address.web.host, address.web.port, None, warn)
-        heard = stack.enter_context(signals.listening())
-        renderer = stack.enter_context(contextlib.closing(Renderer(spec)))
-        queue = QueryQueue(database, Progress("stored"), settings.web.user_response_timeout)
-        job = Job(folder.mode, settings, spec, folder, "web", site)
-        server = stack.enter_context(
-            contextlib.closing(web_server(job, queue, renderer, EpisodeClips(renderer), read_only))
-        )
-        offer_link(f"{queue.counts.labels:,} labels", site.link)
-        say("Ctrl-C ends this. Changes are saved as they are made; `resume` trains on them.")
-        while not heard.signal:
-            server.step([])
-            time.sleep(0.1)
-    return exit_status(heard.signal)
-
-
-def audit(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.stored import StoredRun
-    from rlhp.storage.files import write_atomically
-    from rlhp.storage.run_folder import REWARD_CHECKPOINTS
-
-    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
-    run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before the slow imports
-    with run.folder.open_database() as database:
-        run.load_tensorflow()
-        from rlhp.analysis.audit import findings, page, verdict
-
-        found, truth, ranked = findings.examine(run, database)
-        judged = verdict.judge(found)
-        if arguments.json:
-            say(json.dumps({**asdict(judged), **asdict(found), "true_reward": truth and asdict(truth)}))
-            return 0
-        say(f"{judged.verdict}\n{judged.advice}\n")
-        for name, value in page.figures(found, truth):
-            say(f"  {name:<46}{value}")
-        write_atomically(run.folder.audit, page.write(run, database, judged, found, truth, ranked))
-    say(f"\nPlots, clips and the most disputed labels: {run.folder.audit}")
     return 0

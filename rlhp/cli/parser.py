@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from rlhp.cli import benchmarking, checking, exchanging, inspection, training, watching
+from rlhp.cli import benchmarking, browsing, checking, exchanging, inspection, reporting, training, watching
 from rlhp.cli.flags import given_settings, whole_number
 from rlhp.cli.help import OVERVIEW, common_flags, examples
 from rlhp.config.modes import Group, Mode
@@ -140,7 +140,10 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
         training.resume,
         RESUME_SETTINGS,
     )
-    add_for_run("show_prefs", "browse and correct a run's labels", inspection.show_prefs, ("host", "port", "debug"))
+    add_for_run("show_prefs", "browse and correct a run's labels", browsing.show_prefs, ("host", "port", "debug"))
+    parser = add("ui", "serve the page for every run in a folder, live or finished", browsing.ui)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="by default runs")
+    _add_settings(parser, ["host", "port", "debug"])
     parser = add_for_run(
         "evaluate", "score a run's policy on the true reward", inspection.evaluate, ["n_workers", "debug"]
     )
@@ -167,8 +170,10 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
             "target", type=Path, metavar="FILE.onnx|DIR", help="any other name is a SavedModel's folder"
         )
 
-    parser = add_for_run("audit", "say whether the learned reward can be trusted", inspection.audit, ["debug"])
+    parser = add_for_run("audit", "say whether the learned reward can be trusted", reporting.audit, ["debug"])
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")
+    parser = add_for_run("explain", "say what the learned reward pays for", reporting.explain, ["debug"])
+    parser.add_argument("--json", action="store_true", help="print one JSON object, and write no file")
 
     parser = add_for_run("export_prefs", "write the labels to a file", exchanging.export_prefs, ["debug"])
     parser.add_argument("file", type=Path, metavar="FILE", help=".csv or .jsonl; .npz adds the segments")

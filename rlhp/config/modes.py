@@ -43,7 +43,7 @@ class Group(StrEnum):
 
 def groups_of_mode(mode: Mode) -> set[Group]:
     """The groups that can matter in a mode, whatever the other settings."""
-    groups = {Group.RUN}
+    groups = {Group.RUN, Group.WEB}
     if mode is not Mode.PRETRAIN:
         groups |= {Group.ACTING, Group.WINDOW}
     if mode is not Mode.ORIGINAL_REWARDS:
@@ -51,7 +51,7 @@ def groups_of_mode(mode: Mode) -> set[Group]:
     if mode.trains_policy:
         groups |= {Group.POLICY, Group.PPO, Group.SAC}
     if mode.asks_labels:
-        groups |= {Group.LABELS, Group.PERSON, Group.WEB}
+        groups |= {Group.LABELS, Group.PERSON}
     if mode.trains_reward:
         groups.add(Group.REWARD)
     if mode is Mode.PREFERENCES:

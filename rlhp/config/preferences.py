@@ -125,9 +125,6 @@ class PersonSettings(Section):
 
     group = Group.PERSON
 
-    ui: Literal["auto", "window", "web"] = setting(
-        "auto", "where a person labels; auto is the window where there is a display, else the page"
-    )
     instructions: str = setting("Pick the clip in which the agent does better.", "what to judge by", max_length=2000)
     n_pause_frames: int = setting(4, "frames that a clip rests before it loops", ge=0, le=1000)
     repeat_fraction: float = setting(0.0, "the share of pairs asked again, sides swapped", ge=0, le=0.5)

@@ -86,6 +86,10 @@ class WebSettings(Section):
 
     group = Group.WEB
 
+    ui: Literal["auto", "window", "web"] = setting(
+        "auto",
+        "where a person labels; auto is the window where there is a display, else the page. web gives any run a page",
+    )
     host: str = setting("127.0.0.1", "the address that the page is served on", min_length=1)
     port: int | None = setting(None, "the page's port; by default a free one", ge=0, le=65535)
     user_response_timeout: float = setting(

@@ -7,8 +7,8 @@ Trend = Literal["unknown", "unsure", "flat", "better", "worse"]
 
 # Answers by chance pass either of these in under one run of a hundred.
 _CLEAR_FORESIGHT, _CLEAR_EVIDENCE = 2.5, 6.0
-_LEAST_GAIN, _SPREADS = 0.3, 2
-_FALL = 0.7
+_LEAST_GAIN, _SPREADS = 0.1, 2
+_FALL = 0.25  # as a share of the best gain
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class StageScore:
     steps: int
     gain: float
     spread: float
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.gain) >= max(_LEAST_GAIN, _SPREADS * self.spread)
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,36 @@ class Improvement:
     evidence: float = 0.0
 
     @property
-    def is_grounded(self) -> bool:
-        """A policy climbs any reward, even one that was fitted to coin flips."""
-        return self.foresight >= _CLEAR_FORESIGHT or self.evidence >= _CLEAR_EVIDENCE
+    def support(self) -> float:
+        """1 or more where the reward is clearly no guess. A policy climbs any, even one fitted to coin flips."""
+        return max(self.foresight / _CLEAR_FORESIGHT, self.evidence / _CLEAR_EVIDENCE)
+
+    @property
+    def latest_is_better(self) -> bool:
+        return bool(self.stages) and self.stages[-1].is_clear and self.stages[-1].gain > 0
 
     @property
     def trend(self) -> Trend:
         if len(self.stages) < 2:
             return "unknown"
-        if not self.is_grounded:
+        if self.support < 1:
             return "unsure"
+        return "better" if self.latest_is_better else "worse" if self.stages[-1].is_clear else "flat"
+
+    @property
+    def late_share(self) -> float:
+        """Of a gain: the part that came in the last third of the steps."""
         latest = self.stages[-1]
-        if abs(latest.gain) < max(_LEAST_GAIN, _SPREADS * latest.spread):
-            return "flat"
-        return "better" if latest.gain > 0 else "worse"
+        before = [stage.gain for stage in self.stages if stage.steps <= 0.7 * latest.steps]
+        return max(0.0, 1 - max(before, default=0.0) / latest.gain)
+
+    @property
+    def fell_from(self) -> StageScore | None:
+        """The best stage, if it was a clear gain and much of that has been lost again."""
+        best = max(self.stages, key=lambda stage: stage.gain, default=None)
+        if best is None or not best.is_clear:
+            return None
+        return best if best.gain - self.stages[-1].gain > max(_LEAST_GAIN, _FALL * best.gain) else None
 
     @property
     def sentence(self) -> str:
@@ -58,9 +78,8 @@ class Improvement:
             return "Too early to tell whether the agent is getting better."
         if trend == "unsure":
             return "Cannot tell whether the agent is better: the reward predicts the answers too little above chance."
-        first, latest, best = self.stages[0], self.stages[-1], max(self.stages, key=lambda stage: stage.gain)
+        first, latest = self.stages[0], self.stages[-1]
         then = f"at step {first.steps:,}" if first.steps else "at the start"
         how = {"better": "better than", "flat": "not clearly better than", "worse": "worse than"}[trend]
-        has_fallen = best.gain - latest.gain > max(_LEAST_GAIN, _SPREADS * latest.spread, (1 - _FALL) * best.gain)
-        fall = f" It did better at step {best.steps:,}." if has_fallen and best is not first else ""
+        fall = f" It did better at step {self.fell_from.steps:,}." if self.fell_from else ""
         return f"By the labels, the agent at step {latest.steps:,} is {how} {then}.{fall}"

@@ -9,6 +9,10 @@ MAX_QUERY_SIZE = 6
 
 Choice = Literal["left", "right", "equal", "skip"]
 Source = Literal["human", "synthetic", "model", "imported"]
+Action = Literal["corrected", "withdrawn", "restored"]
+
+_CLEAR_PREFERENCE = 0.25  # how far from even the ensemble must be to dispute "equal"
+_TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,22 @@ class Preference:
 
 
 @dataclass(frozen=True)
+class Change:
+    """labeller: who made it, if they gave a name. old_answer: the label's, until then."""
+
+    action: Action
+    labeller: str | None
+    created: float
+    old_answer: Answer
+
+
+def is_disputed(choice: Choice, p_left: float | None) -> bool:
+    if p_left is None or choice == "skip":
+        return False
+    return abs(p_left - _TARGETS[choice]) > (_CLEAR_PREFERENCE if choice == "equal" else 0.5)
+
+
+@dataclass(frozen=True)
 class Label(Preference):
     """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately."""
 
@@ -126,6 +146,28 @@ class Label(Preference):
     loaded: bool
     first_prediction: float | None
     latest_prediction: float | None
+    withdrawn: bool = False
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def _corrections(self) -> list[Change]:
+        return [change for change in self.changes if change.action == "corrected"]
+
+    @property
+    def answers(self) -> list[Answer]:
+        """Each that it has had, from the first to the present one."""
+        return [*(change.old_answer for change in self._corrections), self.answer]
+
+    @property
+    def own_answer(self) -> Answer:
+        """The latest that its own labeller gave."""
+        names = [self.labeller, *(change.labeller for change in self._corrections)]
+        return [answer for answer, name in zip(self.answers, names, strict=True) if name == self.labeller][-1]
+
+    @property
+    def corrected_by(self) -> str | None:
+        """Whose the present answer is, if not its labeller's. Empty if they gave no name."""
+        return None if self.answer == self.own_answer else self._corrections[-1].labeller or ""
 
 
 @dataclass(frozen=True)

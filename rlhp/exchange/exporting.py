@@ -23,11 +23,20 @@ def _width(labels: Sequence[Label]) -> int:
     return max((len(label.clips) for label in labels), default=2)
 
 
+def _has_corrections(labels: Sequence[Label]) -> bool:
+    return any(label.corrected_by is not None for label in labels)
+
+
+def _corrector(label: Label) -> str:
+    return "" if label.corrected_by is None else label.corrected_by or "unnamed"
+
+
 def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
-    """The columns and the rows. Those for whole queries are there only if one has more than two clips."""
+    """The columns and the rows. Those for larger queries, and for corrections, are there only if any has one."""
     labels = database.labels()
     width = _width(labels)
     columns = (*_COLUMNS, *CLIP_COLUMNS[:width], "best", "worst") if width > 2 else _COLUMNS
+    columns += ("corrected_by",) * _has_corrections(labels)
 
     def row(label: Label) -> dict[str, Any]:
         clips = dict.fromkeys(CLIP_COLUMNS) | {CLIP_COLUMNS[i]: f"{name}.mp4" for i, name in enumerate(label.clips)}
@@ -35,6 +44,7 @@ def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
             "left_clip": f"{label.left}.mp4",
             "right_clip": f"{label.right}.mp4",
             "created": datetime.fromtimestamp(label.created, UTC).isoformat(timespec="seconds"),
+            "corrected_by": _corrector(label),
             "best": None if label.best is None else label.best + 1,
             "worst": None if label.worst is None else label.worst + 1,
         }
@@ -71,6 +81,8 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         arrays["clips"] = np.array([row + [-1] * (width - len(row)) for row in rows], int)
         for name in ("best", "worst"):
             arrays[name] = np.array([-1 if label.best is None else getattr(label, name) for label in labels], int)
+    if _has_corrections(labels):
+        arrays["corrected_by"] = np.array([_corrector(label) for label in labels], str)
     if segments:
         arrays["actions"] = _padded([spec.actions.decode(segment.actions) for segment in segments])
         layout = spec.observations

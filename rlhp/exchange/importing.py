@@ -11,7 +11,8 @@ from rlhp.core.labels import Source
 from rlhp.core.segments import Recording
 from rlhp.exchange.arrays import Labelled
 from rlhp.exchange.sheet import Row, refusal
-from rlhp.storage.database import ConflictError, Database
+from rlhp.storage.database import Database
+from rlhp.storage.sqlite_file import ConflictError
 
 # A script's or a model's labels stay marked as such.
 _SOURCES: dict[str, Source] = {"synthetic": "synthetic", "model": "model"}
@@ -26,10 +27,11 @@ def _namer(database: Database) -> Callable[[str], str]:
 def store(answers: list[Row], path: Path, database: Database, labeller: str, step: int) -> int:
     """Returns how many were new. `labeller` is for rows that name none. They lie outside the run's budget.
 
-    An answer that was withdrawn is not new, and stays withdrawn.
+    An answer that was withdrawn or corrected is not new, and stays so.
     """
     added, named = 0, _namer(database)
-    withdrawn = {(label.query, label.labeller, label.answer) for label in database.withdrawn_labels()}
+    stored = database.labels(standing="all")
+    known = {(label.query, label.labeller, answer) for label in stored for answer in label.answers}
     with database.transaction():
         for row in answers:
             if (query := database.find_query(*row.clips)) is None:
@@ -37,7 +39,7 @@ def store(answers: list[Row], path: Path, database: Database, labeller: str, ste
                 raise refusal(path, row.number, problem)
             name, source = named(row.labeller or labeller), _SOURCES.get(row.source, "imported")
             answer = row.answer_for(query.clips)
-            if (query.id, name, answer) in withdrawn:
+            if (query.id, name, answer) in known:
                 continue
             try:
                 added += database.add_label(query.id, answer, name, source, step, loaded=True)[1]
@@ -46,15 +48,15 @@ def store(answers: list[Row], path: Path, database: Database, labeller: str, ste
                     path,
                     row.number,
                     f"{name[:64]!r} has given this query another answer, above or earlier. If this is someone else's, "
-                    "add a labeller column or --labeller NAME; to correct a stored label, use show_prefs.",
+                    "add a labeller column or --labeller NAME; to correct a stored label, use rlhp ui.",
                 ) from None
     return added
 
 
 def store_with_segments(found: Labelled, database: Database, labeller: str, step: int) -> int:
     """As `store`. A query may come many times under one name, which may stand for many people."""
-    stored = (*database.labels(), *database.withdrawn_labels())
-    here = Counter((label.clips, label.labeller, label.answer) for label in stored)
+    stored = database.labels(standing="all")
+    here = Counter((label.clips, label.labeller, answer) for label in stored for answer in set(label.answers))
     added, named = 0, _namer(database)
     with database.transaction():
         for segment in found.segments:

@@ -12,8 +12,9 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # two processes share one GPU
 
 # Keras reads its variable at import, and the user's own processes must not inherit ours.
-# It would also load two optional packages, for audio and for plots, which take over a second.
-with variable_set("KERAS_BACKEND", "tensorflow"), muted_stderr(), lean_import("scipy.signal", "matplotlib.pyplot"):
+# It would also load optional packages, for audio, plots and notebooks, which take over a second.
+_UNUSED = "scipy.signal", "matplotlib", "matplotlib.pyplot", "IPython"
+with variable_set("KERAS_BACKEND", "tensorflow"), muted_stderr(), lean_import(*_UNUSED):
     import keras
     import tensorflow as tf
 

@@ -33,7 +33,7 @@ class Pacer:
         return steps < min(max(self.clearance.steps, self._exploration), self.total_steps) and not self.orders.paused
 
     def is_finished(self, steps: int) -> bool:
-        return self.clearance.final and steps >= self.total_steps
+        return self.clearance.final and self.orders.may_finish and steps >= self.total_steps
 
     @property
     def reason_to_wait(self) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from rlhp.runtime.messages import Episode, Message, Notice, StageKept
 from rlhp.storage.stages import KeptEpisode, StageFolder
 
 _MOST_STAGES = 12  # after the first
-_SPACING = 1.5  # they are denser at the start, where most changes
+_SPACING = 2  # they are denser at the start, where most changes
 _SHARE_OF_STEPS = 0.1
 _MOST_STEPS, _MOST_BYTES = 1000, 8_000_000  # that are kept of an episode, and of a stage
 
@@ -99,7 +98,7 @@ class StagePlayer:
         returns = [episode.true_return or 0.0 for episode in episodes]
         if self._logger and any(returns):
             self._logger.log_list("true_return", returns, steps)
-        messages = [_kept(self._folder, steps, episodes, self._plan.horizon)]
+        messages: list[Message] = []
         if self.plays_alone:
             self.close()
         if capture is not Capture.REPLAY:
@@ -107,13 +106,13 @@ class StagePlayer:
                 spec, player(policy, spec, self._seed), self._seed, self._noops, capture, STAGE_SECONDS
             )
             messages += [Episode(steps, filmed.footage, is_stage=True)] if filmed.footage else []
-        return messages
+        return [*messages, _kept(self._folder, steps, episodes, self._plan.horizon)]
 
     def _episodes(self, policy: Policy) -> Generator[None, None, list[KeptEpisode]]:
         spec, plan, n = self._spec, self._plan, most_instances(self._spec, self._plan.episodes)
         envs = self._envs = self._envs or make_batch(spec, n, self._noops, workers=min(n, self._workers))
         act, observations = player(policy, spec, self._seed), envs.reset(range(self._seed, self._seed + n))
-        seeds: list[Any] = list(envs.episode_seeds or [None] * n)
+        seeds = [envs.episode_seeds[i] if envs.episode_seeds else None for i in range(n)]
         seen = [list(first.copy()) if spec.stack else [first.copy()] for first in observations]
         taken: list[list[np.ndarray]] = [[] for _ in range(n)]
         returns, running, absorbed = np.zeros(n), np.ones(n, bool), np.zeros(n, bool)

@@ -60,9 +60,9 @@ class PreferenceComponent:
         for message in inbox:
             self._receive(message)
             outbox += self._reporter.careless(message.careless) if isinstance(message, LabellerModels) else []
-        for request, count in queue.take_requests():
-            outbox += pacer.handle(request, count)
-        queue.progress = pacer.progress(supply.awaits_segments, self._stocker.warning)
+        with queue.database.lock:  # so that no request comes between the last one and the end of training
+            outbox += self._obey()
+            queue.progress = pacer.progress(supply.awaits_segments, self._stocker.warning)
         outbox += supply.begin(pacer.allowed) if pacer.allowed > queue.counts.new else []
         wanted = pacer.allowed - queue.counts.new
         self._busy = wanted > 0 and not (self._asks_people or supply.is_renewing)
@@ -76,6 +76,9 @@ class PreferenceComponent:
         if pacer.steps is not None and not pacer.result:  # once training is over, what changes is for `resume`
             outbox += self._announce(pacer.steps)
         return outbox + self._reporter.news(len(supply.pool), inbox)
+
+    def _obey(self) -> list[Message]:
+        return [message for request in self.queue.take_requests() for message in self._pacer.handle(*request)]
 
     def _receive(self, message: Message) -> None:
         self._pacer.receive(message)
@@ -92,7 +95,8 @@ class PreferenceComponent:
 
     def _announce(self, steps: int) -> list[Message]:
         pacer, supply = self._pacer, self._supply
-        news: list[Message] = [Orders(supply.segments_wanted, pacer.paused, supply.capture), pacer.notice()]
+        orders = Orders(supply.segments_wanted, pacer.paused, supply.capture, self.queue.is_closed)
+        news: list[Message] = [orders, pacer.notice()]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
         is_time = steps >= self._drift_checked_at + _STEPS_BETWEEN_DRIFT_CHECKS * pacer.plan.total_steps
@@ -118,11 +122,12 @@ class PreferenceComponent:
         return Status(Role.PREFERENCES, activity, self._busy, self._asks_people, done, labels, progress.n_prefs)
 
     def save(self) -> list[Message]:
+        notices = self._obey()
         try:
             self._supply.save()
         except StorageError as error:  # only the generator's state is lost
-            return [Notice(str(error))]
-        return []
+            notices.append(Notice(str(error)))
+        return notices
 
     def close(self) -> None:
         self._teacher.close()

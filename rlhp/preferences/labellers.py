@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -72,11 +72,17 @@ def estimates(news: LabellerModels) -> dict[str, dict[str, Any]]:
     }
 
 
+def _as_given(label: Label) -> Label:
+    """What another has made of an answer says nothing of the one who gave it."""
+    own = replace(label, answer=label.own_answer)
+    return own if (own.left, own.right) == (label.left, label.right) else replace(own, first_prediction=None)
+
+
 def describe_labellers(labels: Sequence[Label], model: Mapping[str, Mapping[str, Any]] | None = None) -> list[Labeller]:
     """model: what the database's state holds under `MODEL`."""
     by_name: dict[str, list[Label]] = defaultdict(list)
     by_pair: dict[frozenset[str], list[tuple[str, Choice]]] = defaultdict(list)  # with the lower id on the left
-    for label in labels:
+    for label in map(_as_given, labels):
         by_name[label.labeller].append(label)
         for left, right, choice in label.pairs():
             if choice != "skip":

@@ -1,5 +1,7 @@
 """Follows the label schedule: how many labels are due now, how far the policy may go, and what teachers are told."""
 
+import contextlib
+
 from rlhp.config.modes import Mode
 from rlhp.core.errors import RunError, StorageError
 from rlhp.preferences.progress import Phase, Progress, Speed
@@ -7,19 +9,24 @@ from rlhp.preferences.query_queue import QueryQueue, Request
 from rlhp.preferences.schedule import Plan
 from rlhp.runtime.messages import Alarm, Evaluation, Experience, LabelNotice, Message, Notice, Result, StopRequest
 
+PAUSED = "paused"  # a key of the database's state
+
 
 class LabelPacer:
     """steps: the policy's, unknown until it has started. result: its score, once training is over."""
 
-    def __init__(self, queue: QueryQueue, mode: Mode, max_rounds: int, has_ensemble: bool) -> None:
-        """has_ensemble: one was loaded, so the policy can train with no label."""
+    def __init__(
+        self, queue: QueryQueue, mode: Mode, max_rounds: int, has_ensemble: bool, stored_steps: int = 0
+    ) -> None:
+        """has_ensemble: one was loaded, so the policy can train with no label. stored_steps: where it goes on from."""
+        self._stored_steps = stored_steps
         self._queue = queue
         self._mode = mode
         self._max_rounds = max_rounds
         self._has_ensemble = has_ensemble
         self.plan = Plan.stored(queue.database)
         self.steps: int | None = None
-        self.paused = False
+        self.paused = bool(queue.database.state(PAUSED))
         self.result: Evaluation | None = None
         self._speed = Speed()
         self._opened_early = 0  # labels that a person may give ahead of the schedule
@@ -35,7 +42,7 @@ class LabelPacer:
             self.result = message.evaluation
 
     def handle(self, request: Request, count: int) -> list[Message]:
-        plan, labels, steps = self.plan, self._queue.counts.new, self.steps or 0
+        plan, labels, steps = self.plan, self._queue.counts.new, self.steps or self._stored_steps
         if request == "stop":
             return [StopRequest("the window was closed")]
         if request in ("pause", "unpause"):
@@ -51,6 +58,9 @@ class LabelPacer:
             n_prefs = max(labels, plan.n_prefs) + count
             total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels))
             plan = plan.replanned(n_prefs, total, labels, steps, self._max_rounds)
+        if request in ("pause", "unpause", "finish"):
+            with contextlib.suppress(StorageError):  # it holds until the run stops
+                self._queue.database.set_state(PAUSED, self.paused)
         if plan != self.plan:
             self.plan = plan
             try:
@@ -90,7 +100,7 @@ class LabelPacer:
         return "evaluating" if self.steps >= plan.total_steps and counts.new >= plan.n_prefs else "training"
 
     def progress(self, awaits_segments: bool, clip_warning: str | None) -> Progress:
-        plan, counts, steps, allowed = self.plan, self._queue.counts, self.steps or 0, self.allowed
+        plan, counts, steps, allowed = self.plan, self._queue.counts, self.steps or self._stored_steps, self.allowed
         phase, waiting_for, next_step, seconds = self._phase(), None, None, None
         if counts.new < allowed:
             waiting_for = "segments" if awaits_segments else "labels"

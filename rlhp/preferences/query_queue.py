@@ -1,16 +1,22 @@
 """Where every teacher takes its queries and hands in its answers: the window, the page, scripts and models."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rlhp.core.errors import StorageError
 from rlhp.core.labels import Answer, Label, Query, Source
 from rlhp.core.segments import Recording
 from rlhp.preferences.progress import Progress
 from rlhp.storage.database import Database
+from rlhp.storage.sqlite_file import ConflictError
 
 Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "stop"]
+
+_LEASES = "leases"  # a key of the database's state: [query, labeller] pairs, in the order in which they were given
+_OVER = "Training is over, so nothing could come of that now."
 
 
 @dataclass
@@ -26,7 +32,10 @@ class QueryQueue:
     """Safe to call from any thread. A lease keeps a query from others; it reserves no budget."""
 
     def __init__(self, database: Database, progress: Progress, lease_seconds: float, reopened: bool = True) -> None:
-        """reopened: it begins with the queries that were ready for a person when the run last stopped."""
+        """reopened: it begins with the queries that were ready for a person when the run last stopped.
+
+        Their leases begin afresh, since pages that stayed open still show them.
+        """
         self.database = database
         self.progress = progress
         self.counts = database.counts()
@@ -34,12 +43,20 @@ class QueryQueue:
         self._lease_seconds = lease_seconds
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}
+        for order, (query_id, labeller) in enumerate(reversed(database.state(_LEASES) or [])):
+            if query_id in self._offers:
+                self._offers[query_id].given[labeller] = time.monotonic() - 1e-3 * order
         self._last_answer: dict[str, float] = {}
         self._requests: list[tuple[Request, int]] = []
 
     @property
     def wants_labels(self) -> bool:
-        return self.counts.new < self.progress.n_prefs
+        return self.counts.new < self.progress.n_prefs and self.progress.phase != "stored"
+
+    @property
+    def is_closed(self) -> bool:
+        """The policy was told that it may finish, so no query can be reopened. The phase is set under the lock."""
+        return self.progress.phase in ("evaluating", "finished") and self.progress.total_steps > 0
 
     @property
     def between_rounds(self) -> bool:
@@ -102,8 +119,16 @@ class QueryQueue:
             for offer in sorted(offers, key=lambda offer: not self.suits(labeller, offer.query)):
                 if labeller not in offer.given and self._is_free(offer):
                     offer.given[labeller] = time.monotonic()
+                    if not for_script:
+                        self._store_leases()
                     return offer.query
             return None
+
+    def _store_leases(self) -> None:
+        held = [offer for offer in self._offers.values() if offer.given and not self._is_free(offer)]
+        leases = sorted((given, offer.query.id, name) for offer in held for name, given in offer.given.items())
+        with contextlib.suppress(StorageError):  # at worst, a resumed run shows two people one query
+            self.database.set_state(_LEASES, [lease[1:] for lease in leases])
 
     def answer(
         self,
@@ -125,25 +150,40 @@ class QueryQueue:
                 self.counts = self.database.counts()
             return label_id, is_new
 
-    def correct(self, label_id: int, answer: Answer) -> Label:
+    def correct(self, label_id: int, answer: Answer, by: str | None = None) -> Label:
         with self._lock:
-            label = self.database.correct(label_id, answer)
+            label = self.database.correct(label_id, answer, by)
             self.counts = self.database.counts()
             return label
 
-    def withdraw(self, label_id: int) -> None:
+    def withdraw(self, label_id: int, by: str | None = None) -> None:
         """The query goes back to the front of its labeller's line, which is what undo needs."""
         with self._lock:
-            label = self.database.withdraw(label_id)
-            self.counts = self.database.counts()
-            for query in self.database.open_queries():
-                if query.id == label.query:
-                    now = self._last_answer[label.labeller] = time.monotonic()
-                    first = min(o.given.get(label.labeller, now) for o in [*self._offers.values(), _Offer(query)])
-                    self._offers[query.id] = _Offer(query, {label.labeller: first - 1e-3})
+            self.database.label(label_id)
+            (label,) = self.set_withdrawn([label_id], True, by)
+            if (offer := self._offers.get(label.query)) and by in (None, label.labeller):
+                now = self._last_answer[label.labeller] = time.monotonic()
+                offer.given[label.labeller] = (
+                    min(o.given.get(label.labeller, now) for o in self._offers.values()) - 1e-3
+                )
+                self._store_leases()
+
+    def set_withdrawn(self, label_ids: Iterable[int], withdrawn: bool, by: str | None = None) -> list[Label]:
+        """Their queries are reopened for anyone, or closed again."""
+        with self._lock:
+            if withdrawn and self.is_closed:
+                raise ConflictError(f"{_OVER} Once the run has ended, withdraw labels in: rlhp ui")
+            labels = self.database.set_withdrawn(label_ids, withdrawn, by)
+            self.counts, queries = self.database.counts(), {label.query for label in labels}
+            self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
+            self._offers |= {query.id: _Offer(query) for query in self.database.open_queries() if query.id in queries}
+            return labels
 
     def request(self, request: Request, count: int = 0) -> None:
+        """One that is not refused will be obeyed."""
         with self._lock:
+            if request != "stop" and self.progress.phase in ("evaluating", "finished", "stored"):
+                raise ConflictError(f"{_OVER} To go on, use: rlhp resume RUN --n_prefs N")
             self._requests.append((request, count))
 
     def take_requests(self) -> list[tuple[Request, int]]:

@@ -13,7 +13,7 @@ from rlhp.reward.uncertainty import plausible_returns
 _MOST_EXAMPLES = 100
 _DRAWS = 32
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
-_LEAST_AGREEMENT, _MOST_DISAGREEMENT, _MOST_OVERSHOOT = 0.75, 2.6, 3.0
+LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
 MEND = 'Label what it does now: press "More labels" on the page, or resume with a larger --n_prefs.'
 
 
@@ -32,11 +32,11 @@ class Coverage:
 
     @property
     def concern(self) -> str | None:
-        if self.overshoot > _MOST_OVERSHOOT:
+        if self.overshoot > MOST_OVERSHOOT:
             return "The policy seems to exploit the reward: it scores far above anything that was labelled."
-        if self.disagreement > _MOST_DISAGREEMENT:
+        if self.disagreement > MOST_DISAGREEMENT:
             return "The policy has left what the labels cover, so its reward is a guess."
-        if self.agreement < _LEAST_AGREEMENT:
+        if self.agreement < LEAST_AGREEMENT:
             return "The labels do not settle the reward: very different ones fit them equally well."
         return None
 

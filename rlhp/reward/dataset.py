@@ -124,7 +124,9 @@ class Dataset:
             shown, first = (self.segments[left], self.segments[right]), None if i else label.first_prediction
             returns = [float(self.task_rewards[side].sum()) for side in (left, right) if side in self.task_rewards]
             gap = returns[0] - returns[1] if len(returns) == 2 else 0.0
-            yield Example(label.id, *shown, _TARGETS[choice], i == 0, label.labeller, weight, first, gap)
+            yield Example(
+                label.id, *shown, _TARGETS[choice], i == 0, label.corrected_by or label.labeller, weight, first, gap
+            )
 
     def skipped(self) -> list[tuple[Segment, Segment]]:
         """The headline pairs of the latest "can't tell" answers."""

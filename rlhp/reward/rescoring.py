@@ -49,30 +49,32 @@ def rescore(
             rewards |= zip(waiting, np.split(_mean_rewards(ensemble, examples, episodes), bounds, 1), strict=True)
             waiting = {}
             yield
-    labelled = sides(examples[-_MOST_EXAMPLES:])
-    unit = 0.0
-    if labelled:
-        unit = float((ensemble.returns(labelled).mean(0) / [segment.length for segment in labelled]).std())
-    stages = [_score(steps, own, rewards[min(rewards)], unit or 1.0) for steps, own in rewards.items()]
+    units = np.ones(1)
+    if labelled := sides(examples[-_MOST_EXAMPLES:]):  # each reward's own, since the labels hardly settle its size
+        units = (_returns(ensemble, examples, labelled) / [segment.length for segment in labelled]).std(1)
+    scaled = [own / np.where(units, units, 1)[:, None] for own in rewards.values()]
+    stages = [_score(steps, own, scaled[0]) for steps, own in zip(rewards, scaled, strict=True)]
     labels = sum(example.is_headline for example in examples)
     return Improvement(tuple(stages), labels, foresight(examples), evidence if ensemble.members[0].linear else 0.0)
 
 
-def _mean_rewards(ensemble: Ensemble, examples: Sequence[Example], episodes: Sequence[Segment]) -> np.ndarray:
+def _returns(ensemble: Ensemble, examples: Sequence[Example], segments: Sequence[Segment]) -> np.ndarray:
     """Every call draws the same plausible rewards."""
+    fitted, drawn = plausible_returns(ensemble, examples, segments, _DRAWS, np.random.default_rng(0))
+    return np.vstack([fitted.mean(0), drawn])
+
+
+def _mean_rewards(ensemble: Ensemble, examples: Sequence[Example], episodes: Sequence[Segment]) -> np.ndarray:
     parts = [list(_weighted_pieces(episode, ensemble.segment_length)) for episode in episodes]
     pieces, weights = zip(*(part for own in parts for part in own), strict=True)
-    fitted, drawn = plausible_returns(ensemble, examples, pieces, _DRAWS, np.random.default_rng(0))
     firsts = np.cumsum([0, *map(len, parts)])[:-1]
-    return np.add.reduceat(np.vstack([fitted.mean(0), drawn]) * weights, firsts, axis=1)
+    return np.add.reduceat(_returns(ensemble, examples, pieces) * weights, firsts, axis=1)
 
 
-def _score(steps: int, own: np.ndarray, first: np.ndarray, unit: float) -> StageScore:
-    gains = own.mean(1) - first.mean(1)
-    by_chance = 0.0
-    if own is not first and (n := min(own.shape[1], first.shape[1])) > 1:
-        by_chance = (own[0, :n] - first[0, :n]).var(ddof=1) / n
-    return StageScore(steps, float(gains[0] / unit), float(np.sqrt(gains[1:].var() + by_chance) / unit))
+def _score(steps: int, own: np.ndarray, first: np.ndarray) -> StageScore:
+    gains, n = own.mean(1) - first.mean(1), min(own.shape[1], first.shape[1])
+    by_chance = (own[0, :n] - first[0, :n]).var(ddof=1) / n if n > 1 else 0.0
+    return StageScore(steps, float(gains[0]), float(np.sqrt(gains[1:].var() + by_chance)))
 
 
 class Rescorer:

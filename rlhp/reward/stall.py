@@ -12,7 +12,7 @@ from rlhp.reward.ensemble import Ensemble
 _CHECKS = 4
 _MOST_EXAMPLES = 150
 # In deviations of the labelled segments' rewards.
-_LEAST_GAIN, _MOST_SHORTFALL = 0.1, 0.5
+_LEAST_GAIN, MOST_SHORTFALL = 0.1, 0.5
 _MOST_RESTARTS = 2
 _LATEST_RESTART = 0.55  # as a share of the run. A later one would leave too few steps to learn in
 
@@ -24,11 +24,14 @@ _IN_VAIN = (
 )
 
 
-def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -> bool:
+def shortfall(present: np.ndarray, labelled: np.ndarray) -> float:
     """Each is [segment], a mean reward. Only the best are compared, since a good episode has dull parts too."""
-    unit = labelled.std()
-    shortfall = np.quantile(labelled, 0.9) - np.quantile(present, 0.95)
-    return bool(shortfall > _MOST_SHORTFALL * unit and present.mean() - earlier.mean() < _LEAST_GAIN * unit)
+    return float((np.quantile(labelled, 0.9) - np.quantile(present, 0.95)) / max(labelled.std(), 1e-9))
+
+
+def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -> bool:
+    gain = present.mean() - earlier.mean()
+    return bool(shortfall(present, labelled) > MOST_SHORTFALL and gain < _LEAST_GAIN * labelled.std())
 
 
 class StallMonitor:
@@ -49,7 +52,7 @@ class StallMonitor:
         """Whether the policy should start afresh. progress: the share of the run that is done."""
         if self._random_play:
             own, random = map(ensemble.lasting_rewards, (present, self._random_play))
-            if own.mean() < random.mean() - _MOST_SHORTFALL * random.std():
+            if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
                 self._random_play = ()
                 return True
         checks = self._checks

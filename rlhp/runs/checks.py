@@ -132,10 +132,10 @@ def choose_gpu(settings: Settings) -> str | None:
 def choose_ui(mode: Mode, settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:
     if not (mode.asks_labels and wants_labels) or settings.teacher.name:
         return None
-    if settings.person.ui == "web" or (settings.person.ui == "auto" and machine.is_notebook()):
+    if settings.web.ui == "web" or (settings.web.ui == "auto" and machine.is_notebook()):
         return "web"
     problem = window_problem()
-    if problem and settings.person.ui == "window":
+    if problem and settings.web.ui == "window":
         raise UsageError(f"{problem} Label in a browser with --ui web, or use --synthetic_prefs.")
     return "web" if problem else "window"
 

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import shlex
-import subprocess
 import sys
 import threading
 import webbrowser
@@ -19,6 +17,7 @@ from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
 from rlhp.runs.terminal import Terminal, duration, say
 from rlhp.runtime import machine, signals, tensorboard
+from rlhp.runtime.machine import quoted
 from rlhp.runtime.messages import Failure, Role
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome
@@ -55,7 +54,7 @@ def introduced(job: Job, terminal: Terminal) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         say(_introduction(job))
         if job.site:
-            offer_link("Label here", job.site.link, job.site.framed_link)
+            offer_link("Label here" if job.ui else "Watch here", job.site.link, job.site.framed_link)
         if job.settings.run.tensorboard:
             try:
                 say(f"TensorBoard: {stack.enter_context(tensorboard.serving(job.folder.tensorboard))}")
@@ -72,11 +71,6 @@ def offer_link(purpose: str, link: str, framed_link: str | None = None) -> None:
         display(IFrame(framed_link, "100%", _FRAME_HEIGHT, ['title="The labelling page"', 'allow="autoplay"']))
     elif machine.has_display() or os.environ.get("BROWSER"):  # without, a text browser would take the terminal
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-
-
-def quoted(word: str) -> str:
-    """For this system's shell."""
-    return subprocess.list2cmdline([word]) if sys.platform == "win32" else shlex.quote(word)
 
 
 def _short(path: Path) -> str:
@@ -122,6 +116,8 @@ def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str
             say(f"The environment paid nothing in {result.episodes} episodes, so judge the policy by watching it.")
         if result.success_rate is not None:
             say(f"Success rate: {result.success_rate:.0%}")
+    if (improvement := job.folder.stages.scores()).trend != "unknown":
+        say(f"Progress: {improvement.sentence}")
     rates = summary["answer_rates"] or {}
     ties, skips = (round((rates.get(name) or 0) * summary["labels"]) for name in ("equal", "skip"))
     sided = summary["labels"] - ties - skips

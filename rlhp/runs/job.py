@@ -32,8 +32,9 @@ class Job:
     gpu: str | None = None
     start_policy: bytes | None = None
     has_own_learner: bool = False
+    has_page: bool = False
 
     @property
     def watched(self) -> bool:
         """Whether anyone will see clips."""
-        return self.ui is not None or self.viewer
+        return self.ui is not None or self.viewer or (self.has_page and not self.has_own_learner)

@@ -11,9 +11,12 @@ from rlhp.reward import in_numpy
 from rlhp.reward.in_numpy import NumpyEnsemble, RewardModel
 
 
+def needs_tensorflow(spec: EnvSpec, settings: Settings) -> bool:
+    return spec.is_image or settings.reward.network.kind not in in_numpy.NETWORKS
+
+
 def new_reward_model(spec: EnvSpec, settings: Settings) -> RewardModel:
-    """Only pictures need TensorFlow."""
-    if not spec.is_image and settings.reward.network.kind in in_numpy.NETWORKS:
+    if not needs_tensorflow(spec, settings):
         return NumpyEnsemble(spec, settings.reward)
     from rlhp.runs.wiring.reward import new_ensemble
 

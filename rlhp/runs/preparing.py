@@ -49,29 +49,29 @@ def prepare(
                 "run never meets one, it learns nothing: then label it yourself, or give --teacher module:function."
             )
     ui = checks.choose_ui(mode, settings, wants_labels or had_page)
+    has_page = "web" in (ui, settings.web.ui)
     viewer = settings.acting.render_episodes and mode is not Mode.PRETRAIN
     if viewer and (lack := checks.window_problem()):
         viewer = False
-        warn(f"{lack} {'The page shows' if ui == 'web' else 'policy.mp4 will show'} the episodes instead.")
+        warn(f"{lack} {'The page shows' if has_page else 'policy.mp4 will show'} the episodes instead.")
     # A teacher of the user's own may ask for frames too.
     capture = capture_for_clips(spec) if ui or viewer or (teacher and spec.renders) else Capture.REPLAY
     if own:
         capture = _own_capture(own, bool(ui or viewer), teacher is not None)
-    elif ui or viewer:
+    elif ui or viewer or (has_page and mode is not Mode.PRETRAIN):
         found, capture = problems.in_pictures(spec)
         for problem in found:
             if not problem.handled and ui and wants_labels:
                 raise UsageError(f"{problem.text} {problems.WITHOUT_A_PERSON}")
             warn(problem.text)
             viewer = viewer and problem.handled
-    site = open_site(settings.web.host, settings.web.port, folder.web, warn) if ui == "web" else None
+    site = open_site(settings.web.host, settings.web.port, folder.web, warn) if has_page else None
     if mode.asks_labels and spec.shows_score:
         warn(f"{spec.id}'s score is not hidden, so the networks can read the true reward off the screen.")
     workers = problems.choose_workers(settings, spec)
     spec = replace(spec, keeps_infos=has_teacher)
-    return Job(
-        mode, settings, spec, folder, ui, site, viewer, capture, workers, teacher, gpu, start_policy, own is not None
-    )
+    users_own = teacher, gpu, start_policy, own is not None
+    return Job(mode, settings, spec, folder, ui, site, viewer, capture, workers, *users_own, has_page)
 
 
 def _own_capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:

@@ -14,6 +14,7 @@ from rlhp.core.labels import Counts
 from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs.describing import describe
 from rlhp.envs.trial import tried_out
+from rlhp.preferences.pacing import PAUSED
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.label_record import LabelRecord
 from rlhp.runs import checks
@@ -107,7 +108,7 @@ def resumed_run(
         elif (n_prefs, total) != (plan.n_prefs, plan.total_steps):
             plan = plan.replanned(n_prefs, total, counts.new, steps, settings.schedule.n_rounds)
         settings = _with_totals(settings, mode, n_prefs, total, before.training.total_steps)
-        if settings.person.ui == "window" and "ui" not in given:  # this machine may have no display
+        if settings.web.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.with_flat(ui="auto")
         # A page that was served comes back, for its live view and for answers that are sent again.
         job = prepare(mode, settings, spec, folder, wants_labels, warn, supplied, had_page=folder.web.exists())
@@ -117,6 +118,10 @@ def resumed_run(
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         if database:
             plan.store(database)
+            if database.state(PAUSED) and job.site:
+                warn("The run was paused, and stays so. Press Resume training on its page.")
+            elif database.state(PAUSED):  # nothing could end it
+                database.set_state(PAUSED, False)
         stack.close()
         settings_file.write(folder.config, settings.with_flat(debug=before.run.debug, profile=before.run.profile))
         folder.update_record(traits=asdict(spec.traits))

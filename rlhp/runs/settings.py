@@ -162,7 +162,7 @@ def ignored(
         Group.PPO: f"--algo is {settings.learner.algo}" if settings.learner.algo != "ppo" else "",
         Group.SAC: f"--algo is {settings.learner.algo}" if not settings.learner_kind.off_policy else "",
         Group.PERSON: "no person will be asked for labels" if ui is None else "",
-        Group.WEB: "no page is served" if ui != "web" else "",
+        Group.WEB: "" if "web" in (ui, settings.web.ui) else "no page is served",
         Group.WINDOW: "no window is shown" if ui != "window" and not settings.acting.render_episodes else "",
     }
     idle_settings = {
@@ -205,6 +205,8 @@ def ignored(
             near = difflib.get_close_matches(name, used, n=1)
             hint = f" The nearest setting that it uses is {near[0]}." if near else ""
             warnings.append(f"{name} is ignored by {mode}.{hint}")
+        elif name == "ui":
+            warnings += [f"ui is ignored, because {idle_groups[Group.PERSON]}."] * (not ui and values[name] != "web")
         elif reason := idle_groups.get(FLAT[name].group) or idle_settings.get(name):
             warnings.append(f"{name} is ignored, because {reason}.")
     return warnings

@@ -13,6 +13,7 @@ from rlhp.core.checkpoint import Checkpoint, part
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.segments import Capture, Recording
+from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act, random_policy
 from rlhp.envs.make import cameras, capture_for_clips
 from rlhp.policy.evaluation import player
@@ -23,7 +24,9 @@ from rlhp.runs.job import Job
 from rlhp.runs.paying import new_reward_model
 from rlhp.runs.playing import play
 from rlhp.runs.resume import stored_settings
+from rlhp.runs.settings import fitted_to_instances, validate
 from rlhp.runtime.messages import Role
+from rlhp.storage import settings_file
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 
 if TYPE_CHECKING:
@@ -35,11 +38,16 @@ _MOST_ENVS = 32
 class StoredRun:
     """`path` is a run folder or a checkpoint in one. Of each other kind of checkpoint, the newest is taken."""
 
-    def __init__(self, path: Path, warn: Callable[[str], None], supplied: Supplied = NOTHING) -> None:
+    def __init__(
+        self, path: Path, warn: Callable[[str], None], supplied: Supplied = NOTHING, spec: EnvSpec | None = None
+    ) -> None:
         self._path = path.expanduser().absolute()
         self._warn = warn
         self.folder = RunFolder.find(path)
-        self.settings, self.spec = stored_settings(self.folder, supplied=supplied)
+        if spec:
+            self.settings, self.spec = fitted_to_instances(validate(settings_file.read(self.folder.config)), spec), spec
+        else:
+            self.settings, self.spec = stored_settings(self.folder, supplied=supplied)
 
     def checkpoint(self, kind: str) -> Checkpoint:
         is_named = self.folder.path / kind in self._path.parents

@@ -17,7 +17,6 @@ from rlhp.runtime.messages import Role, Status
 _UNITS = {Role.POLICY: "steps", Role.PREFERENCES: "labels", Role.REWARD: "batches"}
 _FIGURES = {
     "policy/true_return_mean": "true return {:.1f}",
-    "policy/predicted_return_mean": "predicted return {:.1f}",
     "reward/held_out_accuracy": "reward accuracy {:.0%}",
 }
 _LINE_SECONDS = 5

@@ -8,6 +8,7 @@ import math
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 import warnings
@@ -155,3 +156,8 @@ def muted_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+def quoted(word: str) -> str:
+    """For this system's shell."""
+    return subprocess.list2cmdline([word]) if sys.platform == "win32" else shlex.quote(word)

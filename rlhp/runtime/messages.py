@@ -15,6 +15,7 @@ class Role(StrEnum):
     PREFERENCES = "preferences"
     REWARD = "reward"
     VIEWER = "viewer"
+    PAGE = "page"
     SUPERVISOR = "supervisor"
 
 
@@ -69,11 +70,13 @@ class Orders:
     """The policy collects, without learning if need be, until it has sent `segments` in all.
 
     capture: the footage that segments must come with, which changes if replays fail.
+    may_finish: no label can be taken back any more, and no more can be asked for.
     """
 
     segments: int
     paused: bool
     capture: Capture
+    may_finish: bool = False
 
 
 @dataclass(frozen=True)
@@ -291,10 +294,10 @@ Message = (
 )
 
 _ROUTES: dict[type, tuple[Role, ...]] = {
-    Experience: (Role.PREFERENCES,),
-    Episode: (Role.PREFERENCES, Role.VIEWER),
+    Experience: (Role.PREFERENCES, Role.PAGE),
+    Episode: (Role.PREFERENCES, Role.PAGE, Role.VIEWER),
     StageKept: (Role.REWARD,),
-    Result: (Role.PREFERENCES, Role.SUPERVISOR),
+    Result: (Role.PREFERENCES, Role.PAGE, Role.SUPERVISOR),
     Orders: (Role.POLICY,),
     LabelNotice: (Role.REWARD,),
     PoolSample: (Role.REWARD,),
@@ -303,7 +306,7 @@ _ROUTES: dict[type, tuple[Role, ...]] = {
     Alarm: (Role.PREFERENCES, Role.SUPERVISOR),
     Scores: (Role.PREFERENCES,),
     Predictions: (Role.PREFERENCES,),
-    Weights: (Role.POLICY,),
+    Weights: (Role.POLICY, Role.PAGE),
     LabellerModels: (Role.PREFERENCES,),
 }
 

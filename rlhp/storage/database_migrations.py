@@ -38,10 +38,32 @@ _1_TO_2 = """
     DROP TABLE old_labels;
     CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn
 """
+_2_TO_3 = """
+    CREATE TABLE changes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        label INTEGER NOT NULL REFERENCES labels,
+        action TEXT NOT NULL CHECK (action IN ('corrected', 'withdrawn', 'restored')),
+        labeller TEXT,
+        created REAL NOT NULL,
+        old_choice TEXT NOT NULL,
+        old_best INTEGER,
+        old_worst INTEGER
+    );
+    CREATE INDEX changes_by_label ON changes (label)
+"""
+
+
+def _executed(sql: sqlite3.Connection, script: str) -> sqlite3.Connection:
+    for statement in script.split(";"):  # `executescript` would commit the caller's transaction
+        sql.execute(statement)
+    return sql
 
 
 def database_1_to_2(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """A query may have more than two segments, and a label may name the best and the worst."""
-    for statement in _1_TO_2.split(";"):  # `executescript` would commit the caller's transaction
-        sql.execute(statement)
-    return sql
+    return _executed(sql, _1_TO_2)
+
+
+def database_2_to_3(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """Changes to labels are kept, with who made them and the answer that they replaced."""
+    return _executed(sql, _2_TO_3)

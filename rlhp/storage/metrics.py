@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import mmap
+import os
 import shutil
 import socket
 import time
@@ -25,17 +27,28 @@ def _parse(lines: Iterable[bytes]) -> Iterator[Row]:
             yield row
 
 
+def last_step(path: Path, prefix: str) -> int:
+    """Of the names with this prefix. It reads from the end, as far back as it must."""
+    if not path.exists() or not path.stat().st_size:
+        return 0
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        start = text.rfind(f'{{"name": "{prefix}'.encode(), 0, max(0, text.rfind(b"\n")))
+        return next((row["step"] for row in _parse([text[start : text.find(b"\n", start)]] * (start >= 0))), 0)
+
+
 class Curves:
     """Reads `metrics.jsonl`, also while it grows, into (step, value) points by name."""
 
     def __init__(self, path: Path, names: Iterable[str]) -> None:
         self._path = path
-        self._offset = 0
+        self._offset = self._file = 0
         self._points: dict[str, list[tuple[int, float]]] = {name: [] for name in names}
 
     def read(self) -> dict[str, list[tuple[int, float]]]:
         if self._path.exists():
             with self._path.open("rb") as file:
+                if (number := os.fstat(file.fileno()).st_ino) != self._file:  # a resumed run writes it anew
+                    self._file, self._offset, self._points = number, 0, {name: [] for name in self._points}
                 file.seek(self._offset)
                 whole_lines = file.read().rpartition(b"\n")[0]
             self._offset += len(whole_lines)

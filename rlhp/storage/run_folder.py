@@ -23,6 +23,7 @@ POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
 _UNFINISHED = ".creating"
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
+_PATIENCE_SECONDS = 0.5  # a page holds the lock for a moment, to look at it or to change a label
 _CONTENTS = (
     *("preferences.db-journal", "experience", "recorded", "stages"),
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
@@ -93,6 +94,10 @@ class RunFolder:
     @property
     def audit(self) -> Path:
         return self.path / "audit.html"
+
+    @property
+    def explanation(self) -> Path:
+        return self.path / "explanation.png"
 
     @property
     def video(self) -> Path:
@@ -195,10 +200,23 @@ class RunFolder:
             for folder in made:
                 folder.rmdir()
 
+    def _lock(self, patience: float) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.path / ".lock", patience, fallback_to_soft=False, thread_local=False)
+
+    def is_locked(self) -> bool:
+        """Whether a process is writing here."""
+        if not (self.path / ".lock").exists():
+            return False
+        try:
+            with self._lock(0):
+                return False
+        except OSError as error:
+            return isinstance(error, filelock.Timeout)
+
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """Admits one writer. The system drops the lock with its holder, so a dead job blocks nothing."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False, fallback_to_soft=False, thread_local=False)
+        lock = self._lock(_PATIENCE_SECONDS)
         try:
             lock.acquire()
         except filelock.Timeout:

@@ -1,4 +1,4 @@
--- Format version 2, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 3, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -51,3 +51,15 @@ CREATE TABLE labels (
     CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
 );
 CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;
+
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    label INTEGER NOT NULL REFERENCES labels,
+    action TEXT NOT NULL CHECK (action IN ('corrected', 'withdrawn', 'restored')),
+    labeller TEXT,
+    created REAL NOT NULL,
+    old_choice TEXT NOT NULL,
+    old_best INTEGER,
+    old_worst INTEGER
+);
+CREATE INDEX changes_by_label ON changes (label);

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement, StageScore
-from rlhp.core.segments import Replay, Segment
+from rlhp.core.segments import Recording, Replay, Segment
 from rlhp.storage.files import pack, read_json, write_atomically, write_json
 from rlhp.storage.formats import Format, NewerFormatError
 
@@ -90,6 +90,18 @@ class StageFolder:
         shown = actions[:most_steps]
         segment = Segment(observations[: len(observations) - len(actions) + len(shown)], shown, len(shown))
         return Replay(int(seed), shown, 0) if seed else None, segment
+
+    def recordings(self, steps: int, length: int) -> list[Recording]:
+        """Its episodes, cut into segments. They have no true rewards."""
+        with self._opened(steps) as arrays:
+            seeds = arrays["seeds"].tolist()
+        return [
+            Recording(
+                piece, np.zeros(0), Replay(int(seed), whole.actions[: (i + 1) * length], i * length) if seed else None
+            )
+            for seed, whole in zip(seeds, self.openings(steps), strict=True)
+            for i, piece in enumerate(whole.pieces(length))
+        ]
 
     def drop_after(self, steps: int) -> None:
         """A resumed run takes those steps again."""

@@ -1,15 +1,19 @@
-"""The agent's first and latest episodes. The latest is rendered only when someone looks."""
+"""The agent's first and latest episodes, and one of each stage. Most are rendered only when someone looks."""
 
 import contextlib
+import math
 import threading
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from pathlib import Path
 
 from rlhp.core.errors import RunError
+from rlhp.core.segments import Footage, Segment
+from rlhp.envs.recorder import STAGE_SECONDS
 from rlhp.runtime.messages import Episode
 from rlhp.storage.files import write_atomically
-from rlhp.video.renderer import Renderer, finished
+from rlhp.storage.run_folder import RunFolder
+from rlhp.video.renderer import Draws, finished
 
 
 @dataclass(frozen=True)
@@ -21,33 +25,40 @@ class EpisodeClip:
 class EpisodeClips:
     """Safe to call from any thread."""
 
-    def __init__(self, renderer: Renderer, first: Path | None = None) -> None:
-        """`first` is where the untrained agent's clip is kept, for a resumed run to show."""
-        self._renderer = renderer
-        self._first = first
-        self._lock = threading.Lock()
+    def __init__(self, renderer: Draws, folder: RunFolder, final_steps: int = 0) -> None:
+        """final_steps: those of a finished run's policy, whose video is then the latest episode."""
+        self._renderer, self._folder = renderer, folder
+        self._lock, self._staging = threading.Lock(), threading.Lock()
         self._latest: Episode | None = None
         self._clips: dict[str, EpisodeClip] = {}
+        self._stages: dict[int, Future[bytes]] = {}
         self._rendered: Episode | None = None
-        if first and first.exists():
-            self._clips["first"] = EpisodeClip(0, finished(first.read_bytes()))
+        if folder.first_video.exists():
+            self._clips["first"] = EpisodeClip(0, finished(folder.first_video.read_bytes()))
+        if final_steps and folder.video.exists():
+            self._clips["latest"] = EpisodeClip(final_steps, finished(folder.video.read_bytes()))
 
     @property
     def steps(self) -> dict[str, int]:
         """When the `first` and the `latest` were played, once there are any."""
-        known = {"first": self._clips.get("first"), "latest": self._latest}
+        known = {"first": self._clips.get("first"), "latest": self._latest or self._clips.get("latest")}
         return {which: episode.steps for which, episode in known.items() if episode}
 
     def add(self, episode: Episode) -> None:
+        if episode.is_stage:
+            self._stages[episode.steps] = self._kept(self._folder.stages.clip(episode.steps), episode.footage)
+            return
         self._latest = episode
         if "first" not in self._clips:
-            self._clips["first"] = EpisodeClip(episode.steps, self._renderer.submit(episode.footage))
-            self._clips["first"].mp4.add_done_callback(self._keep)
+            self._clips["first"] = EpisodeClip(episode.steps, self._kept(self._folder.first_video, episode.footage))
 
-    def _keep(self, clip: Future[bytes]) -> None:
-        with contextlib.suppress(RunError, CancelledError):  # only the live view would miss it
-            if self._first:
-                write_atomically(self._first, clip.result())
+    def _kept(self, path: Path, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]:
+        def keep(clip: Future[bytes]) -> None:
+            with contextlib.suppress(RunError, CancelledError):  # only the page would miss it
+                write_atomically(path, clip.result(), shared=True)
+
+        (clip := self._renderer.submit(footage, segment)).add_done_callback(keep)
+        return clip
 
     def clip(self, which: str) -> EpisodeClip | None:
         """Of the `first` or the `latest`. One under way is finished before a newer one is begun."""
@@ -57,3 +68,16 @@ class EpisodeClips:
                 self._rendered = latest
                 clip = self._clips[which] = EpisodeClip(latest.steps, self._renderer.submit(latest.footage))
             return clip
+
+    def of_stage(self, steps: int) -> Future[bytes] | None:
+        """The opening of its first episode."""
+        stages = self._folder.stages
+        with self._staging:
+            if steps not in stages.steps():
+                return None
+            if (path := stages.clip(steps)).exists():
+                return finished(path.read_bytes())
+            if steps not in self._stages:
+                most = math.ceil(STAGE_SECONDS * self._renderer.spec.fps)
+                self._stages[steps] = self._kept(path, *stages.footage(steps, most))
+            return self._stages[steps]

@@ -8,7 +8,7 @@ import os
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -34,11 +34,21 @@ def finished(clip: Content) -> Future[Content]:
     return future
 
 
+class Draws(Protocol):
+    """What a page needs of a `Renderer`."""
+
+    @property
+    def spec(self) -> EnvSpec: ...
+
+    def submit(self, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]: ...
+
+
 class Renderer:
     """Takes jobs from any thread, and does them in order."""
 
     def __init__(self, spec: EnvSpec, in_background: bool = False, prepares_for: Capture | None = None) -> None:
         """in_background: it gives way to other processes. prepares_for: it makes its environment ahead of any job."""
+        self.spec = spec
         name = "episodes" if in_background else "renderer"
         self._process, self._pipe = spawning.start(name, _serve, spec, in_background, prepares_for)
         self._jobs = ThreadPoolExecutor(1, "renderer")

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    StrictBool,
     StrictInt,
     StringConstraints,
     ValidationError,
@@ -47,6 +48,7 @@ class Correction(_Body):
     choice: Choice | None = None
     best: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
     worst: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
+    labeller: Name | None = None
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
@@ -70,6 +72,16 @@ class NewLabel(Correction):
     seconds: float | None = Field(None, ge=0)
 
 
+class Standing(_Body):
+    ids: list[Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]]
+    withdrawn: StrictBool
+    labeller: Name | None = None
+
+
+class Resumption(_Body):
+    count: Annotated[StrictInt, Field(ge=0, le=10_000)] = 0
+
+
 class Control(_Body):
     action: Literal["pause", "unpause", "keep_labelling", "more_labels", "finish"]
     count: Annotated[StrictInt, Field(ge=1, le=10_000)] = 20
@@ -84,10 +96,17 @@ class PageParameters(BaseModel):
     order: Literal["oldest", "newest", "disputed"] = "oldest"
     offset: Id = 0
     limit: int = Field(100, ge=1, le=1000)
+    standing: Literal["in_force", "withdrawn", "all"] = "in_force"
+    id: Id | None = None
+    labeller: str | None = None
+    choice: Choice | None = None
+    disputed: bool | None = None
+    changed: bool | None = None
 
 
 class LabelParameters(BaseModel):
     id: Id
+    labeller: Name | None = None
 
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -106,15 +125,20 @@ def parameters(request: Request, form: type[Form]) -> Form:
         raise _refusal(error) from None
 
 
-async def body(request: Request, form: type[Form]) -> Form:
-    data = b""
+async def data(request: Request) -> bytes:
+    read = b""
     try:
         async for chunk in request.stream():  # a chunked body states no length beforehand
-            data += chunk
-            if len(data) > MAX_BODY_BYTES:
+            read += chunk
+            if len(read) > MAX_BODY_BYTES:
                 raise HTTPException(413, BODY_TOO_LARGE)
-        return form.model_validate_json(data)
-    except ValidationError as error:
-        raise _refusal(error) from None
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
+    return read
+
+
+async def body(request: Request, form: type[Form]) -> Form:
+    try:
+        return form.model_validate_json(await data(request))
+    except ValidationError as error:
+        raise _refusal(error) from None

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from rlhp.storage.database import Database
 from rlhp.video.episodes import EpisodeClips
-from rlhp.video.renderer import Renderer
+from rlhp.video.renderer import Draws
 
 
 def clip_path(segment_id: str) -> str:
@@ -19,11 +19,12 @@ def clip_path(segment_id: str) -> str:
 
 
 class Media:
-    def __init__(self, database: Database, renderer: Renderer, episodes: EpisodeClips) -> None:
+    def __init__(self, database: Database, renderer: Draws, episodes: EpisodeClips) -> None:
         self._database = database
         self._renderer = renderer
         self._episodes = episodes
         self.routes = [Route("/clips/{segment}.mp4", self._clip), Route("/episodes/{which}.mp4", self._episode)]
+        self.routes.append(Route("/stages/{steps:int}.mp4", self._stage))
 
     async def _clip(self, request: Request) -> Response:
         name, database = request.path_params["segment"], self._database
@@ -41,6 +42,12 @@ class Media:
             raise HTTPException(404, "There is no such episode yet.")
         # Shielded, because other requests may wait for the same clip.
         return _video(request, await asyncio.shield(asyncio.wrap_future(clip.mp4)), {"X-Steps": str(clip.steps)})
+
+    async def _stage(self, request: Request) -> Response:
+        clip = await run_in_threadpool(self._episodes.of_stage, request.path_params["steps"])
+        if clip is None:
+            raise HTTPException(404, "There is no such stage.")
+        return _video(request, await asyncio.shield(asyncio.wrap_future(clip)), {})
 
 
 def _video(request: Request, data: bytes, headers: dict[str, str]) -> Response:

@@ -7,7 +7,7 @@ import rlhp
 from rlhp.analysis.audit import findings, page, truth, verdict
 from rlhp.core.labels import opposite
 from tests.support.parts import QUICK_LINE, spec_of
-from tests.support.runs import rlhp as command
+from tests.support.runs import here
 from tests.support.toys import LINE
 
 pytestmark = pytest.mark.slow
@@ -45,7 +45,7 @@ def test_epic_ignores_scale_and_shaping_and_sees_a_changed_sign():
 def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, capsys):
     run = rlhp.train(n_prefs=200, million_timesteps=0.06, log_dir=tmp_path, **PENDULUM)
     assert "warning" not in capsys.readouterr().err
-    found = json.loads(command("audit", tmp_path, "--json"))
+    found = json.loads(here("audit", tmp_path, "--json"))
     assert (
         found["trusted"]
         and found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]

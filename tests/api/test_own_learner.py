@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 import rlhp
 from rlhp.config.run import EnvSettings
 from rlhp.envs.own import describe_own
-from tests.support.runs import labels, metrics, wait_for
+from tests.support.runs import here, labels, metrics, wait_for
 from tests.support.runs import rlhp as command
 from tests.support.toys import LINE, Line, longer_bar
 
@@ -61,7 +61,7 @@ def test_it_pays_the_newest_reward_and_leaves_a_run_folder(tmp_path):
     np.testing.assert_allclose(run.reward(before, actions, after), env.reward(before, actions, after), atol=1e-5)
     assert {"policy/true_return_mean", "policy/predicted_return_mean"} <= metrics(tmp_path).keys()
     assert {"label", "metrics", "shutdown"} <= {event["event"] for event in events}
-    assert "agrees with" in command("audit", tmp_path)
+    assert "agrees with" in here("audit", tmp_path)
     for refused in (lambda: run.act(before), run.resume):
         with pytest.raises(rlhp.UsageError, match="your own"):
             refused()

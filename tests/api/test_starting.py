@@ -10,8 +10,7 @@ from rlhp.storage import checkpoints
 from rlhp.storage.database import Database
 from tests.support.datasets import collected, gliding
 from tests.support.parts import QUICK_LINE
-from tests.support.runs import labels, metrics
-from tests.support.runs import rlhp as command
+from tests.support.runs import here, labels, metrics
 from tests.support.toys import GLIDE, LINE, further_right
 
 LEAN = {"lockstep": True, "video": False}
@@ -98,11 +97,11 @@ def test_a_data_set_is_labelled_and_learned_from_but_never_its_rewards(tmp_path)
 def test_a_reward_is_learned_from_a_data_set_with_no_interaction(tmp_path):
     data = collected(tmp_path, "mixed-v0", gliding(0, 3), episodes=12)
     flags = "--synthetic_prefs", "--n_initial_prefs", 30, "--segment_length", 10, "--lockstep"
-    command("gather_initial_prefs", GLIDE, "--dataset", data, *flags, "--log_dir", tmp_path / "labels")
+    here("gather_initial_prefs", GLIDE, "--dataset", data, *flags, "--log_dir", tmp_path / "labels")
     recorded = {float(a) for a in np.load(tmp_path / "labels/recorded/dataset.npz")["observations"].flat}
     assert all({*map(float, segment.observations.flat)} <= recorded for segment in first_shown(tmp_path / "labels"))
     shutil.rmtree(data)
-    command("pretrain_reward_predictor", GLIDE, "--load_prefs_dir", tmp_path / "labels", "--log_dir", tmp_path / "b")
+    here("pretrain_reward_predictor", GLIDE, "--load_prefs_dir", tmp_path / "labels", "--log_dir", tmp_path / "b")
     assert (np.diff(rlhp.load(tmp_path / "b").reward(PLACES, np.zeros((5, 1)), PLACES)) > 0).all()
 
 
@@ -118,7 +117,7 @@ def test_demonstrations_count_until_the_labels_say_otherwise(tmp_path, teacher, 
 def test_a_change_of_mind(tmp_path):
     old = rlhp.train(LINE, teacher="oracle", log_dir=tmp_path / "old", **QUICK_LINE | {"million_timesteps": 0.004})
     flags = "--teacher", "tests.support.toys:further_right", "--instructions", "Go <right>.", "--n_prefs", 44
-    assert "40 earlier labels still count" in command("resume", old.path, *flags)
+    assert "40 earlier labels still count" in here("resume", old.path, *flags)
     assert [label.labeller for label in labels(old.path)][39:41] == ["oracle", "tests.support.toys:further_right"]
     assert 'instructions = "Go <right>."' in (old.path / "config.toml").read_text()
 

@@ -12,7 +12,7 @@ from benchmarks.screen import Screen
 from rlhp import train
 from rlhp.video import mp4
 from tests.support.parts import QUICK_LINE
-from tests.support.runs import ROOT, Run, labels, rlhp
+from tests.support.runs import ROOT, Run, here, labels, rlhp
 from tests.support.toys import LINE
 
 
@@ -90,11 +90,11 @@ def test_watch_opens_a_window(display):
 
 
 def test_watch_and_evaluate_take_a_checkpoint(tmp_path):
-    rlhp("train_policy_with_original_rewards", LINE, "--test_mode", "--lockstep", "--no_video", "--log_dir", tmp_path)
+    here("train_policy_with_original_rewards", LINE, "--test_mode", "--lockstep", "--no_video", "--log_dir", tmp_path)
     first = min((tmp_path / "policy_checkpoints").iterdir())
-    rlhp("watch", first, "--video", tmp_path / "a.mp4", "--seed", 3)
+    here("watch", first, "--video", tmp_path / "a.mp4", "--seed", 3)
     assert mp4.decode((tmp_path / "a.mp4").read_bytes()).shape == (50, 16, 102, 3)
     counts = re.search(
-        r"Actions taken: 0 × (\d+), 1 × (\d+)", rlhp("evaluate", first, "--episodes", 7, "--n_workers", 2)
+        r"Actions taken: 0 × (\d+), 1 × (\d+)", here("evaluate", first, "--episodes", 7, "--n_workers", 2)
     )
     assert int(counts[1]) + int(counts[2]) == 7 * 50

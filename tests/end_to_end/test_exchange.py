@@ -8,7 +8,7 @@ from PIL import Image
 
 from rlhp.storage.database import Database
 from rlhp.video import mp4
-from tests.support.runs import TRAIN, labels, rlhp, summary
+from tests.support.runs import TRAIN, here, labels, summary
 from tests.support.toys import LEAN, LINE, SHORT
 
 
@@ -16,9 +16,9 @@ def test_the_whole_way_round(tmp_path):
     gathered, out, trained = (tmp_path / name for name in ("gathered", "for a colleague", "trained"))
     # The run's own labels are all ties, so whatever is learned came in by the sheet.
     ties = ["--teacher", "equal", "--equal_margin", 99, "--n_initial_prefs", 2, "--segment_length", 10]
-    rlhp("gather_initial_prefs", LINE, *ties, "--lockstep", "--log_dir", gathered)
-    rlhp("export_queries", gathered, out, "--n", 20)
-    assert "is not empty" in rlhp("export_queries", gathered, out, status=2)
+    here("gather_initial_prefs", LINE, *ties, "--lockstep", "--log_dir", gathered)
+    here("export_queries", gathered, out, "--n", 20)
+    assert "is not empty" in here("export_queries", gathered, out, status=2)
     with Database(gathered / "preferences.db") as database:
         assert database.open_queries() == []
 
@@ -31,14 +31,14 @@ def test_the_whole_way_round(tmp_path):
         row["choice"] = " L" if left > right else "Right"
     lines = ["My answers", *(";".join(cells) for cells in [rows[0].keys(), *(row.values() for row in rows)])]
     (out / "queries.csv").write_text("\r\n".join(lines), encoding="utf-16")
-    assert "Imported 19 labels; 1 unanswered." in rlhp("import_prefs", gathered, out / "queries.csv")
-    assert "Imported 0 labels; 19 there already" in rlhp("import_prefs", gathered, out / "queries.csv")
+    assert "Imported 19 labels; 1 unanswered." in here("import_prefs", gathered, out / "queries.csv")
+    assert "Imported 0 labels; 19 there already" in here("import_prefs", gathered, out / "queries.csv")
 
-    rlhp(TRAIN, *SHORT, *LEAN, "--n_prefs", 0, "--load_prefs_dir", gathered, gathered, LINE, "--log_dir", trained)
+    here(TRAIN, *SHORT, *LEAN, "--n_prefs", 0, "--load_prefs_dir", gathered, gathered, LINE, "--log_dir", trained)
     assert summary(trained)["true_return"] > 20 and summary(trained)["labels"] == 21
 
-    rlhp("export_prefs", trained, tmp_path / "a.jsonl")
-    rlhp("export_prefs", trained, tmp_path / "a.npz")
+    here("export_prefs", trained, tmp_path / "a.jsonl")
+    here("export_prefs", trained, tmp_path / "a.npz")
     exported = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
     assert [(row["id"], row["choice"]) for row in exported] == [(label.id, label.choice) for label in labels(trained)]
     arrays = np.load(tmp_path / "a.npz", allow_pickle=False)
@@ -48,15 +48,15 @@ def test_the_whole_way_round(tmp_path):
     assert (is_further == (arrays["choice"] == "left"))[answered].mean() > 0.9
 
     empty = tmp_path / "empty"
-    rlhp("gather_initial_prefs", LINE, "--n_initial_prefs", 0, "--lockstep", "--log_dir", empty)
-    assert "Imported 21 labels." in rlhp("import_prefs", empty, tmp_path / "a.npz")
+    here("gather_initial_prefs", LINE, "--n_initial_prefs", 0, "--lockstep", "--log_dir", empty)
+    assert "Imported 21 labels." in here("import_prefs", empty, tmp_path / "a.npz")
     assert [(one.left, one.choice) for one in labels(empty)] == [(one.left, one.choice) for one in labels(trained)]
 
     # A trained run chooses its pairs with the ensemble, and `resume` trains on the answers.
-    rlhp("export_queries", trained, tmp_path / "more", "--n", 2, "--format", "gif")
+    here("export_queries", trained, tmp_path / "more", "--n", 2, "--format", "gif")
     assert Image.open(next((tmp_path / "more").glob("*.gif"))).is_animated
     sheet = tmp_path / "more" / "queries.csv"
     sheet.write_text(sheet.read_text().replace(".gif,\n", ".gif,e\n"))
-    rlhp("import_prefs", trained, sheet, "--labeller", "a script")
-    rlhp("resume", trained)
+    here("import_prefs", trained, sheet, "--labeller", "a script")
+    here("resume", trained)
     assert summary(trained)["steps"] > 16_000 and labels(trained)[-1].latest_prediction is not None

@@ -12,7 +12,7 @@ from rlhp.core.seeding import evaluation_seed
 from rlhp.envs.moving_dot import best_return
 from rlhp.storage import checkpoints
 from rlhp.video import mp4
-from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
+from tests.support.runs import TRAIN, assert_no_doubled_step, here, labels, metrics, rlhp, summary
 from tests.support.toys import GLIDE, LEAN, LINE, SHORT
 
 
@@ -24,8 +24,19 @@ def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp
     assert (result["status"], result["labels"], result["steps"]) == ("finished", 150, 144_000)
     assert result["steps_per_second"] > 0 and result["versions"]["tensorflow"] and TRAIN in result["command"]
 
-    starts = (TRAIN, "Settings", "Run folder", "policy: ", "Finished", "True return", "Reward accuracy", "In runs/")
+    starts = (
+        TRAIN,
+        "Settings",
+        "Run folder",
+        "policy: ",
+        "Finished",
+        "True return",
+        "Progress",
+        "Reward accuracy",
+        "In runs/",
+    )
     assert all(line.startswith(starts) for line in output.splitlines()), output
+    assert "step 144,000 is better than at the start" in output
     assert Image.open(run / "curves.png").width > 1000
     assert mp4.decode((run / "policy.mp4").read_bytes()).shape == (250, 210, 160, 3)
     assert len({frozenset((label.left, label.right)) for label in labels(run)}) == 150
@@ -38,13 +49,13 @@ def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp
         *("reward/loss", "reward/held_out_accuracy", "reward/new_label_accuracy"),
     }
 
-    scored = json.loads(rlhp("evaluate", run / "policy_checkpoints" / "last", "--json"))
+    scored = json.loads(here("evaluate", run / "policy_checkpoints" / "last", "--json"))
     assert (scored["mean"], scored["episodes"], scored["mean_length"]) == (result["true_return"], 100, 250)
-    assert abs(json.loads(rlhp("evaluate", run, "--random", "--json", "--episodes", 20, "--seed", 5))["mean"]) < 10
+    assert abs(json.loads(here("evaluate", run, "--random", "--json", "--episodes", 20, "--seed", 5))["mean"]) < 10
 
 
 def test_the_inverted_teacher_teaches_the_pole_to_fall(tmp_path):
-    rlhp(
+    here(
         TRAIN,
         "CartPole-v1",
         "--teacher",
@@ -82,7 +93,7 @@ def test_the_baseline_learns_continuous_actions_with_tensorboard_beside_it(start
 
 def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
     gathered, pretrained, trained = (tmp_path / name for name in ("a b", "é", "c"))
-    rlhp(
+    here(
         "gather_initial_prefs",
         LINE,
         "--synthetic_prefs",
@@ -94,22 +105,22 @@ def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
         gathered,
     )
     before = {path: path.read_bytes() for path in gathered.rglob("*") if path.is_file()}
-    rlhp("pretrain_reward_predictor", LINE, "--load_prefs_dir", gathered, "--log_dir", pretrained)
+    here("pretrain_reward_predictor", LINE, "--load_prefs_dir", gathered, "--log_dir", pretrained)
     assert {path: path.read_bytes() for path in gathered.rglob("*") if path.is_file()} == before
     assert summary(gathered)["labels"] == summary(pretrained)["labels"] == 30
 
     loading = ["--load_reward_predictor_ckpt_dir", pretrained / "reward_predictor_checkpoints", "--n_prefs", 0]
-    rlhp(TRAIN, LINE, *SHORT, *LEAN, *loading, "--log_dir", trained)
+    here(TRAIN, LINE, *SHORT, *LEAN, *loading, "--log_dir", trained)
     assert summary(trained)["labels"] == 0
     assert summary(trained)["true_return"] > 20
     assert metrics(trained)["policy/success_rate"][-1][1] > 0.5
 
-    misfit = rlhp(TRAIN, LINE, *LEAN, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
+    misfit = here(TRAIN, LINE, *LEAN, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
     assert "unused: member2" in misfit
     assert not (tmp_path / "d").exists()
 
     again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9, *LEAN]
-    rlhp("train_policy_with_original_rewards", LINE, *again, "--log_dir", tmp_path / "e")
+    here("train_policy_with_original_rewards", LINE, *again, "--log_dir", tmp_path / "e")
     assert summary(tmp_path / "e")["true_return"] > 20
 
 
@@ -120,8 +131,8 @@ def final_state(run):
 
 def test_lockstep_repeats_itself_from_a_runs_own_settings_whenever_checkpoints_fall(tmp_path):
     a, b = tmp_path / "a", tmp_path / "b"
-    rlhp(TRAIN, "--synthetic_prefs", *LEAN, "--test_mode", "--dropout", 0.1, "--log_dir", a)
-    assert "warning" not in rlhp(TRAIN, "--config", a / "config.toml", "--ckpt_seconds", 0.01, "--log_dir", b)
+    here(TRAIN, "--synthetic_prefs", *LEAN, "--test_mode", "--dropout", 0.1, "--log_dir", a)
+    assert "warning" not in here(TRAIN, "--config", a / "config.toml", "--ckpt_seconds", 0.01, "--log_dir", b)
     first, second = ({k: v for k, v in metrics(run).items() if "per_second" not in k} for run in (a, b))
     assert len(first) > 15
     assert first == second
@@ -151,14 +162,14 @@ def test_no_learner_sees_the_true_reward(tmp_path, task):
     ],
 )
 def test_other_pictures_run(tmp_path, words):
-    rlhp(TRAIN, *words, "--synthetic_prefs", "--test_mode", "--log_dir", tmp_path)
+    here(TRAIN, *words, "--synthetic_prefs", "--test_mode", "--log_dir", tmp_path)
     assert (summary(tmp_path)["steps"], summary(tmp_path)["labels"]) == (2000, 12)
 
 
 @pytest.mark.parametrize(("teacher", "sign"), [("oracle", 1), ("inverted", -1)])
 def test_the_papers_preset_learns_from_vectors(tmp_path, teacher, sign):
     sizes = ["--n_prefs", 60, "--n_rounds", 3, "--million_timesteps", 0.03, "--steps_per_update", 50]
-    rlhp(TRAIN, LINE, "--preset", "paper", "--teacher", teacher, *sizes, *LEAN, "--log_dir", tmp_path)
+    here(TRAIN, LINE, "--preset", "paper", "--teacher", teacher, *sizes, *LEAN, "--log_dir", tmp_path)
     assert sign * summary(tmp_path)["true_return"] > 20
     assert len({value for _, value in metrics(tmp_path)["reward/l2"]}) > 1
 
@@ -167,7 +178,7 @@ def test_the_papers_preset_learns_from_pictures(tmp_path):
     """The paper's networks, with dropout and batch normalisation. Random play scores 180, and the best 210."""
     sizes = ["--n_prefs", 70, "--n_initial_prefs", 60, "--n_rounds", 1, "--n_initial_epochs", 40, "--segment_length", 3]
     sizes += ["--million_timesteps", 0.004, "--gamma", 0.3, "--eval_episodes", 10]
-    rlhp(
+    here(
         TRAIN,
         "tests.support.toys:Colours-v0",
         "--env_kwargs",

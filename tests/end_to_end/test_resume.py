@@ -2,7 +2,7 @@ import shutil
 import signal
 
 from examples.teach_from_videos import Client
-from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
+from tests.support.runs import TRAIN, assert_no_doubled_step, here, labels, metrics, summary
 from tests.support.toys import LEAN, LINE, SHORT
 
 
@@ -10,17 +10,17 @@ def test_a_finished_run_moved_and_given_more_labels_gets_better(tmp_path):
     """Its only label is a wrong one, so the first result is poor. It is short, so the policy still explores."""
     first, moved = tmp_path / "first", tmp_path / "else where" / "é"
     wrongly = ["--teacher", "inverted", "--n_prefs", 1, "--n_rounds", 4, "--million_timesteps", 0.0024]
-    rlhp(TRAIN, LINE, *SHORT, *LEAN, *wrongly, "--log_dir", first)
+    here(TRAIN, LINE, *SHORT, *LEAN, *wrongly, "--log_dir", first)
     before = summary(first)
-    assert "is finished" in rlhp("resume", first)
-    assert "1 labels already" in rlhp("resume", first, "--n_prefs", 0, status=2)
+    assert "is finished" in here("resume", first)
+    assert "1 labels already" in here("resume", first, "--n_prefs", 0, status=2)
 
     shutil.move(first, moved)
     config = moved / "config.toml"
     config.write_text(config.read_text().replace('"inverted"', '"oracle"'))
-    rlhp("resume", moved, "--n_prefs", 20)
+    here("resume", moved, "--n_prefs", 20)
     assert (summary(moved)["labels"], summary(moved)["steps"]) == (20, 2 * before["steps"])
-    rlhp("resume", moved, "--n_prefs", 40, "--million_timesteps", 0.024)
+    here("resume", moved, "--n_prefs", 40, "--million_timesteps", 0.024)
     after = summary(moved)
     assert (after["labels"], after["steps"]) == (40, 24_000)
     assert after["true_return"] > 20 > 0 > before["true_return"]
@@ -57,8 +57,8 @@ def test_an_answer_sent_again_after_a_crash_is_stored_once_on_its_pair(start, tm
 
 def test_gathering_and_pretraining_resume_too(start, tmp_path):
     gathered, pretrained = tmp_path / "gathered", tmp_path / "pretrained"
-    rlhp("gather_initial_prefs", LINE, "--synthetic_prefs", "--n_initial_prefs", 5, "--lockstep", "--log_dir", gathered)
-    rlhp("resume", gathered, "--n_prefs", 16)
+    here("gather_initial_prefs", LINE, "--synthetic_prefs", "--n_initial_prefs", 5, "--lockstep", "--log_dir", gathered)
+    here("resume", gathered, "--n_prefs", 16)
     assert summary(gathered)["labels"] == 16
 
     options = ["--load_prefs_dir", gathered, "--n_initial_epochs", 1000, "--log_dir", pretrained]
@@ -67,6 +67,6 @@ def test_gathering_and_pretraining_resume_too(start, tmp_path):
     run.process.send_signal(signal.SIGINT)
     run.ends(130)
     shutil.rmtree(gathered)
-    rlhp("resume", pretrained)
+    here("resume", pretrained)
     assert metrics(pretrained)["reward/loss"][-1][0] == 1000
     assert_no_doubled_step(pretrained)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlhp.storage import checkpoints
 from rlhp.storage.experience import ExperienceFolder
-from tests.support.runs import TRAIN, assert_no_doubled_step, labels, metrics, rlhp, summary
+from tests.support.runs import TRAIN, assert_no_doubled_step, here, labels, metrics, summary
 from tests.support.toys import GLIDE, LEAN
 
 SMALL = [GLIDE, "--algo", "sac", "--hidden_sizes", 32, 32, "--sac_batch_size", 32, "--segment_length", 10]
@@ -24,7 +24,7 @@ def test_a_killed_run_resumes_with_its_experience_and_learns(start, tmp_path):
     run.kill()
     first = min((tmp_path / "experience").glob("*.npz"))
     before = first.read_bytes()
-    rlhp("resume", tmp_path)
+    here("resume", tmp_path)
 
     result = summary(tmp_path)
     assert result["true_return"] > 20 and len(labels(tmp_path)) == 40
@@ -35,20 +35,20 @@ def test_a_killed_run_resumes_with_its_experience_and_learns(start, tmp_path):
     state = checkpoints.read(tmp_path / "policy_checkpoints" / "last").arrays
     assert state["optimiser/critic_adam/steps"] > result["steps"] - 1500
     assert_no_doubled_step(tmp_path)
-    assert json.loads(rlhp("evaluate", tmp_path, "--json"))["mean"] == result["true_return"]
-    rlhp("audit", tmp_path)
+    assert json.loads(here("evaluate", tmp_path, "--json"))["mean"] == result["true_return"]
+    here("audit", tmp_path)
     assert (tmp_path / "audit.html").exists()
 
 
 def test_it_fails_with_the_inverted_teacher_even_where_episodes_can_end(tmp_path):
     cliff = ["--env_kwargs", '{"cliff": true}']
-    rlhp(TRAIN, *SHORT, *LEAN, *cliff, "--teacher", "inverted", "--log_dir", tmp_path)
+    here(TRAIN, *SHORT, *LEAN, *cliff, "--teacher", "inverted", "--log_dir", tmp_path)
     assert summary(tmp_path)["true_return"] < -20
 
 
 def test_pebbles_preset_explores_before_it_asks(tmp_path):
     small = ["--hidden_sizes", 8, "--reward_hidden_sizes", 8, "--n_envs", 4, "--steps_per_update", 25]
-    rlhp(TRAIN, GLIDE, "--preset", "pebble", *small, "--synthetic_prefs", "--test_mode", *LEAN, "--log_dir", tmp_path)
+    here(TRAIN, GLIDE, "--preset", "pebble", *small, "--synthetic_prefs", "--test_mode", *LEAN, "--log_dir", tmp_path)
     assert (summary(tmp_path)["steps"], summary(tmp_path)["labels"]) == (2000, 12)
     events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
     updates = [i for i, event in enumerate(events) if event["event"] == "policy_update" and event["steps"] <= 400]

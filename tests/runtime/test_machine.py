@@ -1,3 +1,4 @@
+import mmap
 import os
 
 import numpy as np
@@ -96,7 +97,8 @@ def test_profile_tells_where_each_process_spent_its_time(tmp_path):
 
 def test_a_profile_has_the_peak_of_memory():
     profiler, before = Profiler("test"), psutil.Process().memory_info().rss
-    held = np.ones(40_000_000)
+    held = np.frombuffer(mmap.mmap(-1, 320_000_000))  # the allocator might keep what it is given back
+    held[:] = 1
     wait_for(lambda: profiler._peak > before + 0.9 * 320e6, "a sample")
     del held
     assert profiler.stop().megabytes > Profiler("later").stop().megabytes + 250

@@ -10,7 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from rlhp.core.errors import StorageError, UsageError
 from rlhp.core.labels import BestWorst
-from rlhp.storage.database import ConflictError, Database, NotFoundError
+from rlhp.storage.database import Database
+from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 from tests.support.parts import add_query, made_up
 
 choices = st.sampled_from(["left", "right", "equal", "skip"])

@@ -7,10 +7,11 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from rlhp.runs.console import quoted
-from rlhp.storage.database import Database, uri
+from rlhp.runtime.machine import quoted
+from rlhp.storage.database import Database
 from rlhp.storage.files import write_atomically
 from rlhp.storage.run_folder import RunFolder
+from rlhp.storage.sqlite_file import uri
 from tests.support.parts import add_query
 
 

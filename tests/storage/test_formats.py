@@ -7,7 +7,7 @@ import pytest
 
 from rlhp.core.errors import UsageError
 from rlhp.core.labels import BestWorst
-from rlhp.storage import database
+from rlhp.storage import sqlite_file
 from rlhp.storage.database import Database
 from rlhp.storage.formats import Format
 from tests.support.parts import add_query
@@ -29,22 +29,22 @@ def test_a_database_is_migrated_once_and_all_or_nothing(tmp_path, monkeypatch):
     def fail(sql, path):
         raise sqlite3.DatabaseError("torn")
 
-    path, released = tmp_path / "p.db", database.FORMAT.migrations
+    path, released = tmp_path / "p.db", sqlite_file.FORMAT.migrations
     with Database(path, create=True) as old:
         old.add_label(add_query(old, 0).id, "left", "a", "synthetic", 0)
     before = path.read_bytes()
-    monkeypatch.setattr(database, "FORMAT", Format((*released, add_column, fail)))
+    monkeypatch.setattr(sqlite_file, "FORMAT", Format((*released, add_column, fail)))
     with pytest.raises(UsageError, match="torn"):
         Database(path)
     assert path.read_bytes() == before
 
     steps = iter([lambda sql, path: sql, fail])  # it works on the scratch copy, and fails on the file
-    monkeypatch.setattr(database, "FORMAT", Format((*released, add_column, lambda *given: next(steps)(*given))))
+    monkeypatch.setattr(sqlite_file, "FORMAT", Format((*released, add_column, lambda *given: next(steps)(*given))))
     with Database(path) as opened, pytest.raises(sqlite3.DatabaseError, match="torn"):
         opened.set_state("written", True)
     assert path.read_bytes() == before
 
-    monkeypatch.setattr(database, "FORMAT", Format((*released, add_column)))
+    monkeypatch.setattr(sqlite_file, "FORMAT", Format((*released, add_column)))
     for _ in range(2):
         with Database(path) as new:
             assert new._rows("SELECT choice, remark FROM labels") == [("left", None)]

@@ -15,8 +15,7 @@ import pytest
 
 import rlhp
 from examples.teach_from_videos import Client
-from tests.support.runs import assert_no_doubled_step, metrics, summary
-from tests.support.runs import rlhp as command
+from tests.support.runs import assert_no_doubled_step, here, metrics, summary
 from tests.support.stored import RECORDED, STORED, digests, play
 
 pytestmark = pytest.mark.slow
@@ -74,7 +73,7 @@ def test_every_stored_run_has_its_record():
 def test_it_gives_what_it_gave_and_reading_changes_nothing(tmp_path, name):
     folder, then = copy_of(name, tmp_path), recorded(name)
 
-    scored = json.loads(command("evaluate", folder, "--json"))
+    scored = json.loads(here("evaluate", folder, "--json"))
     assert scored["mean"] == pytest.approx(summary(folder)["true_return"], rel=1e-3)
     for key, value in then["evaluation"].items():
         assert scored[key] == (pytest.approx(value, rel=1e-3) if isinstance(value, float) else value), key
@@ -82,8 +81,8 @@ def test_it_gives_what_it_gave_and_reading_changes_nothing(tmp_path, name):
     for key, values in play(rlhp.load(folder), then["moves"]).items():
         np.testing.assert_allclose(values, then[key], rtol=1e-3, atol=1e-3 * np.std(then[key]), err_msg=key)
 
-    command("export_prefs", folder, tmp_path / "labels.csv")
-    command("export_prefs", folder, tmp_path / "labels.npz")
+    here("export_prefs", folder, tmp_path / "labels.csv")
+    here("export_prefs", folder, tmp_path / "labels.npz")
     for now, row in zip(sheet(tmp_path / "labels.csv"), sheet(RECORDED / f"{name}.csv"), strict=True):
         assert {column: now[column] for column in row} == row
     arrays = digests(tmp_path / "labels.npz")
@@ -121,7 +120,7 @@ def test_it_opens_and_resumes_past_a_damaged_checkpoint(tmp_path):
         assert clips[left] and len(np.load(io.BytesIO(segments[right]))["actions"])
 
     (folder / "policy_checkpoints" / "last" / "checkpoint.npz").write_bytes(b"torn")
-    assert "is damaged" in command("resume", folder, "--million_timesteps", 0.003)
+    assert "is damaged" in here("resume", folder, "--million_timesteps", 0.003)
     assert_carried_on(folder, OVER_HTTP, tmp_path, 3000, more_labels=0)
 
 

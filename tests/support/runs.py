@@ -1,6 +1,7 @@
 """Real commands, run as a user runs them."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -13,6 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from rlhp.cli.parser import parse
+from rlhp.core.errors import UsageError
+from rlhp.runtime import machine
 from rlhp.storage.database import Database
 
 ROOT = Path(__file__).parents[2]
@@ -95,6 +99,20 @@ def rlhp(*words, status=0, **options):
         return run.ends(status)
     finally:
         run.kill()
+
+
+def here(*words, status=0):
+    """As `rlhp`, in this process, which has TensorFlow loaded already. For tests that are not about processes."""
+    output = io.StringIO()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output), machine.libraries_prepared():
+        try:
+            command, arguments = parse(list(map(str, words)))
+            ended = command(arguments)
+        except UsageError as error:
+            ended = 2
+            print(error)
+    assert ended == status, output.getvalue()
+    return output.getvalue()
 
 
 def summary(folder):

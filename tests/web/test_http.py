@@ -34,7 +34,9 @@ def served(tmp_path):
         yield (
             job,
             queue,
-            stack.enter_context(contextlib.closing(web_server(job, queue, renderer, EpisodeClips(renderer)))),
+            stack.enter_context(
+                contextlib.closing(web_server(job, queue, renderer, EpisodeClips(renderer, job.folder)))
+            ),
         )
 
 

@@ -1,7 +1,7 @@
 // The notices at the page's edge: the connection's state, and an action that failed.
 
 import { $, showText } from "./dom.js";
-import { run } from "./run.js";
+import { amongRuns, run } from "./run.js";
 
 const PROBLEM_SECONDS = 8;
 let timer;
@@ -13,7 +13,7 @@ export function showConnection() {
 function describe(error) {
   if (error.status === 401) return "This browser has no valid token. Open the link that rlhp printed.";
   if (!error.unreachable) return `${error.message} Trying again…`;
-  if (run.stored) return "Connection lost. Is show_prefs still running?";
+  if (run.stored || amongRuns) return "Connection lost. Is the command that serves this page still running?";
   return "Connection lost. This page carries on by itself when the run is back.";
 }
 

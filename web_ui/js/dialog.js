@@ -3,13 +3,14 @@
 import { $ } from "./dom.js";
 
 /** Resolves to false if cancelled; else to true, or with `withCount` to the number that was entered. */
-export function ask({ title, text, action, withCount = false }) {
+export function ask({ title, text, action, withCount = false, suggested = 20 }) {
   const dialog = $("#dialog");
   const count = $("input", dialog);
   $("#dialog-title").textContent = title;
   $("#dialog-text").textContent = text;
   $("#dialog-yes").textContent = action;
   $("#dialog-field").hidden = count.disabled = !withCount;
+  count.value = suggested;
   dialog.returnValue = "";
   dialog.showModal();
   if (withCount) count.select();

@@ -30,7 +30,7 @@ const CARELESS = "This labeller’s answers look random, so they count for littl
 
 function card(person) {
   const heading = element("div", "heading", element("h2", "", element("bdi", "", person.name)));
-  if (person.name === labeller.name && !run.stored) heading.append(element("span", "verdict", "you"));
+  if (person.name === labeller.name) heading.append(element("span", "verdict", "you"));
   const timed = person.median_seconds !== null;
   const figures = element(
     "dl",

@@ -7,9 +7,12 @@ import { guardButtons } from "./keys.js";
 import { setUpAttention } from "./label/attention.js";
 import { labelView } from "./label/view.js";
 import { labellersView } from "./labellers.js";
+import { BASELINE } from "./live/curves.js";
 import { setUpLive } from "./live/view.js";
 import { setUpName } from "./name.js";
-import { run } from "./run.js";
+import { auditView } from "./reports/audit.js";
+import { rewardView } from "./reports/reward.js";
+import { amongRuns, run } from "./run.js";
 
 // The server has set a cookie. Left in the address, the token would end up in screenshots and bookmarks.
 history.replaceState(null, "", location.pathname + location.hash);
@@ -18,11 +21,24 @@ guardButtons();
 setUpName();
 setUpAttention();
 setUpLive();
-const views = { label: labelView(), history: historyView(), labellers: labellersView() };
+const views = { label: labelView(), reward: rewardView(), audit: auditView(), history: historyView(), labellers: labellersView() };
+
+/** The first is shown unless the address names another. */
+function availableViews({ mode, teacher }) {
+  if (mode === BASELINE) return ["live"];
+  const ofReward = mode === "gather_initial_prefs" ? [] : ["reward", "audit"];
+  if (run.stored) return ["history", "live", ...ofReward, "labellers"];
+  const asksPeople = teacher === null && mode !== "pretrain_reward_predictor";
+  return [...(asksPeople ? ["label"] : []), "live", ...ofReward, "history", "labellers"];
+}
 
 function route() {
   if (!run.status) return;
-  const available = run.stored ? ["history", "labellers"] : ["label", "live", "history", "labellers"];
+  const available = availableViews(run.status);
+  for (const link of $$("nav a")) link.hidden = !available.includes(link.hash.slice(1));
+  setText($("nav a[href='#live']"), run.stored && !run.status.read_only ? "Result" : "Live");
+  const wasLabelling = location.hash === "#label" || (!location.hash && document.body.dataset.view === "label");
+  if (wasLabelling && run.stored) history.replaceState(null, "", "#live");
   const name = available.find((view) => location.hash === `#${view}`) ?? available[0];
   if (name === document.body.dataset.view) return;
   document.body.dataset.view = name;
@@ -34,13 +50,14 @@ function route() {
   window.scrollTo(0, 0);
 }
 
+if (amongRuns) Object.assign($("#all-runs"), { href: location.pathname.replace(/runs\/.*/, ""), hidden: false });
 window.addEventListener("hashchange", route);
 run.subscribe(() => {
-  const { env, phase, total_steps } = run.status;
+  const { env, mode } = run.status;
   setText($("#env"), env);
-  document.body.classList.toggle("stored", run.stored);
   document.body.classList.toggle("gone", run.gone);
-  document.body.classList.toggle("no-policy", !total_steps && phase !== "starting");
+  document.body.classList.toggle("no-policy", !mode.startsWith("train_policy"));
+  document.body.classList.toggle("no-labels", mode === BASELINE);
   route();
 });
 run.onPolled = showConnection;

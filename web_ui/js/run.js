@@ -2,6 +2,9 @@
 
 import { json } from "./api.js";
 
+/** Whether `rlhp ui` serves this page, and goes on doing so after the run. */
+export const amongRuns = location.pathname.includes("/runs/");
+
 class Run {
   status = null; // of /api/status
   live = null; // of /api/live
@@ -21,11 +24,16 @@ class Run {
 
   /** The server closes soon after the run has finished, which is no cause for alarm. */
   get gone() {
-    return this.finished && this.error !== null;
+    return this.finished && this.error !== null && !amongRuns;
   }
 
   get wantsLabels() {
-    return this.status.labels < this.status.n_prefs;
+    return !this.stored && this.status.labels < this.status.n_prefs;
+  }
+
+  /** No query can be reopened, and no control is taken. */
+  get isOver() {
+    return ["evaluating", "finished", "stored"].includes(this.status.phase);
   }
 
   start() {
@@ -82,7 +90,7 @@ class Run {
       }
       const changedPhase = status.phase !== this.status?.phase;
       this.status = status;
-      if (!this.stored && (this.#liveIsDue || changedPhase)) {
+      if (this.#liveIsDue || changedPhase) {
         this.#liveIsDue = false;
         this.live = await json("api/live"); // also tells the server that a page is open
       }

@@ -7,14 +7,19 @@ import numpy as np
 
 from rlhp.analysis.audit import truth
 from rlhp.core.errors import UsageError
-from rlhp.core.labels import Label
+from rlhp.core.improvement import Improvement
+from rlhp.core.labels import Label, is_disputed
 from rlhp.core.segments import Recording
+from rlhp.policy.evaluation import finish
 from rlhp.reward import coverage, crossfit
-from rlhp.reward.dataset import Dataset, accuracy, targets_of
+from rlhp.reward.dataset import Dataset, accuracy, sides, targets_of
 from rlhp.reward.fitting import predictions
+from rlhp.reward.rescoring import rescore
+from rlhp.reward.stall import shortfall
 from rlhp.runs.resume import untrained_labels
 from rlhp.runs.stored import StoredRun
 from rlhp.storage.database import Database
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
 _PRESENT_SEGMENTS = 96
 _DISPUTED = 20
@@ -40,6 +45,9 @@ class Findings:
     calibration: (mean confidence, accuracy, labels) for bands of those predictions' confidence.
     held_out_accuracy: of fresh members, each on labels that it never saw.
     changed_labels: added, corrected or withdrawn since the newest ensemble trained.
+    progress: each stage of training, by this ensemble.
+    shortfall: how far the policy's best segments lie below the best tenth of labelled ones, in deviations.
+    sided_labels: those that are no ties.
     """
 
     new_label_accuracy: float | None
@@ -50,6 +58,9 @@ class Findings:
     coverage: coverage.Coverage
     disputed: list[Dispute]
     changed_labels: int
+    progress: Improvement
+    shortfall: float
+    sided_labels: int
 
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
@@ -60,7 +71,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     if not (examples := [example for example in dataset.examples if example.is_headline]):
         raise UsageError(f"{run.folder.path} has no labels to audit by. Audit the run that its reward came from.")
     ensemble, labels = run.ensemble, {label.id: label for label in database.labels()}
-    present = run.new_segments(_PRESENT_SEGMENTS, "audit")
+    present = _present(run)
     segments = [recording.segment for recording in present]
 
     targets, held_out = (
@@ -71,6 +82,8 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     opinions = crossfit.sharpened(ensemble, run.settings.reward, examples, held_out)
     worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
     disputed = [(labels[examples[i].label_id], float(opinions[i])) for i in worst]
+    counters = run.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {})
+    rescoring = rescore(run.folder.stages, ensemble, dataset.examples, counters.get("verdict", {}).get("evidence", 0))
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
     findings = Findings(
         _foresight(foreseen),
@@ -79,17 +92,26 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         _known(accuracy(fitted, targets)),
         _known(accuracy(held_out, targets)),
         coverage.measure(ensemble, dataset.examples, segments),
-        [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed],
+        [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         untrained_labels(run.folder, run.settings),
+        finish(rescoring),
+        shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(examples))),
+        int((targets != 0.5).sum()),
     )
 
     paid = database.true_rewards()
     labelled = [Recording(segment, paid[name], None) for name, segment in dataset.segments.items() if name in paid]
-    compared = truth.compare(
-        run.spec, ensemble, [*labelled[-_PRESENT_SEGMENTS * 4 :], *present], run.settings.learner.gamma
-    )
+    known = [*labelled[-_PRESENT_SEGMENTS * 4 :], *(recording for recording in present if len(recording.true_rewards))]
+    compared = truth.compare(run.spec, ensemble, known, run.settings.learner.gamma)
     order = np.argsort([rewards.mean() for rewards in ensemble.segment_rewards(segments)])
     return findings, compared, [present[i] for i in order]
+
+
+def _present(run: StoredRun) -> list[Recording]:
+    """A learner of the user's own cannot be asked to play, so its last stage stands in."""
+    if run.folder.has_own_learner and (stages := run.folder.stages.steps()):
+        return run.folder.stages.recordings(stages[-1], run.settings.labels.segment_length)
+    return run.new_segments(_PRESENT_SEGMENTS, "audit")
 
 
 def _known(value: float) -> float | None:

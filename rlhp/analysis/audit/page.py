@@ -1,87 +1,77 @@
 """`audit.html`."""
 
-from collections.abc import Sequence
-from contextlib import closing
+import base64
+from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from rlhp.analysis import pages
 from rlhp.analysis.audit.findings import Findings
 from rlhp.analysis.audit.truth import Truth
-from rlhp.analysis.audit.verdict import Verdict
-from rlhp.core.errors import RunError
-from rlhp.core.segments import Footage, Recording, Segment
+from rlhp.analysis.audit.verdict import Audit
+from rlhp.analysis.reports import clips_of
+from rlhp.core.segments import Recording
 from rlhp.runs.figures import COLOURS, panels, rendered
 from rlhp.runs.stored import StoredRun
+from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
-from rlhp.video.renderer import Renderer
 
-_EXTREMES, _DISPUTES_SHOWN = 3, 4
-
-
-def figures(findings: Findings, truth: Truth | None) -> list[tuple[str, str]]:
-    """Each figure's name and value, in words."""
-    coverage = findings.coverage
-    rows = [
-        ("Labels foreseen before training on them", findings.new_label_accuracy, "{:.0%}"),
-        ("Labels that the reward agrees with", findings.training_accuracy, "{:.0%}"),
-        ("Labels that held-out members agree with", findings.held_out_accuracy, "{:.0%}"),
-        ("Agreement between rewards that fit the labels", coverage.agreement, "{:.2f}"),
-        ("Disagreement on present behaviour", coverage.disagreement, "{:.1f} × that on labelled segments"),
-        ("Predicted return above the best labelled", coverage.overshoot, "{:.1f} deviations"),
-    ]
-    if truth:
-        rows += [
-            ("Correlation with the true reward, by step", truth.step_correlation, "{:.2f}"),
-            ("Correlation with the true reward, by segment", truth.return_correlation, "{:.2f}"),
-            ("EPIC distance from the true reward", truth.epic_distance, "{:.2f}"),
-        ]
-    return [(name, form.format(value)) for name, value, form in rows if value is not None]
+_DISPUTES_SHOWN = 4
 
 
-def write(
-    run: StoredRun,
-    database: Database,
-    verdict: Verdict,
-    findings: Findings,
-    truth: Truth | None,
-    ranked: Sequence[Recording],
-) -> bytes:
+def _clips(made: list[dict[str, str]], caption: str) -> str:
+    if errors := [clip["error"] for clip in made if "error" in clip]:
+        return pages.paragraph(f"{caption}. {errors[0]}")
+    return pages.clips([base64.b64decode(clip["mp4"]) for clip in made], caption)
+
+
+def write(run: StoredRun, database: Database, audit: Audit, report: Mapping[str, Any]) -> bytes:
+    """report: the page's, which has the clips of present behaviour."""
+    verdict, findings = audit.verdict, audit.findings
+    rows = [(one.mark, one.name, one.value, one.limit, one.meaning) for one in audit.measures]
     parts = [
         pages.paragraph(verdict.verdict, "good" if verdict.trusted else "bad"),
-        pages.paragraph(verdict.advice),
-        pages.table([("Measure", "Value"), *figures(findings, truth)]),
+        pages.paragraph(verdict.advice + (f" Run: {verdict.command}" if verdict.command else "")),
+        pages.table([("Mark", "Measure", "Value", "Limit", "Meaning"), *rows]),
     ]
     if findings.calibration:
-        caption = "Each label as predicted before any training on it. Pairs are chosen for being hard, so 60% is usual."
+        caption = "Each answer as predicted before any training on it. On the right, sure predictions should be right."
         parts.append(pages.plot(rendered(_foresight(findings), "svg"), caption))
-    if truth:
-        caption = "Labelled segments, and the policy's present ones. The verdict does not use this."
-        parts.append(pages.plot(rendered(_against_truth(truth, len(ranked)), "svg"), caption))
-    with closing(Renderer(run.spec)) as renderer:
+    if audit.truth:
+        caption = "Labelled clips, and the agent's present ones. The verdict does not use this."
+        n_present = sum(bool(len(recording.true_rewards)) for recording in audit.ranked)
+        parts.append(pages.plot(rendered(_against_truth(audit.truth, n_present), "svg"), caption))
+    for end in ("highest", "lowest"):
+        parts.append(pages.heading(f"Present behaviour with the {end} predicted reward"))
+        parts.append(pages.row(_clips([clip], f"Number {i}") for i, clip in enumerate(report[end], 1)))
+    return pages.page(f"Audit of {run.folder.path.name}", parts + _disputes(run, database, findings))
 
-        def clips(sides: Sequence[tuple[Footage | None, Segment]], caption: str) -> str:
-            try:
-                made = [database.clip(side[1].id) or renderer.submit(*side).result() for side in sides]
-            except RunError as error:
-                return pages.paragraph(f"{caption}. {error}")
-            return pages.clips(made, caption)
 
-        for title, some in (("highest", ranked[::-1][:_EXTREMES]), ("lowest", ranked[:_EXTREMES])):
-            parts.append(pages.heading(f"Present behaviour with the {title} predicted reward"))
-            parts.append(pages.row(clips([(r.footage, r.segment)], f"Number {i}") for i, r in enumerate(some, 1)))
-        parts.append(pages.heading("The labels that held-out members dispute most"))
-        shown = []
-        for dispute in findings.disputed[:_DISPUTES_SHOWN]:
-            label = database.label(dispute.id)
-            sides = [(database.replay(name), database.segment(name)) for name in (label.left, label.right)]
-            among = f" (of {len(label.clips)} clips)" if len(label.clips) > 2 else ""
-            caption = f"Label {label.id}{among}: {label.choice}, against {dispute.p_left:.0%} for left"
-            shown.append(clips(sides, caption))
+def _disputes(run: StoredRun, database: Database, findings: Findings) -> list[str]:
+    if not findings.disputed:
+        return [pages.heading("No label is disputed")]
+    labels = [database.label(dispute.id) for dispute in findings.disputed[:_DISPUTES_SHOWN]]
+    sides = [name for label in labels for name in (label.left, label.right)]
+    made = clips_of(run, database, [Recording(database.segment(n), np.zeros(0), database.replay(n)) for n in sides])
+    shown = [
+        _clips(
+            made[2 * i : 2 * i + 2],
+            f"Label {label.id}: {label.choice}" + " (two of its clips)" * (len(label.clips) > 2),
+        )
+        for i, label in enumerate(labels)
+    ]
     rows = [(str(d.id), d.labeller, d.choice, f"{d.p_left:.0%}") for d in findings.disputed]
-    parts += [pages.row(shown), pages.table([("Label", "Labeller", "Choice", "Held-out P(left)"), *rows])]
-    parts.append(pages.paragraph("To correct a label, use rlhp show_prefs."))
-    return pages.page(f"Audit of {run.folder.path.name}", parts)
+    return [
+        pages.heading("Disputed labels"),
+        pages.paragraph("A reward that was fitted without these disagrees with them. It may be the one that is wrong."),
+        pages.row(shown),
+        pages.table([("Label", "Labeller", "Answer", "Its chance that left is better"), *rows]),
+        pages.paragraph(
+            f"Correct them under Audit, or find one by number under History: rlhp ui {quoted(str(run.folder.path))}"
+        ),
+    ]
 
 
 def _foresight(findings: Findings) -> Figure:
@@ -98,10 +88,8 @@ def _foresight(findings: Findings) -> Figure:
 
 def _against_truth(truth: Truth, n_present: int) -> Figure:
     figure, (axes,) = panels(["True against predicted return"])
-    for name, rows, colour in (
-        ("labelled", slice(-n_present), COLOURS[0]),
-        ("present", slice(-n_present, None), COLOURS[1]),
-    ):
+    first = len(truth.true_returns) - n_present
+    for name, rows, colour in (("labelled", slice(first), COLOURS[0]), ("present", slice(first, None), COLOURS[1])):
         axes.scatter(truth.predicted_returns[rows], truth.true_returns[rows], 12, colour, alpha=0.6, label=name)
     axes.set(xlabel="predicted", ylabel="true")
     axes.legend(frameon=False)

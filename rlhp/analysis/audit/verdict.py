@@ -1,48 +1,131 @@
-"""From findings to plain words. It is given no true reward, no setting and no count of labels."""
+"""From findings to plain words. The verdict is given no true reward and no setting."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from rlhp.analysis.audit.findings import Findings
-from rlhp.reward.coverage import MEND
+from rlhp.analysis.audit.findings import Findings, examine
+from rlhp.analysis.audit.measures import LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, support
+from rlhp.analysis.audit.truth import Truth
+from rlhp.config.modes import Mode
+from rlhp.core.segments import Recording
+from rlhp.preferences.schedule import Plan
+from rlhp.reward.stall import MOST_SHORTFALL
+from rlhp.runs.stored import StoredRun
+from rlhp.runtime.machine import quoted
+from rlhp.storage.database import Database
 
-# Pairs are chosen for being hard, so even sound labels are predicted only two times in three.
-_CHANCE, _POOR_HELD_OUT, _POOR_FIT = 0.56, 0.65, 0.9
+Outcome = Literal["trusted", "distrusted", "unsure"]
+Action = Literal["more_labels", "more_steps", "resume"]
+
+_SOME_SUPPORT = 0.5
 _SETTLED = 0.97
+_OPENINGS = {
+    "trusted": "This reward can be trusted,",
+    "distrusted": "Do not trust this run.",
+    "unsure": "The audit cannot tell.",
+}
+_MORE = "More labels are likely to help."
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """action: what the advice comes to. command: does that, with so many `more_labels`, where one command can."""
+
     trusted: bool
     verdict: str
     more_labels_would_help: bool
     advice: str
+    outcome: Outcome
+    action: Action | None
+    command: str | None = None
+    more_labels: int = 0
+
+
+@dataclass(frozen=True)
+class Audit:
+    """ranked: the policy's present segments, from the lowest predicted reward to the highest."""
+
+    verdict: Verdict
+    findings: Findings
+    measures: list[Measure]
+    truth: Truth | None
+    ranked: list[Recording]
+
+
+def _said(outcome: Outcome, reason: str, advice: str, action: Action | None = None) -> Verdict:
+    return Verdict(
+        outcome == "trusted", f"{_OPENINGS[outcome]} {reason}", action == "more_labels", advice, outcome, action
+    )
+
+
+def _doubt_of_reward(findings: Findings) -> Verdict | None:
+    if changed := findings.changed_labels:
+        reason = f"The reward is out of date: {changed:,} of the labels changed since it was trained."
+        return _said("unsure", reason, "Train it on them, and then audit it again.", "resume")
+    if findings.training_accuracy is None:
+        advice = "More labels will help only once the clips differ: start anew with a larger --segment_length."
+        return _said("distrusted", "Nearly every label is a tie, so there is little to learn from.", advice)
+    if findings.training_accuracy < LEAST_FIT and support(findings) < 1:
+        advice = (
+            "More of the same labels are unlikely to help. Look at the disputed ones, make the instructions clearer, "
+            "and check that what is judged is in the observations."
+        )
+        return _said("distrusted", "The labels contradict one another, or follow something that it cannot see.", advice)
+    if support(findings) < _SOME_SUPPORT:
+        reason = "Its reward predicts answers that it has not seen hardly better than a coin."
+        return _said("distrusted", reason, f"{_MORE[:-1]}, if they are consistent.", "more_labels")
+    if support(findings) < 1:
+        return _said(
+            "unsure", "The reward predicts answers better than a coin, but that may be luck.", _MORE, "more_labels"
+        )
+    return None
+
+
+def _doubt_of_agent(findings: Findings) -> Verdict | None:
+    progress = findings.progress
+    if progress.fell_from or progress.trend == "worse":
+        step = (progress.fell_from or progress.stages[0]).steps
+        reason = f"By its own labels, the agent did clearly better at step {step:,} than it does now."
+        return _said("distrusted", reason, "Labels on what it does now are likely to help.", "more_labels")
+    if findings.shortfall > MOST_SHORTFALL:
+        reason = "The reward predicts the labels, but the agent does clearly worse than some labelled clips."
+        return _said("distrusted", reason, "More labels are unlikely to help. Train it for longer.", "more_steps")
+    if concern := findings.coverage.concern:
+        return _said("unsure", concern, _MORE, "more_labels")
+    if len(progress.stages) > 1 and not progress.latest_is_better:
+        reason = "The reward predicts the labels, but the agent is not clearly better than at the start."
+        return _said("unsure", reason, f"Watch it. If it is not good enough: {_MORE.lower()}", "more_labels")
+    if progress.latest_is_better and progress.late_share > MOST_LATE_GAIN:
+        reason = "The reward predicts the labels, but the agent was still improving when it was last seen."
+        return _said("unsure", reason, "Watch it. If it is not good enough, train it for longer.", "more_steps")
+    return None
 
 
 def judge(findings: Findings) -> Verdict:
-    def distrust(reason: str, helps: bool, advice: str) -> Verdict:
-        return Verdict(False, f"Do not trust this reward. {reason}", helps, advice)
-
-    if changed := findings.changed_labels:
-        verdict = f"This reward is out of date: {changed:,} of the labels changed since it was trained."
-        return Verdict(False, verdict, False, "Train it on them with: rlhp resume RUN. Then audit it again.")
-    held_out, fit = findings.held_out_accuracy, findings.training_accuracy
-    if held_out is None or fit is None:
-        advice = "More labels will help only once the clips differ: try a larger --segment_length."
-        return distrust("Every label is a tie, so there is nothing to learn from.", False, advice)
-    if held_out < _POOR_HELD_OUT and fit < _POOR_FIT:
-        advice = (
-            "More of the same labels are unlikely to help. Look at the disputed ones, make --instructions clearer, "
-            "and check that what is judged is in the observations."
-        )
-        return distrust("The labels contradict one another, or follow something that it cannot see.", False, advice)
-    if concern := findings.coverage.concern:
-        return distrust(concern, True, f"More labels are likely to help. {MEND}")
-    if held_out < _CHANCE:
-        reason = "It has learned its labels by heart, and predicts others no better than chance."
-        return distrust(reason, True, "More labels are likely to help, if they are consistent.")
-    verdict = (
-        "This reward can be trusted, as far as the labels show: it predicts them, and they cover what the policy does."
-    )
+    if doubt := _doubt_of_reward(findings) or _doubt_of_agent(findings):
+        return doubt
+    reason = "as far as the labels show: it predicts them, and they cover what the policy does."
     if findings.coverage.agreement < _SETTLED:
-        return Verdict(True, verdict, True, "More labels are likely to help, since the finer points are still open.")
-    return Verdict(True, verdict, False, "More labels are unlikely to change much.")
+        return _said("trusted", reason, f"{_MORE[:-1]}, since the finer points are still open.", "more_labels")
+    return _said("trusted", reason, "More labels are unlikely to change much.")
+
+
+def _with_command(verdict: Verdict, run: StoredRun, database: Database) -> Verdict:
+    """Half as many labels again, or twice the steps."""
+    plan, counts, mode = Plan.stored(database), database.counts(), run.folder.mode
+    more = max(20, 10 * math.ceil(counts.labels / 20))
+    flags = {"resume": ""}
+    if mode is Mode.PREFERENCES:
+        flags["more_labels"] = f" --n_prefs {max(plan.n_prefs, counts.new) + more}"
+        flags["more_steps"] = f" --million_timesteps {2 * plan.total_steps / 1e6:g}"
+    if verdict.action not in flags or run.folder.has_own_learner:
+        return replace(verdict, more_labels=more)
+    return replace(
+        verdict, command=f"rlhp resume {quoted(str(run.folder.path))}{flags[verdict.action]}", more_labels=more
+    )
+
+
+def audit(run: StoredRun, database: Database) -> Audit:
+    findings, truth, ranked = examine(run, database)
+    return Audit(_with_command(judge(findings), run, database), findings, measures_of(findings, truth), truth, ranked)

@@ -64,6 +64,15 @@ class Suite:
         """For an environment whose `info` does not tell."""
         return None
 
+    def observation_names(self, env: Env) -> list[str]:
+        """Of each observed number, or none."""
+        return []
+
+    def action_names(self, env: Env) -> list[str]:
+        """Of each continuous action, or none."""
+        physics = Physics.of(env)
+        return physics.actuator_names() if physics else []
+
     def free_camera(self, env: Env) -> dict[str, Any] | None:
         """Where MuJoCo's free camera shows the task better than the model's own do."""
         return None

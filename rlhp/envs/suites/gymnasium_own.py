@@ -8,6 +8,7 @@ import numpy as np
 
 from rlhp.core.spec import Recipe
 from rlhp.envs.mujoco import view
+from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.suites.base import Ending, Env, Registration, Suite, install_extra
 from rlhp.runtime import machine
 
@@ -24,6 +25,39 @@ _SUCCESS: dict[str, Callable[[Any, Ending], bool]] = {
     "LunarLander": lambda env, ending: not (env.game_over or env.lander.awake),
     "BipedalWalker": lambda env, ending: ending.terminated and not env.game_over and env.hull.position[0] > 0,
     "CarRacing": lambda env, ending: ending.info.get("lap_finished", False),
+}
+_LEGS = [
+    f"{part} {leg}"
+    for leg in (1, 2)
+    for part in ("angle of hip", "speed of hip", "angle of knee", "speed of knee", "contact of foot")
+]
+# By class: the observed numbers' names, and the continuous actions'.
+_NAMES = {
+    "PendulumEnv": ("cos(angle), sin(angle), angular velocity", "torque"),
+    "CartPoleEnv": ("cart position, cart velocity, pole angle, pole angular velocity", "push"),
+    "MountainCarEnv": ("position, velocity", "push"),
+    "Continuous_MountainCarEnv": ("position, velocity", "push"),
+    "AcrobotEnv": (
+        "cos(angle 1), sin(angle 1), cos(angle 2), sin(angle 2), speed of joint 1, speed of joint 2",
+        "torque",
+    ),
+    "BlackjackEnv": ("player's sum, dealer's card, usable ace", "hit"),
+    "LunarLander": (
+        "x, y, x velocity, y velocity, angle, angular velocity, contact of leg 1, contact of leg 2",
+        "main engine, side engines",
+    ),
+    "BipedalWalker": (
+        ", ".join(
+            ["hull angle, hull angular velocity, x velocity, y velocity", *_LEGS, *(f"lidar {i}" for i in range(10))]
+        ),
+        "hip 1, knee 1, hip 2, knee 2",
+    ),
+    "CarRacing": ("", "steering, gas, brake"),
+    "ReacherEnv": (
+        "cos(shoulder), cos(elbow), sin(shoulder), sin(elbow), target x, target y, shoulder velocity, elbow velocity, "
+        "x from the target, y from the target",
+        "shoulder torque, elbow torque",
+    ),
 }
 # Their own cameras leave them tiny.
 _FREE_CAMERAS = {
@@ -42,6 +76,14 @@ class GymnasiumOwn(Suite):
         test = _SUCCESS.get(kind.__name__) if kind.__module__.startswith(self.package) else None
         return bool(test(env.unwrapped, ending)) if test else None
 
+    def observation_names(self, env: Env) -> list[str]:
+        names = _NAMES.get(type(env.unwrapped).__name__)
+        return names[0].split(", ") if names else []
+
+    def action_names(self, env: Env) -> list[str]:
+        names = _NAMES.get(type(env.unwrapped).__name__)
+        return names[1].split(", ") if names else super().action_names(env)
+
 
 class GymnasiumMuJoCo(GymnasiumOwn):
     package = "gymnasium.envs.mujoco"
@@ -55,6 +97,15 @@ class GymnasiumMuJoCo(GymnasiumOwn):
         if not machine.is_verbose():
             mujoco.set_mju_user_warning(lambda text: None)  # or it prints, and leaves MUJOCO_LOG.TXT behind
         return super().make(registration, kwargs)
+
+    def observation_names(self, env: Env) -> list[str]:
+        """Most state how many numbers they take from each of MuJoCo's arrays."""
+        parts, physics = dict(getattr(env.unwrapped, "observation_structure", {})), Physics.of(env)
+        if not (parts and physics):
+            return super().observation_names(env)
+        skipped, (positions, velocities) = parts.pop("skipped_qpos", 0), physics.joint_names()
+        named = {"qpos": positions[skipped:], "qvel": velocities}
+        return [n for part, size in parts.items() for n in named.get(part) or (f"{part}[{i}]" for i in range(size))]
 
     def free_camera(self, env: Env) -> dict[str, Any] | None:
         return _FREE_CAMERAS.get(type(env.unwrapped).__name__)

@@ -24,6 +24,11 @@ class Highway(Suite):
     def succeeded(self, env: Env, ending: Ending) -> bool | None:
         return not ending.info["crashed"] if "crashed" in ending.info else None
 
+    def observation_names(self, env: Env) -> list[str]:
+        seen = env.get_wrapper_attr("observation_type")
+        cars = ["own car", *(f"car {i}" for i in range(1, getattr(seen, "vehicles_count", 0)))]
+        return [f"{car} {feature}" for car in cars for feature in getattr(seen, "features", ())]
+
     def shown(self, env: Env, recipe: Recipe) -> Env:
         return _WithSpeed(env)
 

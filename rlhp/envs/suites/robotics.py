@@ -37,6 +37,14 @@ class MetaWorld(Suite):
     def episode_steps(self, env: Env) -> int | None:
         return int(env.get_wrapper_attr("max_path_length"))
 
+    def observation_names(self, env: Env) -> list[str]:
+        pose = ("x", "y", "z", "rotation[0]", "rotation[1]", "rotation[2]", "rotation[3]")
+        now = ["hand x", "hand y", "hand z", "gripper", *(f"object {i} {part}" for i in (1, 2) for part in pose)]
+        return [*now, *(f"{name} (t−1)" for name in now), "goal x", "goal y", "goal z"]
+
+    def action_names(self, env: Env) -> list[str]:
+        return ["move x", "move y", "move z", "grip"]
+
     def free_camera(self, env: Env) -> dict[str, Any] | None:
         """From beside the arm, which hides the table from behind."""
         return {"lookat": np.array([0, 0.68, 0.1]), "distance": 1.3, "azimuth": 150.0, "elevation": -28.0}

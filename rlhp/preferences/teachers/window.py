@@ -16,6 +16,7 @@ from rlhp.core.labels import MAX_QUERY_SIZE, Answer, BestWorst, Choice, Query
 from rlhp.core.spec import EnvSpec
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.messages import Message, Notice
+from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 from rlhp.video import mp4
 from rlhp.video.stage import Stage
 
@@ -134,7 +135,7 @@ class WindowTeacher:
             elif symbol in (key.U, key.BACKSPACE, key.ESCAPE) and self._best is not None:
                 self._pick(self._best)
             elif symbol in (key.U, key.BACKSPACE) and self._given:
-                self._queue.withdraw(self._given[-1])
+                self._queue.withdraw(self._given[-1], self._labeller)
                 self._given.pop()
                 self._show(None)
             elif symbol == key.SPACE and self._queue.between_rounds:
@@ -151,6 +152,8 @@ class WindowTeacher:
             yield
         except StorageError as error:
             self._trouble = f"NOT SAVED: {error.__cause__}. Free some disk space, and try again."
+        except (ConflictError, NotFoundError) as error:
+            self._trouble = str(error)
 
     def _on_close(self) -> None:
         self._queue.request("stop")

@@ -19,9 +19,10 @@ def makers(job: Job) -> dict[Role, Maker]:
         Role.PREFERENCES: job.mode.asks_labels,
         Role.REWARD: job.mode.trains_reward,
         Role.VIEWER: job.viewer,
+        Role.PAGE: job.has_page and not job.mode.asks_labels,
     }
     # Only the process that serves the page may hold its socket.
-    jobs = {role: job if role is Role.PREFERENCES else replace(job, site=None) for role in needed}
+    jobs = {role: job if role in (Role.PREFERENCES, Role.PAGE) else replace(job, site=None) for role in needed}
     jobs |= {role: replace(jobs[role], start_policy=None) for role in needed if role is not Role.POLICY}
     return {role: partial(make, role, jobs[role]) for role, is_needed in needed.items() if is_needed}
 
@@ -58,6 +59,10 @@ def make(role: Role, job: Job) -> Component:
         from rlhp.runs.wiring.preferences import preference_component
 
         return preference_component(job)
+    if role is Role.PAGE:
+        from rlhp.runs.wiring.web import page_component
+
+        return page_component(job)
     if role is Role.VIEWER:
         from rlhp.video.viewer import EpisodeViewer
 

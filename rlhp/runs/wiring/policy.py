@@ -68,7 +68,7 @@ def policy_component(job: Job) -> PolicyComponent:
         ),
         Pacer(
             Clearance(total if baseline else 0, total, final=baseline),
-            Orders(0, False, job.capture),
+            Orders(0, False, job.capture, may_finish=baseline),
             settings.exploration_steps,
         ),
         Reporter(

@@ -27,7 +27,8 @@ _SYNTHETIC_LABELS_AT_ONCE = 50
 def preference_component(job: Job) -> Together:
     settings, database, rng = job.settings, job.folder.open_database(), generator(job.settings.run.seed, "preferences")
     asks_people = job.ui is not None and settings.teacher.name is None
-    progress = Progress(n_prefs=Plan.stored(database).n_prefs)
+    steps = job.folder.policy_checkpoints.progress().get("steps", 0)
+    progress = Progress(steps=steps, n_prefs=Plan.stored(database).n_prefs)
     queue = QueryQueue(database, progress, settings.web.user_response_timeout, reopened=asks_people)
     supply = PairSupply(
         job.spec,
@@ -40,7 +41,7 @@ def preference_component(job: Job) -> Together:
         job.has_own_learner,
     )
     has_ensemble = job.mode.trains_reward and settings.reward.load_ckpt_dir is not None
-    pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble)
+    pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble, steps)
 
     renderer = Renderer(job.spec, prepares_for=job.capture) if asks_people or job.site else None
     stocker: Stocker = RecordingStocker(queue, supply, 1 if job.teacher else _SYNTHETIC_LABELS_AT_ONCE)
@@ -55,7 +56,7 @@ def preference_component(job: Job) -> Together:
         from rlhp.runs.wiring.web import web_server
 
         shared.append(for_episodes := Renderer(job.spec, in_background=True))  # a whole episode must hold up no pair
-        components.append(web_server(job, queue, renderer, EpisodeClips(for_episodes, job.folder.first_video)))
+        components.append(web_server(job, queue, renderer, EpisodeClips(for_episodes, job.folder)))
     return Together(components, shared)
 
 

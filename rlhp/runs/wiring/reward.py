@@ -46,7 +46,7 @@ def reward_component(job: Job) -> RewardComponent:
         settings.reward,
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
         None if sees_task or job.has_own_learner else stall,
-        Rescorer(job.folder.stages, eager=job.watched),
+        Rescorer(job.folder.stages, eager=job.has_page),
     )
 
 

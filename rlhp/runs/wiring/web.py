@@ -1,25 +1,55 @@
-"""Puts a run's web server together. Any run with a query queue can have one, whoever its teacher is."""
+"""Puts a run's web server together. Any run can have one, whoever its teacher is."""
 
+from rlhp.config.modes import Mode
+from rlhp.config.settings import FLAT, Settings
+from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.job import Job
+from rlhp.runtime.component import Together
+from rlhp.runtime.messages import Orders
+from rlhp.storage.database import Database
+from rlhp.storage.run_folder import RunFolder
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import Renderer
-from rlhp.web.api import RunInfo
-from rlhp.web.server import WebServer
+from rlhp.web.reports import Reports
+from rlhp.web.run_page import RunPage, WebServer
+from rlhp.web.shown import Access, RunInfo
+from rlhp.web.spectator import Spectator
+
+
+def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> RunInfo:
+    return RunInfo(
+        folder,
+        mode,
+        settings.env.id,
+        fps,
+        settings.person,
+        settings.teacher.name if mode.asks_labels else None,
+        settings.selection.query_size,
+        settings.task_reward_weight(mode),
+        settings.acting.train_episode_steps,
+        {name: value for name, value in settings.flat().items() if FLAT[name].applies_to(mode)},
+    )
+
+
+def labels_of(folder: RunFolder) -> Database:
+    """A baseline has none, which an empty scratch database stands for."""
+    return Database(None, create=True) if folder.mode is Mode.ORIGINAL_REWARDS else folder.open_database()
 
 
 def web_server(
     job: Job, queue: QueryQueue, renderer: Renderer, episodes: EpisodeClips, read_only: bool = False
 ) -> WebServer:
     assert job.site is not None
-    folder, settings = job.folder, job.settings
-    run = RunInfo(
-        folder.path.name,
-        job.spec.id,
-        job.spec.fps,
-        settings.person,
-        folder.metrics,
-        settings.selection.query_size,
-        settings.task_reward_weight(job.mode),
-    )
-    return WebServer(job.site, run, queue, renderer, episodes, read_only)
+    run, reports = run_info(job.folder, job.mode, job.settings, job.spec.fps), Reports(job.folder, job.spec)
+    return WebServer(job.site, RunPage(run, queue, renderer, episodes, reports, Access(read_only)))
+
+
+def page_component(job: Job) -> Together:
+    """For a run with no preference process."""
+    database, renderer = labels_of(job.folder), Renderer(job.spec, in_background=True)
+    steps, total = job.folder.policy_checkpoints.progress().get("steps", 0), job.settings.training.total_steps
+    queue = QueryQueue(database, Progress(steps=steps, total_steps=total * job.mode.trains_policy), 0, reopened=False)
+    orders = Orders(0, False, job.capture, may_finish=True) if job.mode.trains_policy else None
+    server = web_server(job, queue, renderer, EpisodeClips(renderer, job.folder), read_only=True)
+    return Together([Spectator(queue, orders), server], [database, renderer])

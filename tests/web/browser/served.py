@@ -29,7 +29,7 @@ class ServedRun:
         self.job = job
         self.link = job.site.link
         self.database = Database(job.folder.database)
-        self.episodes = EpisodeClips(renderer)
+        self.episodes = EpisodeClips(renderer, job.folder)
         self._renderer = renderer
         self._footage = footage
         with self.database.transaction():

@@ -4,25 +4,26 @@ import { reportProblem } from "../alerts.js";
 import { json } from "../api.js";
 import { fetchVideos } from "../clips.js";
 import { ask } from "../dialog.js";
-import { $, $$, showText, whileVisible } from "../dom.js";
-import { moment, percent, whole } from "../format.js";
+import { $, $$, element, setText, showText, whileVisible } from "../dom.js";
+import { inWords, moment, percent, whole } from "../format.js";
+import { labeller } from "../name.js";
 import { Picker } from "../picker.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
-
-const TARGETS = { left: 1, right: 0, equal: 0.5 };
-const CLEAR_PREFERENCE = 0.25; // how far from even the ensemble must be to dispute "equal"
 
 // One label's clips are fetched at a time. A browser has six connections, and clips still to be drawn would take them all.
 let queue = Promise.resolve();
 
 /** Of the label's headline pair: in a larger query, the best and the worst, or else the first two. */
-function verdict({ choice, clips, best, worst, latest_prediction: left }) {
+function verdict({ choice, clips, best, worst, latest_prediction, disputed }, opinion) {
+  // An audit's opinion is of the answer as it was then.
+  if (opinion && opinion.choice !== choice) return { text: "Changed since the audit", disputed: false };
+  const left = opinion?.p_left ?? latest_prediction;
   if (left === null) return { text: "No prediction yet", disputed: false };
   const [a, b] = best === null ? [1, 2] : [best + 1, worst + 1].sort();
   const sides = clips.length === 2 ? ["left", "right"] : [`${a} over ${b},`, `${b} over ${a},`];
   const belief = left >= 0.5 ? `${sides[0]} ${percent(left)}` : `${sides[1]} ${percent(1 - left)}`;
-  const disputed = Math.abs(left - TARGETS[choice]) > (choice === "equal" ? CLEAR_PREFERENCE : 0.5);
+  if (opinion) return { text: `Second opinion: ${belief}`, disputed: true };
   return { text: disputed ? `Disputed · ensemble: ${belief}` : `Ensemble: ${belief}`, disputed };
 }
 
@@ -32,19 +33,27 @@ function details(label) {
   return parts.filter(Boolean).join(" · ");
 }
 
+function changeItem({ action, labeller: name, created, old_answer }) {
+  const was = action === "corrected" ? `, from “${inWords(old_answer)}”` : "";
+  const by = name === null ? ["someone unnamed"] : [element("bdi", "", name)];
+  return element("li", "", `${action[0].toUpperCase()}${action.slice(1)} by `, ...by, `${was} · ${moment(created)}`);
+}
+
 export class LabelRecord {
   root = $("#record").content.firstElementChild.cloneNode(true);
   changed = false; // and so may have moved in the server's order
-  withdrawn = false;
   player = new ClipPlayer();
   #picker = null;
   #label;
+  #options;
   #loading = null;
   #stopWatching;
   #work = Promise.resolve();
 
-  constructor(label) {
+  /** opinion: an audit's, `{choice, p_left}`. selection: given where several labels can be picked. */
+  constructor(label, options) {
     this.#label = label;
+    this.#options = options;
     this.root.dataset.id = label.id;
     $("h2", this.root).textContent = `Label ${label.id}`;
     $(".by", this.root).textContent = label.labeller;
@@ -52,9 +61,13 @@ export class LabelRecord {
     $(".details", this.root).textContent = details(label);
     if (label.clips.length > 2) this.#showPicks();
     for (const button of $$("[data-choice]", this.root)) {
-      button.onclick = () => this.#change("PATCH", { choice: button.dataset.choice });
+      button.onclick = () => this.#correct({ choice: button.dataset.choice });
     }
-    $(".withdraw", this.root).onclick = () => this.#withdraw();
+    $(".withdraw", this.root).onclick = () => this.#withdrawOrRestore();
+    $(".revert", this.root).onclick = () => this.#correct(this.#corrections.at(-1).old_answer);
+    const box = $("input", this.root);
+    box.setAttribute("aria-label", `Select label ${label.id}`);
+    box.onchange = () => options.selection.set(this.#label, box.checked);
     this.#stopWatching = whileVisible($(".clips", this.root), (visible) => this.#setVisible(visible));
     this.draw();
   }
@@ -63,27 +76,48 @@ export class LabelRecord {
     const clips = $(".clips", this.root);
     clips.classList.add("picks");
     for (const button of $$("[data-choice=left], [data-choice=right]", this.root)) button.remove();
-    this.#picker = new Picker(clips, (answer) => this.#change("PATCH", answer), () => this.draw());
+    this.#picker = new Picker(clips, (answer) => this.#correct(answer), () => this.draw());
     this.#picker.reset(this.#label.clips.length);
   }
 
+  get #corrections() {
+    return this.#label.changes.filter((change) => change.action === "corrected");
+  }
+
+  /** Takes the label as the server has it after a change. */
+  update(label) {
+    this.#label = label;
+    this.changed = true;
+    if (this.#options.selection?.has(label.id)) this.#options.selection.set(label, true);
+    this.draw();
+  }
+
   draw() {
-    const choice = this.withdrawn ? "" : this.#label.choice;
-    const { text, disputed } = this.withdrawn ? { text: "Withdrawn", disputed: false } : verdict(this.#label);
+    const { id, withdrawn, changes } = this.#label;
+    const { opinion, selection } = this.#options;
+    const choice = withdrawn ? "" : this.#label.choice;
+    const { text, disputed } = withdrawn ? { text: "Withdrawn", disputed: false } : verdict(this.#label, opinion);
     this.root.dataset.choice = choice;
-    this.root.classList.toggle("withdrawn", this.withdrawn);
-    $(".verdict", this.root).textContent = text;
+    this.root.classList.toggle("withdrawn", withdrawn);
+    setText($(".verdict", this.root), text);
     $(".verdict", this.root).classList.toggle("disputed", disputed);
-    const fixed = this.withdrawn || run.status.read_only || run.gone;
+    const locked = run.status.read_only || run.gone;
     if (this.#picker) {
-      this.#picker.draw(this.withdrawn ? null : this.#label, fixed);
+      this.#picker.draw(withdrawn ? null : this.#label, locked || withdrawn);
       const hint = this.#picker.best === null ? "To correct it, pick the best clip and then the worst." : "Now pick the worst.";
-      showText($(".hint", this.root), fixed ? null : hint);
+      showText($(".hint", this.root), locked || withdrawn ? null : hint);
     }
     for (const button of $$("button", this.root)) {
-      button.disabled = fixed;
+      button.disabled = locked || (withdrawn && !button.matches(".withdraw"));
       if (button.dataset.choice) button.setAttribute("aria-pressed", button.dataset.choice === choice);
     }
+    setText($(".withdraw", this.root), withdrawn ? "Restore" : "Withdraw");
+    $(".check", this.root).hidden = locked || !selection;
+    $("input", this.root).checked = Boolean(selection?.has(id));
+    const list = $(".changes", this.root);
+    if (list.children.length !== changes.length) list.replaceChildren(...changes.map(changeItem));
+    const isAsGiven = inWords(this.#corrections[0]?.old_answer ?? this.#label) === inWords(this.#label);
+    $(".revert", this.root).hidden = locked || withdrawn || isAsGiven;
   }
 
   remove() {
@@ -117,24 +151,26 @@ export class LabelRecord {
     }
   }
 
-  async #withdraw() {
+  async #withdrawOrRestore() {
+    const { id, withdrawn } = this.#label;
     const text = "The ensemble no longer learns from it, and its query may be asked again.";
-    if (await ask({ title: `Withdraw label ${this.#label.id}?`, text, action: "Withdraw" })) this.#change("DELETE");
+    if (!withdrawn && !(await ask({ title: `Withdraw label ${id}?`, text, action: "Withdraw" }))) return;
+    this.#change("api/labels", { ids: [id], withdrawn: !withdrawn });
   }
 
-  /** Changes are sent in order, and shown only once they are stored. */
-  #change(method, body) {
+  #correct(answer) {
+    this.#change(`api/labels/${this.#label.id}`, answer);
+  }
+
+  /** Changes are sent in order, and shown only once they are stored. Someone else may have made one meanwhile. */
+  #change(path, body) {
+    const { id } = this.#label;
     this.#picker?.drop();
     this.#work = this.#work.then(async () => {
-      try {
-        Object.assign(this.#label, await json(`api/labels/${this.#label.id}`, { method, body }));
-        this.withdrawn = method === "DELETE";
-      } catch (error) {
-        this.withdrawn = error.status === 404;
-        reportProblem(`Label ${this.#label.id} was not changed. ${error.message}`);
-      }
-      this.changed = true;
-      this.draw();
+      const sent = json(path, { method: "PATCH", body: { ...body, labeller: labeller.name } });
+      await sent.catch((error) => reportProblem(`Label ${id} was not changed. ${error.message}`));
+      const page = await json(`api/labels?id=${id}&standing=all`).catch(() => null);
+      if (page?.labels.length) this.update(page.labels[0]);
       run.refresh();
     });
   }

@@ -81,7 +81,8 @@ export class Answers {
 
   async #withdraw(label) {
     try {
-      await this.#insist(`api/labels/${label.id}`, { method: "DELETE" }, "Not undone yet.");
+      const by = new URLSearchParams({ labeller: label.labeller });
+      await this.#insist(`api/labels/${label.id}?${by}`, { method: "DELETE" }, "Not undone yet.");
     } catch (error) {
       if (error.status !== 404) throw error; // an earlier try got through, and only its reply was lost
     }

@@ -28,6 +28,7 @@ export function setUpAttention() {
   window.addEventListener("focus", stopCalling);
   run.subscribe(() => {
     const { next_round, waiting_for } = run.status;
+    if (run.status.teacher !== null) awaitsRound = false;
     if (next_round && !awaitsRound) expected = false;
     if (next_round) {
       awaitsRound = true;

@@ -29,7 +29,7 @@ function reasonToRest(status) {
     const { step, seconds } = status.next_round;
     if (status.phase === "paused") return ["Training is paused", `The next round comes at step ${whole(step)}.`];
     const when = seconds === null ? `at step ${whole(step)}` : `in ${roughly(seconds)}`;
-    return [`Next round ${when}`, "The agent is learning from the answers so far. This page will call you back."];
+    return [`Next round ${when}`, "The agent trains meanwhile. This page will call you back."];
   }
   return status.phase === "starting" ? ["Starting up", "The first clips come in a few seconds."] : null;
 }
@@ -45,6 +45,7 @@ export function labelView() {
   let size = null; // of the latest query. One may be smaller than the run's own, or loaded from another run.
   let unseen = null; // a timer, while the query is too new to answer
 
+  const isClosed = () => run.gone || (run.isOver && run.status.total_steps > 0); // nothing could learn from an answer
   const isBlocked = () => answers.busy || !supply.current || unseen !== null;
 
   function layOut(count) {
@@ -93,7 +94,7 @@ export function labelView() {
     $("#prompt").dataset.step = picker.best === null ? "best" : "worst";
     setText($("#receipt"), answers.receipt.text);
     $("#receipt").dataset.tone = answers.receipt.tone;
-    $("#undo").setAttribute("aria-disabled", status.labels === 0 && picker.best === null);
+    $("#undo").setAttribute("aria-disabled", (status.labels === 0 || isClosed()) && picker.best === null);
     setText($("#count"), `${whole(status.labels)} of ${whole(status.n_prefs)}`);
   }
 
@@ -113,7 +114,7 @@ export function labelView() {
 
   function undo() {
     if (picker.drop()) return;
-    if (run.gone || (run.finished && run.status.total_steps)) return; // nothing could learn from it any more
+    if (isClosed()) return;
     expectQuery();
     answers.undo();
   }

@@ -1,4 +1,4 @@
-// Steering the run: pause, more labels, finish.
+// Steering the run: pause, more labels, finish, and resume.
 
 import { reportProblem } from "../alerts.js";
 import { json, sleep } from "../api.js";
@@ -8,6 +8,7 @@ import { counted } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { run } from "../run.js";
 
+const RESUME_SECONDS = 250;
 const OBEY_SECONDS = 0.25; // the run takes a request up on its next step
 
 /** Never retried: "more labels" twice is twice as many. */
@@ -21,17 +22,40 @@ export async function control(action, count) {
   run.refresh();
 }
 
-const isOver = () => ["evaluating", "finished", "stored"].includes(run.status.phase);
-const canFinish = ({ labels, loaded_labels, steps }) => run.wantsLabels && labels + loaded_labels + steps > 0;
+let resuming = false;
 
-async function askForMore() {
-  const text = run.status.total_steps ? "Training gets longer if too few steps are left to learn from them." : "";
-  const count = await ask({ title: "Ask for more labels", text, action: "Add labels", withCount: true });
-  if (count) await control("more_labels", count);
+/** Starts a stored run again, with so many more labels. The server answers once the run has passed its checks. */
+export async function resume(count) {
+  if (resuming) return;
+  resuming = true;
+  draw();
+  try {
+    await json("api/resume", { method: "POST", body: { count }, timeout: RESUME_SECONDS });
+    await run.until(() => !run.stored || !run.status.read_only);
+    location.hash = run.status.teacher === null && run.wantsLabels ? "#label" : "#live";
+  } catch (error) {
+    reportProblem(error.message);
+  }
+  resuming = false;
+}
+
+const asksLabels = () => ["train_policy_with_preferences", "gather_initial_prefs"].includes(run.status.mode);
+export const canAskForMore = () => asksLabels() && !resuming && (!run.isOver || run.status.can_resume);
+
+export async function askForMore(suggested) {
+  const { total_steps, teacher } = run.status;
+  const texts = [
+    run.stored && "The run is resumed.",
+    teacher !== null && `They are given by its teacher, ${teacher}.`,
+    total_steps && "Training gets longer if too few steps are left to learn from them.",
+  ];
+  const text = texts.filter(Boolean).join(" ");
+  const count = await ask({ title: "Ask for more labels", text, action: "Add labels", withCount: true, suggested });
+  if (count) await (run.stored ? resume(count) : control("more_labels", count));
 }
 
 async function finish() {
-  if (isOver() || !canFinish(run.status)) return;
+  if (run.isOver || !run.status.can_finish) return;
   const { labels, total_steps } = run.status;
   const confirmed = await ask({
     title: `Finish with ${counted(labels, "label")}?`,
@@ -41,15 +65,22 @@ async function finish() {
   if (confirmed) await control("finish");
 }
 
+function draw() {
+  const { phase, state, can_finish, can_resume } = run.status;
+  setText($("#pause"), phase === "paused" ? "Resume training" : "Pause training");
+  Object.assign($("#pause"), { hidden: run.isOver, disabled: phase === "starting" });
+  setText($("#resume"), resuming ? "Resuming…" : "Resume the run");
+  Object.assign($("#resume"), { hidden: !(resuming || (can_resume && state !== "finished")), disabled: resuming });
+  $("#more").hidden = !canAskForMore();
+  Object.assign($("#finish"), { hidden: run.isOver || !asksLabels(), disabled: !can_finish });
+  $("#controls").hidden = !$("#controls > :not([hidden])");
+}
+
 export function setUpControls() {
   $("#pause").onclick = () => control(run.status.phase === "paused" ? "unpause" : "pause");
-  $("#more").onclick = askForMore;
+  $("#resume").onclick = () => resume(0);
+  $("#more").onclick = () => askForMore();
   $("#finish").onclick = finish;
   bindKeys(() => ["label", "live"].includes(document.body.dataset.view), { f: finish });
-  run.subscribe(() => {
-    $("#controls").hidden = isOver();
-    setText($("#pause"), run.status.phase === "paused" ? "Resume training" : "Pause training");
-    $("#pause").disabled = run.status.phase === "starting";
-    $("#finish").disabled = !canFinish(run.status);
-  });
+  run.subscribe(draw);
 }

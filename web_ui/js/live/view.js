@@ -2,17 +2,22 @@
 
 import { $, element, setText, showText } from "../dom.js";
 import { counted, percent, roughly, score, whole } from "../format.js";
+import { Plot } from "../plot.js";
 import { run } from "../run.js";
-import { Chart } from "./chart.js";
 import { setUpControls } from "./controls.js";
+import { BASELINE, progressCurve, trueCurve } from "./curves.js";
 import { setUpEpisodes } from "./episodes.js";
+import { setUpStrip } from "./strip.js";
+
+const ENDINGS = { finished: "Finished", interrupted: "Stopped", failed: "Failed" };
 
 /** Who waits for what. */
-function activity({ phase, waiting_for, next_round }) {
+function activity({ phase, waiting_for, next_round, mode }) {
+  if (phase === "stored") return "The run is going, and this is what it has written so far.";
   if (phase === "starting") return "Starting up.";
   if (phase === "paused") return "Training is paused.";
   if (phase === "evaluating") return "Training is over. The agent is being scored.";
-  if (phase === "finished") return "Finished.";
+  if (mode === BASELINE) return "Training on the environment’s own reward.";
   if (waiting_for === "segments") return "Waiting for the agent to make new clips.";
   if (phase === "gathering") return "Waiting for the first labels.";
   if (phase === "pretraining") return "The ensemble is learning the first labels.";
@@ -23,51 +28,71 @@ function activity({ phase, waiting_for, next_round }) {
 
 function drawMeter(name, value, total, suffix) {
   // The last batch of steps may run past the total.
-  setText($(`#${name}-text`), `${whole(value)}${value > total ? "" : ` of ${whole(total)}`}${suffix}`);
+  setText($(`#${name}-text`), `${whole(value)}${value > total || !total ? "" : ` of ${whole(total)}`}${suffix}`);
   Object.assign($(`#${name}-bar`), { max: Math.max(1, total), value });
 }
 
 function drawPredictions({ predicted: all, predicted_lately: lately }) {
   setText($("#predicted"), all.total ? percent(all.hits / all.total) : "–");
-  let text = "How often the ensemble foresees an answer. Known after it has first trained.";
+  let text = "How often the ensemble foresees an answer. No answer has tested it yet.";
   if (all.total) text = `The ensemble foresaw ${whole(all.hits)} of ${counted(all.total, "answer")}`;
   if (lately.total && all.total > 1.5 * lately.total) text += `, and ${lately.hits} of the last ${lately.total}`;
   setText($("#predicted-text"), all.total ? `${text}. Chance is 50%.` : text);
 }
 
-function drawResult({ result, labels, steps }) {
-  $("#result").hidden = !run.finished;
-  if (!run.finished) return;
-  const done = counted(labels, "label") + (steps ? ` and ${counted(steps, "step")}` : "");
-  setText($("#result-title"), `Finished after ${done}`);
+function drawResult({ result, labels, steps, folder, mode }, ending) {
+  $("#result").hidden = !ending;
+  if (!ending) return;
+  $("#result").dataset.state = ending;
+  const done = [mode !== BASELINE && counted(labels + run.status.loaded_labels, "label"), steps && counted(steps, "step")];
+  const after = done.filter(Boolean).join(" and ");
+  setText($("#result-title"), after ? `${ENDINGS[ending]} after ${after}` : ENDINGS[ending]);
   const spread = result && `deviation ${score(result.std)}, ${counted(result.episodes, "episode")}`;
   showText($("#result-score"), result && (result.min || result.max) ? `True return ${score(result.mean)} (${spread})` : null);
-  if ($("#result-next").hasChildNodes()) return;
-  const [name, command] = [run.status.run, "rlhp show_prefs RUN"].map((text) => element("code", "", text));
-  $("#result-next").append("Everything is saved in the run folder ", name, ". To review the labels: ", command);
+  $("#result-next").hidden = run.stored;
+  if (!$("#result-next").hasChildNodes()) {
+    $("#result-next").append("Everything is saved. To come back to it: ", element("code", "", `rlhp ui ${folder}`));
+  }
+}
+
+function drawCurves(status, live, plots) {
+  const truth = trueCurve(status, live);
+  const [points] = truth.lines;
+  const trainsOnIt = status.mode === BASELINE ? "The agent trains on it." : "The agent trains on it, beside your labels.";
+  const use = status.mode === BASELINE || status.task_reward_weight > 0 ? trainsOnIt : "The agent never sees it.";
+  setText($("#true-return h2"), truth.title);
+  setText($("#true-return p"), `The environment’s own score. ${use}`);
+  setText($("#true-return .latest"), points.length ? score(points.at(-1)[1]) : "");
+  // An environment with no reward of its own logs none.
+  $("#true-return").hidden = !points.length && (live.stages.length > 1 || run.isOver);
+  plots.truth.show(truth);
+
+  const { trend, sentence, labels, stages } = live.progress;
+  const hasNone = run.isOver && !run.status.read_only && run.status.phase !== "evaluating" && stages.length < 2;
+  setText($("#trend"), hasNone ? "This run has no scored stages, so its progress is not known." : sentence);
+  $("#learned").dataset.trend = trend;
+  const about = `Each stage’s episodes, as the reward from ${counted(labels, "label")} scores them, with its spread.`;
+  showText($("#learned-about"), stages.length ? `${about} A gain of 1 is the usual difference between labelled clips.` : null);
+  plots.learned.show(progressCurve(status, live));
 }
 
 export function setUpLive() {
-  const charts = { true_return: new Chart($("#true-return")), predicted_return: new Chart($("#predicted-return")) };
+  const plots = { truth: new Plot($("#true-return .plot")), learned: new Plot($("#learned .plot")) };
   setUpControls();
   setUpEpisodes();
+  setUpStrip();
   run.subscribe(() => {
     const { status, live } = run;
-    showText($("#activity"), run.finished ? null : activity(status));
+    const ending = run.finished ? "finished" : status.state in ENDINGS ? status.state : null;
+    showText($("#activity"), ending ? null : activity(status));
     showText($("#warning"), status.warning);
     const loaded = status.loaded_labels ? ` + ${whole(status.loaded_labels)} loaded` : "";
     drawMeter("labels", status.labels, status.n_prefs, loaded);
     drawMeter("steps", status.steps, status.total_steps, " steps");
-    drawResult(status);
-    const mixed = status.task_reward_weight > 0;
-    setText($("#true-return h2"), mixed ? `Task return (weight ${status.task_reward_weight})` : "True return");
-    const use = mixed ? "The agent trains on it, beside your labels." : "The agent never sees it.";
-    setText($("#true-return p"), `The environment’s own score. ${use}`);
-    setText($("#predicted-return h2"), mixed ? "Return from your labels" : "Predicted return");
+    drawResult(status, ending);
     if (!live) return;
+    $("#episodes").hidden = run.stored && (live.stages.length > 1 || !Object.keys(live.episodes).length);
     drawPredictions(live);
-    // An environment with no reward of its own logs none.
-    $("#true-return").hidden = !live.curves.true_return.length && live.curves.predicted_return.length > 0;
-    for (const [name, chart] of Object.entries(charts)) chart.update(live.curves[name], status.total_steps);
+    drawCurves(status, live, plots);
   });
 }

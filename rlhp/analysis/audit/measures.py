@@ -1,0 +1,109 @@
+"""An audit's figures for someone who does not know the method: each with its meaning, its limit and a mark."""
+
+import math
+from dataclasses import dataclass
+
+from rlhp.analysis.audit.findings import Findings
+from rlhp.analysis.audit.truth import Truth
+from rlhp.reward import coverage
+from rlhp.reward.stall import MOST_SHORTFALL
+
+LEAST_FIT = 0.68  # pairs are chosen for being hard, so even sound labels are often fitted only four times in five
+MOST_LATE_GAIN = 0.25
+_CLEAR_HELD_OUT = 3.5  # standard errors above chance. Folds share labels, so that is less than it sounds
+
+
+@dataclass(frozen=True)
+class Measure:
+    """passed: None for one that has no limit, and plays no part in the verdict."""
+
+    name: str
+    meaning: str
+    value: str
+    limit: str = "no limit"
+    passed: bool | None = None
+
+    @property
+    def mark(self) -> str:
+        return {True: "✓", False: "✗", None: ""}[self.passed]
+
+
+def support(findings: Findings) -> float:
+    """For the reward's being more than a guess: 1 is clear. The best of three tests, since none suits every run."""
+    excess = (2 * (findings.held_out_accuracy or 0.5) - 1) * math.sqrt(findings.sided_labels)
+    return max(findings.progress.support, excess / _CLEAR_HELD_OUT, 0.0)
+
+
+def _bounded(name: str, meaning: str, value: float, form: str, least: float | None = None, most: float = 0) -> Measure:
+    limit = f"at most {form.format(most)}" if least is None else f"at least {form.format(least)}"
+    return Measure(
+        name, meaning, form.format(value).replace("-", "−"), limit, value <= most if least is None else value >= least
+    )
+
+
+def _of_labels(findings: Findings) -> list[Measure]:
+    changed = "Labels that were added, corrected or withdrawn since the reward was trained."
+    measures = [_bounded("Labels that it has not learned from", changed, findings.changed_labels, "{:,}")]
+    if findings.changed_labels or findings.training_accuracy is None:  # the rest would be of another reward
+        return measures
+    foresees = "How clearly it beats a coin toss on answers that it had not seen. 1 rules out luck."
+    fits = "Of the answers that took a side. A low share means that they contradict one another."
+    measures += [
+        _bounded("Evidence that it predicts answers", foresees, support(findings), "{:.1f}", least=1),
+        _bounded("Answers that it agrees with", fits, findings.training_accuracy, "{:.0%}", least=LEAST_FIT),
+    ]
+    if findings.held_out_accuracy is not None:
+        unseen = "By fresh rewards that were each fitted without them. Hard pairs are asked, so 70% is usual."
+        measures.append(Measure("Unseen answers that are predicted", unseen, f"{findings.held_out_accuracy:.0%}"))
+    return measures
+
+
+def _of_the_agent(findings: Findings) -> list[Measure]:
+    found, progress = findings.coverage, findings.progress
+    unit = "1 is the usual difference between labelled clips."
+    settled = "Many rewards fit the same labels. At 1 they all rank clips alike, and at 0 they have nothing in common."
+    doubt = "How much more those rewards differ on what the agent does now than on the labelled clips."
+    above = f"An agent far above all that was labelled may have found a loophole. {unit}"
+    below = f"An agent whose best is below what was labelled is stuck. {unit}"
+    measures = [
+        _bounded("How far the labels settle the reward", settled, found.agreement, "{:.2f}", coverage.LEAST_AGREEMENT),
+        _bounded(
+            "Doubt about present behaviour", doubt, found.disagreement, "{:.1f}×", most=coverage.MOST_DISAGREEMENT
+        ),
+        _bounded("Score above the best labelled clips", above, found.overshoot, "{:.1f}", most=coverage.MOST_OVERSHOOT),
+        _bounded("Score below the best labelled clips", below, findings.shortfall, "{:.1f}", most=MOST_SHORTFALL),
+    ]
+    if len(progress.stages) > 1:
+        gain = f"By this reward, from the first stage of training to the latest. {unit}"
+        is_kept = progress.latest_is_better and not progress.fell_from
+        measures.append(
+            Measure("Progress", gain, f"{progress.stages[-1].gain:.1f}".replace("-", "−"), "clear, and kept", is_kept)
+        )
+    if progress.latest_is_better:
+        late = "A large share means that the agent was still learning, and might have got much further."
+        name = "Progress made in the last third"
+        measures.append(_bounded(name, late, progress.late_share, "{:.0%}", most=MOST_LATE_GAIN))
+    return measures
+
+
+def _against_truth(truth: Truth) -> list[Measure]:
+    rows = [
+        ("Correlation with the true reward, by step", "1 is alike, and 0 unrelated.", truth.step_correlation),
+        ("Correlation with the true reward, by clip", "1 is alike, and 0 unrelated.", truth.return_correlation),
+        (
+            "EPIC distance from the true reward",
+            "0 if both lead to the same behaviour, 1 if opposite.",
+            truth.epic_distance,
+        ),
+    ]
+    aside = "The verdict does not use the environment's own reward."
+    return [Measure(name, f"{meaning} {aside}", f"{value:.2f}") for name, meaning, value in rows if value is not None]
+
+
+def measures_of(findings: Findings, truth: Truth | None) -> list[Measure]:
+    is_judged = not findings.changed_labels and findings.training_accuracy is not None
+    return [
+        *_of_labels(findings),
+        *(_of_the_agent(findings) if is_judged else ()),
+        *(_against_truth(truth) if truth else ()),
+    ]

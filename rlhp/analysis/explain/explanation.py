@@ -1,0 +1,126 @@
+"""A run's reward, explained: first in words, and then input by input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlhp.analysis.explain.heat import HeatMap, heat_maps
+from rlhp.analysis.explain.influence import Curve, Input, Steps, curve, inputs_of, variances
+from rlhp.core.seeding import generator
+from rlhp.core.segments import Recording, Segment
+from rlhp.envs.naming import names_in
+from rlhp.reward.in_numpy import RewardModel
+from rlhp.runs.stored import StoredRun
+from rlhp.storage.database import Database
+
+_SEGMENTS = 16, 256  # the least and the most
+_PICTURE_SEGMENTS = 64
+_WORK = 100_000_000  # steps × inputs²
+_CURVES, _EXTREMES = 24, 3
+_NAMED, _WORTH_NAMING = 3, 0.1
+_TURN = 0.2  # of a curve's height: so much lower at both ends makes a peak
+
+
+@dataclass(frozen=True)
+class Influence:
+    """importance: its share of the variance that all inputs and the episode's end cause. pays: when it pays most."""
+
+    input: Input
+    importance: float
+    curve: Curve | None
+    pays: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """rewards: of each frame of its clip."""
+
+    recording: Recording
+    rewards: np.ndarray
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """ending: the importance of an episode's ending early, with the sign of what that is worth."""
+
+    summary: str
+    influences: list[Influence]
+    ending: float
+    heat_maps: list[HeatMap]
+    best: list[Scored]
+    worst: list[Scored]
+
+
+def explain(run: StoredRun, database: Database) -> Explanation:
+    spec, model, rng = run.spec, run.reward, generator(run.settings.run.seed, "explain")
+    inputs = inputs_of(spec, names_in(spec))
+    affordable = _WORK // (len(inputs) ** 2 * run.settings.labels.segment_length)
+    count = _PICTURE_SEGMENTS if spec.is_image else int(np.clip(affordable, *_SEGMENTS))
+    recordings = _sample(run, database, count, rng)
+    segments = [recording.segment for recording in recordings]
+    steps = Steps.of(spec, segments)
+
+    paid = [_paid(run, model, segment) for segment in segments]
+    means, spreads = np.array([rewards.mean() for rewards in paid]), variances(steps, model, inputs, rng)
+    by_ending = means - steps.means(steps.rewards(model))
+    total = max(spreads.sum() + by_ending.var(), 1e-12)
+    influences = []
+    for rank, i in enumerate(np.argsort(-spreads, kind="stable").tolist()):
+        own = curve(steps, model, inputs[i]) if rank < _CURVES else None
+        influences.append(Influence(inputs[i], float(spreads[i] / total), own, _pays(own)))
+    ending = float(np.copysign(by_ending.var() / total, by_ending.sum()))
+    picture = next((found.input for found in influences if found.input.kind == "picture"), None)
+    ranked = [Scored(recordings[i], paid[i]) for i in np.argsort(-means, kind="stable")]
+    maps = heat_maps(steps, model, picture) if picture else []
+    return Explanation(
+        _summary(influences, ending), influences, ending, maps, ranked[:_EXTREMES], ranked[::-1][:_EXTREMES]
+    )
+
+
+def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Generator) -> list[Recording]:
+    """Labelled segments, since the labels speak for the reward only there. Fresh ones stand in for too few."""
+    names = list(dict.fromkeys(name for label in database.labels() for name in label.clips))
+    chosen = [names[i] for i in rng.permutation(len(names))[:count]]
+    labelled = [Recording(database.segment(name), np.zeros(0), database.replay(name)) for name in chosen]
+    return labelled + (run.new_segments(count - len(labelled), "explain") if len(labelled) < _SEGMENTS[0] else [])
+
+
+def _paid(run: StoredRun, model: RewardModel, segment: Segment) -> np.ndarray:
+    seen, ends = run.spec.unstacked(segment.observations)[None], np.zeros((1, segment.steps), bool)
+    ends[0, -1] = segment.ended_early
+    rewards = model.rewards(seen[:, :-1], segment.actions[None], seen[:, 1:], ends)[0]
+    return np.append(rewards, [model.absorbing_reward] * (segment.length - segment.steps))
+
+
+def _pays(found: Curve | None) -> str:
+    """As the end of a sentence that begins with the input's name."""
+    if found is None or not (height := np.ptp(found.y)):
+        return ""
+    x, y = found.x, np.array(found.y)
+    if found.of == "choice":
+        return f"is {x[y.argmax()]}"
+    digits = max(0, 1 - int(np.floor(np.log10(np.ptp(x) or 1))))
+    peak, trough = (f"{round(x[i], digits) + 0:g}".replace("-", "−") for i in (y.argmax(), y.argmin()))
+    is_value = found.of == "value"
+    if y.max() - max(y[0], y[-1]) > _TURN * height:
+        return f"is near {peak}" if is_value else f"changes by about {peak} a step"
+    if min(y[0], y[-1]) - y.min() > _TURN * height:
+        return f"is far from {trough}" if is_value else "changes fast"
+    return (("is low", "is high") if is_value else ("falls", "rises"))[bool(y[-1] > y[0])]
+
+
+def _summary(influences: Sequence[Influence], ending: float) -> str:
+    phrases = [(abs(ending), "the episode ends early" if ending > 0 else "the episode does not end early")]
+    for one in influences[:_NAMED]:
+        is_picture, name = one.input.kind == "picture", one.input.name
+        phrases.append((one.importance, f"the {name} shows certain things" if is_picture else f"{name} {one.pays}"))
+    ranked = sorted(phrases, reverse=True)[:_NAMED]
+    if ranked[0][0] < 1e-6:
+        return "The reward pays the same for everything, so it has learned nothing yet."
+    first, *rest = [
+        f"{phrase.strip()} ({share:.0%})" for share, phrase in ranked if share >= min(_WORTH_NAMING, ranked[0][0])
+    ]
+    summary = f"The reward pays most when {first}" + (f", and then when {' and when '.join(rest)}." if rest else ".")
+    has_picture = any(one.input.kind == "picture" and one.importance >= _WORTH_NAMING for one in influences)
+    return f"{summary} The heat maps show which." if has_picture else summary

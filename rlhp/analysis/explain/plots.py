@@ -1,0 +1,29 @@
+"""`explanation.png`."""
+
+import io
+
+from PIL import Image
+
+from rlhp.analysis.explain.explanation import Explanation
+from rlhp.runs.figures import COLOURS, panels, rendered
+
+_CURVES = 6
+
+
+def draw(explanation: Explanation) -> bytes:
+    """The heat maps, and the most important curves on one scale."""
+    maps, curved = (
+        explanation.heat_maps,
+        [(one, one.curve) for one in explanation.influences if one.curve and one.importance][:_CURVES],
+    )
+    titles = [f"A step that pays {one.reward:.2g}" for one in maps]
+    figure, all_axes = panels(titles + [f"{one.input.name} ({one.importance:.0%})" for one, _ in curved])
+    for axes, one in zip(all_axes, maps, strict=False):
+        axes.imshow(Image.open(io.BytesIO(one.png())))
+        axes.set_axis_off()
+    for axes, (_, curve) in zip(all_axes[len(maps) :], curved, strict=True):
+        axes.plot(curve.x, curve.y, "o" if curve.of == "choice" else "-", color=COLOURS[0])
+        axes.set(xlabel="change in one step" if curve.of == "change" else "value", ylabel="reward")
+        if axes is not all_axes[len(maps)]:
+            axes.sharey(all_axes[len(maps)])
+    return rendered(figure, "png")

@@ -1,0 +1,68 @@
+"""Commands that judge a run's learned reward: `audit` and `explain`."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING
+
+from rlhp.runs.terminal import Terminal, say
+from rlhp.runtime.machine import quoted
+
+if TYPE_CHECKING:
+    from rlhp.runs.stored import StoredRun
+
+_LISTED_INPUTS = 10
+
+
+def _opened(arguments: argparse.Namespace) -> "StoredRun":
+    from rlhp.runs.stored import StoredRun
+    from rlhp.storage.run_folder import REWARD_CHECKPOINTS
+
+    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
+    run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before the slow imports
+    return run
+
+
+def audit(arguments: argparse.Namespace) -> int:
+    from rlhp.analysis import reports
+    from rlhp.storage.files import write_atomically
+    from rlhp.storage.reports import basis_of, write_report
+
+    run = _opened(arguments)
+    with run.folder.open_database() as database:
+        basis, found = basis_of(run.folder, database), reports.audited(run, database)
+        if arguments.json:
+            say(json.dumps(reports.audit_values(found)))
+            return 0
+        from rlhp.analysis.audit import page
+
+        say("\n".join(filter(None, (found.verdict.verdict, found.verdict.advice, found.verdict.command))) + "\n")
+        for measure in found.measures:
+            say(f"  {measure.mark:<2}{measure.name:<48}{measure.value:<10}{measure.limit}".rstrip())
+        report = {"basis": basis} | reports.audit_report(run, database, found)
+        write_report(run.folder, "audit", report)
+        write_atomically(run.folder.audit, page.write(run, database, found, report))
+    say(f"\nPlots, clips and disputed labels: {run.folder.audit}")
+    say(f"To correct labels: rlhp ui {quoted(str(run.folder.path))}")
+    return 0
+
+
+def explain(arguments: argparse.Namespace) -> int:
+    from rlhp.analysis import reports
+    from rlhp.analysis.explain.plots import draw
+    from rlhp.storage.files import write_atomically
+
+    run = _opened(arguments)
+    with run.folder.open_database() as database:
+        found = reports.explained(run, database)
+    if arguments.json:
+        say(json.dumps(reports.explanation_values(found)))
+        return 0
+    say(f"{found.summary}\n")
+    listed = found.influences[:_LISTED_INPUTS]
+    width = max(len(one.input.name) for one in listed)
+    for one in listed:
+        pays = f"pays most when it {one.pays}" if one.pays and one.importance >= 0.005 else ""
+        say(f"  {one.importance:>4.0%}  {one.input.name:<{width}}  {pays}".rstrip())
+    write_atomically(run.folder.explanation, draw(found))
+    say(f"\nPlots: {run.folder.explanation}\nWith the best and worst clips: rlhp ui {quoted(str(run.folder.path))}")
+    return 0

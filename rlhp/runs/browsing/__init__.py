@@ -1,0 +1,1 @@
+"""Pages for runs from outside them: `ui` and `show_prefs`."""

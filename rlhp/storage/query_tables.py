@@ -1,0 +1,107 @@
+"""The queries in `preferences.db`, with their segments and clips."""
+
+from typing import Any
+
+import numpy as np
+
+from rlhp.core.labels import Query
+from rlhp.core.segments import Recording, Replay, Segment
+from rlhp.storage.files import pack, unpack
+from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, unpack_segment
+from rlhp.storage.sqlite_file import NotFoundError, SqliteFile
+
+EXPORTED = "exported_queries"  # a key of the state: the ids of those that export_queries wrote
+
+# group_concat promises no order, so each id follows its position, which is one digit.
+CLIPS = "(SELECT group_concat(position || segment) FROM query_segments WHERE query_segments.query = queries.id)"
+_SELECT_QUERIES = f"SELECT id, {CLIPS}, repeat_of FROM queries"
+
+
+def clips_in(listed: str) -> tuple[str, ...]:
+    """From what `CLIPS` selects."""
+    return tuple(entry[1:] for entry in sorted(listed.split(",")))
+
+
+class QueryTables(SqliteFile):
+    def add_segment(self, recording: Recording, clip: bytes | None = None) -> str:
+        segment, rewards = recording.segment, recording.true_rewards
+        with self.transaction():
+            if not self._rows("SELECT 1 FROM segments WHERE id = ?", segment.id):
+                self._insert(
+                    "INSERT INTO segments VALUES (?, ?, ?, ?)",
+                    segment.id,
+                    pack_segment(segment),
+                    pack({"true_rewards": rewards}, compress=False) if len(rewards) else None,
+                    pack_replay(recording.footage),
+                )
+            if clip is not None:
+                self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment.id, clip)
+        return segment.id
+
+    def segment(self, segment_id: str) -> Segment:
+        rows = self._rows("SELECT arrays FROM segments WHERE id = ?", segment_id)
+        if not rows:
+            raise NotFoundError(f"There is no segment {segment_id}.")
+        return unpack_segment(rows[0][0])
+
+    def replay(self, segment_id: str) -> Replay | None:
+        return unpack_replay(self._rows("SELECT replay FROM segments WHERE id = ?", segment_id)[0][0])
+
+    def clip(self, segment_id: str) -> bytes | None:
+        rows = self._rows("SELECT mp4 FROM clips WHERE segment = ?", segment_id)
+        return bytes(rows[0][0]) if rows else None
+
+    def true_rewards(self) -> dict[str, np.ndarray]:
+        """Of each segment that has them. No learner may call this, unless the user gave --task_reward_weight."""
+        rows = self._rows("SELECT id, true_rewards FROM segments WHERE true_rewards IS NOT NULL")
+        return {name: unpack(data)["true_rewards"] for name, data in rows}
+
+    def add_query(self, *clips: str, repeat_of: int | None = None) -> Query:
+        with self.transaction():
+            query_id = self._insert("INSERT INTO queries VALUES (NULL, ?, ?, ?)", *clips[:2], repeat_of)
+            for position, segment_id in enumerate(clips):
+                self._insert("INSERT INTO query_segments VALUES (?, ?, ?)", query_id, position, segment_id)
+        return Query(query_id, clips, repeat_of)
+
+    def _queries(self, condition: str, *values: Any) -> list[Query]:
+        rows = self._rows(f"{_SELECT_QUERIES} WHERE {condition} ORDER BY id", *values)
+        return [Query(query_id, clips_in(clips), repeat_of) for query_id, clips, repeat_of in rows]
+
+    def query(self, query_id: int) -> Query:
+        if not (found := self._queries("id = ?", query_id)):
+            raise NotFoundError(f"There is no query {query_id}.")
+        return found[0]
+
+    def _queries_with(self, a: str, b: str) -> list[Query]:
+        return self._queries(
+            """id IN (SELECT query FROM query_segments AS a JOIN query_segments AS b USING (query)
+                      WHERE a.segment = ? AND b.segment = ? AND a.position != b.position)""",
+            a,
+            b,
+        )
+
+    def find_query(self, *clips: str) -> Query | None:
+        """The first with these clips in this order, or failing that, in any."""
+        alike = [query for query in self._queries_with(*clips[:2]) if sorted(query.clips) == sorted(clips)]
+        return min(alike, key=lambda query: query.clips != clips, default=None)
+
+    def was_asked(self, a: str, b: str) -> bool:
+        """Whether any query has both, wherever among its clips."""
+        return bool(self._queries_with(a, b))
+
+    def _queries_with_clips(self, condition: str) -> list[Query]:
+        lacking = "SELECT query FROM query_segments WHERE segment NOT IN (SELECT segment FROM clips)"
+        return self._queries(f"id NOT IN ({lacking}) AND {condition}")
+
+    def open_queries(self) -> list[Query]:
+        """Those that a person could be shown, that have no label in force, and that were not sent elsewhere."""
+        exported = set(self.state(EXPORTED) or ())
+        unanswered = self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
+        return [query for query in unanswered if query.id not in exported]
+
+    def repeatable_queries(self) -> list[Query]:
+        """Those that were seen and answered, and neither repeat another nor were repeated."""
+        return self._queries_with_clips(
+            """id IN (SELECT query FROM labels WHERE NOT withdrawn) AND repeat_of IS NULL
+               AND id NOT IN (SELECT repeat_of FROM queries WHERE repeat_of IS NOT NULL)"""
+        )

@@ -1,0 +1,111 @@
+"""The routes that store, list and change labels."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from rlhp.core.labels import Answer, BestWorst, Label, is_disputed
+from rlhp.preferences import labellers
+from rlhp.preferences.query_queue import QueryQueue
+from rlhp.web import forms
+from rlhp.web.media import clip_path
+from rlhp.web.shown import READ_ONLY, Access
+
+Outcome = TypeVar("Outcome")
+
+
+class Labels:
+    """Whatever touches the database runs in a worker thread, so that a slow disk stalls no other request."""
+
+    def __init__(self, queue: QueryQueue, access: Access) -> None:
+        self._queue, self._access = queue, access
+        self.routes = [
+            Route("/api/labels", self._list),
+            Route("/api/labels", self._answer, methods=["POST"]),
+            Route("/api/labels", self._set_withdrawn, methods=["PATCH"]),
+            Route("/api/labels/{id}", self._correct, methods=["PATCH"]),
+            Route("/api/labels/{id}", self._withdraw, methods=["DELETE"]),
+            Route("/api/labellers", self._labellers),
+        ]
+
+    async def _write(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        def write() -> Outcome:
+            if self._access.read_only:
+                raise HTTPException(409, READ_ONLY)
+            with self._access.writing():
+                return change(*arguments)
+
+        return await run_in_threadpool(write)
+
+    async def _answer(self, request: Request) -> Response:
+        a = await forms.body(request, forms.NewLabel)
+        label_id, is_new = await self._write(self._queue.answer, a.query, a.answer, a.labeller, a.source, a.seconds)
+        return JSONResponse({"id": label_id}, 201 if is_new else 200)
+
+    async def _correct(self, request: Request) -> Response:
+        label_id = forms.parameters(request, forms.LabelParameters).id
+        given = await forms.body(request, forms.Correction)
+        return JSONResponse(_described(await self._write(self._queue.correct, label_id, given.answer, given.labeller)))
+
+    async def _withdraw(self, request: Request) -> Response:
+        asked = forms.parameters(request, forms.LabelParameters)
+        await self._write(self._queue.withdraw, asked.id, asked.labeller)
+        return JSONResponse({"id": asked.id})
+
+    async def _set_withdrawn(self, request: Request) -> Response:
+        asked = await forms.body(request, forms.Standing)
+        changed = await self._write(self._queue.set_withdrawn, asked.ids, asked.withdrawn, asked.labeller)
+        return JSONResponse({"labels": [_described(label) for label in changed]})
+
+    def _list(self, request: Request) -> Response:
+        page = forms.parameters(request, forms.PageParameters)
+        labels = [
+            label for label in self._queue.database.labels(page.order, standing=page.standing) if _fits(label, page)
+        ]
+        end, following = page.offset + page.limit, None
+        if end < len(labels):
+            following = f"/api/labels?{urlencode(page.model_dump(exclude_unset=True) | {'offset': end})}"
+        listed = [_described(label) for label in labels[page.offset : end]]
+        return JSONResponse({"labels": listed, "total": len(labels), "next": following})
+
+    def _labellers(self, request: Request) -> Response:
+        database = self._queue.database
+        described = labellers.describe_labellers(database.labels(), database.state(labellers.MODEL))
+        names = sorted({label.labeller for label in database.labels(standing="all")})
+        return JSONResponse({"labellers": [asdict(labeller) for labeller in described], "names": names})
+
+
+def _fits(label: Label, page: forms.PageParameters) -> bool:
+    return (
+        page.id in (None, label.id)
+        and page.labeller in (None, label.labeller)
+        and page.choice in (None, label.choice)
+        and page.disputed in (None, is_disputed(label.choice, label.latest_prediction))
+        and page.changed in (None, bool(label.changes))
+    )
+
+
+def _as_sent(answer: Answer) -> dict[str, Any]:
+    return asdict(answer) if isinstance(answer, BestWorst) else {"choice": answer}
+
+
+def _described(label: Label) -> dict[str, Any]:
+    return {name: value for name, value in vars(label).items() if name != "answer"} | {
+        "clips": [clip_path(name) for name in label.clips],
+        "best": label.best,
+        "worst": label.worst,
+        "left": clip_path(label.left),
+        "right": clip_path(label.right),
+        "choice": label.choice,
+        "loaded": bool(label.loaded),
+        "disputed": is_disputed(label.choice, label.latest_prediction),
+        "corrected_by": label.corrected_by,
+        "changes": [vars(change) | {"old_answer": _as_sent(change.old_answer)} for change in label.changes],
+    }

@@ -1,0 +1,72 @@
+"""The route of the live view: how the agent has done so far."""
+
+import contextlib
+import math
+import threading
+import time
+from dataclasses import asdict
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from rlhp.core.errors import UsageError
+from rlhp.preferences import labellers
+from rlhp.storage.database import Database
+from rlhp.storage.metrics import Curves
+from rlhp.video.episodes import EpisodeClips
+from rlhp.web.shown import RunInfo
+
+_TRUE_RETURN = "policy/true_return_mean"
+_MAX_POINTS = 300
+_RECENT_LABELS = 30
+
+
+class Live:
+    """watched_at: when a page last asked."""
+
+    def __init__(self, run: RunInfo, database: Database, episodes: EpisodeClips) -> None:
+        self._run, self._database, self._episodes = run, database, episodes
+        self._curves = Curves(run.folder.metrics, [_TRUE_RETURN])
+        self._reading_curves = threading.Lock()
+        self.watched_at: float | None = None
+        self.routes = [Route("/api/live", self._live)]
+
+    def _live(self, request: Request) -> Response:
+        self.watched_at, stages = time.monotonic(), self._run.folder.stages
+        kept, improvement = stages.steps(), stages.scores()
+        with self._reading_curves:
+            points = list(self._curves.read()[_TRUE_RETURN])
+        # A run from before there were stages logged the sums of its cut episodes under this name.
+        whole_from = min(kept, default=math.inf) if self._run.cut_at else 0
+        judged = [label for label in self._database.labels() if label.first_prediction is not None]
+        return JSONResponse(
+            {
+                "curves": {
+                    "true_return": _thinned([point for point in points if point[0] >= whole_from]),
+                    "cut_episodes": _thinned([point for point in points if point[0] < whole_from]),
+                    "predicted_return": [(stage.steps, stage.gain) for stage in improvement.stages],
+                },
+                "cut_at": self._run.cut_at,
+                "progress": asdict(improvement) | {"trend": improvement.trend, "sentence": improvement.sentence},
+                "stages": [self._stage(steps) for steps in kept],
+                "predicted": asdict(labellers.predicted(judged)),
+                "predicted_lately": asdict(labellers.predicted(judged[-_RECENT_LABELS:])),
+                "episodes": {
+                    which: {"steps": steps, "clip": f"/episodes/{which}.mp4"}
+                    for which, steps in self._episodes.steps.items()
+                },
+            }
+        )
+
+    def _stage(self, steps: int) -> dict[str, Any]:
+        true_return = None
+        with contextlib.suppress(UsageError):
+            true_return = self._run.folder.stages.true_return(steps)
+        return {"steps": steps, "clip": f"/stages/{steps}.mp4", "true_return": true_return}
+
+
+def _thinned(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """Evenly spaced, and always with the newest."""
+    return points[:: -(len(points) // _MAX_POINTS + 1)][::-1]

@@ -1,0 +1,39 @@
+"""What a run's page is given, besides its query queue."""
+
+import contextlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from rlhp.config.modes import Mode
+from rlhp.config.preferences import PersonSettings
+from rlhp.storage.run_folder import RunFolder
+
+READ_ONLY = "These labels cannot be changed here while the run is going. Stop it, or resume it with --ui web."
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """teacher: None where a person labels. cut_at: the steps after which training's episodes are cut, if they are."""
+
+    folder: RunFolder
+    mode: Mode
+    env: str
+    fps: float
+    person: PersonSettings
+    teacher: str | None
+    query_size: int
+    task_reward_weight: float
+    cut_at: int | None
+    settings: dict[str, Any]
+
+
+@dataclass
+class Access:
+    """state: of a run that is read from its folder, as `rlhp ui` lists it. writing: is held around each change."""
+
+    read_only: bool = False
+    state: str | None = None
+    can_resume: bool = False
+    writing: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext

@@ -1,0 +1,63 @@
+// A clip from each of a few stages of training, from the first to the latest, played in step.
+
+import { fetchClip, videoOf } from "../clips.js";
+import { $, element, setText, whileVisible } from "../dom.js";
+import { score, whole } from "../format.js";
+import { ClipPlayer } from "../player.js";
+import { run } from "../run.js";
+
+const MOST_CLIPS = 5;
+
+function evenly(stages) {
+  const count = Math.min(MOST_CLIPS, stages.length);
+  return Array.from({ length: count }, (_, i) => stages[Math.round((i * (stages.length - 1)) / Math.max(1, count - 1))]);
+}
+
+function figure({ steps, true_return }) {
+  const frame = element("div", "frame");
+  frame.dataset.empty = "Drawing…";
+  const scored = true_return && `true return ${score(true_return)}`;
+  return element("figure", "", frame, element("figcaption", "", element("b", "", `Step ${whole(steps)}`), element("span", "", scored || "")));
+}
+
+export function setUpStrip() {
+  const player = new ClipPlayer();
+  const fetched = new Map(); // a Blob or an error, by path
+  let visible = false;
+  let loading = false;
+  let shown = "";
+
+  async function update() {
+    const stages = evenly(run.live?.stages ?? []);
+    $("#stages").hidden = stages.length < 2;
+    const wanted = stages.map((stage) => stage.clip).join();
+    // Once the run has finished, its server is about to close, so that is the last chance.
+    if (loading || run.error || wanted === shown || stages.length < 2 || !(visible || run.finished)) return;
+    loading = true;
+    const figures = stages.map(figure);
+    if (!shown) $("#strip").replaceChildren(...figures);
+    for (const { clip } of stages.filter((stage) => !fetched.has(stage.clip))) {
+      const result = await fetchClip(clip).catch((error) => error);
+      if (!result.unreachable) fetched.set(clip, result.data ?? result);
+    }
+    loading = false;
+    const results = stages.map((stage) => fetched.get(stage.clip));
+    if (results.includes(undefined) && shown) return;
+    shown = results.includes(undefined) ? "" : wanted;
+    $("#strip").replaceChildren(...figures);
+    const frames = figures.map((one) => one.firstChild);
+    frames.forEach((frame, i) => (frame.dataset.empty = results[i]?.message ?? "No clip"));
+    const isClip = (_, i) => results[i] instanceof Blob;
+    player.show(results.filter(isClip).map(videoOf), frames.filter(isClip));
+  }
+
+  $("#play-stages").onclick = () => {
+    player.paused = !player.paused;
+    setText($("#play-stages"), player.paused ? "Play stages" : "Pause stages");
+  };
+  whileVisible($("#stages"), (isVisible) => {
+    player.visible = visible = isVisible;
+    update();
+  });
+  run.subscribe(update);
+}

@@ -1,0 +1,59 @@
+// Fetching a report that the server makes on request: the audit, or the reward's explanation.
+
+import { json } from "../api.js";
+import { videoOf } from "../clips.js";
+import { $, element, showText } from "../dom.js";
+import { run } from "../run.js";
+
+const WORKING = "Working it out. This takes from a few seconds to a few minutes.";
+const OUTDATED = "The labels, the reward or the agent have changed since this was made.";
+
+/** The first is made when the view is opened, and later ones when asked for. `draw` gets each new one. */
+export function reportView(kind, root, draw) {
+  const again = $(".again", root);
+  let open = false;
+  let loading = false;
+  let shown = null;
+
+  async function load(method = "GET") {
+    if (!open || loading) return;
+    loading = true;
+    let text;
+    try {
+      const ask = (method) => json(`api/${kind}`, { method, body: method === "POST" ? {} : undefined });
+      let reply = await ask(method);
+      if (reply.state === "none") reply = await ask("POST");
+      if (reply.report && reply.report.basis !== shown) await draw(reply.report);
+      shown = reply.report?.basis ?? shown;
+      text = { working: WORKING, outdated: OUTDATED, failed: reply.error }[reply.state];
+      again.hidden = !["outdated", "failed"].includes(reply.state);
+    } catch (error) {
+      text = run.gone ? `The run has closed. To see this: rlhp ui ${run.status.folder}` : error.message;
+      again.hidden = true;
+    }
+    showText($(".state", root), text);
+    $(".report", root).hidden = shown === null;
+    loading = false;
+  }
+
+  again.onclick = async () => {
+    again.hidden = true;
+    while (loading) await run.until(() => true);
+    load("POST");
+  };
+  run.subscribe(() => load());
+  return {
+    setOpen(isOpen) {
+      open = isOpen;
+      load();
+    },
+  };
+}
+
+/** `{frame, video}` for a clip that came within a report. There is no video if it could not be made. */
+export function embedded({ mp4, error }) {
+  const frame = element("div", "frame");
+  frame.dataset.empty = error ?? "";
+  const bytes = mp4 && Uint8Array.from(atob(mp4), (character) => character.charCodeAt(0));
+  return { frame, video: mp4 && videoOf(new Blob([bytes], { type: "video/mp4" })) };
+}

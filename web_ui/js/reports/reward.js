@@ -1,0 +1,45 @@
+// The Reward view: what the learned reward pays for.
+
+import { $, element, setText, showText } from "../dom.js";
+import { counted, percent, score } from "../format.js";
+import { Plot } from "../plot.js";
+import { Gallery } from "./gallery.js";
+import { reportView } from "./report.js";
+
+const LEAST_IMPORTANCE = 0.005;
+const AXES = { value: "against its value", change: "against its change in one step", choice: "for each of its values" };
+
+const range = (values) => [Math.min(...values), Math.max(...values)];
+
+function inputCard({ name, importance, pays, curve }, including) {
+  const heading = element("figcaption", "heading", element("h3", "", element("bdi", "", name)), percent(importance));
+  const card = element("figure", "card chart", heading, element("p", "muted", `Pays most when it ${pays}. The reward ${AXES[curve.of]}:`));
+  const box = card.appendChild(element("div", "plot small"));
+  const [from, to] = range(curve.x);
+  const [lines, axis] = [[curve.x.map((x, i) => [x, curve.y[i]])], { from, to, names: [score(from), score(to)] }];
+  new Plot(box).show({ title: `Reward against ${name}`, lines, axis, including, dots: curve.of === "choice" });
+  return card;
+}
+
+function heatMap({ png, reward }) {
+  const picture = Object.assign(new Image(), { src: `data:image/png;base64,${png}`, alt: "A frame under its heat map" });
+  return element("figure", "", picture, element("figcaption", "", `pays ${score(reward)}`));
+}
+
+export function rewardView() {
+  const [best, worst] = [new Gallery($("#best-clips")), new Gallery($("#worst-clips"))];
+  return reportView("explanation", $("#reward-view"), (report) => {
+    setText($("#reward-summary"), report.summary);
+    const curved = report.inputs.filter((input) => input.pays && input.importance >= LEAST_IMPORTANCE);
+    const including = range(curved.flatMap((input) => input.curve.y));
+    $("#inputs").replaceChildren(...curved.map((input) => inputCard(input, including)));
+    $("#inputs-about").hidden = !curved.length;
+    const rest = report.inputs.filter((input) => input.importance < LEAST_IMPORTANCE).length;
+    showText($("#other-inputs"), rest ? `It hardly depends on ${counted(rest, "other input")}.` : null);
+    $("#heat-maps").hidden = !report.heat_maps.length;
+    $("#heat-maps .strip").replaceChildren(...report.heat_maps.map(heatMap));
+    const paid = range([...report.best, ...report.worst].flatMap((clip) => clip.rewards));
+    best.show(report.best, paid);
+    worst.show(report.worst, paid);
+  });
+}
