@@ -64,7 +64,7 @@ class Database(QueryTables):
         with self.transaction():
             answer = checked(answer, len(self.query(query_id).clips))
             for given in self._labels("AND query = ? AND labeller = ?", query_id, labeller):
-                if answer not in given.answers:
+                if given.answer != answer:
                     raise ConflictError(f"Query {query_id} already has the answer '{given.answer}' from this labeller.")
                 return given.id, False
             self._raise_revision()

@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 
 import rlhp
+from rlhp.analysis import reports
 from rlhp.analysis.audit import findings, page, truth, verdict
-from rlhp.core.labels import opposite
+from rlhp.core.labels import is_disputed, opposite
 from tests.support.parts import QUICK_LINE, spec_of
-from tests.support.runs import here
+from tests.support.runs import here, metrics
 from tests.support.toys import LINE
 
 pytestmark = pytest.mark.slow
@@ -50,6 +52,11 @@ def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, cap
         found["trusted"]
         and found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]
     )
+    assert all(measure["passed"] is not False for measure in found["measures"])
+    stages, logged = run._stored.folder.stages.scores().stages, dict(metrics(tmp_path)["policy/true_return_mean"])
+    assert spearmanr([stage.gain for stage in stages], [logged[stage.steps] for stage in stages])[0] > 0.7
+    untrained = json.loads(here("evaluate", tmp_path, "--json", "--random"))["mean"]
+    assert logged[0] == pytest.approx(untrained, rel=0.4)  # of whole episodes, though training's are cut
     assert found["accuracy_over_time"][-1][0] == 200 and sum(band[2] for band in found["calibration"]) == 180
 
     flipped = range(5, 200, 10)
@@ -59,7 +66,7 @@ def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, cap
     found = examined(run)[0]
     assert sum(dispute.id in flipped for dispute in found.disputed) >= 10
     judged = verdict.judge(found)
-    assert not judged.trusted and "20 of the labels changed" in judged.verdict and "rlhp resume" in judged.advice
+    assert not judged.trusted and "20 of the labels changed" in judged.verdict and judged.action == "resume"
 
 
 def test_labels_only_at_the_start_bring_a_live_warning_and_distrust(tmp_path, capsys):
@@ -73,8 +80,9 @@ def test_noise_is_distrusted_and_a_labellers_name_stays_text(tmp_path):
     run = rlhp.train(LINE, teacher="mistake", mistake_rate=0.5, log_dir=tmp_path, **QUICK_LINE | {"n_prefs": 150})
     with run._stored.folder.open_database() as database:
         database._rows("UPDATE labels SET labeller = '<script>'")
-        found, compared, ranked = findings.examine(run._stored, database)
-        judged = verdict.judge(found)
-        html = page.write(run._stored, database, judged, found, compared, ranked).decode()
-    assert not judged.trusted and not judged.more_labels_would_help
+        audit = verdict.audit(run._stored, database)
+        html = page.write(run._stored, database, audit, reports.audit_report(run._stored, database, audit)).decode()
+    assert audit.verdict.outcome == "distrusted" and not audit.verdict.more_labels_would_help
+    assert audit.findings.progress.trend == "unsure" and html.count("✗") >= 2
+    assert all(is_disputed(dispute.choice, dispute.p_left) for dispute in audit.findings.disputed)
     assert "&lt;script&gt;" in html and "<script>" not in html and html.count("image/svg+xml") == 2

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 import rlhp
 from rlhp.config.run import EnvSettings
 from rlhp.envs.own import describe_own
+from rlhp.storage.run_folder import RunFolder
 from tests.support.runs import here, labels, metrics, wait_for
 from tests.support.runs import rlhp as command
 from tests.support.toys import LINE, Line, longer_bar
@@ -62,6 +63,7 @@ def test_it_pays_the_newest_reward_and_leaves_a_run_folder(tmp_path):
     assert {"policy/true_return_mean", "policy/predicted_return_mean"} <= metrics(tmp_path).keys()
     assert {"label", "metrics", "shutdown"} <= {event["event"] for event in events}
     assert "agrees with" in here("audit", tmp_path)
+    assert len(RunFolder(tmp_path).stages.scores().stages) > 1
     for refused in (lambda: run.act(before), run.resume):
         with pytest.raises(rlhp.UsageError, match="your own"):
             refused()

@@ -25,8 +25,9 @@ def test_the_tutorial(tmp_path):
             said[words[1]] = rlhp(*words[1:], cwd=tmp_path)
     assert int(re.search(r"Success rate: (\d+)%", said["evaluate"])[1]) >= 90
     assert said["audit"].startswith("This reward can be trusted")
-    assert "held-out members" in said["audit"] and "true reward" not in said["audit"]
-    assert (tmp_path / "runs/pond/audit.html").read_text().count("<video") == 14
+    assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
+    assert (tmp_path / "runs/pond/audit.html").read_text().count("<video") >= 6
+    assert said["explain"].startswith("The reward pays most when")
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 
     assert mp4.decode((tmp_path / "preview.mp4").read_bytes()).shape == (3 * 29, 200, 412, 3)

@@ -174,3 +174,13 @@ def test_an_accent_is_one_however_it_is_composed_and_excel_is_told_the_encoding(
         imported(database, path, f"labeller,{HEAD}{name},{query.left},{query.right},left")
     assert [label.labeller for label in database.labels()] == ["Zo\u00eb"] * 2
     assert exporting.as_csv(database).startswith(codecs.BOM_UTF8)
+
+
+def test_a_corrected_label_stays_so_whichever_sheet_is_imported_and_an_export_names_who_did_it(database, path):
+    query = add_query(database, 1)
+    imported(database, path, sheet_text := f"{HEAD}{query.left},{query.right},left")
+    database.correct(1, "right", "South")
+    exported = exporting.as_csv(database).decode("utf-8-sig")
+    assert exported.splitlines()[0].endswith("corrected_by") and exported.splitlines()[1].endswith(",South")
+    assert [imported(database, path, text) for text in (sheet_text, exported)] == [0, 0]
+    assert [(label.choice, label.corrected_by) for label in database.labels()] == [("right", "South")]

@@ -151,3 +151,36 @@ def test_a_larger_query_is_repeated_in_reverse_and_a_short_pool_gives_what_it_ha
     assert repeats and all(label.clips == by_query[label.repeat_of].clips[::-1] for label in repeats)
     # The same keys on the reversed clips contradict all seven pairs.
     assert describe_labellers([repeats[0], by_query[repeats[0].repeat_of]])[0].self_agreement == Share(0, 7)
+
+
+def test_until_training_is_over_an_undo_or_more_labels_hold_the_policy_and_then_they_are_refused(rig):
+    rig = rig(n_prefs=2)
+    rig.answer()
+    rig.answer()
+    total = rig.clearance.total_steps
+    assert rig.clearance.final and not rig.sent[Orders].may_finish
+
+    rig.inbox.append(Experience(total))  # it has taken its last step, as the undo comes
+    assert rig.http.delete("/api/labels/2").status_code == 200
+    assert rig.status()["phase"] == "training" and not rig.sent[Orders].may_finish
+    rig.queue.answer(rig.queue.next_query("a").id, "right", "a")
+    rig.control("more_labels", count=1)
+    assert rig.clearance.total_steps > total and not rig.sent[Orders].may_finish
+
+    rig.inbox.append(Experience(rig.clearance.total_steps))
+    rig.answer()
+    assert rig.status()["phase"] == "evaluating" and rig.sent[Orders].may_finish
+    for refused in (rig.http.delete("/api/labels/1"), rig.http.post("/api/control", json={"action": "more_labels"})):
+        assert refused.status_code == 409 and "Training is over" in refused.json()["error"]
+    assert (rig.status()["labels"], rig.status()["n_prefs"]) == (3, 3)
+
+
+def test_a_pause_and_a_last_request_outlast_the_run(rig):
+    first = rig()
+    first.control("pause")
+    assert first.http.post("/api/control", json={"action": "more_labels", "count": 4}).status_code == 202
+    first.component.save()
+    again = Rig(replace(first.job, site=open_site("127.0.0.1", None, None, print)))
+    with contextlib.closing(again.component):
+        status = again.status()
+        assert (status["phase"], status["n_prefs"], again.sent[Orders].paused) == ("paused", 10, True)

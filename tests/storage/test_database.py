@@ -146,3 +146,35 @@ def test_a_larger_query_is_one_label_whose_predictions_follow_its_headline_pair(
             copy.copy_labels_from(database)
         assert [(x.clips, x.answer) for x in copy.labels()] == [(x.clips, x.answer) for x in database.labels()]
         assert copy.counts().labels == 2 and all(map(copy.clip, query.clips))
+
+
+def test_every_change_is_kept_with_its_author_and_goes_along_to_another_run():
+    with Database(None, create=True) as database, Database(None, create=True) as other:
+        database.add_label(add_query(database, 0).id, "left", "a", "human", 0)
+        assert database.correct(1, "equal", "a").corrected_by is None
+        label = database.correct(1, "right", "b")
+        assert (label.answers, label.own_answer, label.corrected_by) == (["left", "equal", "right"], "equal", "b")
+        assert [len(database.set_withdrawn([1], state, "c")) for state in (True, True, False)] == [1, 0, 1]
+        assert database.correct(1, "equal").corrected_by is None
+        actions = ["corrected", "corrected", "withdrawn", "restored", "corrected"]
+        changes = database.label(1).changes
+        assert [(c.action, c.labeller) for c in changes] == list(zip(actions, ["a", "b", "c", "c", None], strict=True))
+        other.copy_labels_from(database)
+        assert other.label(1).changes == changes
+
+
+def test_labels_are_restored_all_or_none():
+    with Database(None, create=True) as database:
+        for number in range(2):
+            database.add_label(add_query(database, number).id, "left", "a", "human", 0)
+        database.set_withdrawn([1, 2], True)
+        database.add_label(2, "right", "a", "human", 0)
+        with pytest.raises(ConflictError, match="answered again, in label 3"):
+            database.set_withdrawn([1, 2], False)
+        assert [label.id for label in database.labels()] == [3]
+
+
+def test_a_damaged_file_is_named_with_its_mend(tmp_path):
+    (tmp_path / "preferences.db").write_bytes(b"torn" * 999)
+    with pytest.raises(UsageError, match=r"not a database.*\.recover"):
+        Database(tmp_path / "preferences.db")

@@ -54,7 +54,7 @@ if (amongRuns) Object.assign($("#all-runs"), { href: location.pathname.replace(/
 window.addEventListener("hashchange", route);
 run.subscribe(() => {
   const { env, mode } = run.status;
-  setText($("#env"), env);
+  setText($("#env"), amongRuns ? run.status.run : env);
   document.body.classList.toggle("gone", run.gone);
   document.body.classList.toggle("no-policy", !mode.startsWith("train_policy"));
   document.body.classList.toggle("no-labels", mode === BASELINE);

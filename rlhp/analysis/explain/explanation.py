@@ -15,9 +15,10 @@ from rlhp.runs.stored import StoredRun
 from rlhp.storage.database import Database
 
 _SEGMENTS = 16, 256  # the least and the most
-_PICTURE_SEGMENTS = 64
+_PICTURE_SEGMENTS = 40
 _WORK = 100_000_000  # steps × inputs²
 _CURVES, _EXTREMES = 24, 3
+_NEGLIGIBLE = 1e-4
 _NAMED, _WORTH_NAMING = 3, 0.1
 _TURN = 0.2  # of a curve's height: so much lower at both ends makes a peak
 
@@ -63,11 +64,11 @@ def explain(run: StoredRun, database: Database) -> Explanation:
 
     paid = [_paid(run, model, segment) for segment in segments]
     means, spreads = np.array([rewards.mean() for rewards in paid]), variances(steps, model, inputs, rng)
-    by_ending = means - steps.means(steps.rewards(model))
+    by_ending = (means - steps.means(steps.rewards(model))) if any(s.ended_early for s in segments) else 0 * means
     total = max(spreads.sum() + by_ending.var(), 1e-12)
     influences = []
     for rank, i in enumerate(np.argsort(-spreads, kind="stable").tolist()):
-        own = curve(steps, model, inputs[i]) if rank < _CURVES else None
+        own = curve(steps, model, inputs[i]) if rank < _CURVES and spreads[i] > _NEGLIGIBLE * total else None
         influences.append(Influence(inputs[i], float(spreads[i] / total), own, _pays(own)))
     ending = float(np.copysign(by_ending.var() / total, by_ending.sum()))
     picture = next((found.input for found in influences if found.input.kind == "picture"), None)

@@ -2,6 +2,7 @@
 
 import re
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.runs import wait_for
@@ -69,3 +70,21 @@ def go_to(page, view):
 def rename(page, name):
     page.get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")
+
+
+def record(page, label_id):
+    return page.locator(f".record[data-id='{label_id}']")
+
+
+def listed(page):
+    return page.locator(".record").evaluate_all("(records) => records.map((record) => Number(record.dataset.id))")
+
+
+def assert_accessible(page):
+    """Light on a desktop, and dark on the narrowest phone, where nothing may stick out either."""
+    for scheme, size in (("dark", {"width": 320, "height": 568}), ("light", DESKTOP)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size(size)
+        until(page, "() => document.documentElement.scrollWidth <= innerWidth")
+        found = Axe().run(page).response["violations"]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []

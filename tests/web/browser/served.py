@@ -4,12 +4,14 @@ import dataclasses
 import itertools
 import json
 
+from rlhp.core.improvement import Improvement, StageScore
 from rlhp.envs.make import capture_for_clips
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.wiring.web import web_server
 from rlhp.runtime.messages import Episode
 from rlhp.storage.database import Database
+from rlhp.storage.stages import KeptEpisode
 from rlhp.video.episodes import EpisodeClips
 from rlhp.web.site import open_site
 from tests.support.parts import record
@@ -44,7 +46,7 @@ class ServedRun:
         self._server = None
 
     def restart(self, read_only=False, **settings):
-        """At the same link and with every lease forgotten, as after `resume`."""
+        """At the same link, as after `resume`."""
         self.stop()
         site = open_site("127.0.0.1", None, self.job.folder.web, print)
         assert site.link == self.link
@@ -70,6 +72,12 @@ class ServedRun:
 
     def add_episode(self, steps, which=0):
         self.episodes.add(Episode(steps, self._footage[which][0].footage))
+
+    def keep_stages(self, gains, foresight=5.0):
+        stages = self.job.folder.stages
+        for steps, (recording, _) in zip(gains, self._footage, strict=False):
+            stages.write(steps, [KeptEpisode(recording.segment, recording.footage.seed, 1.0)], 25)
+        stages.write_scores(Improvement(tuple(StageScore(*stage, 0.1) for stage in gains.items()), 20, foresight))
 
     def log(self, name, points):
         with self.job.folder.metrics.open("a") as file:

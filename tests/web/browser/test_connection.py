@@ -83,3 +83,17 @@ def test_without_the_token_it_points_to_the_link(served, visit):
     expect(page.locator("#progress")).to_be_visible()
     page.context.clear_cookies()
     expect(page.locator("#connection")).to_contain_text("Open the link that rlhp printed")
+
+
+def test_two_people_get_no_pair_in_common_across_a_resume(served, visit):
+    served.offer(14)
+    pages = [visit(served.link) for _ in range(2)]
+    for page in pages:
+        until(page, "() => Object.keys(blobs).length === 4")
+    served.restart()
+    shown = []
+    for page in pages * 5:
+        shown.append(shows(page))
+        page.keyboard.press("l")
+        expect(page.locator("#pair")).not_to_have_attribute("data-query", str(shown[-1]))
+    assert sorted(query for query, _ in served.answers()) == sorted(set(shown)) and len(set(shown)) == 10

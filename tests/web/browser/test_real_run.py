@@ -47,6 +47,7 @@ def test_a_run_is_labelled_to_its_end_and_shows_its_result(labelled):
     expect(page.locator("#result-score")).to_contain_text("True return")
     expect(page.locator("#episodes video")).to_have_count(2)
     expect(page.locator(".plot svg")).to_have_count(2)
+    expect(page.locator("#strip video")).to_have_count(2)
     expect(page.locator("#connection")).to_be_hidden()
 
 
@@ -55,7 +56,7 @@ def test_show_prefs_corrects_a_stored_run(labelled, start, visit):
     run = start("show_prefs", folder)
     page = visit(run.link)
     expect(page.locator(".record")).to_have_count(12)
-    expect(page.get_by_role("link")).to_have_text(["History", "Labellers"])
+    expect(page.get_by_role("link")).to_have_text(["Result", "Reward", "Audit", "History", "Labellers"])
     plays_in_step(page, ".record:first-child")
     first = page.locator(".record").first
     first.get_by_role("button", name="Equal").click()

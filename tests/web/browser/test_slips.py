@@ -89,6 +89,23 @@ def test_the_page_says_what_is_so(served, visit):
     expect(stranger.locator("body")).to_have_text("The token is missing or wrong. Open the link that rlhp printed.")
 
 
+def test_during_the_final_scoring_nothing_is_offered_that_would_be_dropped(served, visit):
+    served.offer(2)
+    page = visit(served.link)
+    shows(page)
+    page.keyboard.press("l")
+    expect(page.locator("#receipt")).to_contain_text("Saved")
+    served.post(phase="evaluating", n_prefs=1)
+    expect(page.locator("#undo")).to_have_attribute("aria-disabled", "true")
+    expect(page.locator("#more")).to_be_hidden()
+    page.keyboard.press("u")
+    go_to(page, "History")
+    page.get_by_role("button", name="Withdraw").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#problem")).to_contain_text("Training is over")
+    assert len(served.answers()) == 1
+
+
 def test_with_a_task_weight_the_page_says_that_the_agent_trains_on_it(served, visit):
     page = visit(served.link, "live")
     expect(page.locator("#true-return")).to_contain_text("never sees it")

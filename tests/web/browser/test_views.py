@@ -1,15 +1,7 @@
 from playwright.sync_api import expect
 
 from rlhp.runtime.messages import Evaluation
-from tests.web.browser.pages import clips_in, go_to, plays_in_step, shows, until
-
-
-def record(page, label_id):
-    return page.locator(f".record[data-id='{label_id}']")
-
-
-def listed(page):
-    return page.locator(".record").evaluate_all("(records) => records.map((record) => Number(record.dataset.id))")
+from tests.web.browser.pages import clips_in, go_to, listed, plays_in_step, record, shows, until
 
 
 def test_history_puts_disputes_first_and_changes_labels(served, visit):
@@ -63,8 +55,8 @@ def test_a_stored_run_that_is_read_only(served, visit):
     served.restart(read_only=True)
     page = visit(served.link)
     expect(page.locator("#history-note")).to_contain_text("cannot be changed here")
-    expect(page.get_by_role("link")).to_have_text(["History", "Labellers"])
-    expect(page.locator(".record button:disabled")).to_have_count(5)
+    expect(page.get_by_role("link")).to_have_text(["Live", "Reward", "Audit", "History", "Labellers"])
+    expect(page.locator(".record button:visible:disabled")).to_have_count(5)
 
 
 def test_labellers(served, visit):
@@ -96,12 +88,12 @@ def test_live_figures_and_controls(served, visit):
     served.offer(2)
     served.database.add_predictions(dict(zip(ids, (0.9, 0.8, 0.7, 0.1), strict=True)), {})
     served.log("policy/true_return_mean", [(100, -5.0), (200, 3.0), (300, 12.5)])
-    served.log("policy/predicted_return_mean", [(100, 0.25)])
+    served.keep_stages({0: 0.0, 300: 0.25})
     served.post(phase="training", steps=2500)
     page = visit(served.link, "live")
     expect(page.locator(".meter span")).to_have_text(["4 of 40", "2,500 of 10,000 steps", "75%"])
     expect(page.get_by_role("img", name="True return: from −5 to 12.5")).to_be_visible()
-    expect(page.get_by_role("img", name="Predicted return: from 0.25 to 0.25")).to_be_visible()
+    expect(page.get_by_role("img", name="Progress by the labels: from 0 to 0.25")).to_be_visible()
 
     page.get_by_role("button", name="Pause training").click()
     assert served.next_requests()[0][0] == "pause"
@@ -153,6 +145,28 @@ def test_episodes_are_drawn_only_to_be_seen_and_the_result_outlasts_the_server(s
     expect(page.locator("#result-score")).to_have_text("True return 42.5 (deviation 3.25, 100 episodes)")
     until(page, "() => document.querySelector('#latest-episode video').currentTime > 0")
     expect(page.locator("#connection")).to_be_hidden()
+
+
+def test_progress_is_claimed_only_where_the_reward_predicts_the_answers(served, visit):
+    page = visit(served.link, "live")
+    expect(page.locator("#trend")).to_contain_text("Too early to tell")
+    served.keep_stages({0: 0.0, 500: 1.0, 2000: 2.0}, foresight=0.4)
+    expect(page.locator("#trend")).to_contain_text("Cannot tell whether the agent is better")
+    served.keep_stages({0: 0.0, 500: 1.0, 2000: 2.0})
+    expect(page.locator("#trend")).to_have_text("By the labels, the agent at step 2,000 is better than at the start.")
+    expect(page.locator("#learned polygon")).to_be_visible()
+    page.locator("#strip").scroll_into_view_if_needed()
+    expect(page.locator("#strip b")).to_have_text(["Step 0", "Step 500", "Step 2,000"])
+    plays_in_step(page, "#strip", 3)
+
+
+def test_an_older_runs_sums_over_cut_episodes_are_not_called_a_return(served, visit):
+    served.log("policy/true_return_mean", [(100, -435.0)])
+    page = visit(served.link, "live")
+    expect(page.locator("#true-return h2")).to_have_text("True reward in the first 75 steps")
+    served.keep_stages({200: 0.0})
+    served.log("policy/true_return_mean", [(200, -1029.0)])
+    expect(page.get_by_role("img", name="True return: from −1,029 to −1,029")).to_be_visible()
 
 
 def test_a_warning_about_the_reward_comes_and_goes(served, visit):

@@ -7,7 +7,7 @@ import { counted, score } from "../format.js";
 import { progressCurve, trueCurve } from "../live/curves.js";
 import { Plot } from "../plot.js";
 
-// Clips are fetched one at a time, since each may need a process to draw it.
+// Stages' clips are fetched one at a time, since each may need a process to draw it.
 let queue = Promise.resolve();
 
 export const baseOf = (name) => `runs/${name.split("/").map(encodeURIComponent).join("/")}/`;
@@ -62,6 +62,7 @@ export class RunCard {
       this.#loaded = state;
       const latest = (status.state === "finished" && live.episodes.latest) || live.stages.at(-1) || live.episodes.first;
       if (!latest) $(".frame", this.root).dataset.empty = "No clip";
+      else if (latest !== live.stages.at(-1)) this.#show(base + latest.clip.slice(1), latest.steps);
       else queue = queue.then(() => this.#show(base + latest.clip.slice(1), latest.steps));
     } catch (error) {
       if (!error.unreachable) showText($(".note", this.root), error.message);
