@@ -7,18 +7,26 @@ import argparse
 import json
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import ROOT, TRAIN, run_once, start
-from rlhp.analysis.benchmark.folder import BenchmarkFolder
-from rlhp.analysis.benchmark.scores import groups
+from benchmarks.common import TRAIN, finished_runs, run_once, start
 from rlhp.core.labels import opposite
+from rlhp.core.seeding import evaluation_seed
+from rlhp.envs.moving_dot import best_return
 from rlhp.storage.database import Database
 
 HEALTHY_SCORE = 0.8
+# Of random play, and of training on the true reward. MovingDot's best is worked out.
+RETURNS = {
+    "Pendulum-v1": (-1252, -151),
+    "CartPole-v1": (22, 500),
+    "HalfCheetah-v5": (-285, 4881),
+    "Hopper-v5": (-50, 1858),
+}
 
 
 def audit(folder: Path) -> dict[str, Any]:
@@ -26,17 +34,16 @@ def audit(folder: Path) -> dict[str, Any]:
 
 
 def verdicts(out: Path) -> None:
-    start("benchmark", ROOT / "benchmarks" / "audit.toml", "--out", out).communicate()
-    folder = BenchmarkFolder(out)
-    runs = folder.stored_plan()[1]
-    right: dict[bool, list[bool]] = {True: [], False: []}
-    for group in groups(runs, {run.name: folder.result(run) for run in runs}):
-        for trial, score in zip(group.trials, group.scores.tolist(), strict=True):
-            found = audit(folder.run_path(trial.run))
-            right[score >= HEALTHY_SCORE].append(found["trusted"] == (score >= HEALTHY_SCORE))
-            print(f"{trial.run}: score {score:.2f}. {found['verdict'][:70]}", flush=True)
-    for healthy, marks in right.items():
-        print(f"Right for {sum(marks)} of {len(marks)} {'healthy' if healthy else 'failed'} runs")
+    outcomes: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+    for name, folder, result in finished_runs("audit.toml", out):
+        if not (stored := folder / "verdict.json").exists():
+            stored.write_text(json.dumps(audit(folder)))
+        found, starts = json.loads(stored.read_text()), range(first := evaluation_seed(result["seed"]), first + 100)
+        random, skilled = RETURNS.get(result["env"]) or (0, np.mean([best_return(seed) for seed in starts]))
+        score = (result["true_return"] - random) / (skilled - random)
+        outcomes[bool(score >= HEALTHY_SCORE)][found["outcome"]] += 1
+        print(f"{name}: score {score:.2f}. {found['verdict'][:100]}", flush=True)
+    print(f"Succeeded: {dict(outcomes[True])}\nFailed: {dict(outcomes[False])}")
 
 
 def flips(out: Path, seed: int) -> None:

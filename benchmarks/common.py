@@ -4,8 +4,11 @@ import json
 import subprocess
 import sys
 import venv
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from rlhp.analysis.benchmark.folder import BenchmarkFolder
 
 ROOT = Path(__file__).parents[1]
 TRAIN = "train_policy_with_preferences"
@@ -37,6 +40,13 @@ def run_once(folder: Path, *words: object) -> dict[str, Any]:
     if (folder / "summary.json").exists() and summary(folder)["status"] == "finished":
         return summary(folder)
     return finish(start(*words, "--log_dir", folder), folder)
+
+
+def finished_runs(definition: str, out: Path) -> Iterator[tuple[str, Path, dict[str, Any]]]:
+    """Runs what is left of a benchmark, and gives each run's name, folder and summary."""
+    start("benchmark", ROOT / "benchmarks" / definition, "--out", out).communicate()
+    folder = BenchmarkFolder(out)
+    return ((str(run), folder.run_path(run), summary(folder.run_path(run))) for run in folder.stored_plan()[1])
 
 
 def peer_python(folder: Path, *requirements: str) -> Path:

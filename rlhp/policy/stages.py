@@ -20,7 +20,7 @@ from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Episode, Message, Notice, StageKept
 from rlhp.storage.stages import KeptEpisode, StageFolder
 
-_MOST_STAGES = 12  # after the first
+_ENOUGH_STAGES, _MOST_STAGES = 6, 12  # after the first
 _SPACING = 2  # they are denser at the start, where most changes
 _SHARE_OF_STEPS = 0.1
 _MOST_STEPS, _MOST_BYTES = 1000, 8_000_000  # that are kept of an episode, and of a stage
@@ -45,9 +45,9 @@ class StagePlan:
         limits = spec.episode_steps or math.inf, _MOST_STEPS, _MOST_BYTES / (2 * step_bytes), budget
         horizon = folder.horizon() or max(1, int(min(limits)))
         played = longest_episode(spec) if whole else horizon
-        affordable = budget / (_MOST_STAGES * played), _MOST_BYTES / (horizon * step_bytes)
+        affordable = budget / (_ENOUGH_STAGES * played), _MOST_BYTES / (horizon * step_bytes)
         episodes = min(episodes, max(1, round(min(affordable))))
-        return cls(int(np.clip(budget / played, 1, _MOST_STAGES)), episodes, horizon, played)
+        return cls(int(np.clip(budget / (max(1, episodes) * played), 1, _MOST_STAGES)), episodes, horizon, played)
 
     def is_due(self, last: int | None, steps: int, total_steps: int) -> bool:
         starts = (total_steps * (k / self.stages) ** _SPACING for k in range(self.stages + 1))
@@ -63,7 +63,9 @@ def _kept(folder: StageFolder, steps: int, episodes: Sequence[KeptEpisode], hori
 
 
 class StagePlayer:
-    """Plays as the final scoring does, and from the same starts at every stage. No learner gets these steps.
+    """Plays from the same starts at every stage. No learner gets these steps.
+
+    Actions are sampled, as in the clips that are labelled. An untrained policy's likeliest ones can be good by chance.
 
     logger: given where training's own episodes are cut short, so that only these have a return.
     """
@@ -103,7 +105,7 @@ class StagePlayer:
             self.close()
         if capture is not Capture.REPLAY:
             filmed = yield from film(
-                spec, player(policy, spec, self._seed), self._seed, self._noops, capture, STAGE_SECONDS
+                spec, player(policy, spec, self._seed, False), self._seed, self._noops, capture, STAGE_SECONDS
             )
             messages += [Episode(steps, filmed.footage, is_stage=True)] if filmed.footage else []
         return [*messages, _kept(self._folder, steps, episodes, self._plan.horizon)]
@@ -111,7 +113,7 @@ class StagePlayer:
     def _episodes(self, policy: Policy) -> Generator[None, None, list[KeptEpisode]]:
         spec, plan, n = self._spec, self._plan, most_instances(self._spec, self._plan.episodes)
         envs = self._envs = self._envs or make_batch(spec, n, self._noops, workers=min(n, self._workers))
-        act, observations = player(policy, spec, self._seed), envs.reset(range(self._seed, self._seed + n))
+        act, observations = player(policy, spec, self._seed, False), envs.reset(range(self._seed, self._seed + n))
         seeds = [envs.episode_seeds[i] if envs.episode_seeds else None for i in range(n)]
         seen = [list(first.copy()) if spec.stack else [first.copy()] for first in observations]
         taken: list[list[np.ndarray]] = [[] for _ in range(n)]
