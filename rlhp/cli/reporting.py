@@ -39,7 +39,8 @@ def audit(arguments: argparse.Namespace) -> int:
         for measure in found.measures:
             say(f"  {measure.mark:<2}{measure.name:<48}{measure.value:<10}{measure.limit}".rstrip())
         report = {"basis": basis} | reports.audit_report(run, database, found)
-        write_report(run.folder, "audit", report)
+        if run.folder.path.samefile(arguments.run.expanduser()):  # the page shows no older checkpoint
+            write_report(run.folder, "audit", report)
         write_atomically(run.folder.audit, page.write(run, database, found, report))
     say(f"\nPlots, clips and disputed labels: {run.folder.audit}")
     say(f"To correct labels: rlhp ui {quoted(str(run.folder.path))}")

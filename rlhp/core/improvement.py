@@ -76,6 +76,8 @@ class Improvement:
     def sentence(self) -> str:
         if (trend := self.trend) == "unknown":
             return "Too early to tell whether the agent is getting better."
+        if trend == "unsure" and not (self.foresight or self.evidence):
+            return "Cannot tell whether the agent is better: no new answer has tested the reward."
         if trend == "unsure":
             return "Cannot tell whether the agent is better: the reward predicts the answers too little above chance."
         first, latest = self.stages[0], self.stages[-1]

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from rlhp.core.spaces import Numbers, Path
 from rlhp.core.spec import EnvSpec
-from rlhp.envs import suites
-from rlhp.envs.make import make_env
+from rlhp.envs import makers, suites
 from rlhp.envs.suites.base import Env
 
 
@@ -39,9 +38,9 @@ def names_in(spec: EnvSpec) -> Names:
         list(itertools.chain.from_iterable(map(_entries, spec.observations.numbers))),
         [f"action[{i}]" for i in range(n_actions)] if n_actions > 1 else ["action"],
     )
-    if spec.emulated:
+    if spec.emulated or spec.traits.instances == "one":  # a live run may be using that one
         return plain
-    with closing(make_env(spec)) as env:
+    with closing(makers.build(recipe, None)) as env:
         suite = suites.OTHER if recipe.wrappers else suites.of_env(env)  # a wrapper may have moved anything
         seen = list(map(str, _stated(env, "observation_names"))) or suite.observation_names(env)
         done = list(map(str, _stated(env, "action_names"))) or suite.action_names(env)

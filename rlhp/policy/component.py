@@ -114,10 +114,10 @@ class PolicyComponent:
             yield
         self._activity, self._busy = "evaluating", True
         self._outbox += self._reporter.phase("evaluating")
+        self._checkpoint()
         self._actor.close()  # an environment may allow only one instance
         yield from self._keep_stage()
         self._stages.close()
-        self._checkpoint()
         release_memory()  # the run's peak is next, with the renderer beside the scoring
         results = yield from self._final_evaluation.run(training.learner.policy, pacer.orders.capture)
         self._outbox += [*results, *self._reporter.phase("finished")]

@@ -52,7 +52,7 @@ class PreferenceComponent:
         self._reporter = Reporter(queue)
         self._drift_checked_at = self._received_at_check = 0
         self._last_sent: dict[type, Message] = {}
-        self._busy = True
+        self._busy, self._has_closed = True, False
 
     def step(self, inbox: Sequence[Message]) -> list[Message]:
         queue, pacer, supply = self.queue, self._pacer, self._supply
@@ -73,8 +73,10 @@ class PreferenceComponent:
             queue.drop_recordings()
             supply.start_afresh()
             outbox.append(Notice(f"{error} From now on, {HOW_CLIPS_ARE_MADE[supply.capture]}."))
-        if pacer.steps is not None and not pacer.result:  # once training is over, what changes is for `resume`
-            outbox += self._announce(pacer.steps)
+        if pacer.steps is not None and not (pacer.result or self._has_closed):  # what changes later is for `resume`
+            with queue.database.lock:
+                outbox += self._announce(pacer.steps)
+            self._has_closed = queue.is_closed
         return outbox + self._reporter.news(len(supply.pool), inbox)
 
     def _obey(self) -> list[Message]:

@@ -16,9 +16,19 @@ class LabelPacer:
     """steps: the policy's, unknown until it has started. result: its score, once training is over."""
 
     def __init__(
-        self, queue: QueryQueue, mode: Mode, max_rounds: int, has_ensemble: bool, stored_steps: int = 0
+        self,
+        queue: QueryQueue,
+        mode: Mode,
+        max_rounds: int,
+        has_ensemble: bool,
+        stored_steps: int = 0,
+        has_own_learner: bool = False,
     ) -> None:
-        """has_ensemble: one was loaded, so the policy can train with no label. stored_steps: where it goes on from."""
+        """has_ensemble: one was loaded, so the policy can train with no label. stored_steps: where it goes on from.
+
+        has_own_learner: the user's program decides when training ends.
+        """
+        self._has_own_learner = has_own_learner
         self._stored_steps = stored_steps
         self._queue = queue
         self._mode = mode
@@ -56,7 +66,7 @@ class LabelPacer:
         else:
             # New labels need steps left to act on, so the run grows where too few remain.
             n_prefs = max(labels, plan.n_prefs) + count
-            total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels))
+            total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels) * (not self._has_own_learner))
             plan = plan.replanned(n_prefs, total, labels, steps, self._max_rounds)
         if request in ("pause", "unpause", "finish"):
             with contextlib.suppress(StorageError):  # it holds until the run stops
@@ -97,7 +107,8 @@ class LabelPacer:
             return "paused"
         if self.steps == plan.exploration == 0:
             return "gathering" if counts.new < plan.first_labels else "pretraining"
-        return "evaluating" if self.steps >= plan.total_steps and counts.new >= plan.n_prefs else "training"
+        is_over = self.steps >= plan.total_steps and counts.new >= plan.n_prefs and not self._has_own_learner
+        return "evaluating" if is_over else "training"
 
     def progress(self, awaits_segments: bool, clip_warning: str | None) -> Progress:
         plan, counts, steps, allowed = self.plan, self._queue.counts, self.steps or self._stored_steps, self.allowed

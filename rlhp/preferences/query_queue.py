@@ -40,7 +40,7 @@ class QueryQueue:
         self.progress = progress
         self.counts = database.counts()
         self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
-        self._lease_seconds = lease_seconds
+        self._lease_seconds, self._reopens = lease_seconds, reopened
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}
         for order, (query_id, labeller) in enumerate(reversed(database.state(_LEASES) or [])):
@@ -176,7 +176,8 @@ class QueryQueue:
             labels = self.database.set_withdrawn(label_ids, withdrawn, by)
             self.counts, queries = self.database.counts(), {label.query for label in labels}
             self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
-            self._offers |= {query.id: _Offer(query) for query in self.database.open_queries() if query.id in queries}
+            reopened = self.database.open_queries() if self._reopens else []  # a script cannot take one with clips
+            self._offers |= {query.id: _Offer(query) for query in reopened if query.id in queries}
             return labels
 
     def request(self, request: Request, count: int = 0) -> None:

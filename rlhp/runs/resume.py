@@ -1,7 +1,7 @@
 """Continuing a run."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -51,9 +51,12 @@ def stored_settings(
 
 @contextlib.contextmanager
 def resumed_run(
-    path: Path, given: Mapping[str, Given], warn: Warn, supplied: Supplied = NOTHING
+    path: Path, given: Mapping[str, Given], warn: Warn, supplied: Supplied = NOTHING, for_now: Iterable[str] = ()
 ) -> Iterator[Job | None]:
-    """Holds the folder's lock until the end. Gives None if the run is finished and nothing new is asked."""
+    """Holds the folder's lock until the end. Gives None if the run is finished and nothing new is asked.
+
+    for_now: given settings that are not to be stored.
+    """
     folder = RunFolder.find(path)
     mode = folder.mode
     if folder.has_own_learner and not supplied.own:
@@ -123,7 +126,8 @@ def resumed_run(
             elif database.state(PAUSED):  # nothing could end it
                 database.set_state(PAUSED, False)
         stack.close()
-        settings_file.write(folder.config, settings.with_flat(debug=before.run.debug, profile=before.run.profile))
+        unchanged = {name: before.flat()[name] for name in ("debug", "profile", *for_now)}
+        settings_file.write(folder.config, settings.with_flat(**unchanged))
         folder.update_record(traits=asdict(spec.traits))
         if job.site:
             remember(job.site, folder.web)

@@ -43,6 +43,7 @@ class StoredRun:
     ) -> None:
         self._path = path.expanduser().absolute()
         self._warn = warn
+        self._checkpoints: dict[str, Checkpoint] = {}  # each is read once, since a live run replaces it
         self.folder = RunFolder.find(path)
         if spec:
             self.settings, self.spec = fitted_to_instances(validate(settings_file.read(self.folder.config)), spec), spec
@@ -51,7 +52,9 @@ class StoredRun:
 
     def checkpoint(self, kind: str) -> Checkpoint:
         is_named = self.folder.path / kind in self._path.parents
-        return find_checkpoint(self._path if is_named else self.folder.path, kind, self._warn)
+        if kind not in self._checkpoints:
+            self._checkpoints[kind] = find_checkpoint(self._path if is_named else self.folder.path, kind, self._warn)
+        return self._checkpoints[kind]
 
     def load_tensorflow(self) -> None:
         """Set up as for training. For commands: a user's own program sets it up as it likes."""

@@ -101,18 +101,14 @@ class Database(QueryTables):
             return self.label(label_id, "all")
 
     def set_withdrawn(self, label_ids: Iterable[int], withdrawn: bool, by: str | None = None) -> list[Label]:
-        """All of them, or none. Returns those that were not so already."""
+        """Returns those that changed. One whose labeller has answered its query again cannot be restored."""
         changed = []
         with self.transaction():
             for label_id in label_ids:
                 if (label := self.label(label_id, "all")).withdrawn == withdrawn:
                     continue
-                if not withdrawn and (
-                    later := self._labels("AND query = ? AND labeller = ?", label.query, label.labeller)
-                ):
-                    raise ConflictError(
-                        f"Label {label_id} cannot be restored: its labeller answered again, in label {later[0].id}."
-                    )
+                if not withdrawn and self._labels("AND query = ? AND labeller = ?", label.query, label.labeller):
+                    continue
                 self._change(label, "withdrawn" if withdrawn else "restored", by, "withdrawn = ?", withdrawn)
                 changed.append(self.label(label_id, "all"))
         return changed

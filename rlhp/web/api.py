@@ -57,6 +57,8 @@ class Api:
                 "can_resume": access.can_resume,
                 "mode": run.mode,
                 "teacher": run.teacher,
+                "own_learner": run.has_own_learner,
+                "untrained_labels": access.untrained_labels,
                 "env": run.env,
                 "run": readable(run.folder.path.name),
                 "folder": readable(quoted(str(run.folder.path))),
@@ -68,8 +70,13 @@ class Api:
             }
         )
 
+    def _check_reach(self) -> None:
+        if self._access.state == "running":
+            raise HTTPException(409, "The run is going, and serves no page that can be reached from here.")
+
     async def _query(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.QueryParameters)
+        self._check_reach()
         deadline = time.monotonic() + _QUERY_WAIT_SECONDS
         while self._queue.wants_labels:
             if query := await run_in_threadpool(self._queue.next_query, asked.labeller, asked.after):
@@ -81,6 +88,7 @@ class Api:
 
     async def _control(self, request: Request) -> Response:
         control, queue, mode = await forms.body(request, forms.Control), self._queue, self._run.mode
+        self._check_reach()
         if not (mode.asks_labels or (mode.trains_policy and control.action in ("pause", "unpause"))):
             raise HTTPException(409, f"A run of {mode} cannot do that.")
         if control.action == "finish" and not queue.can_finish:

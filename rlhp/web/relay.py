@@ -2,10 +2,11 @@
 
 import contextlib
 import http.client
+import socket
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from starlette.concurrency import run_in_threadpool
+import anyio
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,7 +14,8 @@ from rlhp.core.errors import UsageError
 from rlhp.storage.files import read_json
 from rlhp.storage.run_folder import RunFolder
 
-_TIMEOUT_SECONDS = 320  # a clip may have to be drawn first
+_SECONDS, _SECONDS_FOR_A_CLIP = 10, 320  # which may have to be drawn first
+_THREADS = anyio.CapacityLimiter(64)  # of their own, so that a suspended run holds up no other's page
 _ASKED = ("content-type", "range")
 _ANSWERED = ("content-type", "content-range", "accept-ranges", "cache-control", "x-steps")
 
@@ -29,19 +31,24 @@ class Relay:
     def to(cls, folder: RunFolder) -> "Relay | None":
         try:
             remembered = read_json(folder.web)
+            if (
+                remembered.get("machine") != socket.gethostname()
+            ):  # on a shared disk, its port may be another run's here
+                return None
             return cls(int(remembered["port"]), str(remembered["token"]))
         except (UsageError, KeyError, TypeError, ValueError):
             return None
 
     async def send(self, request: Request, body: bytes) -> Response | None:
         """None if the run does not answer there."""
-        return await run_in_threadpool(self._send, request, body)
+        return await anyio.to_thread.run_sync(self._send, request, body, limiter=_THREADS)
 
     def _send(self, request: Request, body: bytes) -> Response | None:
         target = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}"
         headers = {name: request.headers[name] for name in _ASKED if name in request.headers}
+        seconds = _SECONDS if target.startswith("/api/") else _SECONDS_FOR_A_CLIP
         try:
-            with contextlib.closing(http.client.HTTPConnection("localhost", self.port, _TIMEOUT_SECONDS)) as run:
+            with contextlib.closing(http.client.HTTPConnection("localhost", self.port, seconds)) as run:
                 run.request(request.method, target, body, headers | {"Authorization": f"Bearer {self.token}"})
                 reply = run.getresponse()
                 kept = {name: value for name in _ANSWERED if (value := reply.getheader(name))}

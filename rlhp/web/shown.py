@@ -26,6 +26,7 @@ class RunInfo:
     query_size: int
     task_reward_weight: float
     cut_at: int | None
+    has_own_learner: bool
     settings: dict[str, Any]
 
 
@@ -36,4 +37,5 @@ class Access:
     read_only: bool = False
     state: str | None = None
     can_resume: bool = False
+    untrained_labels: int = 0
     writing: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext

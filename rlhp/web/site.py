@@ -51,7 +51,8 @@ def open_site(host: str, port: int | None, memory: Path | None, warn: Callable[[
 
 
 def remember(site: Site, memory: Path) -> None:
-    write_json(memory, {"token": site.token, "port": site.listener.getsockname()[1]}, mode=0o600)
+    where = {"port": site.listener.getsockname()[1], "machine": socket.gethostname()}
+    write_json(memory, {"token": site.token, **where}, mode=0o600)
 
 
 def _listen(host: str, port: int) -> socket.socket:

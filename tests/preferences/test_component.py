@@ -173,6 +173,9 @@ def test_until_training_is_over_an_undo_or_more_labels_hold_the_policy_and_then_
     for refused in (rig.http.delete("/api/labels/1"), rig.http.post("/api/control", json={"action": "more_labels"})):
         assert refused.status_code == 409 and "Training is over" in refused.json()["error"]
     assert (rig.status()["labels"], rig.status()["n_prefs"]) == (3, 3)
+    told = rig.sent[LabelNotice]
+    assert rig.http.patch("/api/labels/1", json={"choice": "equal"}).status_code == 200
+    assert rig.status()["revision"] > rig.sent[LabelNotice].revision == told.revision  # so `resume` will find it
 
 
 def test_a_pause_and_a_last_request_outlast_the_run(rig):

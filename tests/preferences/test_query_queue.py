@@ -99,3 +99,11 @@ def test_a_scripts_query_has_no_clips_and_is_given_to_no_person(queue):
     queue = QueryQueue(queue.database, queue.progress, 60, reopened=False)
     queue.put(query := queue.database.query(1), (made_up(0), made_up(1)))
     assert (queue.next_query("a"), queue.next_query("oracle", for_script=True)) == (None, query)
+
+
+def test_a_persons_query_is_not_reopened_for_a_script():
+    with Database(None, create=True) as database:
+        database.add_label(add_query(database, 0).id, "left", "a", "human", 0)
+        queue = QueryQueue(database, Progress("training", n_prefs=2, allowed=2), 60, reopened=False)
+        queue.withdraw(1)
+        assert queue.unanswered == 0

@@ -163,15 +163,16 @@ def test_every_change_is_kept_with_its_author_and_goes_along_to_another_run():
         assert other.label(1).changes == changes
 
 
-def test_labels_are_restored_all_or_none():
+def test_a_label_that_was_answered_again_stays_withdrawn_and_an_unknown_one_changes_none():
     with Database(None, create=True) as database:
         for number in range(2):
             database.add_label(add_query(database, number).id, "left", "a", "human", 0)
         database.set_withdrawn([1, 2], True)
         database.add_label(2, "right", "a", "human", 0)
-        with pytest.raises(ConflictError, match="answered again, in label 3"):
-            database.set_withdrawn([1, 2], False)
+        with pytest.raises(NotFoundError):
+            database.set_withdrawn([1, 9], False)
         assert [label.id for label in database.labels()] == [3]
+        assert [label.id for label in database.set_withdrawn([1, 2], False)] == [1]
 
 
 def test_a_damaged_file_is_named_with_its_mend(tmp_path):

@@ -88,7 +88,7 @@ export class Plot {
           shape("line", { x1: left, x2: right, y1: y(level), y2: y(level) }),
           shape("text", { x: left - 6, y: y(level) + 4, "text-anchor": "end" }, names[i]),
         ]),
-        shape("text", { x: left, y: height - 3 }, axis.names[0]),
+        shape("text", { x: left, y: height - 3 }, right - left > CHARACTER_WIDTH * (axis.names.join("").length + 2) ? axis.names[0] : ""),
         shape("text", { x: right, y: height - 3, "text-anchor": "end" }, axis.names[1]),
         ...lines.map(drawLine),
       ),

@@ -14,9 +14,9 @@ from rlhp.policy.evaluation import finish
 from rlhp.reward import coverage, crossfit
 from rlhp.reward.dataset import Dataset, accuracy, sides, targets_of
 from rlhp.reward.fitting import predictions
+from rlhp.reward.label_record import LabelRecord
 from rlhp.reward.rescoring import rescore
 from rlhp.reward.stall import shortfall
-from rlhp.runs.resume import untrained_labels
 from rlhp.runs.stored import StoredRun
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
@@ -44,7 +44,7 @@ class Findings:
     accuracy_over_time: (last label's id, accuracy) for stretches of labels, as predicted before training on them.
     calibration: (mean confidence, accuracy, labels) for bands of those predictions' confidence.
     held_out_accuracy: of fresh members, each on labels that it never saw.
-    changed_labels: added, corrected or withdrawn since the newest ensemble trained.
+    changed_labels: added, corrected or withdrawn since this ensemble trained.
     progress: each stage of training, by this ensemble.
     shortfall: how far the policy's best segments lie below the best tenth of labelled ones, in deviations.
     sided_labels: those that are no ties.
@@ -93,7 +93,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         _known(accuracy(held_out, targets)),
         coverage.measure(ensemble, dataset.examples, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
-        untrained_labels(run.folder, run.settings),
+        dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
         finish(rescoring),
         shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(examples))),
         int((targets != 0.5).sum()),
@@ -108,8 +108,9 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
 
 
 def _present(run: StoredRun) -> list[Recording]:
-    """A learner of the user's own cannot be asked to play, so its last stage stands in."""
-    if run.folder.has_own_learner and (stages := run.folder.stages.steps()):
+    """The last stage stands in for a learner of the user's own, and where a live run has the one instance."""
+    is_taken = run.spec.traits.instances == "one" and run.folder.is_locked()
+    if (run.folder.has_own_learner or is_taken) and (stages := run.folder.stages.steps()):
         return run.folder.stages.recordings(stages[-1], run.settings.labels.segment_length)
     return run.new_segments(_PRESENT_SEGMENTS, "audit")
 

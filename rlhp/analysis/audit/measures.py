@@ -73,6 +73,8 @@ def _of_the_agent(findings: Findings) -> list[Measure]:
         _bounded("Score above the best labelled clips", above, found.overshoot, "{:.1f}", most=coverage.MOST_OVERSHOOT),
         _bounded("Score below the best labelled clips", below, findings.shortfall, "{:.1f}", most=MOST_SHORTFALL),
     ]
+    if support(findings) < 1:  # a policy climbs any reward
+        return measures
     if len(progress.stages) > 1:
         gain = f"By this reward, from the first stage of training to the latest. {unit}"
         is_kept = progress.latest_is_better and not progress.fell_from

@@ -79,6 +79,9 @@ def _doubt_of_reward(findings: Findings) -> Verdict | None:
         return _said(
             "unsure", "The reward predicts answers better than a coin, but that may be luck.", _MORE, "more_labels"
         )
+    if findings.training_accuracy < LEAST_FIT:
+        reason = "The reward predicts answers better than a coin, but many of them contradict it."
+        return _said("unsure", reason, f"Look at the disputed labels. {_MORE}", "more_labels")
     return None
 
 

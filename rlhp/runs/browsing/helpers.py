@@ -98,7 +98,7 @@ def _resume(pipe: Connection, path: Path, given: dict[str, Given], supplied: Sup
         heard.signal = signal.SIGTERM
 
     try:
-        with resumed_run(path, given, terminal.warn, supplied) as job:
+        with resumed_run(path, given, terminal.warn, supplied, for_now=("ui", "host")) as job:
             pipe.send("This run is finished, and has nothing new to learn from." if job is None else True)
             if is_started := job is not None:
                 threading.Thread(target=await_stop, daemon=True).start()

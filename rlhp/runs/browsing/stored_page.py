@@ -20,6 +20,7 @@ from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.browsing.catalogue import summary_of
 from rlhp.runs.browsing.helpers import OccasionalRenderer, Resumed
+from rlhp.runs.resume import untrained_labels
 from rlhp.runs.settings import validate
 from rlhp.runs.wiring.web import labels_of, run_info
 from rlhp.runtime.messages import Evaluation
@@ -49,6 +50,7 @@ class StoredPage:
         self._lock = threading.RLock()
         self._opened: tuple[Any, RunPage, ASGIApp] | None = None
         self._resumed: Resumed | None = None
+        self._counted: tuple[RunPage, int] | None = None
         self._asked_at = time.monotonic()
         self._files = application([])
 
@@ -70,9 +72,17 @@ class StoredPage:
                 self._opened[1].queue.progress = self._progress(summary, self._opened[1])
                 access.state, access.read_only = summary["status"], summary["status"] == "running"
                 access.can_resume = not (access.read_only or folder.has_own_learner)
+                self._count_untrained(self._opened[1])
             except (OSError, LookupError, TypeError, ValueError) as error:
                 raise UsageError(f"{folder.path} is damaged ({describe(error)}).") from error
             return self._opened[2]
+
+    def _count_untrained(self, page: RunPage) -> None:
+        if not (self._access.can_resume and page.run.mode.trains_reward):
+            self._access.untrained_labels, self._counted = 0, None
+        elif (state := (page, page.queue.database.counts().revision)) != self._counted:
+            settings = validate(settings_file.read(self._folder.config))
+            self._access.untrained_labels, self._counted = untrained_labels(self._folder, settings), state
 
     def _version(self, page: RunPage) -> list[int]:
         folder = self._folder

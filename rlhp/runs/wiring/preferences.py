@@ -41,7 +41,7 @@ def preference_component(job: Job) -> Together:
         job.has_own_learner,
     )
     has_ensemble = job.mode.trains_reward and settings.reward.load_ckpt_dir is not None
-    pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble, steps)
+    pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble, steps, job.has_own_learner)
 
     renderer = Renderer(job.spec, prepares_for=job.capture) if asks_people or job.site else None
     stocker: Stocker = RecordingStocker(queue, supply, 1 if job.teacher else _SYNTHETIC_LABELS_AT_ONCE)

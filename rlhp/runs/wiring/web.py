@@ -28,6 +28,7 @@ def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> R
         settings.selection.query_size,
         settings.task_reward_weight(mode),
         settings.acting.train_episode_steps,
+        folder.has_own_learner,
         {name: value for name, value in settings.flat().items() if FLAT[name].applies_to(mode)},
     )
 

@@ -63,9 +63,9 @@ def test_a_correction_is_its_authors_and_can_be_undone(served, visit):
     expect(page.locator(".person")).to_contain_text("100% left")
     assert_accessible(page)
     go_to(page, "History")
-    page.get_by_role("button", name="Undo the correction").click()
+    page.get_by_role("button", name="Put back the first answer").click()
     expect(record(page, first)).to_have_attribute("data-choice", "left")
-    expect(page.get_by_role("button", name="Undo the correction")).to_be_hidden()
+    expect(page.get_by_role("button", name="Put back the first answer")).to_be_hidden()
     assert served.database.label(first).answers == ["left", "right", "left"]
 
 

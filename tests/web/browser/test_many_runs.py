@@ -88,6 +88,7 @@ def test_the_audit_leads_to_a_correction_and_a_stored_run_is_labelled_further(ui
     expect(page.locator("#measures li").first).to_contain_text("at most 0✗ Fails")
     expect(page.locator("#audit-command")).to_have_text(f"rlhp resume {folder}")
     expect(page.get_by_role("button", name="Train on the changes")).to_be_visible()
+    expect(page.locator("#resume")).to_have_js_property("hidden", False)
     assert_accessible(page)
     record(page, wrong.id).get_by_role("button", name=wrong.choice.title(), exact=True).click()
     expect(page.locator("#audit-view .state")).to_contain_text("have changed since this was made")
@@ -102,5 +103,5 @@ def test_the_audit_leads_to_a_correction_and_a_stored_run_is_labelled_further(ui
     page.keyboard.press("e")
     expect(page.locator("#result-title")).to_contain_text("Finished after 41 labels", **SLOW)
     expect(page.get_by_role("link", name="Result")).to_be_visible(**SLOW)
-    assert summary(folder)["steps"] > 12_000
+    assert summary(folder)["steps"] > 12_000 and 'ui = "auto"' in (folder / "config.toml").read_text()
     assert (labels(folder)[-1].labeller, labels(folder)[wrong.id - 1].answer) == ("North", wrong.answer)

@@ -30,6 +30,18 @@ def test_a_bounced_key_and_a_double_click_on_undo_act_once(served, visit):
     assert served.answers() == [(queries[0].id, "right")]
 
 
+def test_a_bounced_undo_key_acts_once(served, visit):
+    served.offer(3)
+    page = visit(served.link)
+    for _ in range(2):
+        first = shows(page)
+        page.keyboard.press("l")
+        expect(page.locator("#pair")).not_to_have_attribute("data-query", str(first))
+    page.evaluate("""() => [1, 2].forEach(() =>
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "u", bubbles: true })))""")
+    assert shows(page, served.database.query(first)) == first and len(served.answers()) == 1
+
+
 def test_the_second_click_on_a_dialog_does_not_reach_what_lay_beneath(served, visit):
     served.label(["left"])
     page = visit(served.link, "history")

@@ -11,6 +11,8 @@ import { Picker } from "../picker.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
 
+export const ANSWERED_AGAIN = "cannot be restored: the same labeller has answered again.";
+
 // One label's clips are fetched at a time. A browser has six connections, and clips still to be drawn would take them all.
 let queue = Promise.resolve();
 
@@ -64,7 +66,7 @@ export class LabelRecord {
       button.onclick = () => this.#correct({ choice: button.dataset.choice });
     }
     $(".withdraw", this.root).onclick = () => this.#withdrawOrRestore();
-    $(".revert", this.root).onclick = () => this.#correct(this.#corrections.at(-1).old_answer);
+    $(".revert", this.root).onclick = () => this.#correct(this.#corrections[0].old_answer);
     const box = $("input", this.root);
     box.setAttribute("aria-label", `Select label ${label.id}`);
     box.onchange = () => options.selection.set(this.#label, box.checked);
@@ -153,7 +155,7 @@ export class LabelRecord {
 
   async #withdrawOrRestore() {
     const { id, withdrawn } = this.#label;
-    const text = "The ensemble no longer learns from it, and its query may be asked again.";
+    const text = "It counts in no further training, and its query may be asked again.";
     if (!withdrawn && !(await ask({ title: `Withdraw label ${id}?`, text, action: "Withdraw" }))) return;
     this.#change("api/labels", { ids: [id], withdrawn: !withdrawn });
   }
@@ -168,9 +170,10 @@ export class LabelRecord {
     this.#picker?.drop();
     this.#work = this.#work.then(async () => {
       const sent = json(path, { method: "PATCH", body: { ...body, labeller: labeller.name } });
-      await sent.catch((error) => reportProblem(`Label ${id} was not changed. ${error.message}`));
+      const reply = await sent.catch((error) => reportProblem(`Label ${id} was not changed. ${error.message}`));
       const page = await json(`api/labels?id=${id}&standing=all`).catch(() => null);
       if (page?.labels.length) this.update(page.labels[0]);
+      if (reply && body.withdrawn === false && this.#label.withdrawn) reportProblem(`Label ${id} ${ANSWERED_AGAIN}`);
       run.refresh();
     });
   }

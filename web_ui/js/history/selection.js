@@ -7,6 +7,7 @@ import { $, setText } from "../dom.js";
 import { counted, whole } from "../format.js";
 import { labeller } from "../name.js";
 import { run } from "../run.js";
+import { ANSWERED_AGAIN } from "./record.js";
 
 const AT_ONCE = 400; // which fit in a request
 
@@ -73,13 +74,16 @@ export class Selection {
 
   async #send(withdrawn) {
     const [ids, action] = [this.#toMake(withdrawn), withdrawn ? "Withdraw" : "Restore"];
-    const text = withdrawn ? "The ensemble no longer learns from them. They can be restored." : "They count again.";
+    const text = withdrawn ? "They count in no further training. They can be restored." : "They count again.";
     if (!(await ask({ title: `${action} ${counted(ids.length, "label")}?`, text, action }))) return;
+    let left = ids.length;
     while (ids.length) {
       const body = { ids: ids.splice(0, AT_ONCE), withdrawn, labeller: labeller.name };
       const { labels } = await json("api/labels", { method: "PATCH", body });
       for (const id of body.ids) this.#labels.delete(id);
       this.#onChange(labels);
+      left -= labels.length;
     }
+    if (left && !withdrawn) reportProblem(`${counted(left, "label")} ${ANSWERED_AGAIN}`);
   }
 }

@@ -3,6 +3,7 @@
 import { json } from "../api.js";
 import { $, $$, setText, showText } from "../dom.js";
 import { counted } from "../format.js";
+import { resume } from "../live/controls.js";
 import { run } from "../run.js";
 import { LabelRecord } from "./record.js";
 import { Selection } from "./selection.js";
@@ -91,6 +92,8 @@ export function historyView() {
     const found = loading ? "Searching…" : matching ? `${counted(matching, "label")} found.${hint}` : "No label fits.";
     setText($("#history-summary"), filters() ? found : total() ? `${counted(total(), "label")}.${hint}` : "No labels in force.");
     selection.draw(matching);
+    $("#untrained").hidden = !run.status.untrained_labels;
+    setText($("#untrained span"), `The reward has not learned from ${counted(run.status.untrained_labels, "new or changed label")}.`);
     const note = run.gone ? `${GONE} ${run.status.folder}` : run.status.read_only ? READ_ONLY : failure?.message;
     showText($("#history-note"), note);
     for (const button of $$("[data-order]")) button.setAttribute("aria-pressed", button.dataset.order === order);
@@ -99,6 +102,7 @@ export function historyView() {
   }
 
   more.onclick = loadPage;
+  $("#untrained button").onclick = () => resume(0);
   $("#filters").oninput = reload;
   $("#filters").onsubmit = (event) => event.preventDefault();
   for (const button of $$("[data-order]")) {

@@ -34,6 +34,15 @@ function reasonToRest(status) {
   return status.phase === "starting" ? ["Starting up", "The first clips come in a few seconds."] : null;
 }
 
+/** For a key that may bounce. */
+function steadied(action) {
+  let pressedAt = -Infinity;
+  return () => {
+    if (performance.now() - pressedAt > 1000 * UNSEEN_SECONDS) action();
+    pressedAt = performance.now();
+  };
+}
+
 export function labelView() {
   const buttons = $$(".answers button");
   const player = new ClipPlayer();
@@ -141,8 +150,8 @@ export function labelView() {
     ArrowUp: answer("equal"),
     Enter: answer("skip"),
     ArrowDown: answer("skip"),
-    u: undo,
-    Backspace: undo,
+    u: steadied(undo),
+    Backspace: steadied(undo),
     " ": space,
   });
   bindKeys(() => open && size > 2, {

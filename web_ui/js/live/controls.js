@@ -43,11 +43,11 @@ const asksLabels = () => ["train_policy_with_preferences", "gather_initial_prefs
 export const canAskForMore = () => asksLabels() && !resuming && (!run.isOver || run.status.can_resume);
 
 export async function askForMore(suggested) {
-  const { total_steps, teacher } = run.status;
+  const { total_steps, teacher, own_learner } = run.status;
   const texts = [
     run.stored && "The run is resumed.",
     teacher !== null && `They are given by its teacher, ${teacher}.`,
-    total_steps && "Training gets longer if too few steps are left to learn from them.",
+    total_steps && !own_learner && "Training gets longer if too few steps are left to learn from them.",
   ];
   const text = texts.filter(Boolean).join(" ");
   const count = await ask({ title: "Ask for more labels", text, action: "Add labels", withCount: true, suggested });
@@ -66,11 +66,11 @@ async function finish() {
 }
 
 function draw() {
-  const { phase, state, can_finish, can_resume } = run.status;
+  const { phase, state, can_finish, can_resume, untrained_labels } = run.status;
   setText($("#pause"), phase === "paused" ? "Resume training" : "Pause training");
   Object.assign($("#pause"), { hidden: run.isOver, disabled: phase === "starting" });
-  setText($("#resume"), resuming ? "Resuming…" : "Resume the run");
-  Object.assign($("#resume"), { hidden: !(resuming || (can_resume && state !== "finished")), disabled: resuming });
+  setText($("#resume"), resuming ? "Resuming…" : state === "finished" ? "Train on the changes" : "Resume the run");
+  Object.assign($("#resume"), { hidden: !(resuming || (can_resume && (state !== "finished" || untrained_labels))), disabled: resuming });
   $("#more").hidden = !canAskForMore();
   Object.assign($("#finish"), { hidden: run.isOver || !asksLabels(), disabled: !can_finish });
   $("#controls").hidden = !$("#controls > :not([hidden])");

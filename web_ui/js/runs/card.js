@@ -74,7 +74,7 @@ export class RunCard {
     [trueCurve(status, live), progressCurve(status, live)].forEach((curve, i) => {
       const figure = $(i ? ".learned" : ".true", this.root);
       figure.hidden = !curve.lines[0].length;
-      setText($("figcaption", figure), curve.title);
+      setText($("figcaption", figure), i ? "Progress" : curve.title);
       this.#plots[i].show(curve);
     });
     showText($(".sentence", this.root), live.progress.stages.length ? live.progress.sentence : null);
