@@ -70,7 +70,9 @@ class Improvement:
         best = max(self.stages, key=lambda stage: stage.gain, default=None)
         if best is None or not best.is_clear:
             return None
-        return best if best.gain - self.stages[-1].gain > max(_LEAST_GAIN, _FALL * best.gain) else None
+        latest = self.stages[-1]
+        least = max(_LEAST_GAIN, _SPREADS * latest.spread, _FALL * best.gain)
+        return best if best.gain - latest.gain > least else None
 
     @property
     def sentence(self) -> str:

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlhp.core.errors import RunError
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.segments import Footage, Segment
 from rlhp.envs.recorder import STAGE_SECONDS
 from rlhp.runtime.messages import Episode
@@ -49,6 +49,10 @@ class EpisodeClips:
             self._stages[episode.steps] = self._kept(self._folder.stages.clip(episode.steps), episode.footage)
             return
         self._latest = episode
+        if "first" not in self._clips and len(kept := self._folder.stages.steps()) > 1:  # it had no page until now
+            with contextlib.suppress(UsageError):
+                if opening := self.of_stage(kept[0]):
+                    self._clips["first"] = EpisodeClip(kept[0], opening)
         if "first" not in self._clips:
             self._clips["first"] = EpisodeClip(episode.steps, self._kept(self._folder.first_video, episode.footage))
 

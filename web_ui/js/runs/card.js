@@ -77,6 +77,7 @@ export class RunCard {
       setText($("figcaption", figure), i ? "Progress" : curve.title);
       this.#plots[i].show(curve);
     });
+    this.root.dataset.trend = live.progress.trend;
     showText($(".sentence", this.root), live.progress.stages.length ? live.progress.sentence : null);
   }
 
