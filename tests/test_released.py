@@ -98,7 +98,8 @@ def test_resume_takes_its_arguments(tmp_path):
 
 
 def test_every_route_answers_as_it_did(start, tmp_path):
-    folder = shutil.copytree(STORED / "format_1", tmp_path / "run", ignore=shutil.ignore_patterns("web.json"))
+    """The release was asked for an episode where it had none to show."""
+    folder = shutil.copytree(STORED / "format_1", tmp_path / "run", ignore=shutil.ignore_patterns("web.json", "*.mp4"))
     client = Client(start("show_prefs", folder).link)
     for route in RELEASED["routes"]:
         status, reply = client.send(route["method"], route["path"], route["body"])

@@ -12,6 +12,7 @@ from rlhp.reward.uncertainty import plausible_returns
 
 _MOST_EXAMPLES = 100
 _DRAWS = 32
+_LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next to nothing is still little
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
 LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
 MEND = 'Label what it does now: press "More labels" on the page, or resume with a larger --n_prefs.'
@@ -54,7 +55,7 @@ def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[S
     correlations = (directions @ directions.T)[np.triu_indices(len(directions), 1)]
     return Coverage(
         agreement=float(correlations.mean()) if len(correlations) else 1.0,
-        disagreement=_ratio(spread[n:].mean(), spread[:n].mean()),
+        disagreement=_ratio(spread[n:].mean(), max(spread[:n].mean(), _LEAST_SPREAD * returns[:n].std())),
         overshoot=_ratio(np.median(returns[n:]) - np.quantile(returns[:n], 0.9), returns[:n].std()),
     )
 

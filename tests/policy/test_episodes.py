@@ -27,4 +27,5 @@ def test_only_a_real_end_earns_the_absorbing_reward_until_the_time_limit(termina
     episodes.add(Rollout(transitions, np.ones((3, 1)), []), Two())
     episodes.log(logger, 3)
     logged = {scalar.name: scalar.value for scalar in logger.drain()[0].items}
-    assert (logged["policy/true_return_mean"], logged["policy/predicted_return_mean"]) == (3, expected)
+    assert (logged["policy/true_reward_per_step"], logged["policy/predicted_return_mean"]) == (1, expected)
+    assert "policy/true_return_mean" not in logged  # these episodes are cut short

@@ -26,7 +26,7 @@ def test_keys_pick_the_best_and_the_worst_and_undo_goes_back_one_step(served, vi
     page.keyboard.press("u")
     expect(page.locator("#prompt")).to_contain_text("Pick the best")
     expect(page.locator("#receipt")).to_have_text("Saved: clip 3 is best, 2 is worst")
-    page.keyboard.press("u")
+    page.keyboard.press("Backspace")
     shows(page, first)
     assert served.answers() == [] and clips_in(page, "#picks") == list(map(served.database.clip, first.clips))
 
