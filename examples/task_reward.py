@@ -44,7 +44,9 @@ def main() -> None:
     options = parser.parse_args()
 
     length: dict[str, Any] = (
-        {"test_mode": True} if options.short else {"n_prefs": 50, "million_timesteps": STEPS, "label_span": 0.8}
+        {"test_mode": True, "video": False}
+        if options.short
+        else {"n_prefs": 50, "million_timesteps": STEPS, "label_span": 0.8}
     )
     styled = rlhp.train(
         ENV, task_reward_weight=1, teacher=judge, seed=options.seed, log_dir=options.folder / "styled", **length
@@ -55,7 +57,7 @@ def main() -> None:
         str(options.seed),
         "--log_dir",
         str(plain),
-        "--test_mode" if options.short else f"--million_timesteps={STEPS}",
+        *(["--test_mode", "--no_video"] if options.short else [f"--million_timesteps={STEPS}"]),
     ]
     subprocess.run([sys.executable, "-m", "rlhp", "train_policy_with_original_rewards", ENV, *flags], check=True)
     report("With the task's reward alone", rlhp.load(plain))

@@ -171,12 +171,13 @@ class QueryQueue:
     def set_withdrawn(self, label_ids: Iterable[int], withdrawn: bool, by: str | None = None) -> list[Label]:
         """Their queries are reopened for anyone, or closed again."""
         with self._lock:
-            if withdrawn and self.is_closed:
-                raise ConflictError(f"{_OVER} Once the run has ended, withdraw labels in: rlhp ui")
+            if withdrawn and self.progress.phase == "evaluating":
+                raise ConflictError(f"{_OVER} Withdraw it once the run has finished, and resume.")
             labels = self.database.set_withdrawn(label_ids, withdrawn, by)
             self.counts, queries = self.database.counts(), {label.query for label in labels}
             self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
-            reopened = self.database.open_queries() if self._reopens else []  # a script cannot take one with clips
+            reopens = self._reopens and not self.is_closed  # a script cannot take one with clips
+            reopened = self.database.open_queries() if reopens else []
             self._offers |= {query.id: _Offer(query) for query in reopened if query.id in queries}
             return labels
 

@@ -1,21 +1,15 @@
 """A whole run on queries of four clips, and what can be done with it afterwards."""
 
 import csv
+import json
 
 import numpy as np
 
 import rlhp
-from rlhp.analysis.audit import findings, page, verdict
-from rlhp.cli.parser import parse
+from rlhp.core.labels import BestWorst
 from tests.support.parts import QUICK_LINE
-from tests.support.runs import labels
+from tests.support.runs import here, labels
 from tests.support.toys import LINE, further_right
-
-
-def command(*words):
-    """In this process, which has TensorFlow loaded already."""
-    perform, arguments = parse(list(map(str, words)))
-    assert perform(arguments) == 0
 
 
 def test_it_learns_and_goes_through_a_sheet_a_resume_and_an_audit(tmp_path):
@@ -30,19 +24,21 @@ def test_it_learns_and_goes_through_a_sheet_a_resume_and_an_audit(tmp_path):
             assert (places[label.best], places[label.worst]) == (max(places), min(places))
     assert np.mean([(label.latest_prediction > 0.5) == (label.choice == "left") for label in labels(folder)]) > 0.9
 
-    command("export_queries", folder, tmp_path / "out", "--n", 2, "--query_size", 3)
+    here("export_queries", folder, tmp_path / "out", "--n", 2, "--query_size", 3)
     sheet = tmp_path / "out" / "queries.csv"
     row = next(csv.DictReader(sheet.read_text().splitlines()))
     assert list(row) == ["query", "clip_1", "clip_2", "clip_3", "best", "worst", "choice"]
     assert (sheet.parent / row["clip_3"]).exists() and row["clip_3"] in (sheet.parent / "index.html").read_text()
     sheet.write_text(sheet.read_text().replace(",,,\n", ",3,1,\n", 1))
-    command("import_prefs", folder, sheet)
+    here("import_prefs", folder, sheet)
     imported = labels(folder)[-1]
     assert imported.clips[imported.best] in row["clip_3"] and imported.clips[imported.worst] in row["clip_1"]
 
     run = run.resume(n_prefs=18)
     assert [len(label.clips) for label in labels(folder)[16:]] == [3, 4, 4]
     with run._stored.folder.open_database() as database:
-        found, compared, ranked = findings.examine(run._stored, database)
-        html = page.write(run._stored, database, verdict.judge(found), found, compared, ranked).decode()
-    assert sorted(dispute.id for dispute in found.disputed) == list(range(1, 20)) and "(of 4 clips)" in html
+        wrong = max(database.labels(), key=lambda label: abs(label.latest_prediction - 0.5) * (len(label.clips) == 4))
+        database.correct(wrong.id, BestWorst(wrong.worst, wrong.best))
+    here("audit", folder)
+    assert json.loads((folder / "audit.json").read_text())["disputed"][0]["id"] == wrong.id
+    assert "(two of its clips)" in (folder / "audit.html").read_text()
