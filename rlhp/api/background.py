@@ -6,31 +6,21 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from rlhp.api.running import Listening, Opening, report
 from rlhp.runs.console import introduced
 from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
-from rlhp.runs.terminal import Terminal
+from rlhp.runs.terminal import QuietTerminal
 from rlhp.runtime import machine, spawning
 from rlhp.runtime.component import Component
-from rlhp.runtime.messages import Role, Status
 from rlhp.runtime.signals import Heard
 from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.events import Listener
 
 _WAKING_SECONDS = 0.2
-
-
-class _Quiet(Terminal):
-    """The user's own output has the terminal."""
-
-    statuses: Mapping[Role, Status] = {}
-
-    def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None:
-        self.statuses = statuses
 
 
 class Background:
@@ -40,7 +30,7 @@ class Background:
     """
 
     def __init__(self, opening: Opening, callback: Listener | None) -> None:
-        self._started, self.display, self._heard = time.monotonic(), _Quiet(), Heard(reason="you asked")
+        self._started, self.display, self._heard = time.monotonic(), QuietTerminal(), Heard(reason="you asked")
         self._listening = Listening(callback, self._heard)
         self.status = "starting"
         self._result: tuple[Outcome, dict[str, Any]] | BaseException | None = None

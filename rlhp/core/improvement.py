@@ -6,7 +6,7 @@ from typing import Literal
 Trend = Literal["unknown", "unsure", "flat", "better", "worse"]
 
 # Answers by chance pass either of these in under one run of a hundred.
-_CLEAR_FORESIGHT, _CLEAR_EVIDENCE = 2.5, 6.0
+_CLEAR_FORESIGHT, CLEAR_EVIDENCE = 2.5, 6.0
 _LEAST_GAIN, _SPREADS = 0.1, 2
 _FALL = 0.25  # as a share of the best gain
 
@@ -43,7 +43,7 @@ class Improvement:
     @property
     def support(self) -> float:
         """1 or more where the reward is clearly no guess. A policy climbs any, even one fitted to coin flips."""
-        return max(self.foresight / _CLEAR_FORESIGHT, self.evidence / _CLEAR_EVIDENCE)
+        return max(self.foresight / _CLEAR_FORESIGHT, self.evidence / CLEAR_EVIDENCE)
 
     @property
     def latest_is_better(self) -> bool:

@@ -12,7 +12,7 @@ Source = Literal["human", "synthetic", "model", "imported"]
 Action = Literal["corrected", "withdrawn", "restored"]
 
 _CLEAR_PREFERENCE = 0.25  # how far from even the ensemble must be to dispute "equal"
-_TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}
+TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}  # the chance that left is better, by each answer
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Change:
 def is_disputed(choice: Choice, p_left: float | None) -> bool:
     if p_left is None or choice == "skip":
         return False
-    return abs(p_left - _TARGETS[choice]) > (_CLEAR_PREFERENCE if choice == "equal" else 0.5)
+    return abs(p_left - TARGETS[choice]) > (_CLEAR_PREFERENCE if choice == "equal" else 0.5)
 
 
 @dataclass(frozen=True)

@@ -159,8 +159,9 @@ class QueryQueue:
     def withdraw(self, label_id: int, by: str | None = None) -> None:
         """The query goes back to the front of its labeller's line, which is what undo needs."""
         with self._lock:
-            self.database.label(label_id)
-            (label,) = self.set_withdrawn([label_id], True, by)
+            self._check_not_scoring()
+            label = self.database.withdraw(label_id, by)
+            self._offer_afresh([label])
             if (offer := self._offers.get(label.query)) and by in (None, label.labeller):
                 now = self._last_answer[label.labeller] = time.monotonic()
                 offer.given[label.labeller] = (
@@ -169,17 +170,23 @@ class QueryQueue:
                 self._store_leases()
 
     def set_withdrawn(self, label_ids: Iterable[int], withdrawn: bool, by: str | None = None) -> list[Label]:
-        """Their queries are reopened for anyone, or closed again."""
         with self._lock:
-            if withdrawn and self.progress.phase == "evaluating":
-                raise ConflictError(f"{_OVER} Withdraw it once the run has finished, and resume.")
+            if withdrawn:
+                self._check_not_scoring()
             labels = self.database.set_withdrawn(label_ids, withdrawn, by)
-            self.counts, queries = self.database.counts(), {label.query for label in labels}
-            self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
-            reopens = self._reopens and not self.is_closed  # a script cannot take one with clips
-            reopened = self.database.open_queries() if reopens else []
-            self._offers |= {query.id: _Offer(query) for query in reopened if query.id in queries}
+            self._offer_afresh(labels)
             return labels
+
+    def _check_not_scoring(self) -> None:
+        if self.progress.phase == "evaluating":
+            raise ConflictError(f"{_OVER} Withdraw it once the run has finished, and resume.")
+
+    def _offer_afresh(self, labels: Iterable[Label]) -> None:
+        """Their queries are reopened for anyone, or closed again."""
+        self.counts, queries = self.database.counts(), {label.query for label in labels}
+        self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
+        if self._reopens and not self.is_closed:  # a script cannot take one with clips
+            self._offers |= {query.id: _Offer(query) for query in self.database.open_queries() if query.id in queries}
 
     def request(self, request: Request, count: int = 0) -> None:
         """One that is not refused will be obeyed."""

@@ -43,9 +43,9 @@ class RewardComponent:
         training: RewardTraining,
         saver: Saver,
         settings: RewardSettings,
+        rescorer: Rescorer,
         notice: LabelNotice | None = None,
         stall: StallMonitor | None = None,
-        rescorer: Rescorer | None = None,
     ) -> None:
         """notice: the only one, in a run that has no preference process.
 
@@ -78,7 +78,7 @@ class RewardComponent:
                 self.training.sample, self._unscored = message.segments, message
             elif isinstance(message, RecentSegments):
                 self._recent = message
-            elif isinstance(message, StageKept) and self._rescorer:
+            elif isinstance(message, StageKept):
                 self._rescorer.note_stage()
         if self._saver.overdue or self._is_checkpoint_due():  # before new work, so that weights have left first
             self._batches_at_checkpoint = self.training.counters.batches
@@ -134,7 +134,7 @@ class RewardComponent:
     def _rescore(self, is_final: bool) -> bool:
         training = self.training
         parts = training.ensemble, training.dataset.examples, training.verdict.evidence
-        return self._rescorer is not None and self._rescorer.step(training.counters.version, is_final, *parts)
+        return self._rescorer.step(training.counters.version, is_final, *parts)
 
     def _watch(self) -> None:
         training, examples = self.training, self.training.dataset.examples
@@ -170,7 +170,7 @@ class RewardComponent:
 
     def save(self) -> list[Message]:
         messages = self._saver.save_last(self.training.counters.batches, self.state, self._rank, "The newest ensemble")
-        if self._rescorer and not self.training.in_round:  # the last stage's news may not have come yet
+        if not self.training.in_round:  # the last stage's news may not have come yet
             self._rescorer.note_stage()
             deadline = time.monotonic() + _LAST_SCORING_SECONDS
             while self._rescore(is_final=True) and time.monotonic() < deadline:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlhp.core.labels import Label, are_nearly_all_ties
+from rlhp.core.labels import TARGETS, Label, are_nearly_all_ties
 from rlhp.core.segments import Segment
 from rlhp.reward.label_record import LabelRecord
 from rlhp.reward.labellers import Answers
 from rlhp.storage.database import Database
 
-_TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}
 LATEST = 100  # labels, which show what is being skipped
 _GOLDEN_RATIO = 0.6180339887
 
@@ -125,7 +124,7 @@ class Dataset:
             returns = [float(self.task_rewards[side].sum()) for side in (left, right) if side in self.task_rewards]
             gap = returns[0] - returns[1] if len(returns) == 2 else 0.0
             yield Example(
-                label.id, *shown, _TARGETS[choice], i == 0, label.corrected_by or label.labeller, weight, first, gap
+                label.id, *shown, TARGETS[choice], i == 0, label.corrected_by or label.labeller, weight, first, gap
             )
 
     def skipped(self) -> list[tuple[Segment, Segment]]:

@@ -20,7 +20,7 @@ _USUAL = AnswerModel(noise=0.3, margin=0.4, random_share=0.04)
 _MISFITS, _USUAL_MISFIT = np.geomspace(0.01, 2, 12), 0.1
 _CARELESS_SHARE, _CARELESS_PRIOR = 0.5, 0.15
 _DOUBTFUL_SHARES, _LABELS_TO_CHECK, _LATELY = (0.08, 0.7), range(5, 60), 30
-_SOME_EVIDENCE, CLEAR_EVIDENCE = 3.0, 6.0  # nats. Coin flips seldom reach the first
+_SOME_EVIDENCE = 3.0  # nats, which coin flips seldom reach
 
 
 @dataclass(frozen=True)

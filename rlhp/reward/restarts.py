@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlhp.config.reward import RewardSettings
+from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.networks import weights
 from rlhp.reward.dataset import Example, accuracy, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
-from rlhp.reward.labellers import CLEAR_EVIDENCE
 from rlhp.reward.round import TrainingRound
 
 _GROWTH = 0.5  # a check is due whenever the labels have grown or changed by this share

@@ -10,6 +10,7 @@ import numpy as np
 from rlhp.config.reward import RewardSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Segment
@@ -20,7 +21,7 @@ from rlhp.reward.dataset import Dataset, Example, sides, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
 from rlhp.reward.label_record import LabelRecord
-from rlhp.reward.labellers import CLEAR_EVIDENCE, Verdict
+from rlhp.reward.labellers import Verdict
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.restarts import Restarts
 from rlhp.reward.round import TrainingRound

@@ -101,6 +101,15 @@ class Terminal:
             say("  " + " ".join(f"{name}={value:.4g}" for name, value in latest.items()))
 
 
+class QuietTerminal(Terminal):
+    """For a run beside something else that has the terminal. It only warns."""
+
+    statuses: Mapping[Role, Status] = {}
+
+    def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None:
+        self.statuses = statuses
+
+
 def _count(status: Status) -> str:
     return f"{min(status.count, status.total):,}/{status.total:,} {_UNITS[status.role]}" if status.total else ""
 

@@ -47,6 +47,10 @@ class QueryTables(SqliteFile):
     def replay(self, segment_id: str) -> Replay | None:
         return unpack_replay(self._rows("SELECT replay FROM segments WHERE id = ?", segment_id)[0][0])
 
+    def recording(self, segment_id: str) -> Recording:
+        """To make a clip from. It has no true rewards."""
+        return Recording(self.segment(segment_id), np.zeros(0), self.replay(segment_id))
+
     def clip(self, segment_id: str) -> bytes | None:
         rows = self._rows("SELECT mp4 FROM clips WHERE segment = ?", segment_id)
         return bytes(rows[0][0]) if rows else None

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement, StageScore
-from rlhp.core.segments import Recording, Replay, Segment
+from rlhp.core.segments import Segment
 from rlhp.storage.files import pack, read_json, write_atomically, write_json
 from rlhp.storage.formats import Format, NewerFormatError
 
@@ -83,25 +84,15 @@ class StageFolder:
             mean = float(arrays["true_returns"].mean())
         return None if np.isnan(mean) else mean
 
-    def footage(self, steps: int, most_steps: int) -> tuple[Replay | None, Segment]:
-        """For a clip of the first episode."""
+    def episodes(self, steps: int) -> list[RecordedEpisode]:
+        """To cut clips from. They have no true rewards, and no end is padded."""
         with self._opened(steps) as arrays:
-            seed, observations, actions = str(arrays["seeds"][0]), arrays["observations0"], arrays["actions0"]
-        shown = actions[:most_steps]
-        segment = Segment(observations[: len(observations) - len(actions) + len(shown)], shown, len(shown))
-        return Replay(int(seed), shown, 0) if seed else None, segment
-
-    def recordings(self, steps: int, length: int) -> list[Recording]:
-        """Its episodes, cut into segments. They have no true rewards."""
-        with self._opened(steps) as arrays:
-            seeds = arrays["seeds"].tolist()
-        return [
-            Recording(
-                piece, np.zeros(0), Replay(int(seed), whole.actions[: (i + 1) * length], i * length) if seed else None
-            )
-            for seed, whole in zip(seeds, self.openings(steps), strict=True)
-            for i, piece in enumerate(whole.pieces(length))
-        ]
+            return [
+                RecordedEpisode(
+                    arrays[f"observations{i}"], arrays[f"actions{i}"], np.zeros(0), False, int(seed) if seed else None
+                )
+                for i, seed in enumerate(arrays["seeds"].tolist())
+            ]
 
     def drop_after(self, steps: int) -> None:
         """A resumed run takes those steps again."""

@@ -83,5 +83,6 @@ class EpisodeClips:
                 return finished(path.read_bytes())
             if steps not in self._stages:
                 most = math.ceil(STAGE_SECONDS * self._renderer.spec.fps)
-                self._stages[steps] = self._kept(path, *stages.footage(steps, most))
+                opening = stages.episodes(steps)[0].recording(0, most)
+                self._stages[steps] = self._kept(path, opening.footage, opening.segment)
             return self._stages[steps]

@@ -1,5 +1,6 @@
 """The tutorial's commands and the examples, shortened where they are long."""
 
+import json
 import re
 import shlex
 import shutil
@@ -26,7 +27,8 @@ def test_the_tutorial(tmp_path):
     assert int(re.search(r"Success rate: (\d+)%", said["evaluate"])[1]) >= 90
     assert said["audit"].startswith("This reward can be trusted")
     assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
-    assert (tmp_path / "runs/pond/audit.html").read_text().count("<video") >= 6
+    disputed = json.loads((tmp_path / "runs/pond/audit.json").read_text())["disputed"]
+    assert disputed and (tmp_path / "runs/pond/audit.html").read_text().count("<video") == 6 + 2 * len(disputed[:4])
     assert said["explain"].startswith("The reward pays most when")
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 

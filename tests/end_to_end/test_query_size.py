@@ -40,5 +40,6 @@ def test_it_learns_and_goes_through_a_sheet_a_resume_and_an_audit(tmp_path):
         wrong = max(database.labels(), key=lambda label: abs(label.latest_prediction - 0.5) * (len(label.clips) == 4))
         database.correct(wrong.id, BestWorst(wrong.worst, wrong.best))
     here("audit", folder)
-    assert json.loads((folder / "audit.json").read_text())["disputed"][0]["id"] == wrong.id
+    disputed = [dispute["id"] for dispute in json.loads((folder / "audit.json").read_text())["disputed"]]
+    assert disputed[0] == wrong.id and len(set(disputed)) == len(disputed)
     assert "(two of its clips)" in (folder / "audit.html").read_text()

@@ -111,7 +111,8 @@ def _present(run: StoredRun) -> list[Recording]:
     """The last stage stands in for a learner of the user's own, and where a live run has the one instance."""
     is_taken = run.spec.traits.instances == "one" and run.folder.is_locked()
     if (run.folder.has_own_learner or is_taken) and (stages := run.folder.stages.steps()):
-        return run.folder.stages.recordings(stages[-1], run.settings.labels.segment_length)
+        episodes, length = run.folder.stages.episodes(stages[-1]), run.settings.labels.segment_length
+        return [episode.recording(start, length) for episode in episodes for start in range(0, episode.steps, length)]
     return run.new_segments(_PRESENT_SEGMENTS, "audit")
 
 

@@ -4,7 +4,6 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from rlhp.analysis import pages
@@ -12,7 +11,6 @@ from rlhp.analysis.audit.findings import Findings
 from rlhp.analysis.audit.truth import Truth
 from rlhp.analysis.audit.verdict import Audit
 from rlhp.analysis.reports import clips_of
-from rlhp.core.segments import Recording
 from rlhp.runs.figures import COLOURS, panels, rendered
 from rlhp.runs.stored import StoredRun
 from rlhp.runtime.machine import quoted
@@ -54,7 +52,7 @@ def _disputes(run: StoredRun, database: Database, findings: Findings) -> list[st
         return [pages.heading("No label is disputed")]
     labels = [database.label(dispute.id) for dispute in findings.disputed[:_DISPUTES_SHOWN]]
     sides = [name for label in labels for name in (label.left, label.right)]
-    made = clips_of(run, database, [Recording(database.segment(n), np.zeros(0), database.replay(n)) for n in sides])
+    made = clips_of(run, database, [database.recording(name) for name in sides])
     shown = [
         _clips(
             made[2 * i : 2 * i + 2],

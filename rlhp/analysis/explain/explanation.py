@@ -83,7 +83,7 @@ def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Gener
     """Labelled segments, since the labels speak for the reward only there. Fresh ones stand in for too few."""
     names = list(dict.fromkeys(name for label in database.labels() for name in label.clips))
     chosen = [names[i] for i in rng.permutation(len(names))[:count]]
-    labelled = [Recording(database.segment(name), np.zeros(0), database.replay(name)) for name in chosen]
+    labelled = [database.recording(name) for name in chosen]
     return labelled + (run.new_segments(count - len(labelled), "explain") if len(labelled) < _SEGMENTS[0] else [])
 
 

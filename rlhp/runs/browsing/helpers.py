@@ -15,7 +15,7 @@ from rlhp.core.segments import Footage, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.runs.execution import execute
 from rlhp.runs.resume import resumed_run, stored_settings
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.terminal import QuietTerminal, say
 from rlhp.runtime import spawning
 from rlhp.runtime.signals import Heard
 from rlhp.storage.run_folder import RunFolder
@@ -84,13 +84,8 @@ class OccasionalRenderer:
             renderer.close()
 
 
-class _Quiet(Terminal):
-    def show(self, *news: Any) -> None:
-        pass
-
-
 def _resume(pipe: Connection, path: Path, given: dict[str, Given], supplied: Supplied) -> None:
-    heard, terminal, is_started = Heard(), _Quiet(), False
+    heard, terminal, is_started = Heard(), QuietTerminal(), False
 
     def await_stop() -> None:
         with contextlib.suppress(EOFError, OSError):

@@ -67,11 +67,10 @@ class ManyRuns:
         app, path = await run_in_threadpool(self._find, scope["path"])
         await app({**scope, "path": path}, receive, send)
 
-    def tidy(self) -> bool:
+    def tidy(self) -> None:
         with self._lock:
             for name in [name for name, page in self._pages.items() if not page.tidy()]:
                 self._pages.pop(name).close()
-        return True
 
     def close(self) -> None:
         for page in list(self._pages.values()):

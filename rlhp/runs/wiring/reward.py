@@ -44,9 +44,9 @@ def reward_component(job: Job) -> RewardComponent:
         RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, implied),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
         settings.reward,
+        Rescorer(job.folder.stages, eager=job.has_page),
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
         None if sees_task or job.has_own_learner else stall,
-        Rescorer(job.folder.stages, eager=job.has_page),
     )
 
 
