@@ -31,6 +31,7 @@ export async function resume(count) {
   draw();
   try {
     await json("api/resume", { method: "POST", body: { count }, timeout: RESUME_SECONDS });
+    await run.until(() => true); // a poll that was under way may still tell of the stopped run
     await run.until(() => !run.stored || !run.status.read_only);
     location.hash = run.status.teacher === null && run.wantsLabels ? "#label" : "#live";
   } catch (error) {
