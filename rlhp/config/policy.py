@@ -28,6 +28,11 @@ class ActingSettings(Section):
     n_workers: int | None = setting(
         None, "processes that step them; by default as many as slow steps repay", ge=0, le=1024
     )
+    n_actors: int | None = setting(
+        None, "processes that share them out, and act while the learner updates; by default none", ge=0, le=1024
+    )
+    ray: str | None = setting(None, "a Ray cluster's HOST:PORT, for the actors; by default it gets one for each CPU")
+    max_staleness: int = setting(4, "an actor's steps are dropped if its weights are more updates old", ge=1, le=1000)
     steps_per_update: int = setting(5, "steps of each environment in a rollout", ge=1)
     train_episode_steps: int | None = setting(
         None, "cuts training episodes short, for more varied starts; evaluation plays whole ones", ge=1
@@ -51,6 +56,10 @@ class ActingSettings(Section):
     def cuts(self, episode_steps: int | None) -> bool:
         """Whether training's episodes are shorter than whole ones, of so many steps."""
         return self.train_episode_steps is not None and self.train_episode_steps < (episode_steps or math.inf)
+
+    @property
+    def has_actors(self) -> bool:
+        return bool(self.ray) if self.n_actors is None else self.n_actors > 0
 
     @property
     def clones(self) -> bool:

@@ -31,6 +31,8 @@ RESUME_SETTINGS = (
     "host",
     "port",
     "n_workers",
+    "n_actors",
+    "ray",
     "device",
     "profile",
     "tensorboard",

@@ -1,6 +1,8 @@
 """What an actor hands to a learner."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ class Transitions:
     following: [env, ...], the observations that the next steps start from.
     masks: [time, env, logit], the actions that were legal; for continuous ones it has no logits.
     task_rewards: the environment's own, only in a run that was asked to learn from them.
+    is_stale: the learner has been updated since some of them were collected.
     """
 
     observations: np.ndarray
@@ -27,10 +30,26 @@ class Transitions:
     following: np.ndarray
     masks: np.ndarray
     task_rewards: np.ndarray | None = None
+    is_stale: bool = False
 
     @property
     def ended(self) -> np.ndarray:
         return self.terminated | self.truncated
+
+    def by_step(self) -> dict[str, np.ndarray]:
+        """The arrays that are [time, env, ...]."""
+        return {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray) and name != "following"}
+
+    def columns(self, envs: slice) -> "Transitions":
+        arrays: dict[str, Any] = {name: array[:, envs] for name, array in self.by_step().items()}
+        return replace(self, **arrays, following=self.following[envs])
+
+
+def side_by_side(parts: Sequence[Transitions]) -> Transitions:
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts], 1) for name in parts[0].by_step()
+    }
+    return Transitions(**arrays, following=np.concatenate([part.following for part in parts]))
 
 
 def flattened(array: np.ndarray) -> np.ndarray:

@@ -53,12 +53,16 @@ def make_batch(
     threads: int = 1,
     time_limit: int | None = None,
     workers: int = 0,
+    may_draw_here: bool = False,
 ) -> EnvBatch:
-    """threads: the emulator's. workers: processes that step any other environment."""
+    """threads: the emulator's. workers: processes that step any other environment.
+
+    may_draw_here: this process has neither TensorFlow nor a window, which OpenGL does not get on with.
+    """
     if spec.emulated:
         return atari.AtariBatch(spec, n, max_n_noops, threads, capture is Capture.FRAMES, time_limit)
     drawing = (cameras(spec, capture) or n) if capture is Capture.FRAMES else 0
-    # Drawing needs a process of its own: OpenGL gets on with neither TensorFlow nor a window.
-    workers = n if spec.traits.instances == "isolated" else max(workers, drawing > 0 or spec.recipe.observe != "state")
+    draws_apart = (drawing > 0 or spec.recipe.observe != "state") and not may_draw_here
+    workers = n if spec.traits.instances == "isolated" else max(workers, draws_apart)
     options = spec, n, time_limit, drawing, capture is Capture.STATES
     return WorkerBatch(*options, workers) if workers else GymBatch(*options)

@@ -43,6 +43,16 @@ def suite_of(recipe: Recipe) -> suites.Suite:
     return suites.of_module(module)
 
 
+def modules_of(recipe: Recipe) -> set[str]:
+    """Those that another machine needs in order to build it, apart from what they import."""
+    how = _received(recipe.id, recipe.maker)
+    maker: Any = how.entry_point if isinstance(how, Registration) else how
+    maker = maker.func if isinstance(maker, functools.partial) else maker
+    names = [*recipe.wrappers, maker if isinstance(maker, str) else f"{getattr(maker, '__module__', '')}:"]
+    names += [] if recipe.id.startswith(imports.FROM_PYTHON) else [recipe.id]
+    return {name.rpartition(":")[0] for name in names} - {""}
+
+
 def build(recipe: Recipe, render_mode: str | None) -> Env:
     """From the inside out: its own preprocessing, --wrapper, --action_repeat and --frame_stack."""
     if render_mode == "rgb_array" and recipe.uses_mujoco:

@@ -56,6 +56,11 @@ class Recorder:
         seeds = self._envs.episode_seeds
         return _Episode(None if seeds is None else seeds[i], deque(maxlen=self._length), deque(maxlen=self._length))
 
+    @property
+    def elapsed(self) -> np.ndarray:
+        """[env]: the steps of each running episode."""
+        return np.array([len(episode.actions) for episode in self._episodes])
+
     def add(self, actions: np.ndarray, step: Step) -> None:
         everyone = np.arange(len(actions))
         newest = step.outcomes[:, -1] if self._spec.stack else step.outcomes

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlhp.core.spaces import Observations
 from rlhp.core.spec import EnvSpec
-from rlhp.networks.backend import keras, tf
+from rlhp.networks.backend import keras
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.layers import HIDDEN, LayerMaker, sequence
 from rlhp.networks.parts import Parts
@@ -35,7 +35,7 @@ def _convolutions(
     shapes: Sequence[tuple[int, int, int]], make: LayerMaker, sides: Sequence[int], spread: float
 ) -> list[keras.Layer]:
     """shapes: the (filters, size, stride) of each."""
-    layers = [keras.layers.Lambda(lambda images: tf.cast(images, tf.float32) * (1 / 255))]
+    layers = [keras.layers.Rescaling(1 / 255)]
     pooling = [math.ceil(side / _LARGEST_SIDE) for side in sides]
     if max(pooling) > 1:
         layers.append(keras.layers.AveragePooling2D(pooling))

@@ -1,9 +1,11 @@
 """A cheap encoder for pictures of a few things on a dark background."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rlhp.networks import twins
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.portable import is_portable
 
@@ -43,6 +45,9 @@ class Keypoints(keras.layers.Layer):
         moments = self._dense_moments if is_portable() else self._sparse_moments
         sums = moments(images[:, :, : rows * _CELL, : columns * _CELL], rows, columns)
         return self._spread * tf.reshape(sums[:, :2] / (sums[:, 2:] + 1e-6), [-1, 2 * _FILTERS])
+
+    def twin(self) -> twins.Twin:
+        return partial(twins.keypoints, self.filters.numpy(), self._spread)
 
     def _dense_moments(self, images: tf.Tensor, rows: int, columns: int) -> tf.Tensor:
         """[n, 3, filter]: the sums of mass × y, of mass × x and of mass."""

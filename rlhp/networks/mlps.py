@@ -38,12 +38,3 @@ class MLPs:
         if self._normalised:
             output *= tf.math.rsqrt(tf.reduce_mean(before * before, -1, keepdims=True) + 1e-6)
         return output + biases[-1]
-
-
-def in_numpy(arrays: Mapping[str, np.ndarray], x: np.ndarray) -> np.ndarray:
-    """What the first of these `MLPs` gives, unnormalised. For a few rows, a graph call costs more than this."""
-    layers = len(arrays) // 2
-    for depth in range(1, layers + 1):
-        x = x @ arrays[f"dense{depth}/kernel"][0] + arrays[f"dense{depth}/bias"][0]
-        x = np.maximum(x, 0) if depth < layers else x
-    return x

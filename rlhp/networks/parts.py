@@ -1,12 +1,16 @@
 """The layer for observations that hold several pictures, or pictures beside numbers."""
 
+from functools import partial
+
 import numpy as np
 
 from rlhp.core.spaces import Observations
+from rlhp.networks import twins
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.layers import HIDDEN
 from rlhp.networks.moments import LIMIT
 from rlhp.networks.portable import is_portable
+from rlhp.networks.twinning import twin_of
 
 # In portable form a number's bytes are four digits in base 256, of its distance from −LIMIT. They hold it to 1e-8.
 _PLACES = 2.0 ** np.ceil(np.log2(2 * LIMIT + 1)) / 256.0 ** np.arange(1, 5)
@@ -34,6 +38,11 @@ class Parts(keras.layers.Layer):
         self._layout = layout
         self.layers = branches
         self.built = True
+        # So that even one number moves its layer as much as a picture moves its own.
+        self._gain = max(1, HIDDEN / max(layout.n_numbers, 1)) ** 0.5
+
+    def twin(self) -> twins.Twin:
+        return partial(twins.parts, self._layout, self._gain, [twin_of([branch]) for branch in self.layers])
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, int]:
         return shape[0], sum(branch.output_shape[1] for branch in self.layers)
@@ -42,7 +51,7 @@ class Parts(keras.layers.Layer):
         layout = self._layout
         numbers, *pixels = tf.split(packed, layout.byte_counts, 1)
         parts = [tf.reshape(some, [-1, *picture.shape]) for some, picture in zip(pixels, layout.pictures, strict=True)]
-        if layout.numbers:  # scaled, so that even one number moves its layer as much as a picture moves its own
+        if layout.numbers:
             vector = _as_numbers(tf.reshape(numbers, [-1, layout.n_numbers, 4]))
-            parts.append(vector * max(1, HIDDEN / layout.n_numbers) ** 0.5)
+            parts.append(vector * self._gain)
         return tf.concat([branch(part, training=training) for branch, part in zip(self.layers, parts, strict=True)], 1)

@@ -1,7 +1,10 @@
 """A cheap encoder for a game that draws a few small things on a plain background. It has no weights."""
 
+from functools import partial
+
 import numpy as np
 
+from rlhp.networks import twins
 from rlhp.networks.backend import keras, tf
 from rlhp.networks.portable import is_portable
 
@@ -17,17 +20,33 @@ class Pyramid(keras.layers.Layer):
     uint8 [n, frame, height, width] to [n, frame × node]: the newest frame, then the changes from frame to frame.
     """
 
+    def build(self, shape: tuple[int, ...]) -> None:
+        self._cells = [side // _CELL for side in shape[2:]]
+
+    def twin(self) -> twins.Twin:
+        down, across = (
+            np.kron(np.eye(n, n + 1), 1 - _FAR[:, None]) + np.kron(np.eye(n, n + 1, 1), _FAR[:, None])
+            for n in self._cells
+        )
+        rows, columns = down.shape[1], across.shape[1]
+        coarser = [(_tents(rows, height), _tents(columns, width)) for height, width in _grids(rows, columns)]
+        return partial(twins.pyramid, (down.astype(np.float32) / _CONTRAST, across.astype(np.float32)), coarser, _CELL)
+
     def call(self, images: tf.Tensor) -> tf.Tensor:
         frames = images.shape[1]
         pictures = tf.reshape(images, [-1, *images.shape[2:]])
         fine = tf.tanh(_dense_fine_grid(pictures) if is_portable() else fine_grid(pictures))
         _, rows, columns = fine.shape
         grids = [fine]
-        for height, width in [*_COARSE_GRIDS, (2, columns), (rows, 2)]:
+        for height, width in _grids(rows, columns):
             narrow = tf.reshape(tf.reshape(fine, [-1, columns]) @ _tents(columns, width), [-1, rows, width])
             grids.append(tf.tensordot(narrow, _tents(rows, height), [1, 0]))
         nodes = tf.concat([tf.reshape(grid, [-1, frames, grid.shape[1] * grid.shape[2]]) for grid in grids], 2)
         return tf.reshape(tf.concat([nodes[:, -1:], nodes[:, 1:] - nodes[:, :-1]], 1), [-1, frames * nodes.shape[2]])
+
+
+def _grids(rows: int, columns: int) -> list[tuple[int, int]]:
+    return [*_COARSE_GRIDS, (2, columns), (rows, 2)]
 
 
 def _tents(fine: int, coarse: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.policy.actor_critic import ActorCritic, batch_graph
-from rlhp.policy.returns import advantages_and_returns
+from rlhp.policy.returns import advantages_and_returns, importance_weights
 from rlhp.policy.rewards import RewardSource
 
 _FIGURES = ("policy_loss", "value_loss", "entropy", "gradient_norm")
@@ -60,7 +60,8 @@ class A2C:
         """On the latest rollout alone."""
         policy, transitions = self.policy, self._transitions
         values, activations = policy.activations(transitions.observations)
-        targets = advantages_and_returns(transitions, reward, values, policy.values_of, self._settings)
+        ratios = importance_weights(policy.log_probs(activations[0], transitions), transitions)
+        targets = advantages_and_returns(transitions, reward, values, policy.values_of, self._settings, ratios)
         samples, masks, log_p = map(flattened, (transitions.samples, transitions.masks, transitions.log_probs))
         batch = _Batch(activations, samples, masks, log_p, *targets)
         figures = self._graph(batch, np.array([learning_rate, actor_share], np.float32))

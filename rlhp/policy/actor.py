@@ -1,7 +1,9 @@
 """Acting in the environments, a rollout at a time."""
 
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from rlhp.envs.batch import EnvBatch
 from rlhp.envs.masks import stacked
 from rlhp.envs.recorder import Recorder
 from rlhp.policy.learner import Behaviour
+from rlhp.runtime.messages import Message
 
 _STEPS_BETWEEN_PAUSES = 25
 
@@ -22,17 +25,59 @@ _STEPS_BETWEEN_PAUSES = 25
 class Rollout:
     """A learner gets the transitions alone. The rest is for the logs and the teachers.
 
-    true_rewards: [time, env]. successes: of the episodes that ended and told it.
+    true_rewards: [time, env]. envs: [env], which one each column is of. elapsed: [env], its episode's earlier steps.
+    successes: of the episodes that ended and told it.
     recordings: the segments that were finished. episode: the first environment's, if one ended.
-    env_steps: the simulator's.
+    left_out_repeats: the simulator's steps that --action_repeat did not make. figures: to log.
     """
 
     transitions: Transitions
     true_rewards: np.ndarray
-    successes: list[bool]
+    envs: np.ndarray
+    elapsed: np.ndarray
+    successes: tuple[bool, ...] = ()
     recordings: tuple[Recording, ...] = ()
     episode: Footage | None = None
-    env_steps: int = 0
+    left_out_repeats: int = 0
+    figures: dict[str, float] = field(default_factory=dict)
+
+    def split(self, columns: int) -> tuple["Rollout", "Rollout"]:
+        """What belongs to no one column goes with the first part."""
+        first, rest = (
+            Rollout(self.transitions.columns(some), self.true_rewards[:, some], self.envs[some], self.elapsed[some])
+            for some in (slice(columns), slice(columns, None))
+        )
+        first = replace(first, successes=self.successes, recordings=self.recordings, episode=self.episode)
+        return replace(first, left_out_repeats=self.left_out_repeats if columns else 0), rest
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rollout"], transitions: Transitions, figures: dict[str, float]) -> "Rollout":
+        return cls(
+            transitions,
+            np.concatenate([part.true_rewards for part in parts], 1),
+            np.concatenate([part.envs for part in parts]),
+            np.concatenate([part.elapsed for part in parts]),
+            tuple(success for part in parts for success in part.successes),
+            tuple(recording for part in parts for recording in part.recordings),
+            next((part.episode for part in reversed(parts) if part.episode), None),
+            sum(part.left_out_repeats for part in parts),
+            figures,
+        )
+
+
+class Acting(Protocol):
+    """An `Actor`, or a pool of them. capture: None while it is closed. news: for the run's other parts."""
+
+    capture: Capture | None
+    news: deque[Message]
+
+    def start(self, capture: Capture) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def collect(self, policy: Behaviour, enough_segments: int | None = None) -> Generator[None, None, Rollout]: ...
+
+    def close(self) -> None: ...
 
 
 class Actor:
@@ -55,6 +100,7 @@ class Actor:
         self._rng = rng
         self._shares_task_reward = shares_task_reward
         self.capture: Capture | None = None
+        self.news: deque[Message] = deque()
 
     def start(self, capture: Capture) -> None:
         """Begins new episodes, in new environments that keep this footage."""
@@ -71,7 +117,7 @@ class Actor:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
         rows, masks, recorder = [], [], self._recorder
         successes: list[bool] = []
-        env_steps = 0
+        elapsed, left_out = recorder.elapsed, 0
         for t in range(self._settings.steps_per_update):
             if t and enough_segments is not None and len(recorder.recordings) >= enough_segments:
                 break
@@ -85,7 +131,7 @@ class Actor:
                 (self._observations, *decision, step.outcomes, step.terminated, step.truncated, step.true_rewards)
             )
             successes += step.successes.values()
-            env_steps += self._spec.skip * len(step.outcomes) - step.left_out_repeats
+            left_out += step.left_out_repeats
             self._observations = step.observations
         observations, actions, samples, log_probs, outcomes, terminated, truncated, true_rewards = map(
             np.stack, zip(*rows, strict=True)
@@ -97,7 +143,9 @@ class Actor:
             task_rewards=true_rewards if self._shares_task_reward else None,
         )
         recorded = tuple(recorder.recordings), recorder.latest_episode
-        rollout = Rollout(transitions, true_rewards, successes, *recorded, env_steps)
+        rollout = Rollout(
+            transitions, true_rewards, np.arange(len(elapsed)), elapsed, tuple(successes), *recorded, left_out
+        )
         recorder.recordings, recorder.latest_episode = [], None
         return rollout
 

@@ -1,5 +1,6 @@
 """The network of A2C and PPO: a policy, with a critic of states beside it."""
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,15 @@ from rlhp.config.kinds import ENCODERS
 from rlhp.config.policy import PolicyNetworkSettings
 from rlhp.core.checkpoint import check_fit, part, prefixed
 from rlhp.core.spec import EnvSpec
+from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import standard_keras, tf
 from rlhp.networks.encoders import build_encoder
 from rlhp.networks.layers import LayerMaker, sequence
 from rlhp.networks.moments import InputMoments
+from rlhp.networks.twinning import twin_of
 from rlhp.policy.distributions import Categorical, Gaussian
+from rlhp.policy.drawing import Snapshot
 from rlhp.policy.learner import Decision
 
 _KEYPOINT_SPREAD = 3.0
@@ -102,6 +106,16 @@ class ActorCritic:
         output = self._output(inputs) if self.spec.is_image else self._mlp("actor", inputs)
         return self.distribution.draw(output, rng, masks)
 
+    def snapshot(self) -> Snapshot:
+        layers = [*([self._fixed] if self._fixed else []), *self.trunk, self._actor]
+        return Snapshot(copy.copy(self.moments), twin_of(layers), self.distribution.draw)
+
+    def log_probs(self, features: np.ndarray, transitions: Transitions) -> np.ndarray:
+        """[time × env]: of the samples, under the present weights. The behaviour's own serve, unless it was stale."""
+        if not transitions.is_stale:
+            return flattened(transitions.log_probs)
+        return np.asarray(self._log_prob_graph(features, flattened(transitions.samples), flattened(transitions.masks)))
+
     def features(self, observations: np.ndarray) -> np.ndarray:
         inputs = self.moments.prepare(observations)
         return np.asarray(self._encode_graph(inputs)) if self._fixed else inputs
@@ -126,6 +140,14 @@ class ActorCritic:
     @cached_property
     def _value_graph(self) -> Callable[[np.ndarray], Any]:
         return batch_graph(lambda features: self.forward(features)[1], self.feature_signature)
+
+    @cached_property
+    def _log_prob_graph(self) -> Any:
+        def log_probs(features: tf.Tensor, samples: tf.Tensor, masks: tf.Tensor) -> tf.Tensor:
+            return self.distribution.assess(self.forward(features)[0], samples, masks)[0]
+
+        signature = self.feature_signature, self.distribution.signature, self.mask_signature
+        return tf.function(log_probs, input_signature=signature, autograph=False)
 
     def _mlp(self, name: str, x: np.ndarray) -> np.ndarray:
         for depth in range(1, len(self._widths) + 2):

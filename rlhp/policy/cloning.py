@@ -16,7 +16,7 @@ from rlhp.envs.acting import Act
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import InputMoments
 from rlhp.networks.weights import Adam
-from rlhp.policy.actor import Actor
+from rlhp.policy.actor import Acting
 from rlhp.policy.learner import Decision, Policy
 
 _ROUNDS = 5
@@ -58,7 +58,7 @@ class Cloning:
         self._examples = [_Examples(spec.unstacked(e.observations)[:-1], e.actions) for e in demonstrations]
         self.steps = 0
 
-    def run(self, policy: Policy, actor: Actor, total_steps: int) -> Generator[None, None, None]:
+    def run(self, policy: Policy, actor: Acting, total_steps: int) -> Generator[None, None, None]:
         if not isinstance(policy, Clonable):
             raise UsageError("This learner's policy cannot be cloned into. Choose another --algo.")
         step = self._graph(policy)
@@ -85,7 +85,7 @@ class Cloning:
             chosen = actions.scaled(actions.features(chosen) + self._rng.normal(0, _NOISE, chosen.shape))
         return Decision(chosen, chosen, np.zeros(len(chosen)))
 
-    def _play(self, player: Any, actor: Actor, start: Act, total_steps: int) -> Generator[None, None, None]:
+    def _play(self, player: Any, actor: Acting, start: Act, total_steps: int) -> Generator[None, None, None]:
         wanted = np.clip(_ROUND_SHARE * total_steps, _LEAST_ROUND_STEPS, _MOST_ROUND_STEPS)
         size = np.prod(self._spec.observation_shape) * np.dtype(self._spec.observation_dtype).itemsize
         end = self.steps + min(wanted, total_steps, _MOST_BYTES / _ROUNDS / size)

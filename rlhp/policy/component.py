@@ -1,5 +1,6 @@
 """The policy component: the loop of acting and learning, as far as the pacer allows."""
 
+import contextlib
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import StorageError
 from rlhp.core.segments import Capture
 from rlhp.core.transitions import Transitions
-from rlhp.policy.actor import Actor
+from rlhp.policy.actor import Acting, Actor
 from rlhp.policy.cloning import Cloning
 from rlhp.policy.final_evaluation import FinalEvaluation
 from rlhp.policy.learner import Behaviour
@@ -31,6 +32,7 @@ class Start:
 
     behaviour: acts in the policy's place for the first segments. recorded: are those segments instead.
     cloning: gives the first weights, for a run of `total_steps`. experience: for an off-policy learner.
+    actor: plays for the cloning, in this process, where the run's own actors are in others.
     """
 
     behaviour: Behaviour | None = None
@@ -38,6 +40,7 @@ class Start:
     cloning: Cloning | None = None
     total_steps: int = 0
     experience: Transitions | None = None
+    actor: Actor | None = None
 
 
 class PolicyComponent:
@@ -45,7 +48,7 @@ class PolicyComponent:
 
     def __init__(
         self,
-        actor: Actor,
+        actor: Acting,
         training: PolicyTraining,
         pacer: Pacer,
         reporter: Reporter,
@@ -89,6 +92,8 @@ class PolicyComponent:
         next(self._work, None)
         if self._saver.overdue:
             self._checkpoint()
+        while self._actor.news:
+            self._outbox.append(self._actor.news.popleft())
         outbox, self._outbox = self._outbox, []
         return outbox + self._reporter.logger.drain(inbox)
 
@@ -134,11 +139,13 @@ class PolicyComponent:
         self._outbox += messages
         if makes_room:
             self._actor.start(capture)
-            self._reporter.episodes.forget_running()
 
     def _clone(self, cloning: Cloning) -> Generator[None, None, None]:
         self._activity = "clones the start"
-        yield from cloning.run(self.training.learner.policy, self._actor, self._start.total_steps)
+        with contextlib.ExitStack() as stack:
+            if own := self._start.actor:
+                stack.enter_context(contextlib.closing(own)).start(Capture.REPLAY)
+            yield from cloning.run(self.training.learner.policy, own or self._actor, self._start.total_steps)
         self._outbox += [*self._saver.save_first(self.state), Event("cloned", {"steps": cloning.steps})]
 
     def _deal_recorded(self) -> bool:
@@ -155,7 +162,6 @@ class PolicyComponent:
         self._must_restart = False
         self.training.restart()
         self._actor.reset()
-        self._reporter.episodes.forget_running()
         text = "The policy had stalled below what labelled clips show, so it starts afresh. Every label still counts."
         self._outbox += [Notice(text), Event("policy_restart", {"steps": self.training.steps})]
 
@@ -164,7 +170,6 @@ class PolicyComponent:
         stand_in = None if learning or training.steps else self._start.behaviour
         if self._actor.capture is not capture:
             self._actor.start(capture)
-            self._reporter.episodes.forget_running()
         elif self._has_stood_in and not stand_in:
             self._actor.reset()
         self._has_stood_in = stand_in is not None
@@ -175,7 +180,7 @@ class PolicyComponent:
             self._reporter.episodes.add(rollout, training.reward.source)
         if learning:
             training.awaits_labels = not pacer.clearance.final
-            figures = training.learn(rollout.transitions, rollout.env_steps, pacer.total_steps)
+            figures = training.learn(rollout.transitions, rollout.left_out_repeats, pacer.total_steps) | rollout.figures
             self._experience.add(rollout.transitions)
             is_last = training.steps >= pacer.total_steps
             self._outbox += self._reporter.update(figures, training.updates, training.steps, is_last)

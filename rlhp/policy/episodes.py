@@ -1,5 +1,6 @@
 """Statistics of whole episodes, from rollouts that cut across them."""
 
+import math
 from collections import deque
 from statistics import fmean
 
@@ -33,21 +34,26 @@ class EpisodeLog:
         rewards = [source(transitions) for source in sources]
         self._successes += rollout.successes
         self._paid = self._paid or bool(rollout.true_rewards.any())
-        amounts = np.stack([rollout.true_rewards, *rewards, np.ones_like(rollout.true_rewards)], axis=-1)
-        for amount, ended, terminated in zip(amounts, transitions.ended, transitions.terminated, strict=True):
-            self._running += amount
-            for i in np.flatnonzero(ended):
-                if terminated[i]:
-                    steps_left = max(0, self._time_limit - self._running[i, 3])
-                    self._running[i, 1:3] += [steps_left * (source.absorbing or 0.0) for source in sources]
-                true, predicted, trained_on, length = self._running[i].tolist()
-                self._running[i] = 0
-                self.count += 1
-                self._finished.append([true, predicted, length])
-                self._scores.append(trained_on if self._predicted else true)
+        amounts = np.stack([rollout.true_rewards, *rewards, np.ones_like(rollout.true_rewards)], axis=-1, dtype=float)
+        ended = transitions.ended
+        for column, (env, elapsed) in enumerate(zip(rollout.envs, rollout.elapsed, strict=True)):
+            running, first = self._running[env], 0
+            if running[3] != elapsed:  # it began afresh, or some of its steps were dropped
+                running[:] = np.nan if elapsed else 0
+            for t in np.flatnonzero(ended[:, column]).tolist():
+                running += amounts[first : t + 1, column].sum(0)
+                if transitions.terminated[t, column]:
+                    steps_left = max(0, self._time_limit - running[3])
+                    running[1:3] += [steps_left * (source.absorbing or 0.0) for source in sources]
+                self._finish(*running.tolist())
+                running[:], first = 0, t + 1
+            running += amounts[first:, column].sum(0)
 
-    def forget_running(self) -> None:
-        self._running[:] = 0
+    def _finish(self, true: float, predicted: float, trained_on: float, length: float) -> None:
+        self.count += 1
+        if not math.isnan(length):
+            self._finished.append([true, predicted, length])
+            self._scores.append(trained_on if self._predicted else true)
 
     @property
     def score(self) -> float | None:

@@ -1,7 +1,7 @@
 """The interfaces between acting and learning. A new learner is one file, and one line in `config/kinds.py`."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -28,7 +28,13 @@ class Behaviour(Protocol):
         """Samples with `rng`; without one, takes the likeliest action. masks: [n, logit], the only ones to take."""
 
 
-class Policy(Behaviour, Protocol):
+@runtime_checkable
+class Sendable(Protocol):
+    def snapshot(self) -> Behaviour:
+        """For actors in other processes: a copy that acts as it does now, and can be pickled."""
+
+
+class Policy(Behaviour, Sendable, Protocol):
     def arrays(self) -> dict[str, np.ndarray]:
         """All that acting depends on."""
 

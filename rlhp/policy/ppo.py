@@ -11,7 +11,7 @@ from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.policy.actor_critic import ActorCritic
-from rlhp.policy.returns import advantages_and_returns
+from rlhp.policy.returns import advantages_and_returns, importance_weights
 from rlhp.policy.rewards import RewardSource
 
 _FIGURES = ("policy_loss", "value_loss", "entropy", "gradient_norm")
@@ -25,7 +25,7 @@ def clipped_surrogate_loss(log_p: tf.Tensor, old_log_p: tf.Tensor, advantages: t
 
 
 class _Batch(NamedTuple):
-    """Each is [n, ...]. old_log_p: the behaviour policy's."""
+    """Each is [n, ...]. old_log_p: under the weights from before this update."""
 
     features: Any
     samples: Any
@@ -54,12 +54,20 @@ class PPO:
         self._transitions = transitions
 
     def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
-        """On the latest rollout alone."""
+        """On the latest rollout alone.
+
+        The clip keeps the policy near its own last weights, and importance weights make up for a stale actor's
+        (Hilton et al. 2022). Clipped around those, it would have less room to move the staler they are.
+        """
         policy, transitions = self.policy, self._transitions
         features = policy.features(flattened(transitions.observations))
-        targets = advantages_and_returns(transitions, reward, policy.values(features), policy.values_of, self._settings)
-        samples, masks, log_p = map(flattened, (transitions.samples, transitions.masks, transitions.log_probs))
-        batch = _Batch(features, samples, masks, log_p, *targets)
+        log_p, values = policy.log_probs(features, transitions), policy.values(features)
+        ratios = importance_weights(log_p, transitions)
+        advantages, returns = advantages_and_returns(
+            transitions, reward, values, policy.values_of, self._settings, ratios
+        )
+        samples, masks = flattened(transitions.samples), flattened(transitions.masks)
+        batch = _Batch(features, samples, masks, log_p, ratios * advantages, returns)
         figures = self._graph(
             batch, self._minibatches(len(features)), np.array([learning_rate, actor_share], np.float32)
         )

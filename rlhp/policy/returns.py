@@ -19,19 +19,24 @@ def advantages(
     ended: np.ndarray,
     gamma: float,
     lam: float,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Generalised advantage estimation (Schulman et al. 2016). All arrays: [time, env].
 
         δ_t = r_t + γ next_values_t − values_t
-        A_t = δ_t + γ λ A_{t+1}, or δ_t where the episode ended
+        A_t = δ_t + γ λ ρ_{t+1} A_{t+1}, or δ_t where the episode ended
 
     `next_values` is the value of each step's outcome: of the final observation at a time limit, and
     of the absorbing state at a real end. With λ = 1 this is the n-step return less the value.
+
+    weights: ρ, which is 1 without them. With ρ = min(1, π / μ), values + ρ A are V-trace's targets (Espeholt et al.
+    2018): the values of the learner's policy π, from the steps of a stale one, μ.
     """
     assert rewards.ndim == 2 and rewards.shape == values.shape == next_values.shape == ended.shape
     result = (rewards + gamma * next_values - values).astype(np.float32)
+    traces = gamma * lam * ~ended[:-1] * (1 if weights is None else weights[1:])
     for t in reversed(range(len(result) - 1)):
-        result[t] += gamma * lam * ~ended[t] * result[t + 1]
+        result[t] += traces[t] * result[t + 1]
     return result
 
 
@@ -49,16 +54,29 @@ def outcome_values(transitions: Transitions, values: np.ndarray, critic: Critic,
     return following
 
 
+def importance_weights(log_probs: np.ndarray, transitions: Transitions) -> np.ndarray:
+    """min(1, π / μ), from log π. Both: [time × env]."""
+    return np.asarray(np.exp(np.minimum(log_probs - transitions.log_probs.ravel(), 0)))
+
+
 def advantages_and_returns(
-    transitions: Transitions, reward: RewardSource, values: np.ndarray, critic: Critic, settings: LearnerSettings
+    transitions: Transitions,
+    reward: RewardSource,
+    values: np.ndarray,
+    critic: Critic,
+    settings: LearnerSettings,
+    weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The targets of an actor and of its critic. `values` and both results: [time × env]."""
+    """The targets of an actor, which has still to weigh them, and of its critic. Arrays: [time × env]."""
+    weights = weights.reshape(transitions.ended.shape)
     values, absorbing = values.reshape(transitions.ended.shape), reward.absorbing
     after_end = None if absorbing is None else absorbing / (1 - settings.gamma)
     next_values = outcome_values(transitions, values, critic, after_end)
     ended = transitions.ended & (absorbing is not None)
-    estimates = advantages(reward(transitions), values, next_values, ended, settings.gamma, settings.gae_lambda)
-    returns = estimates + values
+    estimates = advantages(
+        reward(transitions), values, next_values, ended, settings.gamma, settings.gae_lambda, weights
+    )
+    returns = weights * estimates + values
     if settings.normalize_advantages:
         estimates = (estimates - estimates.mean()) / (estimates.std() + 1e-8)
     return estimates.ravel(), returns.ravel()

@@ -65,7 +65,7 @@ class PolicyTraining:
         self.awaits_labels = False
         self._first_arrays = learner.policy.arrays(), dict(learner.state())
 
-    def learn(self, transitions: Transitions, env_steps: int, total_steps: int) -> dict[str, float]:
+    def learn(self, transitions: Transitions, left_out_repeats: int, total_steps: int) -> dict[str, float]:
         """Returns figures to log."""
         rate = learning_rate(self._settings, self.steps, total_steps, self._first_step)
         rate *= restraint(self.confidence, self.steps / total_steps) if self._is_restrained else 1
@@ -78,7 +78,7 @@ class PolicyTraining:
         if self._is_restrained and self.awaits_labels and not self._warm_up and isinstance(noise, Gaussian):
             noise.keep_noise()  # or it could not follow a reward that later labels put right
         self.steps += transitions.terminated.size
-        self.env_steps += env_steps
+        self.env_steps += self._skip * transitions.terminated.size - left_out_repeats
         self.updates += 1
         return figures | {"learning_rate": rate}
 

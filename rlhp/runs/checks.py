@@ -12,9 +12,10 @@ from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.spec import EnvSpec
-from rlhp.runtime import machine
+from rlhp.runtime import cluster, machine
 
 _BEST_DEFLATION = 100  # labelled pictures are kept deflated
+_ACTOR_BYTES = 40 << 20
 _WORKING_COPIES = 8  # of a batch of vectors, while the sparse network makes its terms
 
 
@@ -76,6 +77,22 @@ def _check_learner(settings: Settings, spec: EnvSpec) -> None:
         )
 
 
+def check_actors(settings: Settings, spec: EnvSpec) -> None:
+    acting = settings.acting
+    if not acting.has_actors:
+        return
+    if settings.run.lockstep:
+        raise UsageError("--lockstep repeats a run exactly, and actors step at their own pace. Leave one of them out.")
+    if (acting.n_actors or 0) > acting.n_envs:
+        cause = f"{spec.id} allows" if spec.traits.instances != "many" else "--n_envs is"
+        raise UsageError(f"Each actor needs an environment, and {cause} {acting.n_envs}. Lower --n_actors.")
+    if acting.ray:
+        try:
+            cluster.reachable(acting.ray)
+        except UsageError as error:
+            raise UsageError(f"{error} With --ray '' the run stays on this machine.") from None
+
+
 def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     """A lower bound on the large arrays, so that it refuses only what cannot fit."""
     observation = math.prod(spec.observation_shape) * np.dtype(spec.observation_dtype).itemsize
@@ -85,6 +102,8 @@ def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
         * settings.acting.steps_per_update
         * (3 * observation + 100)
     }
+    if not settings.acting.ray:
+        needs["--n_actors"] = (settings.acting.n_actors or 0) * _ACTOR_BYTES
     if mode.trains_policy and settings.learner_kind.off_policy:
         sac, step = settings.learner.sac, 2 * observation + 4 * spec.action_size
         needs["--replay_steps"] = min(sac.replay_steps, settings.training.total_steps) * step

@@ -38,6 +38,7 @@ def prepare(
     teacher = imports.teacher(str(settings.teacher.chosen), supplied) if has_teacher else None
     start_policy, own = None, supplied.own
     if mode is not Mode.PRETRAIN and not own:
+        checks.check_actors(settings, spec)
         if settings.acting.start_policy and folder.policy_checkpoints.newest() is None:
             start_policy = _start_policy(settings, spec, supplied)
         for problem in problems.in_stepping(settings, spec):

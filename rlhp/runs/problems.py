@@ -60,7 +60,7 @@ def in_stepping(settings: Settings, spec: EnvSpec) -> list[Problem]:
     if spec.unfit_mask:
         found.append(Problem("mask", f"{name}'s action mask is not followed, because {spec.unfit_mask}."))
     if traits.seconds > _SLOW_STEP_SECONDS:
-        workers = max(1, min(choose_workers(settings, spec), settings.acting.n_envs))
+        workers = max(1, min(settings.acting.n_actors or choose_workers(settings, spec), settings.acting.n_envs))
         whole = duration(settings.training.total_steps * traits.seconds / workers)
         shared = f"in {workers} processes" if workers > 1 else "in one process"
         cost = f"A step of {name} takes {1000 * traits.seconds:,.0f} ms, with its share of the resets"

@@ -26,6 +26,7 @@ _TEACHERS_OWN = {
     "equal_margin": "equal",
 }
 _SECONDS_OF_FIRST_SEGMENTS, _LEAST_SEGMENTS = 1.5, 4
+_LEAST_ROLLOUT_STEPS = 16
 _ON_POLICY_ONLY = (
     *("gae_lambda", "ent_coef", "value_loss_coef", "max_grad_norm", "normalize_advantages", "scale_rewards"),
     *("input_sparsity", "initial_log_std"),
@@ -101,6 +102,10 @@ def resolve(
         usual["n_prefs"] = settings.labels.initial + round(
             settings.labels.n_prefs * (1 - settings.labels.initial_share)
         )
+    if (n_actors := settings.acting.n_actors or 0) > settings.acting.n_envs and "n_envs" not in given:
+        steps = settings.acting.steps_per_update  # a rollout keeps its size, as far as it can
+        shorter = max(steps * settings.acting.n_envs // n_actors, min(steps, _LEAST_ROLLOUT_STEPS))
+        usual |= {"n_envs": n_actors, "steps_per_update": shorter}
     if cut := usual.get("train_episode_steps"):
         usual["train_episode_steps"] = math.ceil(cut / settings.labels.segment_length) * settings.labels.segment_length
     return fitted_to_instances(validate(given, usual), spec), spec
@@ -186,6 +191,8 @@ def ignored(
         "teacher_source": "" if settings.teacher.is_users_own else "--teacher is not one of your own",
         "task_reward_weight": "that is all that this run trains on" if mode is Mode.ORIGINAL_REWARDS else "",
         "n_workers": "Atari steps in threads" if spec.emulated else "",
+        "max_staleness": "" if settings.acting.has_actors else "there are no actors",
+        "ray": "--n_actors is 0" if settings.acting.ray and not settings.acting.has_actors else "",
         "holdout": "--bootstrap is on" if settings.reward.bootstrap else "",
         "round_spacing": "--label_decay_million_timesteps is set"
         if settings.schedule.label_decay_million_timesteps

@@ -4,8 +4,8 @@ import contextlib
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from rlhp.core.transitions import Transitions
 from rlhp.storage.files import pack, unpack, write_atomically
 from rlhp.storage.formats import Format, NewerFormatError
 
-FORMAT = Format[dict[str, np.ndarray]]()
+FORMAT = Format[dict[str, Any]]()
 
 
 class ExperienceFolder:
@@ -34,8 +34,9 @@ class ExperienceFolder:
         if not self._unsaved:
             return
         newest = self._unsaved[-1]
-        names = [f.name for f in fields(newest) if f.name != "following" and getattr(newest, f.name) is not None]
-        arrays = {name: np.concatenate([getattr(rollout, name) for rollout in self._unsaved]) for name in names}
+        arrays = {
+            name: np.concatenate([getattr(rollout, name) for rollout in self._unsaved]) for name in newest.by_step()
+        }
         first = steps - arrays["terminated"].size
         for end, path in self._files():
             if not steps - self._capacity < end <= first:  # too old, or left from before a fall back
@@ -51,7 +52,7 @@ class ExperienceFolder:
             if end > steps:
                 return
             try:
-                arrays = unpack(path.read_bytes())
+                arrays: dict[str, Any] = unpack(path.read_bytes())
                 version = arrays.pop("format_version").item()
                 transitions = Transitions(**FORMAT.upgraded(arrays, version, path))
             except NewerFormatError:

@@ -32,7 +32,7 @@ def test_only_a_real_end_earns_the_absorbing_reward_until_the_time_limit(termina
     ended = np.array([[False], [False], [True]])
     episodes, logger = EpisodeLog(spec, settings.acting, predicted=True), Logger(Role.POLICY)
     transitions = SimpleNamespace(ended=ended, terminated=ended & terminated)
-    episodes.add(Rollout(transitions, np.ones((3, 1)), []), Two())
+    episodes.add(Rollout(transitions, np.ones((3, 1)), np.array([0]), np.array([0])), Two())
     episodes.log(logger, 3)
     logged = {scalar.name: scalar.value for scalar in logger.drain()[0].items}
     assert {name: value for name, value in logged.items() if "true" in name} == true

@@ -1,14 +1,12 @@
 """Puts the policy component together. This is where the mode decides what the learner is paid."""
 
-from functools import partial
+from dataclasses import replace
 
 import cloudpickle
 
 from rlhp.config.modes import Mode
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
-from rlhp.envs.make import make_batch
-from rlhp.policy.actor import Actor
 from rlhp.policy.cloning import Cloning
 from rlhp.policy.component import PolicyComponent, Start
 from rlhp.policy.episodes import EpisodeLog
@@ -24,6 +22,7 @@ from rlhp.policy.training import PolicyTraining
 from rlhp.policy.varied import VariedBehaviour
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
+from rlhp.runs.wiring.acting import actor_pool, local_actor
 from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.runtime import machine
 from rlhp.runtime.logger import Logger
@@ -32,7 +31,6 @@ from rlhp.storage.experience import ExperienceFolder
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS
 from rlhp.storage.saver import Saver
 
-_SLOW_BATCH_SECONDS = 0.1
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.05, 50_000
 
 
@@ -40,23 +38,13 @@ def policy_component(job: Job) -> PolicyComponent:
     spec, settings, baseline = job.spec, job.settings, job.mode is Mode.ORIGINAL_REWARDS
     acting, training, rng = settings.acting, settings.training, generator(settings.run.seed, "policy")
     threads = 1 if settings.run.lockstep else machine.cores()
-    make_envs = partial(
-        make_batch,
-        spec,
-        acting.n_envs,
-        acting.max_n_noops,
-        time_limit=acting.train_episode_steps,
-        threads=threads,
-        workers=job.workers,
-    )
     total = training.total_steps if job.mode.trains_policy else 0
     logger = Logger(Role.POLICY)
     header = checkpoint_header(POLICY_CHECKPOINTS, settings, spec.spaces())
     video = job.folder.video if training.video else None
-    is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
     sees_task = baseline or settings.task_reward_weight(job.mode) > 0
     return PolicyComponent(
-        Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow),
+        actor_pool(job, rng, sees_task) if acting.has_actors else local_actor(job, rng, threads, sees_task),
         PolicyTraining(
             make_learner(spec, settings.learner, rng, settings.run.seed),
             _reward(job),
@@ -87,7 +75,7 @@ def policy_component(job: Job) -> PolicyComponent:
         ),
         _stage_player(job, logger),
         sends_episodes=job.watched,
-        start=_start(job),
+        start=replace(_start(job), actor=local_actor(job, rng, threads) if acting.has_actors else None),
     )
 
 

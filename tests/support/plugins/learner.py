@@ -1,5 +1,7 @@
 """A toy learner: it ignores what it sees, and takes more often the actions after which the reward rose."""
 
+import copy
+
 import numpy as np
 
 from rlhp.policy.learner import Decision
@@ -15,6 +17,9 @@ class Habit:
         )
         actions = (self.logits + noise).argmax(1)
         return Decision(actions, actions, self.logits[actions] - np.logaddexp.reduce(self.logits))
+
+    def snapshot(self):
+        return copy.copy(self)
 
     def arrays(self):
         return {"logits": self.logits}

@@ -1,0 +1,1 @@
+"""Actors in processes of their own, which keep stepping while the learner updates."""

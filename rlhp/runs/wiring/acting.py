@@ -1,0 +1,35 @@
+"""Puts together what steps the environments: one actor in the policy's process, or a pool of them elsewhere."""
+
+from functools import partial
+
+import numpy as np
+
+from rlhp.envs.make import make_batch
+from rlhp.envs.makers import modules_of
+from rlhp.policy.actor import Actor
+from rlhp.policy.actors.pool import ActorPool
+from rlhp.runs.job import Job
+from rlhp.runtime.cluster import RayHosts
+from rlhp.runtime.hosts import LocalHosts
+
+_SLOW_BATCH_SECONDS = 0.1
+
+
+def local_actor(job: Job, rng: np.random.Generator, threads: int, sees_task: bool = False) -> Actor:
+    spec, settings, acting = job.spec, job.settings, job.settings.acting
+    make_envs = partial(make_batch, spec, acting.n_envs, acting.max_n_noops, time_limit=acting.train_episode_steps)
+    make_envs = partial(make_envs, threads=threads, workers=job.workers)
+    is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
+    return Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow)
+
+
+def actor_pool(job: Job, rng: np.random.Generator, sees_task: bool) -> ActorPool:
+    spec, settings, acting = job.spec, job.settings, job.settings.acting
+
+    def make_actor(n_envs: int, own_rng: np.random.Generator) -> Actor:
+        make_envs = partial(make_batch, spec, n_envs, acting.max_n_noops, time_limit=acting.train_episode_steps)
+        own, length = acting.model_copy(update={"n_envs": n_envs}), settings.labels.segment_length
+        return Actor(spec, partial(make_envs, may_draw_here=True), own, length, own_rng, sees_task, pauses_often=True)
+
+    hosts = partial(RayHosts, acting.ray, modules_of(spec.recipe)) if acting.ray else LocalHosts
+    return ActorPool(make_actor, hosts, acting, spec.stack, rng, settings.run.hang_timeout)
