@@ -93,6 +93,6 @@ def pyramid(
     first, middle, last = (lines[..., [i], :] for i in (0, lines.shape[3] // 2, -1))
     contrasts = np.abs(lines - np.where((first != middle).any(4, keepdims=True), last, first)).reshape(cropped.shape)
     fine = np.tanh(spreading[0].T @ contrasts @ spreading[1])
-    grids = [fine, *(down.T @ fine @ across for down, across in coarser)]
+    grids = [fine, *((down.T @ fine @ across).swapaxes(2, 3) for down, across in coarser)]
     nodes = np.concatenate([grid.reshape(*grid.shape[:2], -1) for grid in grids], 2)
     return flatten(np.concatenate([nodes[:, -1:], np.diff(nodes, axis=1)], 1))

@@ -1,10 +1,6 @@
 import csv
 import json
 import signal
-import socket
-import tempfile
-
-import pytest
 
 from tests.support.runs import ROOT, rlhp, summary
 from tests.support.toys import LINE
@@ -31,26 +27,6 @@ def rows_of(out):
 
 def outcomes(out):
     return [{name: value for name, value in row.items() if name != "seconds"} for row in rows_of(out)]
-
-
-@pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    """Two real nodes on loopback. The head has no cores, so all work is the other node's."""
-    from ray.cluster_utils import Cluster
-
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for staying on loopback
-    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # with it, the client server can crash as it starts a child
-    monkeypatch.setenv("RAY_TMPDIR", tempfile.gettempdir())  # a socket's path must be short
-    monkeypatch.setenv("TMPDIR", str(tmp_path))  # where nodes keep the runs under way
-    options = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20, "include_dashboard": False}
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "ray_client_server_port": port, **options})
-    try:
-        yield cluster, lambda: cluster.add_node(num_cpus=1, **options), f"ray://127.0.0.1:{port}"
-    finally:
-        cluster.shutdown()
 
 
 def test_shards_and_a_ray_cluster_that_loses_a_node_give_the_same_results(start, tmp_path, cluster):

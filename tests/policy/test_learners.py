@@ -1,9 +1,12 @@
 import dataclasses
+import pickle
+import re
 from functools import partial
 
 import numpy as np
 import pytest
 
+from rlhp.config.kinds import ENCODERS
 from rlhp.core.errors import UsageError
 from rlhp.core.segments import Capture
 from rlhp.core.transitions import flattened
@@ -60,6 +63,46 @@ def test_transitions_hold_the_behaviours_log_probabilities_and_no_reward_unless_
     log_p, _ = policy.distribution.assess(output, flattened(transitions.samples), flattened(transitions.masks))
     np.testing.assert_allclose(flattened(transitions.log_probs), log_p, atol=1e-4)
     assert transitions.task_rewards is None
+
+
+@pytest.mark.parametrize("algo", ["a2c", "ppo"])
+def test_a_learner_weighs_stale_steps_by_how_likely_it_now_is_to_take_them(algo):
+    def policy_loss(log_ratio):
+        learner = learner_for("CartPole-v1", algo=algo, normalize_advantages=False, ppo_epochs=1, gae_lambda=0)
+        transitions = collect(learner.policy, "CartPole-v1")
+        learner.observe(dataclasses.replace(transitions, log_probs=transitions.log_probs - log_ratio, is_stale=True))
+        return learner.update(TaskReward(), 1e-9)["policy_loss"]
+
+    assert policy_loss(np.float32(-1)) == pytest.approx(policy_loss(0) * np.exp(-1), rel=1e-3)
+    assert policy_loss(np.float32(1)) == pytest.approx(policy_loss(0), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("env", "values"),
+    [
+        ("Pendulum-v1", {"algo": "ppo"}),
+        ("Pendulum-v1", {"algo": "sac"}),
+        *((PONG, {"policy_network": name}) for name in ENCODERS),
+        (SIGNAL, {"env_kwargs": {"sees": "channels_last"}, "policy_network": "nature_cnn"}),
+        (SIGNAL, {"env_kwargs": {"sees": "channels_last"}, "policy_network": "keypoints"}),
+        (SIGNAL, {"env_kwargs": {"sees": "channels_last"}, "frame_stack": 2}),
+        (SIGNAL, {"env_kwargs": {"sees": "number_tells", "acts": "box"}}),
+    ],
+)
+def test_a_snapshot_acts_as_its_policy_did(env, values):
+    policy, rng = learner_for(env, **values).policy, np.random.default_rng(0)
+    seen = flattened(collect(policy, env, **values).observations)
+    arrays = policy.arrays()
+    noisy = {n: a + rng.uniform(-0.1, 0.1, a.shape).astype(a.dtype) * (a.std() or 1) for n, a in arrays.items()}
+    last = max(name for name in arrays if re.fullmatch(r"actor.*dense\d/kernel", name))
+    policy.load(noisy | {last: 50 * noisy[last]})
+    snapshot, expected = policy.snapshot(), policy.act(seen, np.random.default_rng(1))
+    policy.load(arrays)
+    policy.moments.observe(seen)
+    decision = pickle.loads(pickle.dumps(snapshot)).act(seen, np.random.default_rng(1))
+    assert np.ptp(snapshot.network(snapshot.moments.prepare(seen)), axis=0).max() > 0.01
+    np.testing.assert_allclose(decision.actions, expected.actions, atol=1e-3)
+    np.testing.assert_allclose(decision.log_probs, expected.log_probs, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("algo", ["a2c", "ppo"])
