@@ -38,6 +38,7 @@ LEARNERS = {
 
 ENCODERS = {
     "mlp": Kind("rlhp.networks.encoders:MLP"),
+    "contrast_cnn": Kind("rlhp.networks.encoders:CONTRAST_CNN", vectors=False, convolutional=True),
     "keypoints": Kind("rlhp.networks.encoders:KEYPOINTS", vectors=False),
     "pyramid": Kind("rlhp.networks.encoders:PYRAMID", vectors=False, onednn=False),
     "small_cnn": Kind("rlhp.networks.encoders:SMALL_CNN", vectors=False, convolutional=True),

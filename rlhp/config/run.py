@@ -56,8 +56,8 @@ class RunSettings(Section):
 
     group = Group.RUN
 
-    preset: Literal["tuned", "paper", "pebble"] = setting(
-        "tuned", "paper takes the 2017 paper's settings, and pebble PEBBLE's"
+    preset: Literal["tuned", "general", "paper", "pebble"] = setting(
+        "tuned", "general leaves out what was tuned for one task; paper takes the 2017 paper's, and pebble PEBBLE's"
     )
     log_dir: Path | None = setting(None, "the run folder")
     name: str | None = setting(None, "the run folder's name under runs/", min_length=1, flat="run_name")
@@ -71,6 +71,11 @@ class RunSettings(Section):
     ckpt_seconds: float = setting(30.0, "the longest time between checkpoints", gt=0)
     max_ckpts: int = setting(3, "numbered checkpoints kept, besides last and best", ge=2)
     hang_timeout: float = setting(300.0, "seconds of a process's silence that end the run", gt=0)
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the preset is another's recipe."""
+        return self.preset in ("paper", "pebble")
 
 
 class WindowSettings(Section):

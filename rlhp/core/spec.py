@@ -31,6 +31,11 @@ class Recipe:
     uses_mujoco: bool = False
     has_plain_view: bool = False
 
+    @property
+    def frames_seen(self) -> int:
+        """The moments that an observed picture holds. Of rendered ones at least two, since one shows no motion."""
+        return max(self.frame_stack, 1 if self.observe == "state" else 2)
+
 
 @dataclass(frozen=True)
 class Traits:

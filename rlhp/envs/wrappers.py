@@ -14,7 +14,6 @@ from rlhp.envs.pictures import Camera
 
 LEFT_OUT_REPEATS = "left_out_repeats"  # a key of `info`
 _SEEN_SIDE = 64
-_LEAST_SEEN_FRAMES = 2  # one picture shows no motion
 
 
 def success_of(info: dict[str, Any]) -> bool | None:
@@ -57,12 +56,8 @@ class ActionRepeat(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         return observation, total, terminated, truncated, info | merged
 
 
-def _seen_frames(recipe: Recipe) -> int:
-    return max(recipe.frame_stack, _LEAST_SEEN_FRAMES)
-
-
 def seen_space(state: gym.Space[Any], recipe: Recipe) -> gym.Space[Any]:
-    pixels = gym.spaces.Box(0, 255, (_SEEN_SIDE, _SEEN_SIDE, 3 * _seen_frames(recipe)), np.uint8)
+    pixels = gym.spaces.Box(0, 255, (_SEEN_SIDE, _SEEN_SIDE, 3 * recipe.frames_seen), np.uint8)
     if recipe.observe == "both":
         return gym.spaces.Dict(state=state, pixels=pixels)
     return pixels if recipe.observe == "render" else state
@@ -76,7 +71,7 @@ class Seen(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         super().__init__(env)
         self.observation_space = seen_space(env.observation_space, recipe)
         self._with_state = recipe.observe == "both"
-        self._count = _seen_frames(recipe)
+        self._count = recipe.frames_seen
         self._camera = Camera(env)
         self._actions = Actions(env.action_space)
         self._frames: list[np.ndarray] = []

@@ -4,42 +4,52 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.core.spaces import Observations
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import keras
+from rlhp.networks.contrast import Contrast
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.layers import HIDDEN, LayerMaker, sequence
 from rlhp.networks.parts import Parts
 from rlhp.networks.pyramid import Pyramid
 
-_LARGEST_SIDE = 96  # larger pictures are averaged down first
+_LARGEST_SIDE, _LARGEST_CONTRAST_SIDE = 96, 48  # larger pictures are averaged down first
+_KEYPOINT_SPREAD = 3.0
+_REWARD_LEVEL = 0.1
+
+Shapes = Sequence[tuple[int, int, int]]  # the (filters, size, stride) of each convolution
+
+
+class Sight(NamedTuple):
+    """sides: a picture's height and width. frames: how many moments its channels hold.
+
+    is_policys: a policy needs sharp boundaries, and a reward from few labels must stay smooth and small.
+    """
+
+    sides: Sequence[int]
+    frames: int
+    is_policys: bool
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """layers: from a maker, a picture's height and width, and the `spread` of `build_encoder`. They take bytes.
+    """layers: they take bytes. policy_widths, reward_widths: of the hidden layers that follow it in each.
 
-    policy_widths, reward_widths: of the hidden layers that follow it in each.
+    muon: its kernels, and those of the hidden layers, take orthogonalised steps.
     """
 
-    layers: Callable[[LayerMaker, Sequence[int], float], list[keras.Layer]]
+    layers: Callable[[LayerMaker, Sight], list[keras.Layer]]
     policy_widths: tuple[int, ...]
     reward_widths: tuple[int, ...]
     channels_first: bool = False
+    muon: bool = False
 
 
-def _convolutions(
-    shapes: Sequence[tuple[int, int, int]], make: LayerMaker, sides: Sequence[int], spread: float
-) -> list[keras.Layer]:
-    """shapes: the (filters, size, stride) of each."""
-    layers = [keras.layers.Rescaling(1 / 255)]
-    pooling = [math.ceil(side / _LARGEST_SIDE) for side in sides]
-    if max(pooling) > 1:
-        layers.append(keras.layers.AveragePooling2D(pooling))
-    side = min(side // factor for side, factor in zip(sides, pooling, strict=True))
+def _convolutions(shapes: Shapes, make: LayerMaker, sight: Sight, pooling: Sequence[int]) -> list[keras.Layer]:
+    layers, side = [], min(side // factor for side, factor in zip(sight.sides, pooling, strict=True))
     for filters, size, stride in shapes:
         padding = "valid" if side >= size else "same"  # a small picture runs out of pixels
         side = (side - size if padding == "valid" else side - 1) // stride + 1
@@ -47,49 +57,64 @@ def _convolutions(
     return [*layers, keras.layers.Flatten()]
 
 
-def _keypoints(make: LayerMaker, sides: Sequence[int], spread: float) -> list[keras.Layer]:
-    return [Keypoints(make.rng, spread, name=make.next_name("keypoints"))]
+def _on_pixels(shapes: Shapes, make: LayerMaker, sight: Sight) -> list[keras.Layer]:
+    pooling = [math.ceil(side / _LARGEST_SIDE) for side in sight.sides]
+    shrinking = [keras.layers.AveragePooling2D(pooling)] if max(pooling) > 1 else []
+    return [keras.layers.Rescaling(1 / 255), *shrinking, *_convolutions(shapes, make, sight, pooling)]
 
 
-MLP = Encoder(partial(_convolutions, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-SMALL_CNN = Encoder(partial(_convolutions, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
-NATURE_CNN = Encoder(partial(_convolutions, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
-PAPER_CNN = Encoder(partial(_convolutions, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))
+def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
+    """A reward looks first at changes: what stays in view is in every step of a clip, and drowns an event."""
+    pooling = [math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides]
+    level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
+    contrast = Contrast(sight.frames, pooling, level, name=make.next_name("contrast"))
+    shapes = [(16, 4, 2), (32, 4, 2) if sight.is_policys else (16, 3, 2)]
+    return [contrast, *_convolutions(shapes, make, sight, pooling)]
+
+
+def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
+    return [Keypoints(make.rng, _KEYPOINT_SPREAD if sight.is_policys else 1.0, name=make.next_name("keypoints"))]
+
+
+MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
+CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), muon=True)
+SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
+NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
+PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))
 # A second layer would let a reward on keypoints bend around each mistaken label.
 KEYPOINTS = Encoder(_keypoints, (HIDDEN, HIDDEN), (HIDDEN,), channels_first=True)
-PYRAMID = Encoder(lambda make, sides, spread: [Pyramid()], (128, 128), (32,), channels_first=True)
+PYRAMID = Encoder(lambda make, sight: [Pyramid()], (128, 128), (32,), channels_first=True)
 
 
 def build_encoder(
-    encoder: Encoder, make: LayerMaker, spec: EnvSpec, shape: tuple[int, ...], spread: float = 1.0
+    encoder: Encoder, make: LayerMaker, spec: EnvSpec, shape: tuple[int, ...], is_policys: bool = False
 ) -> keras.Sequential:
-    """shape: one input's, which may hold fewer frames than an observation does. Vectors pass through as they are.
-
-    spread: scales keypoints. A policy needs sharp boundaries, and a reward from few labels must stay smooth.
-    """
+    """shape: one input's, which may hold fewer frames than an observation does. Vectors pass through as they are."""
     layers: list[keras.Layer] = []
     if spec.observations.packed:
-        layers = [Parts(spec.observations, _branches(encoder, make, spec.observations, spread))]
+        layers = [Parts(spec.observations, _branches(encoder, make, spec, is_policys))]
     elif spec.is_image:
-        layers = _picture_layers(encoder, make, shape, spec.stack > 0, spread)
+        layers = _picture_layers(encoder, make, spec, shape, is_policys)
     return sequence(layers, shape, np.dtype(spec.observation_dtype).name)
 
 
 def _picture_layers(
-    encoder: Encoder, make: LayerMaker, shape: tuple[int, ...], channels_first: bool, spread: float
+    encoder: Encoder, make: LayerMaker, spec: EnvSpec, shape: tuple[int, ...], is_policys: bool
 ) -> list[keras.Layer]:
-    layers = encoder.layers(make, shape[1:] if channels_first else shape[:2], spread)
+    channels_first = spec.stack > 0
+    frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
+    layers = encoder.layers(make, Sight(shape[1:] if channels_first else shape[:2], frames, is_policys))
     if channels_first == encoder.channels_first:
         return layers
     return [keras.layers.Permute((2, 3, 1) if channels_first else (3, 1, 2)), *layers]
 
 
-def _branches(encoder: Encoder, make: LayerMaker, layout: Observations, spread: float) -> list[keras.Sequential]:
+def _branches(encoder: Encoder, make: LayerMaker, spec: EnvSpec, is_policys: bool) -> list[keras.Sequential]:
     """Each ends in a dense layer of its own, or a picture's many features would drown the numbers."""
-    branches = []
+    branches, layout = [], spec.observations
     for picture in layout.pictures:
         own = make.branch()
-        layers = _picture_layers(encoder, own, picture.shape, False, spread) + own.hidden([HIDDEN])
+        layers = _picture_layers(encoder, own, spec, picture.shape, is_policys) + own.hidden([HIDDEN])
         branches.append(sequence(layers, picture.shape, "uint8"))
     if layout.numbers:
         branches.append(sequence(make.branch().hidden([HIDDEN]), [layout.n_numbers]))

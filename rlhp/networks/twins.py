@@ -9,6 +9,8 @@ from rlhp.core.spaces import Observations
 
 Twin = Callable[[np.ndarray], np.ndarray]
 
+CONTRAST_LIMIT = 2
+
 
 def in_turn(twins: Sequence[Twin], x: np.ndarray) -> np.ndarray:
     for twin in twins:
@@ -59,6 +61,14 @@ def average_pooling(factors: Sequence[int], x: np.ndarray) -> np.ndarray:
     x = x[:, : x.shape[1] // rows * rows, : x.shape[2] // columns * columns]
     x = sum((x[:, i::rows] for i in range(1, rows)), x[:, ::rows].astype(np.float32))
     return np.asarray(sum((x[:, :, i::columns] for i in range(1, columns)), x[:, :, ::columns]) / (rows * columns))
+
+
+def contrast(
+    pooling: Sequence[int], mixing: np.ndarray, offsets: np.ndarray, gains: np.ndarray, images: np.ndarray
+) -> np.ndarray:
+    small = average_pooling(pooling, images)
+    mixed = (small.reshape(-1, len(mixing)) @ mixing).reshape(small.shape)
+    return np.asarray(CONTRAST_LIMIT * np.tanh((mixed - offsets) * gains))
 
 
 def parts(layout: Observations, gain: float, branches: Sequence[Twin], packed: np.ndarray) -> np.ndarray:

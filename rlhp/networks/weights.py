@@ -1,10 +1,12 @@
-"""Variables under stable names, and Adam over them."""
+"""Variables under stable names, and their optimiser."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from rlhp.networks.backend import keras, tf
+
+_MUON_GAIN = 6
 
 
 def leaves(layers: Iterable[keras.Layer]) -> list[keras.Layer]:
@@ -26,18 +28,48 @@ def assign(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray
         variable.assign(arrays[name])
 
 
+def hidden_kernels(layers: Iterable[keras.Layer]) -> list[str]:
+    return [name for name in named_variables(layers) if name.endswith("/kernel")]
+
+
+def orthogonalised(matrix: tf.Tensor) -> tf.Tensor:
+    """With its singular values brought near 1, by Newton–Schulz steps. They are taken on the small Gram matrix."""
+    matrix /= tf.norm(matrix) + 1e-12
+    gram = tf.matmul(matrix, matrix, transpose_a=True)
+    product = identity = tf.eye(matrix.shape[1])
+    for _ in range(5):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        product, gram = product @ factor, factor @ gram @ factor
+    return matrix @ product
+
+
+def _muon_step(momentum: tf.Tensor) -> tf.Tensor:
+    """Scaled so that one learning rate suits it and Adam."""
+    matrix = tf.reshape(momentum, [-1, momentum.shape[-1]])
+    gain = _MUON_GAIN * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.25
+    return gain * tf.reshape(orthogonalised(matrix), momentum.shape)
+
+
 class Adam:
     """TensorFlow's fused kernel: one op a variable. Keras's optimiser takes a dozen, and on small
-    networks the number of ops is the cost."""
+    networks the number of ops is the cost.
+
+    muon: the names of kernels that take Muon's steps instead (Jordan et al. 2024): their momentum, orthogonalised.
+    A few strong patterns then cannot crowd out a faint one, such as a ball's.
+    """
 
     _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
 
-    def __init__(self, variables: Mapping[str, tf.Variable]) -> None:
+    def __init__(self, variables: Mapping[str, tf.Variable], muon: Collection[str] = ()) -> None:
+        self._muon = muon
         self._targets = {name: v for name, v in variables.items() if v.trainable}
         self.variables = {"steps": tf.Variable(0.0)}
         for name, target in self._targets.items():
-            for moment in ("first", "second"):
+            for moment in self._moments_of(name):
                 self.variables[f"{moment}/{name}"] = tf.Variable(np.zeros(target.shape, np.float32))
+
+    def _moments_of(self, name: str) -> tuple[str, ...]:
+        return ("first",) if name in self._muon else ("first", "second")
 
     @property
     def targets(self) -> list[tf.Variable]:
@@ -49,7 +81,7 @@ class Adam:
 
     def moments(self, name: str) -> list[tf.Variable]:
         """Of the variable with this name; none if it is not trained."""
-        return [self.variables[f"{moment}/{name}"] for moment in ("first", "second") if name in self._targets]
+        return [self.variables[f"{moment}/{name}"] for moment in self._moments_of(name) if name in self._targets]
 
     def apply(
         self, gradients: Sequence[tf.Tensor], rate: tf.Tensor | float, shares: Mapping[str, tf.Tensor] | None = None
@@ -59,8 +91,12 @@ class Adam:
         shared = {"beta1_power": self._BETA_1**steps, "beta2_power": self._BETA_2**steps}
         constants = {"beta1": self._BETA_1, "beta2": self._BETA_2, "epsilon": self._EPSILON}
         for (name, target), gradient in zip(self._targets.items(), gradients, strict=True):
-            first, second = self.moments(name)
             own = rate * shares[name] if shares and name in shares else rate
+            if name in self._muon:
+                (momentum,) = self.moments(name)
+                target.assign_sub(own * _muon_step(momentum.assign(self._BETA_1 * momentum + gradient)))
+                continue
+            first, second = self.moments(name)
             tf.raw_ops.ResourceApplyAdam(
                 var=target.handle, m=first.handle, v=second.handle, grad=gradient, lr=own, **shared, **constants
             )

@@ -46,7 +46,7 @@ class A2C:
     ) -> None:
         self._settings = settings
         self.policy = CachingPolicy(spec, settings.network, weights_rng)
-        self._adam = weights.Adam(self.policy.variables)
+        self._adam = weights.Adam(self.policy.variables, self.policy.muon)
         policy, column = self.policy, tf.TensorSpec([None])
         batch = _Batch(
             policy.activation_signature, policy.distribution.signature, policy.mask_signature, column, column, column
@@ -65,7 +65,7 @@ class A2C:
         samples, masks, log_p = map(flattened, (transitions.samples, transitions.masks, transitions.log_probs))
         batch = _Batch(activations, samples, masks, log_p, *targets)
         figures = self._graph(batch, np.array([learning_rate, actor_share], np.float32))
-        policy.moments.observe(transitions.observations)
+        policy.observe_inputs(flattened(transitions.observations))
         policy.refresh()
         return dict(zip(_FIGURES, figures.numpy().tolist(), strict=True))
 

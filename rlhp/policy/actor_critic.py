@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,16 @@ from rlhp.policy.distributions import Categorical, Gaussian
 from rlhp.policy.drawing import Snapshot
 from rlhp.policy.learner import Decision
 
-_KEYPOINT_SPREAD = 3.0
+_BACKGROUND_SAMPLE = 64
 _STANDING_OUT = 15
 
 
 class ActorCritic:
     """observations → inputs → features → trunk → actor, and critic.
 
-    Inputs have their numbers standardised. Features are the output of an encoder that has no weights, so that a
-    learner computes them once for all its epochs. An encoder with weights is part of the trunk, and its features are
-    the inputs. Vectors have no trunk: actor and critic are an MLP each.
+    Inputs have their numbers standardised. Features are the output of an encoder's first layers, where those are costly
+    and learn nothing, so that a learner computes them once for all its epochs. Its other layers are part of the
+    trunk. Vectors have no trunk: actor and critic are an MLP each.
     """
 
     reach = np.inf
@@ -41,11 +42,14 @@ class ActorCritic:
         self.spec = spec
         self.moments = InputMoments(spec.observations)
         kind, shared = ENCODERS[settings.encoder].load(), LayerMaker("shared", rng, "relu")
-        encoder = build_encoder(kind, shared, spec, spec.observation_shape, _KEYPOINT_SPREAD)
+        encoder = build_encoder(kind, shared, spec, spec.observation_shape, is_policys=True)
         self._widths = widths = settings.hidden_sizes or kind.policy_widths
         hidden = sequence(shared.hidden(widths if spec.is_image else []), encoder.output_shape[1:])
-        self._fixed = encoder if spec.is_image and not encoder.weights else None
-        self.trunk = hidden.layers if self._fixed else encoder.layers + hidden.layers
+        self._encoder, self._has_background = encoder, bool(encoder.non_trainable_weights)
+        is_cached = spec.is_image and (self._has_background or not encoder.weights)
+        self._fixed = list(takewhile(lambda layer: is_cached and not layer.trainable_weights, encoder.layers))
+        self.trunk = encoder.layers[len(self._fixed) :] + hidden.layers
+        self.muon = weights.hidden_kernels(self.trunk) if kind.muon else []
 
         def head(name: str, width: int, gain: float) -> Any:
             make = LayerMaker(name, rng, "tanh")
@@ -56,17 +60,24 @@ class ActorCritic:
         self.distribution = (
             Categorical(spec.actions) if spec.n_actions else Gaussian(spec.actions, settings.initial_log_std)
         )
-        self.variables = weights.named_variables([*self.trunk, self._actor, self._critic]) | self.distribution.variables
+        self.variables = (
+            weights.named_variables([*self._fixed, *self.trunk, self._actor, self._critic])
+            | self.distribution.variables
+        )
         self.input_signature = tf.TensorSpec([None, *spec.observation_shape], spec.observation_dtype)
         self.mask_signature = tf.TensorSpec([None, spec.n_actions], tf.bool)
-        self.feature_signature = tf.TensorSpec(encoder.output_shape) if self._fixed else self.input_signature
+        self.feature_signature = self.input_signature
+        if self._fixed:
+            self.feature_signature = tf.TensorSpec(self._fixed[-1].output.shape)
         self.refresh()
 
     # In TensorFlow
 
     def encode(self, inputs: tf.Tensor) -> tf.Tensor:
         """Inputs to features."""
-        return self._fixed(inputs) if self._fixed else inputs
+        for layer in self._fixed:
+            inputs = layer(inputs)
+        return inputs
 
     def forward(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Logits or means [n, action], and values [n]."""
@@ -106,8 +117,14 @@ class ActorCritic:
         output = self._output(inputs) if self.spec.is_image else self._mlp("actor", inputs)
         return self.distribution.draw(output, rng, masks)
 
+    def observe_inputs(self, observations: np.ndarray) -> None:
+        """Updates the statistics that they are standardised by."""
+        self.moments.observe(observations)
+        if self._has_background:  # an odd stride meets every environment
+            self._background_graph(self.moments.prepare(observations[:: len(observations) // _BACKGROUND_SAMPLE | 1]))
+
     def snapshot(self) -> Snapshot:
-        layers = [*([self._fixed] if self._fixed else []), *self.trunk, self._actor]
+        layers = [*self._fixed, *self.trunk, self._actor]
         return Snapshot(copy.copy(self.moments), twin_of(layers), self.distribution.draw)
 
     def log_probs(self, features: np.ndarray, transitions: Transitions) -> np.ndarray:
@@ -140,6 +157,10 @@ class ActorCritic:
     @cached_property
     def _value_graph(self) -> Callable[[np.ndarray], Any]:
         return batch_graph(lambda features: self.forward(features)[1], self.feature_signature)
+
+    @cached_property
+    def _background_graph(self) -> Callable[[np.ndarray], Any]:
+        return batch_graph(lambda inputs: self._encoder(inputs, training=True), self.input_signature)
 
     @cached_property
     def _log_prob_graph(self) -> Any:

@@ -36,6 +36,8 @@ class Clonable(Policy, Protocol):
     moments: InputMoments
     reach: float  # how far its output can go, in the network's units
 
+    def observe_inputs(self, observations: np.ndarray) -> None: ...
+
     def output(self, inputs: tf.Tensor) -> tf.Tensor:
         """Logits, or the likeliest action."""
 
@@ -67,7 +69,7 @@ class Cloning:
                 yield from self._play(policy if number else self, actor, self._start, total_steps)
             examples = _Examples(*map(np.concatenate, zip(*self._examples, strict=True)))
             if not number:
-                policy.moments.observe(examples.observations)
+                policy.observe_inputs(examples.observations)
                 # The clone depends on how its inputs are scaled, so that may change only slowly from now on.
                 policy.moments.count = max(policy.moments.count, total_steps)
             yield from self._fit(policy, step, examples, 1 if self._start else 3)

@@ -42,7 +42,7 @@ class PPO:
         self._settings = settings
         self._rng = rng
         self.policy = ActorCritic(spec, settings.network, weights_rng)
-        self._adam = weights.Adam(self.policy.variables)
+        self._adam = weights.Adam(self.policy.variables, self.policy.muon)
         policy, column = self.policy, tf.TensorSpec([None])
         batch = _Batch(
             policy.feature_signature, policy.distribution.signature, policy.mask_signature, column, column, column
@@ -71,7 +71,7 @@ class PPO:
         figures = self._graph(
             batch, self._minibatches(len(features)), np.array([learning_rate, actor_share], np.float32)
         )
-        policy.moments.observe(transitions.observations)
+        policy.observe_inputs(flattened(transitions.observations))
         policy.refresh()
         return dict(zip(_FIGURES, figures.numpy().tolist(), strict=True))
 

@@ -56,6 +56,9 @@ class SquashedGaussian:
     ) -> Decision:
         return self._draw(twins.first_mlp(self.acting, self.moments.prepare(observations)), rng, masks)
 
+    def observe_inputs(self, observations: np.ndarray) -> None:
+        self.moments.observe(observations)
+
     def snapshot(self) -> Snapshot:
         draw = SquashedDraw(self.spec.actions, self._correlation)
         return Snapshot(copy.copy(self.moments), partial(twins.first_mlp, self.acting), draw)

@@ -62,7 +62,9 @@ class Fitter:
         self._settings = settings
         self.l2 = settings.l2
         self.verdict = Verdict({}, 0.0)
-        self.adam = Adam(ensemble.variables)
+        self.adam = Adam(
+            ensemble.variables, [member_name(m, name) for m, net in enumerate(ensemble.members) for name in net.muon]
+        )
         signature = [ensemble.inputs.signature, *map(tf.TensorSpec, ([None], [None], [None, None], [2]))]
         self._graph = tf.function(self._step, autograph=False).get_concrete_function(*signature)
 

@@ -41,5 +41,5 @@ def _reason(settings: Settings, spec: "EnvSpec") -> str:
     from rlhp.config.presets import learner_for
 
     algo, reason = learner_for(spec)
-    is_default = settings.run.preset == "tuned" and settings.learner.algo == (algo or "ppo")
+    is_default = not settings.run.is_published and settings.learner.algo == (algo or "ppo")
     return f" (because {reason})" if is_default and reason else ""

@@ -86,13 +86,13 @@ def resolve(
     given = {**given, "env_kwargs": Given(for_env.get("env_kwargs", {}) | first.env.kwargs, "--env_kwargs")}
     spec = describe(validate(given, for_env).env, supplied.env)
     brings_steps = first.acting.clones or first.labels.dataset is not None  # which must keep their length
-    is_free = "action_repeat" not in given and first.run.preset == "tuned" and not brings_steps
+    is_free = "action_repeat" not in given and not first.run.is_published and not brings_steps
     if is_free and (repeat := presets.action_repeat(spec)) != spec.recipe.action_repeat:
         given["action_repeat"] = Given(repeat, "The preset")
         spec = describe(validate(given, for_env).env, supplied.env)
     spec = (trial or tried_out)(spec)
     algo = first.learner.algo if "algo" in given else None
-    if not (algo or spec.is_image) and first.run.preset == "tuned":
+    if not (algo or spec.is_image) and not first.run.is_published:
         algo = _implied_algo(given, loaded_algo())
         algo = algo or ("sac" if brings_steps and presets.learner.can_replay(spec) else None)
     usual = presets.preset(spec, first.run, algo) | presets.for_start(first.acting, first.labels)

@@ -103,26 +103,33 @@ def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bo
     return dict(values) | {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}
 
 
+def _family(spec: EnvSpec, chosen: RunSettings) -> dict[str, Any]:
+    name = "atari" if spec.is_game and chosen.preset == "general" else spec.family
+    return _combined(_read("pictures") if name in ("atari", "image") else {}, _read(name))
+
+
 def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, Any]:
-    """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]`, `[discrete]` or
-    `[one_action]`, `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's, `[with_ALGO]`,
-    PEBBLE's, and the test mode's.
+    """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]` or `[paper]`,
+    `[discrete]` or `[one_action]`, `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's,
+    `[with_ALGO]`, PEBBLE's, and the test mode's.
 
     algo: what the user asked for.
     """
-    family, names = _read(spec.family), (spec.recipe.name, f"game:{spec.game}")
-    own = _combined(_matching(_read("tasks"), *names), _matching(family.pop("env", {}), *names))
-    game, long = family.pop("tuned", {}).get(spec.game, {}), family.pop("long_episodes", {})
+    family, names = _family(spec, chosen), (spec.recipe.name, f"game:{spec.game}")
+    by_env, by_game, published = family.pop("env", {}), family.pop("tuned", {}), family.pop("paper", {})
+    own = _combined(_matching(_read("tasks"), *names), _matching({} if chosen.preset == "general" else by_env, *names))
+    game = {"paper": published, "general": {}}.get(chosen.preset, by_game.get(spec.game, {}))
+    long = family.pop("long_episodes", {})
     noisy, discrete = family.pop("noisy", {}), family.pop("discrete", {})
     one_action = family.pop("one_action", {})
     own.pop("tuned", None)
-    algo = algo or {"tuned": learner_for(spec).algo, "paper": None, "pebble": "sac"}[chosen.preset]
+    algo = algo or {"paper": None, "pebble": "sac"}.get(chosen.preset, learner_for(spec).algo)
     limit = min(filter(None, (own.get("train_episode_steps"), spec.episode_steps)), default=None)
     clip_seconds = own.pop("clip_seconds", None)
     values = _combined(
         family,
         {} if spec.is_game else _derived(spec, limit, clip_seconds),
-        {} if chosen.preset == "paper" else game,
+        game,
         discrete if spec.n_actions else one_action if spec.action_size == 1 else {},
         long if (spec.episode_steps or 0) >= _LONG_EPISODE_STEPS else {},
         noisy if spec.traits.noise > _MANY_NUMBERS and chosen.preset != "paper" else {},

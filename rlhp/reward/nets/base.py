@@ -69,6 +69,7 @@ class RewardNet(ABC):
         self._gains = {"gains": tf.Variable(_STARTING_GAINS[0])} if settings.form == "progress" else {}
         self.models: list[keras.Model] = []
         self.extras: dict[str, tf.Variable] = {}
+        self.muon: list[str] = []  # the variables that take such steps
 
     def layer_maker(self, name: str) -> LayerMaker:
         return LayerMaker(name, self._rng, "leaky_relu", self.settings.dropout, self.settings.batchnorm)

@@ -5,6 +5,7 @@ import numpy as np
 from rlhp.config.kinds import ENCODERS
 from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.spec import EnvSpec
+from rlhp.networks import weights
 from rlhp.networks.backend import tf
 from rlhp.networks.encoders import build_encoder
 from rlhp.networks.layers import sequence
@@ -24,6 +25,7 @@ class NeuralNet(RewardNet):
         layers = [*make.hidden(settings.hidden_sizes or encoder.reward_widths), make.linear(1, 0.1)]
         self._head = sequence(layers, [self.joined_width(self._encoder.output_shape[1])])
         self.models = [self._encoder, self._head]
+        self.muon = weights.hidden_kernels([self._encoder, *layers[:-1]]) if encoder.muon else []
 
     def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
         return self._encoder(states, training=training)

@@ -1,0 +1,63 @@
+"""The first layer of the general encoder for pictures: a small picture of what moved, and of what is not usually there.
+
+On raw pixels a network spends most of a short run learning to ignore the scenery.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rlhp.networks import twins
+from rlhp.networks.backend import keras, tf
+
+_LEAST_DEVIATION = 0.1  # where black is 0 and white is 1
+_LEAST_RATE = 0.01  # the background follows about the latest hundred batches
+
+
+class Contrast(keras.layers.Layer):
+    """uint8 [n, height, width, frame × colour] to as many channels: each frame's change, and then the newest frame.
+
+    That one is taken less the background, which is each pixel's running mean. All are divided by the pixel's running
+    deviation, which quietens what moves all the time, and saturate, so that a faint or small thing counts in full.
+    As with batch normalisation, the statistics follow the calls that are made in training.
+    """
+
+    def __init__(self, frames: int, pooling: list[int], level: float, **options: Any) -> None:
+        """level: the gain of the newest frame, beside that of the changes."""
+        super().__init__(**options)
+        self._frames, self._pooling, self._level = frames, pooling, level
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        small = (*(side // factor for side, factor in zip(shape[1:3], self._pooling, strict=True)),)
+        statistics = (*small, shape[3] // self._frames)
+        self.count = self.add_weight(name="count", shape=(), initializer="zeros", trainable=False)
+        self.mean, self.square = (
+            self.add_weight(name=name, shape=statistics, initializer="zeros", trainable=False)
+            for name in ("mean", "square")
+        )
+        # One product makes all the differences: slicing a few channels is slow.
+        steps = np.eye(self._frames, k=-1) - np.eye(self._frames)
+        steps[-1, -1] = self._level
+        self._mixing = np.kron(steps, np.eye(statistics[2])).astype(np.float32) / 255
+
+    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        small = tf.nn.avg_pool2d(tf.cast(images, tf.float32), self._pooling, self._pooling, "VALID")
+        if training:
+            newest = small[..., -self.mean.shape[2] :] / 255
+            rate = tf.maximum(1 / (self.count + 1), _LEAST_RATE)
+            self.count.assign_add(1)
+            self.mean.assign_add(rate * (tf.reduce_mean(newest, 0) - self.mean))
+            self.square.assign_add(rate * (tf.reduce_mean(newest**2, 0) - self.square))
+        mixed = tf.reshape(tf.reshape(small, [-1, small.shape[3]]) @ self._mixing, [-1, *small.shape[1:]])
+        offsets, gains = self._standardising()
+        return twins.CONTRAST_LIMIT * tf.tanh((mixed - offsets) * gains)
+
+    def _standardising(self) -> tuple[tf.Tensor, tf.Tensor]:
+        """What is subtracted from each channel, and what it is then multiplied by."""
+        offsets = tf.pad(self._level * self.mean, [[0, 0], [0, 0], [(self._frames - 1) * self.mean.shape[2], 0]])
+        deviations = tf.sqrt(tf.nn.relu(self.square - self.mean**2))
+        return offsets, tf.tile(1 / (deviations + _LEAST_DEVIATION), [1, 1, self._frames])
+
+    def twin(self) -> twins.Twin:
+        return partial(twins.contrast, self._pooling, self._mixing, *map(np.asarray, self._standardising()))
