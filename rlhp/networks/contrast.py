@@ -23,14 +23,14 @@ class Contrast(keras.layers.Layer):
     As with batch normalisation, the statistics follow the calls that are made in training.
     """
 
-    def __init__(self, frames: int, pooling: list[int], level: float, **options: Any) -> None:
-        """level: the gain of the newest frame, beside that of the changes."""
+    def __init__(self, frames: int, channels_first: bool, pooling: tuple[int, ...], level: float, **options: Any) -> None:
+        """channels_first: it takes [n, frame, height, width]. level: the newest frame's gain, beside the changes'."""
         super().__init__(**options)
-        self._frames, self._pooling, self._level = frames, pooling, level
+        self._frames, self._channels_first, self._pooling, self._level = frames, channels_first, pooling, level
 
     def build(self, shape: tuple[int, ...]) -> None:
-        small = (*(side // factor for side, factor in zip(shape[1:3], self._pooling, strict=True)),)
-        statistics = (*small, shape[3] // self._frames)
+        height, width, channels = (*shape[2:], shape[1]) if self._channels_first else shape[1:]
+        statistics = height // self._pooling[0], width // self._pooling[1], channels // self._frames
         self.count = self.add_weight(name="count", shape=(), initializer="zeros", trainable=False)
         self.mean, self.square = (
             self.add_weight(name=name, shape=statistics, initializer="zeros", trainable=False)
@@ -42,7 +42,7 @@ class Contrast(keras.layers.Layer):
         self._mixing = np.kron(steps, np.eye(statistics[2])).astype(np.float32) / 255
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        small = tf.nn.avg_pool2d(tf.cast(images, tf.float32), self._pooling, self._pooling, "VALID")
+        small = self._shrunk(images)
         if training:
             newest = small[..., -self.mean.shape[2] :] / 255
             rate = tf.maximum(1 / (self.count + 1), _LEAST_RATE)
@@ -53,6 +53,16 @@ class Contrast(keras.layers.Layer):
         offsets, gains = self._standardising()
         return twins.CONTRAST_LIMIT * tf.tanh((mixed - offsets) * gains)
 
+    def _shrunk(self, images: tf.Tensor) -> tf.Tensor:
+        if not self._channels_first:
+            return tf.nn.avg_pool2d(tf.cast(images, tf.float32), self._pooling, self._pooling, "VALID")
+        # Moving the channels of the whole picture would take longer than all the rest.
+        (down, across), (height, width, _) = self._pooling, self.mean.shape
+        bands = tf.reshape(images[:, :, : height * down], [-1, down, images.shape[3]])
+        lines = tf.add_n([tf.cast(bands[:, i], tf.float32) for i in range(down)])
+        shares = (np.arange(images.shape[3])[:, None] // across == np.arange(width)) / (down * across)
+        return tf.transpose(tf.reshape(lines @ shares, [-1, self._frames, height, width]), [0, 2, 3, 1])
+
     def _standardising(self) -> tuple[tf.Tensor, tf.Tensor]:
         """What is subtracted from each channel, and what it is then multiplied by."""
         offsets = tf.pad(self._level * self.mean, [[0, 0], [0, 0], [(self._frames - 1) * self.mean.shape[2], 0]])
@@ -60,4 +70,5 @@ class Contrast(keras.layers.Layer):
         return offsets, tf.tile(1 / (deviations + _LEAST_DEVIATION), [1, 1, self._frames])
 
     def twin(self) -> twins.Twin:
-        return partial(twins.contrast, self._pooling, self._mixing, *map(np.asarray, self._standardising()))
+        offsets, gains = map(np.asarray, self._standardising())
+        return partial(twins.contrast, self._channels_first, self._pooling, self._mixing, offsets, gains)

@@ -31,6 +31,7 @@ class Sight(NamedTuple):
 
     sides: Sequence[int]
     frames: int
+    channels_first: bool
     is_policys: bool
 
 
@@ -38,13 +39,14 @@ class Sight(NamedTuple):
 class Encoder:
     """layers: they take bytes. policy_widths, reward_widths: of the hidden layers that follow it in each.
 
+    channels_first: None if they take the channels where they are.
     muon: its kernels, and those of the hidden layers, take orthogonalised steps.
     """
 
     layers: Callable[[LayerMaker, Sight], list[keras.Layer]]
     policy_widths: tuple[int, ...]
     reward_widths: tuple[int, ...]
-    channels_first: bool = False
+    channels_first: bool | None = False
     muon: bool = False
 
 
@@ -65,9 +67,9 @@ def _on_pixels(shapes: Shapes, make: LayerMaker, sight: Sight) -> list[keras.Lay
 
 def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
     """A reward looks first at changes: what stays in view is in every step of a clip, and drowns an event."""
-    pooling = [math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides]
+    pooling = tuple(math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides)
     level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
-    contrast = Contrast(sight.frames, pooling, level, name=make.next_name("contrast"))
+    contrast = Contrast(sight.frames, sight.channels_first, pooling, level, name=make.next_name("contrast"))
     shapes = [(16, 4, 2), (32, 4, 2) if sight.is_policys else (16, 3, 2)]
     return [contrast, *_convolutions(shapes, make, sight, pooling)]
 
@@ -77,7 +79,7 @@ def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
 
 
 MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), muon=True)
+CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), channels_first=None, muon=True)
 SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
 NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))
@@ -103,8 +105,8 @@ def _picture_layers(
 ) -> list[keras.Layer]:
     channels_first = spec.stack > 0
     frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
-    layers = encoder.layers(make, Sight(shape[1:] if channels_first else shape[:2], frames, is_policys))
-    if channels_first == encoder.channels_first:
+    layers = encoder.layers(make, Sight(shape[1:] if channels_first else shape[:2], frames, channels_first, is_policys))
+    if encoder.channels_first in (channels_first, None):
         return layers
     return [keras.layers.Permute((2, 3, 1) if channels_first else (3, 1, 2)), *layers]
 

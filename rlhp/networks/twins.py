@@ -64,9 +64,14 @@ def average_pooling(factors: Sequence[int], x: np.ndarray) -> np.ndarray:
 
 
 def contrast(
-    pooling: Sequence[int], mixing: np.ndarray, offsets: np.ndarray, gains: np.ndarray, images: np.ndarray
+    channels_first: bool,
+    pooling: Sequence[int],
+    mixing: np.ndarray,
+    offsets: np.ndarray,
+    gains: np.ndarray,
+    images: np.ndarray,
 ) -> np.ndarray:
-    small = average_pooling(pooling, images)
+    small = average_pooling(pooling, np.moveaxis(images, 1, 3) if channels_first else images)
     mixed = (small.reshape(-1, len(mixing)) @ mixing).reshape(small.shape)
     return np.asarray(CONTRAST_LIMIT * np.tanh((mixed - offsets) * gains))
 

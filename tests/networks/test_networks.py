@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rlhp.networks.backend import keras, standard_keras, tf
+from rlhp.networks.contrast import Contrast
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.moments import Moments
 from rlhp.networks.pyramid import Pyramid, fine_grid
@@ -82,3 +83,38 @@ def test_the_users_keras_settings_change_no_network_and_are_left_as_they_were():
         keras.config.set_dtype_policy("float64")
         np.testing.assert_equal(outputs(), usual)
         assert (keras.config.image_data_format(), keras.config.floatx()) == ("channels_first", "float64")
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_contrast_shows_what_moved_and_what_is_new_on_any_background(channels_first):
+    rng = np.random.default_rng(0)
+    scenery = np.repeat(rng.integers(200, size=(1, 9, 11, 1), dtype=np.uint8), 2, 3).repeat(2, 0)
+    moved = scenery.copy()
+    moved[0, 0:2, 0:2, 0] += 20
+    moved[0, 4:6, 6:8, 1] += 20
+    layer, axes = Contrast(2, channels_first, (2, 2), 1), (0, 3, 1, 2) if channels_first else (0, 1, 2, 3)
+    layer(scenery.transpose(axes), training=True)
+    expected, lit = np.zeros((2, 4, 5, 2)), 2 * np.tanh(20 / 255 / 0.1)
+    expected[0, 0, 0, 0], expected[0, 2, 3] = -lit, lit
+    np.testing.assert_allclose(layer(moved.transpose(axes)), expected, atol=0.01)
+
+
+def test_contrast_keeps_colours_apart_and_quietens_what_always_moves():
+    rng, layer = np.random.default_rng(0), Contrast(1, False, (1, 1), 1)
+    usual = np.full((64, 1, 2, 3), 100, np.uint8)
+    usual[:, 0, 1] = rng.integers(201, size=(64, 3))
+    layer(usual, training=True)
+    still, flickering = layer(np.full((1, 1, 2, 3), (130, 100, 70), np.uint8)).numpy()[0, 0]
+    assert still[0] == pytest.approx(-still[2], abs=0.01) and still[1] == pytest.approx(0, abs=0.01)
+    assert still[0] - still[2] > 2 * (flickering[0] - flickering[2]) > 0
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (5, 9)])
+def test_muon_takes_a_step_of_about_one_size_in_every_direction(shape):
+    rng = np.random.default_rng(0)
+    left, sizes, right = np.linalg.svd(rng.normal(size=shape), full_matrices=False)
+    gradient = (left * np.geomspace(1, 0.01, len(sizes)) @ right).astype(np.float32)
+    kernel = tf.Variable(np.zeros(shape, np.float32))
+    Adam({"w": kernel}, muon=["w"]).apply([gradient], 1.0)
+    steps = np.diag(left.T @ -kernel.numpy() @ right.T)
+    assert 0 < steps.max() < 2 * steps.min()
