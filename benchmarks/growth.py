@@ -27,8 +27,8 @@ def memory(pid: int) -> float:
 
 
 def watched(folder: Path, *words: object) -> tuple[dict[str, Any], list[float]]:
-    """A run's summary, and its memory in each second."""
-    run, samples = start(*words, "--log_dir", folder), []
+    """The summary of a command's run, and its memory in each second."""
+    run, samples = start(*words), []
     while run.poll() is None:
         samples.append(memory(run.pid))
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -56,7 +56,7 @@ def main() -> None:
         ]
         # The ensemble's labels are a pool too. At the usual number it fills early in the long run.
         words = TRAIN, options.env, "--synthetic_prefs", *sizes, "--max_prefs", usual.labels.n_prefs
-        result, samples = watched(folder, *words)
+        result, samples = watched(folder, *words, "--log_dir", folder)
         tenths = " ".join(f"{samples[len(samples) * k // 10]:.0f}" for k in range(1, 10))
         print(
             f"{result['steps']:,} steps, {result['labels']:,} labels, {result['seconds']:.0f} s\n"

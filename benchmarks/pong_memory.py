@@ -15,7 +15,7 @@ if __name__ == "__main__":
     folder = parser.parse_args().out / "pong-memory"
     # Pairs at random, since chosen ones share many of their segments, and so take less room.
     sizes = "--n_prefs", 3000, "--query", "uniform", "--million_timesteps", 0.2, "--label_span", 0.8
-    result, samples = watched(folder, TRAIN, PONG, "--synthetic_prefs", *sizes, "--eval_episodes", 20)
+    result, samples = watched(folder, TRAIN, PONG, "--synthetic_prefs", *sizes, "--log_dir", folder)
     tenths = " ".join(f"{samples[len(samples) * k // 10]:.0f}" for k in range(1, 10))
     print(f"{result['labels']:,} labels, {disk(folder, '*.db'):.0f} MB on disk")
     print(f"Memory at each tenth of the time: {tenths} MB; peak {max(samples):.0f} MB")

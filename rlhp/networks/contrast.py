@@ -23,7 +23,9 @@ class Contrast(keras.layers.Layer):
     As with batch normalisation, the statistics follow the calls that are made in training.
     """
 
-    def __init__(self, frames: int, channels_first: bool, pooling: tuple[int, ...], level: float, **options: Any) -> None:
+    def __init__(
+        self, frames: int, channels_first: bool, pooling: tuple[int, ...], level: float, **options: Any
+    ) -> None:
         """channels_first: it takes [n, frame, height, width]. level: the newest frame's gain, beside the changes'."""
         super().__init__(**options)
         self._frames, self._channels_first, self._pooling, self._level = frames, channels_first, pooling, level

@@ -41,6 +41,7 @@ class Encoder:
 
     channels_first: None if they take the channels where they are.
     muon: its kernels, and those of the hidden layers, take orthogonalised steps.
+    game_action_gain: of a game's actions, in a reward. A slip there is paid at once, so a policy follows it first.
     """
 
     layers: Callable[[LayerMaker, Sight], list[keras.Layer]]
@@ -48,6 +49,7 @@ class Encoder:
     reward_widths: tuple[int, ...]
     channels_first: bool | None = False
     muon: bool = False
+    game_action_gain: float = 1.0
 
 
 def _convolutions(shapes: Shapes, make: LayerMaker, sight: Sight, pooling: Sequence[int]) -> list[keras.Layer]:
@@ -79,7 +81,7 @@ def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
 
 
 MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), channels_first=None, muon=True)
+CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), channels_first=None, muon=True, game_action_gain=0.2)
 SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
 NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))

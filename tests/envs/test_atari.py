@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from examples import enduro
 from rlhp.core.segments import Capture
 from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch, make_env
@@ -57,3 +60,21 @@ def test_options_reach_the_game(kwargs, family, fps):
         assert (
             env.unwrapped._game_mode == 1 and frames.shape == (4, 84, 84) and frames.any() and not frames[:, :9].any()
         )
+
+
+def test_the_enduro_examples_judge_prefers_speed_before_any_car_is_passed():
+    def clip(action):
+        env = make_env(spec_of("EnduroNoFrameskip-v4"), "rgb_array")
+        env.reset(seed=0)
+        rewards, frames = zip(*((env.step(action)[1], env.render()) for _ in range(25)), strict=True)
+        env.close()
+        return SimpleNamespace(rewards=np.array(rewards), frames=np.array(frames))
+
+    idle, speeding = clip(0), clip(1)
+    assert not speeding.rewards.any()
+    assert [enduro.judge(*pair) for pair in [(speeding, idle), (idle, speeding), (idle, idle)]] == [
+        "left",
+        "right",
+        "equal",
+    ]
+    assert enduro.judge(SimpleNamespace(rewards=np.array([1]), frames=idle.frames), idle) == "left"

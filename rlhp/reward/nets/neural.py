@@ -25,6 +25,7 @@ class NeuralNet(RewardNet):
         layers = [*make.hidden(settings.hidden_sizes or encoder.reward_widths), make.linear(1, 0.1)]
         self._head = sequence(layers, [self.joined_width(self._encoder.output_shape[1])])
         self.models = [self._encoder, self._head]
+        self._action_gain = encoder.game_action_gain
         self.muon = weights.hidden_kernels([self._encoder, *layers[:-1]]) if encoder.muon else []
 
     def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
@@ -35,5 +36,7 @@ class NeuralNet(RewardNet):
             groups = np.array(self.spec.actions.groups, int)
             centre = np.repeat(1 / groups, groups) if len(groups) else 0
             steps = steps._replace(actions=(steps.actions - centre) * _ACTION_GAIN)
+        else:
+            steps = steps._replace(actions=steps.actions * self._action_gain)
         values = self._head(steps.joined(), training=training)[:, 0]
         return tf.tanh(values) if self.settings.bounded else values
