@@ -11,6 +11,7 @@ import numpy as np
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import keras
 from rlhp.networks.contrast import Contrast
+from rlhp.networks.grids import CoarseGrid
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.layers import HIDDEN, LayerMaker, sequence
 from rlhp.networks.parts import Parts
@@ -19,6 +20,7 @@ from rlhp.networks.pyramid import Pyramid
 _LARGEST_SIDE, _LARGEST_CONTRAST_SIDE = 96, 48  # larger pictures are averaged down first
 _KEYPOINT_SPREAD = 3.0
 _REWARD_LEVEL = 0.1
+_GRID_SIDE = 5
 
 Shapes = Sequence[tuple[int, int, int]]  # the (filters, size, stride) of each convolution
 
@@ -58,13 +60,18 @@ def _convolutions(shapes: Shapes, make: LayerMaker, sight: Sight, pooling: Seque
         padding = "valid" if side >= size else "same"  # a small picture runs out of pixels
         side = (side - size if padding == "valid" else side - 1) // stride + 1
         layers += make.convolution(filters, size, stride, padding)
-    return [*layers, keras.layers.Flatten()]
+    return layers
 
 
 def _on_pixels(shapes: Shapes, make: LayerMaker, sight: Sight) -> list[keras.Layer]:
     pooling = [math.ceil(side / _LARGEST_SIDE) for side in sight.sides]
     shrinking = [keras.layers.AveragePooling2D(pooling)] if max(pooling) > 1 else []
-    return [keras.layers.Rescaling(1 / 255), *shrinking, *_convolutions(shapes, make, sight, pooling)]
+    return [
+        keras.layers.Rescaling(1 / 255),
+        *shrinking,
+        *_convolutions(shapes, make, sight, pooling),
+        keras.layers.Flatten(),
+    ]
 
 
 def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
@@ -73,7 +80,8 @@ def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
     level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
     contrast = Contrast(sight.frames, sight.channels_first, pooling, level, name=make.next_name("contrast"))
     shapes = [(16, 4, 2), (32, 4, 2) if sight.is_policys else (16, 3, 2)]
-    return [contrast, *_convolutions(shapes, make, sight, pooling)]
+    last = CoarseGrid(_GRID_SIDE) if sight.is_policys else keras.layers.Flatten()
+    return [contrast, *_convolutions(shapes, make, sight, pooling), last]
 
 
 def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
@@ -81,7 +89,7 @@ def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
 
 
 MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-CONTRAST_CNN = Encoder(_on_contrast, (128,), (32,), channels_first=None, muon=True, game_action_gain=0.2)
+CONTRAST_CNN = Encoder(_on_contrast, (128, 128), (32,), channels_first=None, muon=True, game_action_gain=0.2)
 SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
 NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))

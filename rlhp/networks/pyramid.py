@@ -6,6 +6,7 @@ import numpy as np
 
 from rlhp.networks import twins
 from rlhp.networks.backend import keras, tf
+from rlhp.networks.grids import tents
 from rlhp.networks.portable import is_portable
 
 _CELL = 4
@@ -29,7 +30,7 @@ class Pyramid(keras.layers.Layer):
             for n in self._cells
         )
         rows, columns = down.shape[1], across.shape[1]
-        coarser = [(_tents(rows, height), _tents(columns, width)) for height, width in _grids(rows, columns)]
+        coarser = [(tents(rows, height), tents(columns, width)) for height, width in _grids(rows, columns)]
         return partial(twins.pyramid, (down.astype(np.float32) / _CONTRAST, across.astype(np.float32)), coarser, _CELL)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
@@ -39,19 +40,14 @@ class Pyramid(keras.layers.Layer):
         _, rows, columns = fine.shape
         grids = [fine]
         for height, width in _grids(rows, columns):
-            narrow = tf.reshape(tf.reshape(fine, [-1, columns]) @ _tents(columns, width), [-1, rows, width])
-            grids.append(tf.tensordot(narrow, _tents(rows, height), [1, 0]))
+            narrow = tf.reshape(tf.reshape(fine, [-1, columns]) @ tents(columns, width), [-1, rows, width])
+            grids.append(tf.tensordot(narrow, tents(rows, height), [1, 0]))
         nodes = tf.concat([tf.reshape(grid, [-1, frames, grid.shape[1] * grid.shape[2]]) for grid in grids], 2)
         return tf.reshape(tf.concat([nodes[:, -1:], nodes[:, 1:] - nodes[:, :-1]], 1), [-1, frames * nodes.shape[2]])
 
 
 def _grids(rows: int, columns: int) -> list[tuple[int, int]]:
     return [*_COARSE_GRIDS, (2, columns), (rows, 2)]
-
-
-def _tents(fine: int, coarse: int) -> np.ndarray:
-    """[fine, coarse]: each fine node's share in the two coarse ones around it."""
-    return (1 - np.abs(np.linspace(0, coarse - 1, fine)[:, None] - np.arange(coarse))).clip(0).astype(np.float32)
 
 
 def fine_grid(pictures: tf.Tensor) -> tf.Tensor:

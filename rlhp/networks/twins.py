@@ -76,6 +76,10 @@ def contrast(
     return np.asarray(CONTRAST_LIMIT * np.tanh((mixed - offsets) * gains))
 
 
+def coarse_grid(shares: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    return flatten(shares @ maps.reshape(len(maps), -1, maps.shape[3]))
+
+
 def parts(layout: Observations, gain: float, branches: Sequence[Twin], packed: np.ndarray) -> np.ndarray:
     pixels = np.split(packed, np.cumsum(layout.byte_counts)[:-1], 1)[1:]
     inputs = [some.reshape(-1, *picture.shape) for some, picture in zip(pixels, layout.pictures, strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlhp.networks.backend import keras, tf
 
-_MUON_GAIN = 6
+_MUON_GAIN = 8
 
 
 def leaves(layers: Iterable[keras.Layer]) -> list[keras.Layer]:

@@ -18,6 +18,7 @@ _MANY_NUMBERS, _NUMBERS_IN_A_BATCH = 512, 1_000_000
 _LEAST_CLIP_STEPS, _USUAL_CLIP_STEPS, _MOST_CLIP_STEPS = 10, 25, 200
 _LONG_EPISODE_STEPS, _ENDLESS_EPISODE_STEPS = 500, 1000
 _PICTURE_POOL_BYTES, _VECTOR_POOL_BYTES, _POOL_STEPS = 300 << 20, 64 << 20, 60_000
+_PICTURE_HORIZON = 50  # as for games. A critic that must also learn to see is slow to look further
 _UNPAID_SHARE, _LEAST_FIRST_SEGMENTS = 0.05, 16
 _FEW_EPISODES, _USUAL_EPISODES, _EVALUATION_STEPS = 5, 100, 200_000
 
@@ -62,7 +63,7 @@ def _derived(spec: EnvSpec, limit: int | None, clip_seconds: float | None) -> di
     length = max(1, round(min(steps, _MOST_CLIP_STEPS)))
     if limit:  # so that the segments of an episode do not overlap
         length = limit // max(1, round(limit / length))
-    horizon = min(max((limit or math.inf) / 2.5, 10), 100)
+    horizon = min(max((limit or math.inf) / 2.5, 10), _PICTURE_HORIZON if spec.is_image else 100)
     pool_bytes = _PICTURE_POOL_BYTES if spec.is_image else _VECTOR_POOL_BYTES
     pool = max(min(pool_bytes // spec.segment_bytes(length), _POOL_STEPS // length, 1000), 16)
     values = {"segment_length": length, "gamma": round(1 - 1 / horizon, 3), "max_segs": pool}
