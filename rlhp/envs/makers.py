@@ -3,6 +3,8 @@
 import copy
 import functools
 import inspect
+import pickletools
+import sys
 from typing import Any
 
 import cloudpickle
@@ -45,12 +47,15 @@ def suite_of(recipe: Recipe) -> suites.Suite:
 
 def modules_of(recipe: Recipe) -> set[str]:
     """Those that another machine needs in order to build it, apart from what they import."""
-    how = _received(recipe.id, recipe.maker)
-    maker: Any = how.entry_point if isinstance(how, Registration) else how
-    maker = maker.func if isinstance(maker, functools.partial) else maker
-    names = [*recipe.wrappers, maker if isinstance(maker, str) else f"{getattr(maker, '__module__', '')}:"]
-    names += [] if recipe.id.startswith(imports.FROM_PYTHON) else [recipe.id]
-    return {name.rpartition(":")[0] for name in names} - {""}
+    how = _received(recipe.id, recipe.maker)  # which loads the modules that it names
+    texts = [text for _, text, _ in pickletools.genops(recipe.maker) if isinstance(text, str)]
+    named = {text.partition(":")[0] for text in texts}
+    given = {
+        name.rpartition(":")[0] for name in (*recipe.wrappers, recipe.id) if not name.startswith(imports.FROM_PYTHON)
+    }
+    if isinstance(how, Registration) and isinstance(how.entry_point, str):
+        given.add(how.entry_point.partition(":")[0])
+    return (named & sys.modules.keys() | given) - {""}
 
 
 def build(recipe: Recipe, render_mode: str | None) -> Env:

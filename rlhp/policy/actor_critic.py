@@ -15,6 +15,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import standard_keras, tf
+from rlhp.networks.contrast import Contrast
 from rlhp.networks.encoders import build_encoder
 from rlhp.networks.layers import LayerMaker, sequence
 from rlhp.networks.moments import InputMoments
@@ -122,6 +123,12 @@ class ActorCritic:
         self.moments.observe(observations)
         if self._has_background:  # an odd stride meets every environment
             self._background_graph(self.moments.prepare(observations[:: len(observations) // _BACKGROUND_SAMPLE | 1]))
+
+    def settle_inputs(self, steps: int) -> None:
+        self.moments.count = max(self.moments.count, steps)
+        for layer in weights.leaves([self._encoder]):
+            if isinstance(layer, Contrast):
+                layer.count.assign(steps)
 
     def snapshot(self) -> Snapshot:
         layers = [*self._fixed, *self.trunk, self._actor]

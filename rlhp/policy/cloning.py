@@ -38,6 +38,9 @@ class Clonable(Policy, Protocol):
 
     def observe_inputs(self, observations: np.ndarray) -> None: ...
 
+    def settle_inputs(self, steps: int) -> None:
+        """Their statistics then change as if they were of so many steps."""
+
     def output(self, inputs: tf.Tensor) -> tf.Tensor:
         """Logits, or the likeliest action."""
 
@@ -71,7 +74,7 @@ class Cloning:
             if not number:
                 policy.observe_inputs(examples.observations)
                 # The clone depends on how its inputs are scaled, so that may change only slowly from now on.
-                policy.moments.count = max(policy.moments.count, total_steps)
+                policy.settle_inputs(total_steps)
             yield from self._fit(policy, step, examples, 1 if self._start else 3)
             policy.act_as_fitted()
         self._examples = []

@@ -59,6 +59,9 @@ class SquashedGaussian:
     def observe_inputs(self, observations: np.ndarray) -> None:
         self.moments.observe(observations)
 
+    def settle_inputs(self, steps: int) -> None:
+        self.moments.count = max(self.moments.count, steps)
+
     def snapshot(self) -> Snapshot:
         draw = SquashedDraw(self.spec.actions, self._correlation)
         return Snapshot(copy.copy(self.moments), partial(twins.first_mlp, self.acting), draw)

@@ -5,6 +5,7 @@ import importlib.util
 import logging
 import os
 import signal
+import site
 import socket
 import sysconfig
 from collections.abc import Iterable
@@ -16,9 +17,9 @@ import psutil
 from rlhp.core.errors import RunError, UsageError, describe
 from rlhp.core.imports import users_module
 from rlhp.runtime import machine
-from rlhp.runtime.hosts import Link, LostError, Served, answer, checked
+from rlhp.runtime.hosts import Link, LostError, Served, answer, checked, slices
 
-_CONNECT_SECONDS = 5
+_CONNECT_SECONDS, _CLOSE_SECONDS = 5, 2
 _CLIENT_PORT = "10001"
 # Enough to keep off a head that has no CPUs. With a whole one each, a lost node's objects would find no room elsewhere.
 _RESERVED_CPUS = 0.01
@@ -28,6 +29,8 @@ def reachable(address: str) -> str:
     """The address by which this machine can join. It answers at once, where Ray tries a dead one for minutes."""
     if importlib.util.find_spec("ray") is None:
         raise UsageError("--ray needs the ray extra. In rlhp's folder, run: pip install '.[ray]'")
+    if address.startswith("ray://") and address.count(":") == 1:
+        address += f":{_CLIENT_PORT}"
     host, _, port = address.removeprefix("ray://").rpartition(":")
     mend = "Give its head's HOST:PORT."
     if host and not address.startswith("ray://") and not _is_a_node():  # only a node may join by the head's port
@@ -35,7 +38,7 @@ def reachable(address: str) -> str:
         mend += " The head starts one where ray[client] is installed."
         address = f"ray://{host}:{port}"
     try:
-        if address != "auto":
+        if address not in ("auto", "local"):
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except ValueError:
         raise _unreachable(address, "it has no port", mend) from None
@@ -56,6 +59,7 @@ def connect(address: str, modules: Iterable[str]) -> Any:
     """Returns Ray. rlhp goes to the nodes, and those of the `modules` that are not installed packages."""
     address = reachable(address)
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or under `uv run` each node installs anew
+    os.environ.setdefault("RAY_ENABLE_AUTO_CONNECT", "0")  # or a call after the shutdown would start a cluster here
     import ray
 
     options = {"runtime_env": {"py_modules": _code(modules)}, "logging_level": logging.ERROR, "log_to_driver": False}
@@ -72,7 +76,8 @@ def connect(address: str, modules: Iterable[str]) -> Any:
 
 
 def _code(modules: Iterable[str]) -> list[str]:
-    paths, installed = {Path(__file__).parents[1]}, [sysconfig.get_path(name) for name in ("purelib", "stdlib")]
+    paths = {Path(__file__).parents[1]}
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     for module in {name.partition(".")[0] for name in modules} - {"__main__"}:
         if (spec := users_module(module).__spec__) and (spec.has_location or spec.submodule_search_locations):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
@@ -105,17 +110,22 @@ class _Resident:
     def answer(self, request: Any) -> Any:
         return answer(self._served, request)
 
+    def close(self) -> None:
+        self._served.close()
+
 
 class _RayLink:
     def __init__(self, ray: Any, handle: Any) -> None:
-        self._ray, self._handle = ray, handle
+        self._ray, self._handle, self._is_open = ray, handle, True
 
     def call(self, request: Any, seconds: float) -> Any:
         errors = self._ray.exceptions
         try:
-            return checked(self._ray.get(self._handle.answer.remote(request), timeout=seconds))
-        except errors.GetTimeoutError:
-            raise TimeoutError from None
+            reply = self._handle.answer.remote(request)
+            for some in slices(seconds):
+                with contextlib.suppress(errors.GetTimeoutError):
+                    return checked(self._ray.get(reply, timeout=some))
+            raise TimeoutError
         except errors.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             if isinstance(error, errors.RayTaskError | errors.RuntimeEnvSetupError) or "creation task" in str(error):
@@ -123,5 +133,8 @@ class _RayLink:
             raise LostError(cause) from None
 
     def close(self) -> None:
-        with contextlib.suppress(self._ray.exceptions.RayError, ConnectionError):
-            self._ray.kill(self._handle)
+        was_open, self._is_open = self._is_open, False
+        if was_open:
+            with contextlib.suppress(self._ray.exceptions.RayError, ConnectionError):
+                self._ray.wait([self._handle.close.remote()], timeout=_CLOSE_SECONDS)
+                self._ray.kill(self._handle)

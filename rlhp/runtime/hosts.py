@@ -1,12 +1,13 @@
 """Calling an object that lives in another process: the interface, and its form on this machine."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, Protocol
 
 from rlhp.core.errors import RunError, located
-from rlhp.runtime import spawning
+from rlhp.runtime import heartbeat, spawning
 
 _CLOSE_SECONDS = 2
 
@@ -23,7 +24,7 @@ class Served(Protocol):
 
 class Link(Protocol):
     def call(self, request: Any, seconds: float) -> Any:
-        """Raises `TimeoutError` after so long, and a `RunError` with the cause of any failure there."""
+        """Raises `TimeoutError` after so long a silence, and a `RunError` with the cause of any failure there."""
 
     def close(self) -> None:
         """Another thread may be in `call`, which then fails."""
@@ -38,6 +39,10 @@ class Hosts(Protocol):
         """Returns at once. A copy of `served` takes the calls."""
 
     def close(self) -> None: ...
+
+
+class _SignOfLife:
+    pass
 
 
 class _Failure(NamedTuple):
@@ -58,6 +63,11 @@ def checked(reply: Any) -> Any:
     return reply
 
 
+def slices(seconds: float) -> list[float]:
+    """Of a wait. Taken one at a time, they do not count the hours for which a job was suspended."""
+    return [seconds / math.ceil(seconds)] * math.ceil(seconds)
+
+
 class LocalHosts:
     cpus = 0
 
@@ -76,14 +86,15 @@ class _LocalLink:
 
     def call(self, request: Any, seconds: float) -> Any:
         self._is_called = True
+        reply = _SignOfLife()
         try:
             self._pipe.send(request)
-            if is_answered := self._pipe.poll(seconds):
+            while isinstance(reply, _SignOfLife) and any(map(self._pipe.poll, slices(seconds))):
                 reply = self._pipe.recv()
         except (EOFError, OSError):
             self._process.join(_CLOSE_SECONDS)
             raise RunError(f"An {self._name} {self._process.fate}.") from None
-        if not is_answered:
+        if isinstance(reply, _SignOfLife):
             raise TimeoutError
         self._is_called = False
         return checked(reply)
@@ -97,6 +108,7 @@ class _LocalLink:
 
 
 def _serve(pipe: Connection, served: Served) -> None:
+    heartbeat.send_to(lambda: pipe.send(_SignOfLife()))
     with contextlib.closing(served), contextlib.suppress(EOFError, OSError):
         while True:
             pipe.send(answer(served, pipe.recv()))

@@ -177,3 +177,14 @@ def test_a_crash_is_told_from_a_lost_node(number, was_ended):
     worker._patience = 60
     worker._process._popen.send_signal(number)
     assert wait_for(worker.poll, "its death")["was_ended"] == was_ended
+
+
+def test_runs_with_actors_leave_lockstep_and_share_the_controls_of_those_without(tmp_path):
+    runs = planned(tmp_path, 'env = "Pendulum-v1"\nn_actors = [0, 2]')
+    assert {(run.settings.get("n_actors"), run.settings["lockstep"]) for run in runs if run.kind != "random"} == {
+        (None, True),
+        (0, True),
+        (2, False),
+    }
+    with pytest.raises(UsageError, match="--lockstep repeats"):
+        planned(tmp_path, 'env = "Pendulum-v1"\nn_actors = 2\nlockstep = true')

@@ -8,8 +8,11 @@ import pytest
 
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Actions
+from rlhp.envs import makers
 from rlhp.envs.acting import random_actions
+from rlhp.envs.describing import describe
 from rlhp.envs.make import make_env
+from tests.support import toys
 from tests.support.awkward import named
 from tests.support.parts import record, settings_for, spec_of
 from tests.support.toys import LINE
@@ -92,3 +95,10 @@ def test_a_mask_has_a_row_for_each_group_or_is_flat():
     assert {tuple(row) for row in drawn.tolist()} == {(1, 0, 0), (1, 2, 0)}
     with pytest.raises(ValueError, match="has 3 flags"):
         actions.mask([1, 1, 1])
+
+
+def test_the_modules_that_another_machine_needs_are_found():
+    settings, _ = settings_for("CartPole-v1", wrapper=["gymnasium.wrappers:RecordEpisodeStatistics"])
+    by_id, by_factory = (describe(settings.env, factory).recipe for factory in (None, lambda: toys.Line()))
+    assert makers.modules_of(by_id) >= {"gymnasium.envs.classic_control.cartpole", "gymnasium.wrappers"}
+    assert "tests.support.toys" in makers.modules_of(by_factory) - makers.modules_of(by_id)

@@ -84,6 +84,7 @@ POLICIES = [
     ("two_pictures", "unbounded", "ppo", "keypoints"),
     ("stack", "unbounded", "a2c", "nature_cnn"),
     ("stack", "discrete", "ppo", "pyramid"),
+    ("stack", "unbounded", "ppo", "contrast_cnn"),
 ]
 # What each sees and does, its network and form, and other settings.
 REWARDS = [
@@ -106,6 +107,7 @@ REWARDS = [
     ("two_pictures", "discrete", "pyramid", "progress", {}),
     ("stack", "discrete", "paper_cnn", "step", {"batchnorm": True, "dropout": 0.5}),
     ("stack", "discrete", "pyramid", "transition", {"reward_frames": 2}),
+    ("packed", "discrete", "contrast_cnn", "transition", {"n_preds": 1}),
     ("stack", "discrete", "distances", "progress", {"reward_frames": 1, "n_preds": 2}),
 ]
 

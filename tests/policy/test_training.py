@@ -25,7 +25,7 @@ def test_the_policy_keeps_some_noise_until_the_last_label(awaits_labels, share):
     first = log_std.numpy().item()
     log_std.assign_add([np.log(0.1)])
     learner.update = lambda *arguments: {}
-    training.learn(counting(0, 5), 5, 100)
+    training.learn(counting(0, 5), 0, 100)
     assert np.exp(log_std.numpy().item() - first) == pytest.approx(share)
 
 

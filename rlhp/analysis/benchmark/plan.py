@@ -17,7 +17,7 @@ from rlhp.core.spec import EnvSpec, Traits
 from rlhp.core.version import VERSION
 from rlhp.envs.trial import tried_out
 from rlhp.runs import checks
-from rlhp.runs.settings import ignored, resolve
+from rlhp.runs.settings import ignored, resolve, validate
 from rlhp.storage.settings_file import Given
 
 Kind = Literal["preferences", "true_reward", "random"]
@@ -27,7 +27,8 @@ _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
 _RANDOM_SETTINGS: tuple[str, ...] = ("env", "env_kwargs", "observe", "seed", "eval_episodes", "max_n_noops")
 _RANDOM_SETTINGS += ("wrapper", "action_repeat", "frame_stack")
 # These are left out of a run's name, so that older results keep theirs.
-_IMPLIED = {"action_repeat": 1, "frame_stack": 1, "input_sparsity": 0, "reward_bounded": False}
+_IMPLIED = {"action_repeat": 1, "frame_stack": 1, "input_sparsity": 0, "reward_bounded": False, "max_staleness": 4}
+_NO_ACTORS = {"n_actors": None, "ray": None, "max_staleness": _IMPLIED["max_staleness"]}
 _ALWAYS_SHOWN = ("teacher", "n_prefs")
 
 
@@ -87,7 +88,10 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
 
     for combination in combinations:
         given = {name: Given(value, "The benchmark") for name, value in _USUAL.items()} | combination.given
+        if "lockstep" not in combination.given and validate(given).acting.has_actors:
+            del given["lockstep"]
         settings, spec = resolve(given, trial=tried_once)
+        checks.check_actors(settings, spec)
         checks.check_settings(Mode.PREFERENCES, settings, spec)
         checks.check_memory(Mode.PREFERENCES, settings, spec)
         idle.append(set(ignored(combination.given, Mode.PREFERENCES, settings, spec, None)))
@@ -119,7 +123,7 @@ def _control(kind: Kind, values: dict[str, Any], shown: dict[str, Any]) -> Run:
     if kind == "true_reward":
         used = groups_of_mode(Mode.ORIGINAL_REWARDS)
         names = [name for name in FLAT if FLAT[name].group in used]
-        values = values | {"lockstep": True, "scale_rewards": False}  # it has one process, and always scales
+        values = values | _NO_ACTORS | {"lockstep": True, "scale_rewards": False}  # one process, which always scales
     shown = {name: value for name, value in shown.items() if name in names and values[name] == value}
     return _named(kind, {name: values[name] for name in names}, shown, {})
 

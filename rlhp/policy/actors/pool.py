@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,8 +20,16 @@ from rlhp.policy.learner import Behaviour, Sendable
 from rlhp.runtime.hosts import Hosts, Link, LostError, MakeHosts
 from rlhp.runtime.messages import Event, Message, Notice
 
-_PAUSE_SECONDS, _CLOSE_SECONDS = 0.05, 3
+_PAUSE_SECONDS, _CLOSE_SECONDS = 0.05, 2
+_START_SECONDS = 120  # at least so long is allowed for an actor's first answer
 _MOST_LOSSES_IN_A_ROW = 5
+
+
+def _end(thread: threading.Thread, link: Link | None) -> None:
+    thread.join(_CLOSE_SECONDS)
+    if thread.is_alive() and link:
+        link.close()
+        thread.join(_CLOSE_SECONDS)
 
 
 class ActorPool:
@@ -97,10 +106,8 @@ class ActorPool:
         with self._changed:
             self.capture, links, self._links = None, self._links, {}
             self.reset()
-        for thread, link in links.items():
-            thread.join(_CLOSE_SECONDS)
-            if thread.is_alive() and link:
-                link.close()
+        with ThreadPoolExecutor(max(1, len(links))) as closers:  # all at once, or a stop would take too long
+            list(closers.map(_end, links, links.values()))
         self._hosts.close()
 
     # On an actor's thread
@@ -140,11 +147,12 @@ class ActorPool:
                 if not self._is_wanted:
                     return
                 epoch, version = self._epoch, self._version
+                patience = self._hang_timeout if sent else max(self._hang_timeout, _START_SECONDS)
                 order, sent = Order(epoch, None if self._behaviour is sent else self._behaviour), self._behaviour
                 self._columns_under_way += columns
             rollout = None
             try:
-                rollout = self._carried_out(link, order)
+                rollout = self._carried_out(link, order, patience)
             finally:
                 with self._changed:
                     if epoch == self._epoch:
@@ -158,10 +166,10 @@ class ActorPool:
         ahead = self._backlog.columns + (0 if self._is_awaited else self._columns_under_way)
         return self._behaviour is not None and ahead < self._settings.n_envs
 
-    def _carried_out(self, link: Link, order: Order) -> Rollout | None:
+    def _carried_out(self, link: Link, order: Order, patience: float) -> Rollout | None:
         """None if it is no longer wanted."""
         try:
-            parcel = link.call(order, self._hang_timeout)
+            parcel = link.call(order, patience)
             while parcel is None and order.epoch == self._epoch:
                 parcel = link.call(None, self._hang_timeout)
         except TimeoutError:
