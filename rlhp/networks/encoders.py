@@ -11,7 +11,7 @@ import numpy as np
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import keras
 from rlhp.networks.contrast import Contrast
-from rlhp.networks.grids import CoarseGrid
+from rlhp.networks.grids import GridAndKeypoints
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.layers import HIDDEN, LayerMaker, sequence
 from rlhp.networks.parts import Parts
@@ -21,6 +21,7 @@ _LARGEST_SIDE, _LARGEST_CONTRAST_SIDE = 96, 48  # larger pictures are averaged d
 _KEYPOINT_SPREAD = 3.0
 _REWARD_LEVEL = 0.1
 _GRID_SIDE = 5
+_REWARD_GRID_GAIN = 0.25  # with more, a reward learns each labelled clip's background by heart
 
 Shapes = Sequence[tuple[int, int, int]]  # the (filters, size, stride) of each convolution
 
@@ -80,7 +81,7 @@ def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
     level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
     contrast = Contrast(sight.frames, sight.channels_first, pooling, level, name=make.next_name("contrast"))
     shapes = [(16, 4, 2), (32, 4, 2) if sight.is_policys else (16, 3, 2)]
-    last = CoarseGrid(_GRID_SIDE) if sight.is_policys else keras.layers.Flatten()
+    last = GridAndKeypoints(_GRID_SIDE, 1 if sight.is_policys else _REWARD_GRID_GAIN)
     return [contrast, *_convolutions(shapes, make, sight, pooling), last]
 
 

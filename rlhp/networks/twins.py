@@ -76,8 +76,10 @@ def contrast(
     return np.asarray(CONTRAST_LIMIT * np.tanh((mixed - offsets) * gains))
 
 
-def coarse_grid(shares: np.ndarray, maps: np.ndarray) -> np.ndarray:
-    return flatten(shares @ maps.reshape(len(maps), -1, maps.shape[3]))
+def grid_and_keypoints(shares: np.ndarray, places: np.ndarray, sharpness: float, maps: np.ndarray) -> np.ndarray:
+    maps = maps.reshape(len(maps), -1, maps.shape[3])
+    mass = np.exp(sharpness * (maps - maps.max(1, keepdims=True)))
+    return flatten(np.concatenate([shares @ maps, places @ mass / mass.sum(1, keepdims=True)], 1))
 
 
 def parts(layout: Observations, gain: float, branches: Sequence[Twin], packed: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlhp.networks.backend import keras, tf
 
-_MUON_GAIN = 8
+_MUON_GAIN = 8  # so that one learning rate suits it and Adam
 
 
 def leaves(layers: Iterable[keras.Layer]) -> list[keras.Layer]:
@@ -44,9 +44,8 @@ def orthogonalised(matrix: tf.Tensor) -> tf.Tensor:
 
 
 def _muon_step(momentum: tf.Tensor) -> tf.Tensor:
-    """Scaled so that one learning rate suits it and Adam."""
     matrix = tf.reshape(momentum, [-1, momentum.shape[-1]])
-    gain = _MUON_GAIN * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.25
+    gain = max(1, matrix.shape[0] / matrix.shape[1]) ** 0.25
     return gain * tf.reshape(orthogonalised(matrix), momentum.shape)
 
 
@@ -55,13 +54,13 @@ class Adam:
     networks the number of ops is the cost.
 
     muon: the names of kernels that take Muon's steps instead (Jordan et al. 2024): their momentum, orthogonalised.
-    A few strong patterns then cannot crowd out a faint one, such as a ball's.
+    A few strong patterns then cannot crowd out a faint one, such as a ball's. decay: of those kernels, beside a step.
     """
 
     _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
 
-    def __init__(self, variables: Mapping[str, tf.Variable], muon: Collection[str] = ()) -> None:
-        self._muon = muon
+    def __init__(self, variables: Mapping[str, tf.Variable], muon: Collection[str] = (), decay: float = 0.0) -> None:
+        self._muon, self._decay = muon, decay
         self._targets = {name: v for name, v in variables.items() if v.trainable}
         self.variables = {"steps": tf.Variable(0.0)}
         for name, target in self._targets.items():
@@ -94,7 +93,8 @@ class Adam:
             own = rate * shares[name] if shares and name in shares else rate
             if name in self._muon:
                 (momentum,) = self.moments(name)
-                target.assign_sub(own * _muon_step(momentum.assign(self._BETA_1 * momentum + gradient)))
+                step = _muon_step(momentum.assign(self._BETA_1 * momentum + gradient))
+                target.assign_sub(own * _MUON_GAIN * (step + self._decay * target if self._decay else step))
                 continue
             first, second = self.moments(name)
             tf.raw_ops.ResourceApplyAdam(

@@ -24,7 +24,7 @@ from rlhp.policy.distributions import Categorical, Gaussian
 from rlhp.policy.drawing import Snapshot
 from rlhp.policy.learner import Decision
 
-_BACKGROUND_SAMPLE = 64
+_BACKGROUND_SAMPLE, _PICTURES_AT_ONCE = 64, 128
 _STANDING_OUT = 15
 
 
@@ -142,10 +142,10 @@ class ActorCritic:
 
     def features(self, observations: np.ndarray) -> np.ndarray:
         inputs = self.moments.prepare(observations)
-        return np.asarray(self._encode_graph(inputs)) if self._fixed else inputs
+        return _in_pieces(self._encode_graph, inputs) if self._fixed else inputs
 
     def values(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(self._value_graph(features)) if self.spec.is_image else self._mlp("critic", features)[:, 0]
+        return _in_pieces(self._value_graph, features) if self.spec.is_image else self._mlp("critic", features)[:, 0]
 
     def values_of(self, observations: np.ndarray) -> np.ndarray:
         return self.values(self.features(observations))
@@ -200,6 +200,11 @@ class ActorCritic:
         weights.assign(self.variables, arrays)
         self.moments.load(part("inputs", arrays))
         self.refresh()
+
+
+def _in_pieces(graph: Callable[[np.ndarray], Any], batch: np.ndarray) -> np.ndarray:
+    """A whole rollout's pictures, as floats, would take over 100 MB."""
+    return np.concatenate([graph(batch[i : i + _PICTURES_AT_ONCE]) for i in range(0, len(batch), _PICTURES_AT_ONCE)])
 
 
 def batch_graph(function: Callable[[tf.Tensor], Any], signature: tf.TensorSpec) -> Callable[[np.ndarray], Any]:

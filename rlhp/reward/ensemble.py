@@ -23,7 +23,7 @@ from rlhp.reward.normaliser import Normaliser
 from rlhp.reward.sparse_prior import SparsePrior
 
 _SEGMENTS_AT_ONCE = 32
-_NUMBERS_AT_ONCE = 400_000
+_NUMBERS_AT_ONCE, _PICTURES_AT_ONCE = 400_000, 200
 _LEAST_BESIDE_TASK = 0.5
 
 
@@ -48,6 +48,8 @@ class Ensemble:
             for name, variable in net.variables.items()
         }
         self.scale = self.members[0].return_scale(segment_length)
+        most = _PICTURES_AT_ONCE if spec.is_image else _NUMBERS_AT_ONCE
+        self._steps_at_once = min(max(_NUMBERS_AT_ONCE // max(spec.observations.n_numbers, 1), 1), most)
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
         self.task_gain = 0.0  # see `reward/task.py`
@@ -76,9 +78,8 @@ class Ensemble:
         return np.asarray(rewards)
 
     def batches(self, segments: Sequence[Segment]) -> Iterator[Inputs]:
-        """A few at a time. Of wide vectors fewer, since a network may make several terms of each number."""
-        numbers = self.spec.observations.n_numbers * self.segment_length
-        size = min(max(_NUMBERS_AT_ONCE // max(numbers, 1), 1), _SEGMENTS_AT_ONCE)
+        """A few at a time. Of pictures fewer, and of wide vectors, since a network may make several terms of each number."""
+        size = min(max(self._steps_at_once // self.segment_length, 1), _SEGMENTS_AT_ONCE)
         return (self.inputs.of_segments(segments[first : first + size]) for first in range(0, len(segments), size))
 
     def _step_rewards(self, segments: Sequence[Segment], credit: float) -> list[np.ndarray]:
@@ -120,7 +121,7 @@ class Ensemble:
         """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
         ends = np.zeros(outcomes.shape[:2]) if terminated is None or self.spec.hides_ends else terminated
         steps = [flattened(array) for array in (observations, actions, outcomes, ends)]
-        size = max(_NUMBERS_AT_ONCE // max(self.spec.observations.n_numbers, 1), 1)
+        size = self._steps_at_once
         parts = (self.inputs.of_steps(*(a[i : i + size] for a in steps)) for i in range(0, len(steps[0]), size))
         rewards = np.concatenate([self._predict(inputs, self._change_share)[:, :, 0].T for inputs in parts])
         return self.normaliser.paid(rewards, steps[3]).reshape(ends.shape)

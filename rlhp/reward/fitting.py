@@ -23,6 +23,7 @@ from rlhp.reward.sparse_prior import NO_WEIGHTS
 from rlhp.reward.task import infer_beside_task
 
 _LOSS_RATIOS = 1.1, 1.5
+_MUON_DECAY = 0.5  # a penalty in the loss hardly shows in an orthogonalised step
 _L2_FACTOR = 1.5
 _L2_LIMITS = 1e-6, 1.0
 # Inputs up to this size are prepared once for a round. Larger ones, such as pictures, are for each batch.
@@ -62,9 +63,8 @@ class Fitter:
         self._settings = settings
         self.l2 = settings.l2
         self.verdict = Verdict({}, 0.0)
-        self.adam = Adam(
-            ensemble.variables, [member_name(m, name) for m, net in enumerate(ensemble.members) for name in net.muon]
-        )
+        muon = [member_name(m, name) for m, member in enumerate(ensemble.members) for name in member.muon]
+        self.adam = Adam(ensemble.variables, muon, _MUON_DECAY)
         signature = [ensemble.inputs.signature, *map(tf.TensorSpec, ([None], [None], [None, None], [2]))]
         self._graph = tf.function(self._step, autograph=False).get_concrete_function(*signature)
 

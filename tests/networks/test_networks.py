@@ -3,6 +3,7 @@ import pytest
 
 from rlhp.networks.backend import keras, standard_keras, tf
 from rlhp.networks.contrast import Contrast
+from rlhp.networks.grids import GridAndKeypoints
 from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.moments import Moments
 from rlhp.networks.pyramid import Pyramid, fine_grid
@@ -118,3 +119,10 @@ def test_muon_takes_a_step_of_about_one_size_in_every_direction(shape):
     Adam({"w": kernel}, muon=["w"]).apply([gradient], 1.0)
     steps = np.diag(left.T @ -kernel.numpy() @ right.T)
     assert 0 < steps.max() < 2 * steps.min()
+
+
+def test_the_grid_shares_a_peak_between_its_nodes_and_the_keypoint_finds_it():
+    maps = np.zeros((1, 5, 5, 1), np.float32)
+    maps[0, 0, 3] = 10
+    *grid, y, x = GridAndKeypoints(3, 1)(maps).numpy().ravel()
+    assert np.flatnonzero(grid).tolist() == [1, 2] and (y, x) == pytest.approx((-3, 1.5))
