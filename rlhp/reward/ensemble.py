@@ -78,7 +78,7 @@ class Ensemble:
         return np.asarray(rewards)
 
     def batches(self, segments: Sequence[Segment]) -> Iterator[Inputs]:
-        """A few at a time. Of pictures fewer, and of wide vectors, since a network may make several terms of each number."""
+        """A few at a time. Fewer of pictures and of wide vectors, whose working copies are large."""
         size = min(max(self._steps_at_once // self.segment_length, 1), _SEGMENTS_AT_ONCE)
         return (self.inputs.of_segments(segments[first : first + size]) for first in range(0, len(segments), size))
 
