@@ -5,6 +5,8 @@ Learners are given `Segment`s, which have no place for it.
 """
 
 import hashlib
+import math
+import zlib
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -48,6 +50,23 @@ class Segment:
         digest.update(np.ascontiguousarray(self.observations).data)
         digest.update(np.ascontiguousarray(self.actions).data)
         return digest.hexdigest()[:32]
+
+    def deflated(self) -> "Segment":
+        """The same segment, for keeping. As they are, the pictures of 3,000 Atari labels would take 1.2 GB."""
+        return _Deflated(self) if self.observations.dtype == np.uint8 else self
+
+
+class _Deflated(Segment):
+    """Inflates its pictures at each use."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._shape, self._deflated = segment.observations.shape, zlib.compress(segment.observations.tobytes(), 1)
+        self.__dict__.update(actions=segment.actions, length=segment.length, id=segment.id)
+
+    @property
+    def observations(self) -> np.ndarray:
+        pixels = zlib.decompress(self._deflated, bufsize=math.prod(self._shape))
+        return np.frombuffer(pixels, np.uint8).reshape(self._shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,7 +82,8 @@ class PairSupply:
 
     def add(self, experience: Experience) -> None:
         if experience.capture is self.capture:
-            self.pool.add(self._joiner.whole(experience.recordings))
+            recordings = self._joiner.whole(experience.recordings)
+            self.pool.add(replace(recording, segment=recording.segment.deflated()) for recording in recordings)
         else:  # they were on their way when replays failed
             self.pool.received += len(experience.recordings)
 

@@ -1,7 +1,6 @@
 """The labels that the ensemble trains on, kept in step with the database."""
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -83,19 +82,6 @@ def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarra
     return np.array([np.random.default_rng([seed, label_id]).poisson(1, members) for label_id in label_ids]).T
 
 
-class _Deflated(Segment):
-    """Inflates its pictures at each use. As they are, those of 3,000 Atari labels would take 1.2 GB."""
-
-    def __init__(self, segment: Segment) -> None:
-        self._shape, self._deflated = segment.observations.shape, zlib.compress(segment.observations.tobytes(), 1)
-        self.__dict__.update(actions=segment.actions, length=segment.length)
-
-    @property
-    def observations(self) -> np.ndarray:
-        pixels = zlib.decompress(self._deflated, bufsize=math.prod(self._shape))
-        return np.frombuffer(pixels, np.uint8).reshape(self._shape)
-
-
 class Dataset:
     def __init__(self, database: Database, max_labels: int, sees_task: bool = False) -> None:
         self._sees_task = sees_task
@@ -136,5 +122,4 @@ class Dataset:
         self._database.close()
 
     def _read(self, name: str) -> Segment:
-        segment = self._database.segment(name)
-        return _Deflated(segment) if segment.observations.dtype == np.uint8 else segment
+        return self._database.segment(name).deflated()

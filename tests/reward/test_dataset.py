@@ -1,7 +1,7 @@
 import numpy as np
 
 from rlhp.core.labels import BestWorst
-from rlhp.reward.dataset import Dataset, _Deflated
+from rlhp.reward.dataset import Dataset
 from rlhp.reward.reporting import Reporter
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Role
@@ -11,7 +11,7 @@ from tests.support.parts import add_query, record, spec_of
 
 def test_a_deflated_segment_is_the_same_segment_in_a_tenth_of_the_memory():
     segment = record(spec_of("PongNoFrameskip-v4"), 1, 25, n_envs=1)[0].segment
-    deflated = _Deflated(segment)
+    deflated = segment.deflated()
     np.testing.assert_equal(deflated.observations, segment.observations)
     assert (deflated.id, deflated.steps, deflated.length) == (segment.id, 25, 25)
     assert len(deflated._deflated) < segment.observations.nbytes / 10

@@ -40,6 +40,7 @@ class Replayer(ClipSource):
 
     def _replay(self, replay: Replay, segment: Segment | None) -> Iterator[np.ndarray]:
         (env, camera), stack = self._scene, self._spec.stack
+        recorded = None if segment is None else segment.observations[max(stack, 1) :]
         env.reset(seed=replay.seed)
         for index, action in enumerate(self._spec.actions.decode(replay.actions), start=-replay.start):
             try:
@@ -52,8 +53,8 @@ class Replayer(ClipSource):
             if index < 0:
                 continue
             seen = self._spec.observations.encode([observation])[0]
-            if segment is not None:
-                self._verify(seen[-1] if stack else seen, segment.observations[index + max(stack, 1)])
+            if recorded is not None:
+                self._verify(seen[-1] if stack else seen, recorded[index])
             elif is_last and replay.end is not None:
                 self._verify(seen, replay.end)
             yield camera.draw()
