@@ -1,14 +1,17 @@
+import pickle
+
 import numpy as np
 import pytest
 
 from rlhp.config.preferences import LabelSettings, SelectionSettings
 from rlhp.core.errors import RunError
-from rlhp.core.segments import Recording, Segment
+from rlhp.core.segments import Capture, Recording, Segment
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.pool import Pool
 from rlhp.preferences.selection import choose_pairs
+from rlhp.runtime.messages import Experience
 from rlhp.storage.database import Database
-from tests.support.parts import made_up, spec_of
+from tests.support.parts import made_up, record, spec_of
 from tests.support.toys import LINE
 
 
@@ -71,6 +74,18 @@ def test_no_pair_is_asked_twice_and_then_more_segments_are_ordered(supply):
     assert len({frozenset(r.segment.id for r in pair) for pair in stored + in_flight + last}) == 6
     assert supply.awaits_segments
     assert supply.take(1) == []
+
+
+def test_pictures_wait_in_the_pool_and_travel_to_the_ensemble_deflated(rng):
+    spec = spec_of("PongNoFrameskip-v4")
+    recordings = record(spec, 4, 25, n_envs=1)
+    with Database(None, create=True) as database:
+        supply = PairSupply(spec, LabelSettings(min_segments_to_test=4), SelectionSettings(), database, rng, True)
+        supply.add(Experience(0, recordings, Capture.REPLAY))
+        sent = pickle.dumps(supply.begin(1)[0].segments)
+    originals = {recording.segment.id: recording.segment.observations for recording in recordings}
+    assert len(sent) < sum(pictures.nbytes for pictures in originals.values()) / 10
+    np.testing.assert_equal({segment.id: segment.observations for segment in pickle.loads(sent)}, originals)
 
 
 def test_an_environment_with_nothing_new_to_show_ends_the_run(supply):
