@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -34,6 +35,11 @@ def make():
 
 def has_tensorflow(process):
     return any("tensorflow" in part.path for part in process.memory_maps())
+
+
+def as_given(folder):
+    """Without the ensemble's predictions, which it writes beside the labels as it trains."""
+    return [replace(label, first_prediction=None, latest_prediction=None) for label in labels(folder)]
 
 
 def test_actors_load_no_tensorflow_and_a_killed_one_ends_a_run_that_resumes_and_learns(start, tmp_path):
@@ -90,7 +96,7 @@ def test_a_run_on_two_nodes_loses_one_and_still_learns(start, tmp_path, cluster)
     words = ["gated:make", "--ray", cluster.address, "--n_actors", 4, "--million_timesteps", 0.024]
     run = start(TRAIN, *words, *TAUGHT, "--log_dir", folder, cwd=own)
     run.until(lambda: "policy/staleness" in metrics(folder) and actors_on(doomed) and actors_on(spared), "training")
-    first, before = actors_on(doomed) + actors_on(spared), labels(folder)
+    first, before = actors_on(doomed) + actors_on(spared), as_given(folder)
     assert not any(map(has_tensorflow, first)) and 0 < len(before) < 40
     cluster.remove_node(doomed, allow_graceful=False)
     run.says("An actor was lost")
@@ -99,6 +105,6 @@ def test_a_run_on_two_nodes_loses_one_and_still_learns(start, tmp_path, cluster)
     run.ends()
 
     assert summary(folder)["status"] == "finished" and summary(folder)["true_return"] > 20
-    assert len(after := labels(folder)) == 40 and after[: len(before)] == before
+    assert len(after := as_given(folder)) == 40 and after[: len(before)] == before
     assert_no_doubled_step(folder)
     wait_for(lambda: not [p for p in first + actors if p.is_running() and p.status() != "zombie"], "no actor left", 30)

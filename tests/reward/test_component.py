@@ -164,15 +164,20 @@ def test_a_teacher_of_progress_is_understood_from_its_first_labels(rig):
     assert run.correlations().min() > 0.8
 
 
+# Half of these labels are ties, and a warning needs 40 others that are held out.
+BY_HEART = PICTURES | {"n_initial_epochs": 40, "holdout": 0.33}
+
+
 @pytest.mark.parametrize(
     ("options", "flipped", "warns"),
-    [({}, 0.5, True), ({}, 0.1, False), (PICTURES | {"n_initial_epochs": 40}, 0.5, True)],
+    [({}, 0.5, True), ({}, 0.1, False), (BY_HEART, 0.5, True)],
     ids=["coin flips", "one mistake in ten", "coin flips learned by heart"],
 )
 def test_it_warns_where_no_fit_explains_the_labels_until_they_are_mended(rig, options, flipped, warns):
     run = rig(segments=600, round_size=100, **options)
     run.label(280)
-    wrong = [label for label in run.database.labels() if run.rng.random() < flipped]
+    sided = [label for label in run.database.labels() if label.choice != "equal"]
+    wrong = [sided[i] for i in run.rng.permutation(len(sided))[: round(flipped * len(sided))]]
     with run.database.transaction():
         for label in wrong:
             run.database.correct(label.id, opposite(label.choice))
