@@ -2,7 +2,6 @@
 
 import json
 import socket
-import tomllib
 from urllib.request import urlopen
 
 import numpy as np
@@ -170,10 +169,10 @@ def test_other_pictures_run(tmp_path, words):
 @pytest.mark.parametrize(("teacher", "sign"), [("oracle", 1), ("inverted", -1)])
 def test_the_papers_preset_learns_from_vectors(tmp_path, teacher, sign):
     sizes = ["--n_prefs", 60, "--n_rounds", 3, "--million_timesteps", 0.03, "--steps_per_update", 50]
+    sizes += ["--reward_l2", 0.01]  # from here it adapts over several rounds; from the default, one can be enough
     here(TRAIN, LINE, "--preset", "paper", "--teacher", teacher, *sizes, *LEAN, "--log_dir", tmp_path)
     assert sign * summary(tmp_path)["true_return"] > 20
-    first = tomllib.loads((tmp_path / "config.toml").read_text())["reward_l2"]
-    assert any(value != pytest.approx(first) for _, value in metrics(tmp_path)["reward/l2"])
+    assert len({value for _, value in metrics(tmp_path)["reward/l2"]}) > 1
 
 
 def test_the_papers_preset_learns_from_pictures(tmp_path):
