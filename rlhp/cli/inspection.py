@@ -29,7 +29,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
     act = run.player(seed, arguments.deterministic, arguments.random)
     workers = choose_workers(settings, spec)
     with terminal.progress():
-        work = evaluation.evaluate(spec, act, episodes, seed, settings.acting.max_n_noops, machine.cores(), workers)
+        work = evaluation.evaluate(spec, act, episodes, seed, settings.acting.max_n_noops, workers)
         result = evaluation.finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
     if arguments.json:
         say(json.dumps({"env": spec.id, "seed": seed, **asdict(result)}))

@@ -179,7 +179,15 @@ class AtariBatch:
         return self._stacks
 
     def step(self, actions: np.ndarray) -> Step:
-        seen, rewards, terminated, truncated, info = self._env.step(actions)
+        self.send(actions)
+        return self.receive()
+
+    def send(self, actions: np.ndarray) -> None:
+        """Starts a step, in the emulator's own threads."""
+        self._env.send(actions)
+
+    def receive(self) -> Step:
+        seen, rewards, terminated, truncated, info = self._env.recv()
         ended = terminated | truncated
         reached = np.array(seen)
         if ended.any():

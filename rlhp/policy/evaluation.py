@@ -16,6 +16,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act
 from rlhp.envs.make import make_batch, most_instances
 from rlhp.envs.recorder import EPISODE_SECONDS, Joiner, Recorder
+from rlhp.envs.single_games import SingleGames
 from rlhp.policy.learner import Policy
 from rlhp.runtime.messages import Evaluation
 
@@ -37,7 +38,7 @@ def longest_episode(spec: EnvSpec) -> int:
 
 
 def evaluate(
-    spec: EnvSpec, act: Act, episodes: int, seed: int, max_n_noops: int, threads: int, workers: int = 0
+    spec: EnvSpec, act: Act, episodes: int, seed: int, max_n_noops: int, workers: int = 0
 ) -> Generator[float, None, Evaluation]:
     """Pauses after each step, with the share that is done."""
     returns: list[float] = []
@@ -46,7 +47,8 @@ def evaluate(
     taken = np.zeros(spec.action_size, int)
     n = math.ceil(episodes / math.ceil(episodes / most_instances(spec, _MAX_ENVS)))
     limit = longest_episode(spec)
-    with closing(make_batch(spec, n, max_n_noops, threads=threads, workers=workers)) as envs:
+    batch = SingleGames(spec, n, max_n_noops) if spec.emulated else make_batch(spec, n, max_n_noops, workers=workers)
+    with closing(batch) as envs:
         for first in range(0, episodes, n):
             observations = envs.reset(range(seed + first, seed + first + n))
             count = min(n, episodes - first)

@@ -26,7 +26,6 @@ class FinalEvaluation:
     episodes: int
     seed: int
     max_n_noops: int
-    threads: int
     workers: int
     video: Path | None
 
@@ -51,7 +50,7 @@ class FinalEvaluation:
 
     def _score(self, policy: Policy) -> Generator[Any, None, Result]:
         act = player(policy, self.spec, self.seed)
-        options = self.episodes, self.seed, self.max_n_noops, self.threads, self.workers
+        options = self.episodes, self.seed, self.max_n_noops, self.workers
         return Result((yield from evaluate(self.spec, act, *options)))
 
     def _film(self, policy: Policy, renderer: Renderer, capture: Capture) -> Generator[None, None, Future[bytes]]:

@@ -6,6 +6,7 @@ import pytest
 from examples import enduro
 from rlhp.core.segments import Capture
 from rlhp.envs.acting import random_policy
+from rlhp.envs.atari import AtariBatch
 from rlhp.envs.make import make_batch, make_env
 from rlhp.policy.evaluation import evaluate, finish
 from tests.support.parts import settings_for, spec_of
@@ -39,6 +40,26 @@ def test_enduro_ends_after_3000_frames_and_starts_again_in_the_same_step():
     assert not np.array_equal(steps[end].outcomes[0, -1], steps[end].observations[0, -1])
 
 
+def test_a_game_that_drags_on_keeps_no_ended_one_running(monkeypatch):
+    """The first game's ball is never served. Each scores what it does alone."""
+    spec, sent, send = (
+        spec_of("BreakoutNoFrameskip-v4", {"max_episode_steps": 600, "use_fire_reset": False}),
+        [],
+        AtariBatch.send,
+    )
+    monkeypatch.setattr(AtariBatch, "send", lambda self, actions: (sent.extend(actions), send(self, actions)))
+
+    def played(seed, *actions):
+        return finish(evaluate(spec, lambda observations, masks: np.array(actions), len(actions), seed, 30))
+
+    together = played(0, 0, 1, 1)
+    assert len(sent) == round(3 * together.mean_length)
+    alone = [played(seed, action) for seed, action in enumerate((0, 1, 1))]
+    assert alone[0].mean_length > 2 * max(game.mean_length for game in alone[1:])
+    assert together.mean_length == pytest.approx(np.mean([game.mean_length for game in alone]))
+    assert together.mean == pytest.approx(np.mean([game.mean for game in alone]))
+
+
 @pytest.mark.parametrize(
     ("kwargs", "family", "fps"),
     [
@@ -52,7 +73,7 @@ def test_options_reach_the_game(kwargs, family, fps):
     settings, spec = settings_for("ALE/Pong-v5", env_kwargs={"noop_max": 0, "max_episode_steps": 40, **kwargs})
     assert (spec.family, spec.fps, spec.max_episode_steps) == (family, fps, 40)
     assert "right paddle" in settings.person.instructions
-    result = finish(evaluate(spec, random_policy(spec, np.random.default_rng(0)), 1, 0, 30, 1))
+    result = finish(evaluate(spec, random_policy(spec, np.random.default_rng(0)), 1, 0, 30))
     assert 38 <= result.mean_length <= 40
     if "mode" in kwargs:
         env = make_env(spec)

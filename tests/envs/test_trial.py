@@ -46,7 +46,7 @@ def test_where_one_instance_excludes_others_it_takes_all_their_steps(tmp_path, m
 def test_an_own_time_limit_is_measured_and_success_counts_at_any_step(terminates):
     settings, spec = settings_for(named("Timed"), env_kwargs={"terminates": terminates})
     assert (spec.episode_steps, settings.labels.segment_length, settings.acting.train_episode_steps) == (37, 37, None)
-    result = finish(evaluate(spec, lambda observations, masks: np.zeros(len(observations), int), 3, 0, 0, 1))
+    result = finish(evaluate(spec, lambda observations, masks: np.zeros(len(observations), int), 3, 0, 0))
     assert (result.mean_length, result.success_rate) == (37, 1)
 
 

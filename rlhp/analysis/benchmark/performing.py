@@ -51,7 +51,7 @@ def _play_randomly(run: Run) -> Result:
     )
     act = random_policy(spec, generator(seed, "evaluation"))
     scores = evaluation.finish(
-        evaluation.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops, 1)
+        evaluation.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops)
     )
     return {
         "status": "finished",

@@ -69,7 +69,6 @@ def policy_component(job: Job) -> PolicyComponent:
             training.eval_episodes,
             evaluation_seed(settings.run.seed),
             acting.max_n_noops,
-            threads,
             job.workers,
             video,
         ),
