@@ -85,4 +85,5 @@ def test_the_example_notebook_is_labelled_in_its_cell(tmp_path, browser, monkeyp
     (folder,) = (tmp_path / "runs").iterdir()
     assert len(labels(folder)) == 4
     assert "<video" in notebook.cells[6].outputs[0].data["text/html"]
-    assert len(notebook.cells[-1].outputs[0].text.splitlines()) == 9
+    printed = "".join(output.text for output in notebook.cells[-1].outputs)  # a kernel may send it in pieces
+    assert len(printed.splitlines()) == 9
