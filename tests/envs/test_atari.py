@@ -42,11 +42,8 @@ def test_enduro_ends_after_3000_frames_and_starts_again_in_the_same_step():
 
 def test_a_game_that_drags_on_keeps_no_ended_one_running(monkeypatch):
     """The first game's ball is never served. Each scores what it does alone."""
-    spec, sent, send = (
-        spec_of("BreakoutNoFrameskip-v4", {"max_episode_steps": 600, "use_fire_reset": False}),
-        [],
-        AtariBatch.send,
-    )
+    spec = spec_of("BreakoutNoFrameskip-v4", {"max_episode_steps": 600, "use_fire_reset": False})
+    sent, send = [], AtariBatch.send
     monkeypatch.setattr(AtariBatch, "send", lambda self, actions: (sent.extend(actions), send(self, actions)))
 
     def played(seed, *actions):
