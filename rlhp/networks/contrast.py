@@ -24,10 +24,14 @@ class Contrast(keras.layers.Layer):
     """
 
     def __init__(
-        self, frames: int, channels_first: bool, pooling: tuple[int, ...], level: float, **options: Any
+        self, frames: int, channels_first: bool, pooling: tuple[int, ...], level: float, shifts: bool, **options: Any
     ) -> None:
-        """channels_first: it takes [n, frame, height, width]. level: the newest frame's gain, beside the changes'."""
+        """channels_first: it takes [n, frame, height, width]. level: the newest frame's gain, beside the changes'.
+
+        shifts: in training, each batch moves by up to a pixel, so that no clip can be told by its exact pixels.
+        """
         super().__init__(**options)
+        self._shifts = shifts
         self._frames, self._channels_first, self._pooling, self._level = frames, channels_first, pooling, level
 
     def build(self, shape: tuple[int, ...]) -> None:
@@ -53,7 +57,14 @@ class Contrast(keras.layers.Layer):
             self.square.assign_add(rate * (tf.reduce_mean(newest**2, 0) - self.square))
         mixed = tf.reshape(tf.reshape(small, [-1, small.shape[3]]) @ self._mixing, [-1, *small.shape[1:]])
         offsets, gains = self._standardising()
-        return twins.CONTRAST_LIMIT * tf.tanh((mixed - offsets) * gains)
+        contrast = twins.CONTRAST_LIMIT * tf.tanh((mixed - offsets) * gains)
+        return self._shifted(contrast) if training and self._shifts else contrast
+
+    def _shifted(self, pictures: tf.Tensor) -> tf.Tensor:
+        """The nine shifts take turns. Zero, which fills the gap, is the background."""
+        turn = tf.cast(self.count, tf.int32)
+        padded = tf.pad(pictures, [[0, 0], [1, 1], [1, 1], [0, 0]])
+        return tf.slice(padded, [0, turn % 3, turn // 3 % 3, 0], [-1, *pictures.shape[1:]])
 
     def _shrunk(self, images: tf.Tensor) -> tf.Tensor:
         if not self._channels_first:

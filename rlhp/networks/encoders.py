@@ -36,6 +36,7 @@ class Sight(NamedTuple):
     frames: int
     channels_first: bool
     is_policys: bool
+    is_game: bool
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Encoder:
 
     channels_first: None if they take the channels where they are.
     muon: its kernels, and those of the hidden layers, take orthogonalised steps.
-    game_action_gain: of a game's actions, in a reward. A slip there is paid at once, so a policy follows it first.
+    action_gain, game_action_gain: of actions beside a picture, in a reward. They are a few inputs among hundreds,
+    and can be drowned. But a slip in what they earn is paid at once, so a policy follows it first.
     """
 
     layers: Callable[[LayerMaker, Sight], list[keras.Layer]]
@@ -52,6 +54,7 @@ class Encoder:
     reward_widths: tuple[int, ...]
     channels_first: bool | None = False
     muon: bool = False
+    action_gain: float = 8.0
     game_action_gain: float = 1.0
 
 
@@ -79,7 +82,8 @@ def _on_contrast(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
     """A reward looks first at changes: what stays in view is in every step of a clip, and drowns an event."""
     pooling = tuple(math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides)
     level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
-    contrast = Contrast(sight.frames, sight.channels_first, pooling, level, name=make.next_name("contrast"))
+    shifts = not (sight.is_policys or sight.is_game)
+    contrast = Contrast(sight.frames, sight.channels_first, pooling, level, shifts, name=make.next_name("contrast"))
     shapes = [(16, 4, 2), (32, 4, 2) if sight.is_policys else (16, 3, 2)]
     last = GridAndKeypoints(_GRID_SIDE, 1 if sight.is_policys else _REWARD_GRID_GAIN)
     return [contrast, *_convolutions(shapes, make, sight, pooling), last]
@@ -90,7 +94,9 @@ def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
 
 
 MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-CONTRAST_CNN = Encoder(_on_contrast, (128, 128), (32,), channels_first=None, muon=True, game_action_gain=0.2)
+CONTRAST_CNN = Encoder(
+    _on_contrast, (128, 128), (32,), channels_first=None, muon=True, action_gain=2.0, game_action_gain=0.2
+)
 SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
 NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))
@@ -116,7 +122,8 @@ def _picture_layers(
 ) -> list[keras.Layer]:
     channels_first = spec.stack > 0
     frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
-    layers = encoder.layers(make, Sight(shape[1:] if channels_first else shape[:2], frames, channels_first, is_policys))
+    sides = shape[1:] if channels_first else shape[:2]
+    layers = encoder.layers(make, Sight(sides, frames, channels_first, is_policys, spec.is_game))
     if encoder.channels_first in (channels_first, None):
         return layers
     return [keras.layers.Permute((2, 3, 1) if channels_first else (3, 1, 2)), *layers]

@@ -93,7 +93,7 @@ def test_contrast_shows_what_moved_and_what_is_new_on_any_background(channels_fi
     moved = scenery.copy()
     moved[0, 0:2, 0:2, 0] += 20
     moved[0, 4:6, 6:8, 1] += 20
-    layer, axes = Contrast(2, channels_first, (2, 2), 1), (0, 3, 1, 2) if channels_first else (0, 1, 2, 3)
+    layer, axes = Contrast(2, channels_first, (2, 2), 1, False), (0, 3, 1, 2) if channels_first else (0, 1, 2, 3)
     layer(scenery.transpose(axes), training=True)
     expected, lit = np.zeros((2, 4, 5, 2)), 2 * np.tanh(20 / 255 / 0.1)
     expected[0, 0, 0, 0], expected[0, 2, 3] = -lit, lit
@@ -101,13 +101,25 @@ def test_contrast_shows_what_moved_and_what_is_new_on_any_background(channels_fi
 
 
 def test_contrast_keeps_colours_apart_and_quietens_what_always_moves():
-    rng, layer = np.random.default_rng(0), Contrast(1, False, (1, 1), 1)
+    rng, layer = np.random.default_rng(0), Contrast(1, False, (1, 1), 1, False)
     usual = np.full((64, 1, 2, 3), 100, np.uint8)
     usual[:, 0, 1] = rng.integers(201, size=(64, 3))
     layer(usual, training=True)
     still, flickering = layer(np.full((1, 1, 2, 3), (130, 100, 70), np.uint8)).numpy()[0, 0]
     assert still[0] == pytest.approx(-still[2], abs=0.01) and still[1] == pytest.approx(0, abs=0.01)
     assert still[0] - still[2] > 2 * (flickering[0] - flickering[2]) > 0
+
+
+@pytest.mark.parametrize("shifts", [False, True])
+def test_contrast_shifts_a_picture_each_way_and_only_in_training(shifts):
+    layer, pictures = Contrast(1, False, (1, 1), 1, shifts), np.zeros((8, 5, 6, 1), np.uint8)
+    pictures[0, 2, 3] = 255
+
+    def places(training):
+        return {divmod(int(layer(pictures, training=training).numpy()[0].argmax()), 6) for _ in range(9)}
+
+    assert places(True) == ({(y, x) for y in (1, 2, 3) for x in (2, 3, 4)} if shifts else {(2, 3)})
+    assert places(False) == {(2, 3)}
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (5, 9)])

@@ -12,10 +12,6 @@ from rlhp.networks.layers import sequence
 from rlhp.reward.inputs import state_shape
 from rlhp.reward.nets.base import RewardNet, Steps
 
-# An action is a few inputs among a picture's hundreds. Centred and this much larger, it is not drowned.
-# Games are left out, since their stacked frames show what the action did.
-_ACTION_GAIN = 8
-
 
 class NeuralNet(RewardNet):
     def __init__(self, spec: EnvSpec, settings: RewardNetworkSettings, rng: np.random.Generator) -> None:
@@ -25,7 +21,7 @@ class NeuralNet(RewardNet):
         layers = [*make.hidden(settings.hidden_sizes or encoder.reward_widths), make.linear(1, 0.1)]
         self._head = sequence(layers, [self.joined_width(self._encoder.output_shape[1])])
         self.models = [self._encoder, self._head]
-        self._action_gain = encoder.game_action_gain
+        self._action_gain, self._game_action_gain = encoder.action_gain, encoder.game_action_gain
         self.muon = weights.hidden_kernels([self._encoder, *layers[:-1]]) if encoder.muon else []
 
     def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
@@ -35,8 +31,8 @@ class NeuralNet(RewardNet):
         if self.spec.is_image and not self.spec.is_game and steps.actions.shape[1]:
             groups = np.array(self.spec.actions.groups, int)
             centre = np.repeat(1 / groups, groups) if len(groups) else 0
-            steps = steps._replace(actions=(steps.actions - centre) * _ACTION_GAIN)
-        else:
-            steps = steps._replace(actions=steps.actions * self._action_gain)
+            steps = steps._replace(actions=(steps.actions - centre) * self._action_gain)
+        else:  # a game's stacked frames show what the action did
+            steps = steps._replace(actions=steps.actions * self._game_action_gain)
         values = self._head(steps.joined(), training=training)[:, 0]
         return tf.tanh(values) if self.settings.bounded else values
