@@ -77,6 +77,7 @@ class A2C:
             policy_loss = policy_gradient_loss(log_p, batch.behaviour_log_p, batch.advantages)
             value_loss = tf.reduce_mean((values - batch.returns) ** 2)
             loss = policy_loss + settings.value_loss_coef * value_loss - settings.ent_coef * entropy
+            loss += self.policy.bounds_loss(output)
         gradients, norm = tf.clip_by_global_norm(tape.gradient(loss, self._adam.targets), settings.max_grad_norm)
         rate, share = tf.unstack(rates)
         self._adam.apply(gradients, rate, self.policy.actors_shares(share))

@@ -26,6 +26,7 @@ from rlhp.policy.learner import Decision
 
 _BACKGROUND_SAMPLE, _PICTURES_AT_ONCE = 64, 128
 _STANDING_OUT = 15
+_OVERSHOOT_COST = 0.05
 
 
 class ActorCritic:
@@ -92,6 +93,12 @@ class ActorCritic:
 
     def heads(self, hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return self._actor(hidden), self._critic(hidden)[:, 0]
+
+    def bounds_loss(self, output: tf.Tensor) -> tf.Tensor | float:
+        """Muon's steps carry a mean far past a bound, where all its samples clip to one action and nothing is tried."""
+        if self.muon and isinstance(self.distribution, Gaussian):
+            return _OVERSHOOT_COST * self.distribution.overshoot(output)
+        return 0.0
 
     def actors_shares(self, share: tf.Tensor) -> dict[str, tf.Tensor]:
         """For each variable that acting depends on."""

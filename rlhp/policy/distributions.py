@@ -58,3 +58,9 @@ class Gaussian:
         z = (samples - output) * tf.exp(-log_std)
         log_p = -tf.reduce_sum(0.5 * z**2 + log_std + HALF_LOG_2PI, 1)
         return log_p, tf.reduce_sum(log_std + (0.5 + HALF_LOG_2PI))
+
+    def overshoot(self, output: tf.Tensor) -> tf.Tensor:
+        """How far the means lie outside the actions' bounds, as the mean squared distance."""
+        actions = self._actions
+        low, high = actions.features(np.stack([actions.low, actions.high])).astype(np.float32)
+        return tf.reduce_mean(tf.reduce_sum(tf.nn.relu(low - output) ** 2 + tf.nn.relu(output - high) ** 2, 1))

@@ -3,17 +3,20 @@ import pickle
 import re
 from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from rlhp.config.kinds import ENCODERS
 from rlhp.core.errors import UsageError
 from rlhp.core.segments import Capture
+from rlhp.core.spaces import Actions
 from rlhp.core.transitions import flattened
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
 from rlhp.networks.backend import keras, tf
 from rlhp.policy.actor import Actor
+from rlhp.policy.distributions import Gaussian
 from rlhp.policy.evaluation import finish
 from rlhp.policy.learner import make_learner
 from rlhp.policy.rewards import TaskReward
@@ -75,6 +78,29 @@ def test_a_learner_weighs_stale_steps_by_how_likely_it_now_is_to_take_them(algo)
 
     assert policy_loss(np.float32(-1)) == pytest.approx(policy_loss(0) * np.exp(-1), rel=1e-3)
     assert policy_loss(np.float32(1)) == pytest.approx(policy_loss(0), rel=1e-3)
+
+
+@pytest.mark.parametrize("algo", ["a2c", "ppo"])
+def test_a_mean_past_its_bound_comes_back_though_no_action_pays_more_than_another(algo):
+    values = {"algo": algo, "env_kwargs": {"sees": "channels_last", "acts": "box"}, "normalize_advantages": False}
+    learner = learner_for(SIGNAL, **values)
+    policy, arrays = learner.policy, learner.policy.arrays()
+    silent_critic = {name: 0 * array for name, array in arrays.items() if name.startswith("critic.")}
+    policy.load(arrays | silent_critic | {"actor.dense1/bias": arrays["actor.dense1/bias"] + 5})
+    transitions = collect(policy, SIGNAL, **values)
+    seen = flattened(transitions.observations)
+    assert policy.act(seen, None).samples.min() > 4.5
+    learner.observe(dataclasses.replace(transitions, task_rewards=0 * transitions.task_rewards))
+    for _ in range(10):
+        learner.update(TaskReward(), 3e-3)
+    assert policy.act(seen, None).samples.mean() < 3
+
+
+def test_only_a_bound_that_exists_can_be_overshot():
+    space = gym.spaces.Box(np.float32([0, -np.inf, 1]), np.float32([10, np.inf, np.inf]))
+    overshoot = Gaussian(Actions(space), 0).overshoot
+    assert overshoot(tf.constant([[1.0, 50, 50], [-1, -50, -1]])) == 0
+    assert overshoot(tf.constant([[3.0, 0, -2]])) == 2**2 + 1**2
 
 
 @pytest.mark.parametrize(
