@@ -26,6 +26,9 @@ class RewardNetworkSettings(Section):
         flat="reward_form",
     )
     frames: int = setting(4, "how many of the stacked frames the reward sees", ge=1, le=4, flat="reward_frames")
+    game_actions: float = setting(
+        1.0, "how much a game's actions count beside its frames", ge=0, le=100, flat="reward_game_actions"
+    )
     peaked: bool = setting(True, "the sparse network's terms may have peaks, and no troughs", flat="peaked_reward")
     dips: bool = setting(True, "the sparse network has terms for an input being all but zero", flat="reward_dips")
     changes: bool = setting(

@@ -45,7 +45,7 @@ class Encoder:
 
     channels_first: None if they take the channels where they are.
     muon: its kernels, and those of the hidden layers, take orthogonalised steps.
-    action_gain, game_action_gain: of actions beside a picture, in a reward. They are a few inputs among hundreds,
+    action_gain: of actions beside a picture that is not a game's, in a reward. They are a few inputs among hundreds,
     and can be drowned. But a slip in what they earn is paid at once, so a policy follows it first.
     """
 
@@ -55,7 +55,6 @@ class Encoder:
     channels_first: bool | None = False
     muon: bool = False
     action_gain: float = 8.0
-    game_action_gain: float = 1.0
 
 
 def _convolutions(shapes: Shapes, make: LayerMaker, sight: Sight, pooling: Sequence[int]) -> list[keras.Layer]:
@@ -94,9 +93,7 @@ def _keypoints(make: LayerMaker, sight: Sight) -> list[keras.Layer]:
 
 
 MLP = Encoder(partial(_on_pixels, []), (HIDDEN, HIDDEN), (HIDDEN, HIDDEN))
-CONTRAST_CNN = Encoder(
-    _on_contrast, (128, 128), (32,), channels_first=None, muon=True, action_gain=2.0, game_action_gain=0.2
-)
+CONTRAST_CNN = Encoder(_on_contrast, (128, 128), (32,), channels_first=None, muon=True, action_gain=2.0)
 SMALL_CNN = Encoder(partial(_on_pixels, [(16, 8, 4), (32, 4, 2)]), (256,), (256,))
 NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), (512,), (512,))
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))

@@ -179,6 +179,7 @@ def ignored(
         "initial_log_std": "the actions are discrete" if spec.n_actions else "",
         "input_sparsity": "observations have pictures" if spec.is_image else "",
         "varied_start": "observations have pictures" if spec.is_image else "",
+        "reward_game_actions": "" if spec.is_game else "this is not a game",
         "reward_frames": "observations are not stacks of frames" if not spec.stack else "",
         **{
             name: f"--teacher is not {owner}"

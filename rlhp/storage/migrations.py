@@ -32,6 +32,7 @@ def checkpoints_1_to_2(old: Checkpoint, path: Path) -> Checkpoint:
     if is_policy:
         return Checkpoint(old.arrays, old.values | {"network": network})
 
+    network["reward_game_actions"] = 1.0
     values: dict[str, Any] = old.values | {"network": network, "inherited_labels": 0}
     if "progress" in values:
         restarts = {"changes": 0, "check_at": 0, "tried_every_start": False, "warning": None}

@@ -115,6 +115,17 @@ def test_a_reloaded_ensemble_pays_a_rollout_what_it_paid_the_segments_normalised
     assert np.corrcoef(rewards.sum(0), original.returns(segments)[0])[0, 1] > 0.9999
 
 
+def test_a_games_actions_count_as_much_as_is_set():
+    def spread_over_actions(**options):
+        settings, spec = settings_for("PongNoFrameskip-v4", **options)
+        frames = np.zeros((6, 1, *spec.observation_shape), np.uint8)
+        return np.ptp(new_ensemble(spec, settings).rewards(frames, np.arange(6)[:, None], frames))
+
+    in_full = spread_over_actions(reward_game_actions=1)
+    assert in_full > 0 == spread_over_actions(reward_game_actions=0)
+    assert spread_over_actions() == pytest.approx(in_full / 5, rel=0.01)
+
+
 def test_the_sparse_terms():
     x = tf.constant([[1.0], [3.0]])
     np.testing.assert_allclose(terms(x, tf.ones(1), x[:, :0]), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)

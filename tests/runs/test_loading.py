@@ -40,7 +40,7 @@ def as_format_1(arrays):
     ("env", "kind", "network"),
     [
         (PONG, POLICY_CHECKPOINTS, {"policy_network": "small_cnn"}),
-        (PONG, REWARD_CHECKPOINTS, {"reward_network": "paper_cnn", "reward_frames": 4}),
+        (PONG, REWARD_CHECKPOINTS, {"reward_network": "paper_cnn", "reward_frames": 4, "reward_game_actions": 1}),
         ("Acrobot-v1", REWARD_CHECKPOINTS, {"reward_changes": False, "n_preds": 2}),
         ("Acrobot-v1", REWARD_CHECKPOINTS, {}),
     ],

@@ -21,18 +21,18 @@ class NeuralNet(RewardNet):
         layers = [*make.hidden(settings.hidden_sizes or encoder.reward_widths), make.linear(1, 0.1)]
         self._head = sequence(layers, [self.joined_width(self._encoder.output_shape[1])])
         self.models = [self._encoder, self._head]
-        self._action_gain, self._game_action_gain = encoder.action_gain, encoder.game_action_gain
+        self._action_gain = encoder.action_gain
         self.muon = weights.hidden_kernels([self._encoder, *layers[:-1]]) if encoder.muon else []
 
     def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
         return self._encoder(states, training=training)
 
     def f(self, steps: Steps, training: bool) -> tf.Tensor:
-        if self.spec.is_image and not self.spec.is_game and steps.actions.shape[1]:
+        if self.spec.is_game:
+            steps = steps._replace(actions=steps.actions * self.settings.game_actions)
+        elif self.spec.is_image and steps.actions.shape[1]:
             groups = np.array(self.spec.actions.groups, int)
             centre = np.repeat(1 / groups, groups) if len(groups) else 0
             steps = steps._replace(actions=(steps.actions - centre) * self._action_gain)
-        else:  # a game's stacked frames show what the action did
-            steps = steps._replace(actions=steps.actions * self._game_action_gain)
         values = self._head(steps.joined(), training=training)[:, 0]
         return tf.tanh(values) if self.settings.bounded else values
