@@ -62,6 +62,7 @@ class Fitter:
         self.implied = implied
         self._settings = settings
         self.l2 = settings.l2
+        self.revives = True
         self.verdict = Verdict({}, 0.0)
         muon = [member_name(m, name) for m, member in enumerate(ensemble.members) for name in member.muon]
         self.adam = Adam(ensemble.variables, muon, _MUON_DECAY)
@@ -101,7 +102,9 @@ class Fitter:
             for member, own in zip(ensemble.members, gradients, strict=True):
                 member.screen(own)
         for member in ensemble.members:
-            member.begin_round(segments, ensemble.inputs.moments, self._settings, rng)
+            member.begin_round(segments, ensemble.inputs.moments)
+            if self.revives:
+                member.revive_idle_units(rng)
         weights = self._infer(examples, weights)
         offsets = ensemble.task_gain * task_gaps(examples)
         small = len(segments) * segments[0].observations.size * 4 <= _PREPARED_BYTES

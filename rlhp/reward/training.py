@@ -121,6 +121,7 @@ class RewardTraining:
         total, this = max(1, round(earned)), TrainingRound(self._fitter, examples, self._settings, self._seed)
 
         self.in_round, was_anchored = True, self._anchor is not None
+        self._fitter.revives = not was_anchored  # or the more rounds there were, the further it would move
         if self._anchor:
             self._anchor.move(self.ensemble, 1)
         for done in this.descend(first, total, counters.batches, self.rng):

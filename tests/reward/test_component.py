@@ -106,9 +106,9 @@ def test_a_loaded_ensemble_ends_the_same_after_slow_and_fast_labelling(rig):
         for given in range(at_once, 65, at_once):
             run.label(at_once, judge)
             run.tell(caught_up=given == 64)
-        return (ensemble.returns(segments) - before).std()
+        return (ensemble.returns(segments) - before).std(1)  # a member's offset is not paid
 
-    assert moved(1) == pytest.approx(moved(32), rel=0.25)
+    assert moved(1) == pytest.approx(moved(32), rel=0.05)
 
 
 def test_a_run_that_is_extended_by_any_count_trains_in_proportion(tmp_path):
@@ -165,7 +165,7 @@ def test_a_teacher_of_progress_is_understood_from_its_first_labels(rig):
 
 
 # Half of these labels are ties, and a warning needs 40 others that are held out.
-BY_HEART = PICTURES | {"n_initial_epochs": 40, "holdout": 0.33}
+BY_HEART = PICTURES | {"reward_network": "small_cnn", "n_initial_epochs": 40, "holdout": 0.33}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlhp.config.reward import RewardNetworkSettings, RewardSettings
+from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import tf
@@ -118,18 +118,15 @@ class AdditiveNet(RewardNet):
     def return_scale(self, segment_length: int) -> float:
         return _NOMINAL_STEPS / segment_length
 
-    def begin_round(
-        self, labelled: Sequence[Segment], moments: Moments, settings: RewardSettings, rng: np.random.Generator
-    ) -> None:
+    def begin_round(self, labelled: Sequence[Segment], moments: Moments) -> None:
         """The L2 penalty falls as labels grow, so that the network takes the shape that the labels can support.
 
         Where states persist, one small weight can move a whole segment's sum and so explain away a wrong label.
         There it is stronger.
         """
         self._l2_share.assign(persistence(labelled, moments, self._read.numpy()) * (len(labelled) // 2) ** -0.5)
-        self._revive_idle_units(rng)
 
-    def _revive_idle_units(self, rng: np.random.Generator) -> None:
+    def revive_idle_units(self, rng: np.random.Generator) -> None:
         """Gives fresh input weights to hidden units that L2 has silenced, which no later label could wake."""
         kernel, bias, output = self._hidden.kernel.value, self._hidden.bias.value, self._output.kernel.value
         idle = np.abs(output.numpy()[:, 0]) < _IDLE

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rlhp.config.reward import RewardNetworkSettings, RewardSettings
+from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.networks import weights
@@ -142,10 +142,11 @@ class RewardNet(ABC):
         """What the loss multiplies a segment's summed reward by."""
         return 1.0
 
-    def begin_round(  # noqa: B027
-        self, labelled: Sequence[Segment], moments: Moments, settings: RewardSettings, rng: np.random.Generator
-    ) -> None:
+    def begin_round(self, labelled: Sequence[Segment], moments: Moments) -> None:  # noqa: B027
         """Before each training round. `labelled` has two segments for each label."""
+
+    def revive_idle_units(self, rng: np.random.Generator) -> None:  # noqa: B027
+        """Before a training round, in a network whose penalty silences units."""
 
     def screen(self, gradients: np.ndarray) -> None:  # noqa: B027
         """Before each training round. gradients: [input], how much a term for each would lower the loss."""
