@@ -23,7 +23,8 @@ class Coverage:
     """The plausible rewards are those of `plausible_returns`; the present segments are the policy's newest.
 
     agreement: the mean correlation between two plausible rewards, over labelled and present segments.
-    disagreement: their deviation on a present segment's return, over that on a labelled one's.
+    disagreement: their deviation on a present segment's return, over that on a labelled one's. Each is first
+        standardised over the labelled segments.
     overshoot: how far the present median predicted return lies above the labelled top tenth, in deviations.
     """
 
@@ -46,7 +47,9 @@ def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[S
     labelled = [side for example in examples[-_MOST_EXAMPLES:] for side in (example.left, example.right)]
     n, both = len(labelled), [*labelled, *present]
     fitted, plausible = plausible_returns(ensemble, examples, both, _DRAWS, np.random.default_rng(0))
+    # Labels leave a reward's offset and scale in doubt, but neither changes what a policy learns.
     plausible = plausible - plausible[:, :n].mean(1, keepdims=True)
+    plausible /= plausible[:, :n].std(1, keepdims=True).clip(1e-6)
     spread = plausible.std(0)
     returns = fitted.mean(0)
 
@@ -55,7 +58,7 @@ def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[S
     correlations = (directions @ directions.T)[np.triu_indices(len(directions), 1)]
     return Coverage(
         agreement=float(correlations.mean()) if len(correlations) else 1.0,
-        disagreement=_ratio(spread[n:].mean(), max(spread[:n].mean(), _LEAST_SPREAD * returns[:n].std())),
+        disagreement=_ratio(spread[n:].mean(), max(spread[:n].mean(), _LEAST_SPREAD)),
         overshoot=_ratio(np.median(returns[n:]) - np.quantile(returns[:n], 0.9), returns[:n].std()),
     )
 
