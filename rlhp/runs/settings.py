@@ -31,7 +31,7 @@ _ON_POLICY_ONLY = (
     *("gae_lambda", "ent_coef", "value_loss_coef", "max_grad_norm", "normalize_advantages", "scale_rewards"),
     *("input_sparsity", "initial_log_std"),
 )
-_NEURAL_ONLY = ("reward_hidden_sizes", "reward_bounded")
+_NEURAL_ONLY = ("reward_hidden_sizes", "reward_bounded", "reward_game_actions")
 _SPARSE_ONLY = (
     "reward_sparsity",
     "peaked_reward",

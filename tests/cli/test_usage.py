@@ -154,6 +154,14 @@ def test_ignored_settings_are_named(tmp_path):
         assert [warning.split(" is ignored")[0] for warning in warnings] == ["n_prefs", "ppo_clip"]
 
 
+def test_the_weight_of_a_games_actions_is_named_where_the_network_has_none(tmp_path):
+    warnings = []
+    with new_run(
+        Mode.PREFERENCES, given(log_dir=tmp_path, synthetic_prefs=True, reward_game_actions=0.5), [], warnings.append
+    ):
+        assert warnings == ["reward_game_actions is ignored, because --reward_network is distances."]
+
+
 def test_neither_the_supervisor_nor_the_preference_process_loads_tensorflow():
     modules = "rlhp.cli.parser, rlhp.runs.console, rlhp.runs.new, rlhp.runs.wiring.preferences"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; sys.exit('tensorflow' in sys.modules)"], check=True)
