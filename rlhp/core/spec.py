@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rlhp.core.actions import Actions
 from rlhp.core.observe import Observe
-from rlhp.core.spaces import Actions, Observations
+from rlhp.core.spaces import Observations
 
 
 @dataclass(frozen=True)

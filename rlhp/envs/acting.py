@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlhp.core.spaces import Actions
+from rlhp.core.actions import Actions
 from rlhp.core.spec import EnvSpec
 
 # From observations [env, ...] and masks [env, logit], or None for no masks, to actions [env, ...].

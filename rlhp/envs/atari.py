@@ -11,9 +11,10 @@ from ale_py.vector_env import AtariVectorEnv
 from gymnasium.envs.registration import EnvSpec as Registration
 from PIL import Image
 
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.seeding import draw_seed
-from rlhp.core.spaces import Actions, Observations
+from rlhp.core.spaces import Observations
 from rlhp.core.spec import EnvSpec, Recipe
 from rlhp.envs.batch import Step
 from rlhp.envs.frames import SCREEN, SIDE, SKIP, STACK, shrink, stack_space

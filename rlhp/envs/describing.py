@@ -11,9 +11,10 @@ import numpy as np
 
 from rlhp.config.run import EnvSettings
 from rlhp.core import imports
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.errors import describe as describe_error
-from rlhp.core.spaces import Actions, Observations, UnsupportedSpaceError
+from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec, Recipe
 from rlhp.envs import atari, frames, makers, moving_dot, registry, suites
 from rlhp.envs.acting import random_actions

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlhp.core.spaces import Actions
+from rlhp.core.actions import Actions
 
 MASK_KEY = "action_mask"
 

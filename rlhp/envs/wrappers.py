@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from rlhp.core.spaces import Actions, Observations, at, nested
+from rlhp.core.actions import Actions
+from rlhp.core.spaces import Observations, at, nested
 from rlhp.core.spec import Recipe
 from rlhp.envs.masks import MASK_KEY, MaskReader, in_observation
 from rlhp.envs.pictures import Camera

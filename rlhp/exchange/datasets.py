@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.actions import Actions
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.segments import Frames
-from rlhp.core.spaces import Actions, Observations, UnsupportedSpaceError
+from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 
 MOST_MEGABYTES = 256

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Actions, Numbers, Observations, Picture, at
+from rlhp.core.spaces import Numbers, Observations, Picture, at
 from rlhp.envs.masks import MASK_KEY
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import LIMIT, Moments

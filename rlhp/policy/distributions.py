@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlhp.core.spaces import Actions
+from rlhp.core.actions import Actions
 from rlhp.networks.backend import tf
 from rlhp.policy.drawing import HALF_LOG_2PI, ILLEGAL, CategoricalDraw, GaussianDraw
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlhp.core.spaces import Actions
+from rlhp.core.actions import Actions
 from rlhp.networks.moments import InputMoments
 from rlhp.networks.twins import Twin
 from rlhp.policy.learner import Decision

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rlhp.core.actions import Actions
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
-from rlhp.core.spaces import Actions
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act
 from rlhp.envs.make import make_batch, most_instances

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rlhp.core.spaces import Actions
+from rlhp.core.actions import Actions
 from rlhp.networks.moments import LIMIT, Moments
 from rlhp.reward.nets.constants import CHANGE_GAIN, DIP_DEPTH, DIP_WIDTH, LEAK, SPARSE_ACTION_GAIN
 from rlhp.reward.normaliser import Normaliser

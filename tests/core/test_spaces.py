@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rlhp.core.spaces import Actions, Observations, at
+from rlhp.core.actions import Actions
+from rlhp.core.spaces import Observations, at
 from tests.support.signals import ACTIONS, OBSERVATIONS
 
 STACKED_COLOUR = spaces.Box(0, 255, (4, 18, 20, 3), np.uint8)

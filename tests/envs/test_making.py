@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Actions
 from rlhp.envs import makers
 from rlhp.envs.acting import random_actions
 from rlhp.envs.describing import describe

@@ -10,8 +10,9 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from rlhp.config.kinds import ENCODERS, LEARNERS, REWARD_NETWORKS
 from rlhp.config.settings import Settings
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Actions, Observations, at, nested
+from rlhp.core.spaces import Observations, at, nested
 from rlhp.core.spec import EnvSpec, Recipe, Traits
 from rlhp.envs.masks import in_observations
 from rlhp.exchange import onnx_model, saved_model

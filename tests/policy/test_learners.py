@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from rlhp.config.kinds import ENCODERS
+from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.segments import Capture
-from rlhp.core.spaces import Actions
 from rlhp.core.transitions import flattened
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
