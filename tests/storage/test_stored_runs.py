@@ -16,11 +16,12 @@ import pytest
 import rlhp
 from examples.teach_from_videos import Client
 from tests.support.runs import assert_no_doubled_step, here, metrics, summary
-from tests.support.stored import RECORDED, STORED, digests, play
+from tests.support.stored import NO_ID, RECORDED, STORED, WRAPPED, digests, load, play
 
 pytestmark = pytest.mark.slow
 
 NAMES = sorted(path.name for path in STORED.glob("format_*"))
+WITH_POLICY = [name for name in NAMES if name not in WRAPPED]
 OVER_HTTP = "format_1"  # the others have a synthetic teacher
 LABELS = """
     SELECT labels.id, left_segment, right_segment, choice, labeller, source, created, seconds, policy_step, loaded,
@@ -73,31 +74,50 @@ def test_every_stored_run_has_its_record():
 def test_it_gives_what_it_gave_and_reading_changes_nothing(tmp_path, name):
     folder, then = copy_of(name, tmp_path), recorded(name)
 
-    scored = json.loads(here("evaluate", folder, "--json"))
-    assert scored["mean"] == pytest.approx(summary(folder)["true_return"], rel=1e-3)
-    for key, value in then["evaluation"].items():
-        assert scored[key] == (pytest.approx(value, rel=1e-3) if isinstance(value, float) else value), key
+    if name in WITH_POLICY:
+        scored = json.loads(here("evaluate", folder, "--json"))
+        assert scored["mean"] == pytest.approx(summary(folder)["true_return"], rel=1e-3)
+        for key, value in then["evaluation"].items():
+            assert scored[key] == (pytest.approx(value, rel=1e-3) if isinstance(value, float) else value), key
 
-    for key, values in play(rlhp.load(folder), then["moves"]).items():
+    for key, values in play(load(folder), then["moves"]).items():
         np.testing.assert_allclose(values, then[key], rtol=1e-3, atol=1e-3 * np.std(then[key]), err_msg=key)
 
     here("export_prefs", folder, tmp_path / "labels.csv")
-    here("export_prefs", folder, tmp_path / "labels.npz")
     for now, row in zip(sheet(tmp_path / "labels.csv"), sheet(RECORDED / f"{name}.csv"), strict=True):
         assert {column: now[column] for column in row} == row
-    arrays = digests(tmp_path / "labels.npz")
-    assert {key: arrays[key] for key in then["npz"]} == then["npz"]
+    if name != NO_ID:
+        here("export_prefs", folder, tmp_path / "labels.npz")
+        arrays = digests(tmp_path / "labels.npz")
+        assert {key: arrays[key] for key in then["npz"]} == then["npz"]
 
     assert contents(folder) == contents(STORED / name)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != OVER_HTTP])
+@pytest.mark.parametrize("name", [name for name in WITH_POLICY if name != OVER_HTTP])
 def test_it_resumes_with_more_steps_and_labels(tmp_path, name):
     folder = copy_of(name, tmp_path)
     before = summary(folder)
     steps = before["steps"] + 1600
     rlhp.load(folder).resume(million_timesteps=steps / 1e6, n_prefs=before["labels"] + 4)
     assert_carried_on(folder, name, tmp_path, steps, more_labels=4)
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_it_carries_on_under_the_wrapper_with_more_steps_and_labels(tmp_path, name):
+    folder = copy_of(name, tmp_path)
+    before, old_labels = summary(folder), rows(folder, LABELS)
+    env = rlhp.PreferenceReward(WRAPPED[name](), 800, n_prefs=before["labels"] + 4, log_dir=folder)
+    env.action_space.seed(0)
+    env.reset(seed=0)
+    for _ in range(800):
+        if any(env.step(env.action_space.sample())[2:4]):
+            env.reset()
+    env.close()
+    after, new_labels = summary(folder), rows(folder, LABELS)
+    assert (after["status"], after["steps"]) == ("finished", before["steps"] + 800)
+    assert len(new_labels) == len(old_labels) + 4 and new_labels[: len(old_labels)] == old_labels
+    assert_no_doubled_step(folder)
 
 
 def test_it_resumes_with_more_labels_over_http(start, tmp_path):
@@ -125,7 +145,7 @@ def test_it_opens_and_resumes_past_a_damaged_checkpoint(tmp_path):
 
 
 @pytest.mark.parametrize("alone", [False, True], ids=["in_its_run", "copied_out"])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_POLICY)
 def test_its_checkpoints_load_with_no_further_flag(tmp_path, name, alone):
     """The new run has no labels and next to no learning rate, so it can only act and pay as the old one did."""
     folder, then = copy_of(name, tmp_path), recorded(name)
@@ -137,7 +157,8 @@ def test_its_checkpoints_load_with_no_further_flag(tmp_path, name, alone):
     }
     brief = {"test_mode": True, "million_timesteps": 0.0002, "eval_episodes": 1, "lockstep": True, "video": False}
     stored = tomllib.loads((folder / "config.toml").read_text())
-    brief |= {name: stored.get(name) for name in ("action_repeat", "frame_stack")}  # these belong to the environment
+    of_the_environment = ("action_repeat", "frame_stack", "wrapper", "env_kwargs")
+    brief |= {name: stored.get(name) for name in of_the_environment}
     run = rlhp.train(summary(folder)["env"], n_prefs=0, lr=1e-9, seed=1, log_dir=tmp_path / "new", **loads, **brief)
 
     now = play(run, then["moves"])

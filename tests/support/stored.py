@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 
 import rlhp
@@ -18,21 +19,33 @@ import rlhp
 STORED = Path(__file__).parents[1] / "stored_runs"
 RECORDED = STORED / "recorded"
 SEED, EPISODES, STEPS = 7, 5, 30
+# The runs under PreferenceReward, with the environments that it wrapped.
+WRAPPED = {
+    "format_5_own_learner": lambda: gym.make("Pendulum-v1"),
+    "format_5_own_game": lambda: gym.make("ale_py:ALE/Pong-v5", obs_type="grayscale", max_episode_steps=100),
+}
+NO_ID = "format_5_own_game"  # no id makes its environment, so it has no .npz export without a factory
+
+
+def load(folder):
+    return rlhp.load(folder, env=WRAPPED[NO_ID] if folder.name == NO_ID else None)
 
 
 def play(run, moves):
     """Along the starts of episodes. `moves` steer them, so that one rounding does not change all that follows it."""
-    env = rlhp.LearnedReward(run.make_env(), run)
+    wrapped = WRAPPED.get(run.path.name)
+    env = rlhp.LearnedReward((wrapped or run.make_env)(), run)
     played = {"actions": [], "rewards": [], "true_rewards": []}
     for step, move in enumerate(moves):
         if step % STEPS == 0:
             observation, _ = env.reset(seed=SEED + step)
-        played["actions"].append(np.asarray(run.policy(observation, deterministic=True)).tolist())
+        if not wrapped:
+            played["actions"].append(np.asarray(run.policy(observation, deterministic=True)).tolist())
         observation, reward, _, _, info = env.step(np.asarray(move, env.action_space.dtype)[()])
         played["rewards"].append(float(reward))
         played["true_rewards"].append(float(info["true_reward"]))
     env.close()
-    return played
+    return {key: values for key, values in played.items() if values}
 
 
 def digests(npz):
@@ -52,14 +65,15 @@ def record(name, scratch):
 
     folder = shutil.copytree(STORED / name, scratch / name)
     command("export_prefs", folder, RECORDED / f"{name}.csv")
-    command("export_prefs", folder, scratch / f"{name}.npz")
-    run = rlhp.load(folder)
+    if name != NO_ID:
+        command("export_prefs", folder, scratch / f"{name}.npz")
+    run = load(folder)
     space = run.make_env().action_space
     space.seed(SEED)
     moves = [space.sample().tolist() for _ in range(EPISODES * STEPS)]
     given = {
-        "evaluation": json.loads(command("evaluate", folder, "--json")),
-        "npz": digests(scratch / f"{name}.npz"),
+        "evaluation": None if name in WRAPPED else json.loads(command("evaluate", folder, "--json")),
+        "npz": None if name == NO_ID else digests(scratch / f"{name}.npz"),
         "moves": moves,
         **play(run, moves),
     }
