@@ -9,6 +9,8 @@ Trend = Literal["unknown", "unsure", "flat", "better", "worse"]
 _CLEAR_FORESIGHT, CLEAR_EVIDENCE = 2.5, 6.0
 _LEAST_GAIN, _SPREADS = 0.1, 2
 _FALL = 0.25  # as a share of the best gain
+LATE_FROM = 0.6  # as a share of the steps. Stages are few, so the first one from here on begins the last third
+_PROMISING = 0.65  # a share of answers foreseen
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,17 @@ class Improvement:
         return "better" if self.latest_is_better else "worse" if self.stages[-1].is_clear else "flat"
 
     @property
-    def late_share(self) -> float:
-        """Of a gain: the part that came in the last third of the steps."""
-        latest = self.stages[-1]
-        before = [stage.gain for stage in self.stages if stage.steps <= 0.7 * latest.steps]
-        return max(0.0, 1 - max(before, default=0.0) / latest.gain)
+    def late_from(self) -> StageScore | None:
+        """The stage that begins the last third of the steps. None if no stage shows how things stood then."""
+        return next((stage for stage in self.stages[:-1] if stage.steps >= LATE_FROM * self.stages[-1].steps), None)
+
+    @property
+    def late_share(self) -> float | None:
+        """Of a gain: the part that came after `late_from`."""
+        if (start := self.late_from) is None or not self.latest_is_better:
+            return None
+        before = max(stage.gain for stage in self.stages if stage.steps <= start.steps)
+        return max(0.0, 1 - before / self.stages[-1].gain)
 
     @property
     def fell_from(self) -> StageScore | None:
@@ -76,14 +84,25 @@ class Improvement:
 
     @property
     def sentence(self) -> str:
+        return self.sentence_beside(0, 0)
+
+    def sentence_beside(self, foreseen: int, tested: int) -> str:
+        """For a reader who also sees that the reward foresaw so many of so many answers."""
         if (trend := self.trend) == "unknown":
             return "Too early to tell whether the agent is getting better."
-        if trend == "unsure" and not (self.foresight or self.evidence):
-            return "Cannot tell whether the agent is better: no new answer has tested the reward."
         if trend == "unsure":
-            return "Cannot tell whether the agent is better: the reward predicts the answers too little above chance."
+            return f"Cannot tell whether the agent is better: {self._doubt(foreseen, tested)}."
         first, latest = self.stages[0], self.stages[-1]
         then = f"at step {first.steps:,}" if first.steps else "at the start"
         how = {"better": "better than", "flat": "not clearly better than", "worse": "worse than"}[trend]
         fall = f" It did better at step {self.fell_from.steps:,}." if self.fell_from else ""
         return f"By the labels, the agent at step {latest.steps:,} is {how} {then}.{fall}"
+
+    def _doubt(self, foreseen: int, tested: int) -> str:
+        if not (tested or self.foresight or self.evidence):
+            return "no new answer has tested the reward"
+        if not tested:
+            return "the answers so far do not rule out that the reward is a guess"
+        if foreseen >= _PROMISING * tested:
+            return "the reward predicts the answers well so far, but it takes more of them to rule out luck"
+        return "the reward predicts the answers too little above chance"

@@ -81,8 +81,11 @@ def _of_the_agent(findings: Findings) -> list[Measure]:
         measures.append(
             Measure("Progress", gain, f"{progress.stages[-1].gain:.1f}".replace("-", "−"), "clear, and kept", is_kept)
         )
-    if progress.latest_is_better:
-        late = "A large share means that the agent was still learning, and might have got much further."
+    if progress.late_from and progress.late_share is not None:
+        late = (
+            f"Since the stage at step {progress.late_from.steps:,}. "
+            "A large share means that the agent was still learning, and might have got much further."
+        )
         name = "Progress made in the last third"
         measures.append(_bounded(name, late, progress.late_share, "{:.0%}", most=MOST_LATE_GAIN))
     return measures

@@ -99,7 +99,7 @@ def _doubt_of_agent(findings: Findings) -> Verdict | None:
     if len(progress.stages) > 1 and not progress.latest_is_better:
         reason = "The reward predicts the labels, but the agent is not clearly better than at the start."
         return _said("unsure", reason, f"Watch it. If it is not good enough: {_MORE.lower()}", "more_labels")
-    if progress.latest_is_better and progress.late_share > MOST_LATE_GAIN:
+    if (progress.late_share or 0) > MOST_LATE_GAIN:
         reason = "The reward predicts the labels, but the agent was still improving when it was last seen."
         return _said("unsure", reason, "Watch it. If it is not good enough, train it for longer.", "more_steps")
     return None
