@@ -113,7 +113,8 @@ def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
         needs["--max_segs × --segment_length"] = (settings.labels.max_segs + settings.acting.n_envs) * segment
     if mode is Mode.PREFERENCES:
         kept = segment // _BEST_DEFLATION if spec.is_image else segment
-        needs["--max_prefs × --segment_length"] = 2 * min(settings.reward.max_prefs, settings.labels.n_prefs) * kept
+        labels = min(settings.reward.max_prefs or settings.labels.n_prefs, settings.labels.n_prefs)
+        needs["--n_prefs × --segment_length"] = 2 * labels * kept
     if mode.trains_reward and not spec.is_image:
         needs["--reward_batch_size × --segment_length"] = 2 * settings.reward.batch_size * _WORKING_COPIES * segment
     steps = min(settings.acting.train_episode_steps or spec.episode_steps or 0, settings.training.total_steps)
