@@ -81,7 +81,7 @@ class RewardSettings(Section):
     batch_size: int = setting(16, "labels in a batch", ge=1, flat="reward_batch_size")
     n_initial_epochs: int = setting(200, "epochs before the policy trains", ge=1)
     batches: int = setting(150, "batches trained for each round of labels", ge=1, flat="reward_batches")
-    max_prefs: int = setting(3000, "train on the latest so many labels; all stay stored", ge=1)
+    max_prefs: int | None = setting(None, "train only on the latest so many labels; by default on all", ge=1)
     std: float = setting(1.0, "the deviation that each member is normalised to", gt=0, flat="reward_std")
     ckpt_interval: int = setting(1, "epochs between checkpoints", ge=1, flat="reward_predictor_ckpt_interval")
     load_ckpt_dir: Path | None = setting(

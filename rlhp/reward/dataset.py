@@ -83,7 +83,7 @@ def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarra
 
 
 class Dataset:
-    def __init__(self, database: Database, max_labels: int, sees_task: bool = False) -> None:
+    def __init__(self, database: Database, max_labels: int | None, sees_task: bool = False) -> None:
         self._sees_task = sees_task
         self.task_rewards: dict[str, np.ndarray] = {}
         self._database = database

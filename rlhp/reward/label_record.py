@@ -28,7 +28,7 @@ class LabelRecord:
     oldest: int = 0
 
     @classmethod
-    def of(cls, revision: int, labels: Sequence[Label], limit: int) -> "LabelRecord":
+    def of(cls, revision: int, labels: Sequence[Label], limit: int | None) -> "LabelRecord":
         """From `Database.training_labels(limit)`."""
         digests = {label.id: (_digest(*label.clips), _digest(str(label.answer))) for label in labels}
         return cls(revision, digests, labels[0].id if len(labels) == limit else 0)
@@ -50,6 +50,8 @@ class LabelRecord:
 
     def changes_since(self, earlier: "LabelRecord") -> int:
         """How many labels were added, corrected or withdrawn."""
+        if self is earlier:
+            return 0
         if self.digests is None or earlier.digests is None:
             return abs(self.revision - earlier.revision)
         ids = {label for label in (*self.digests, *earlier.digests) if label >= self.oldest}

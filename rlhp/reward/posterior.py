@@ -69,12 +69,16 @@ class Posterior:
     def shifts(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """[weight, draw], around the mean.
 
-        Draws of the prior are moved by a system of the labels' size, so that memory grows only linearly with the
-        weights (Bhattacharya et al. 2016).
+        Draws of the prior are moved by what the labels would make of them (Bhattacharya et al. 2016). It solves the
+        smaller of two systems, so that memory grows only linearly with the weights, and with the labels.
         """
         scaled = self._sites * self._deviations
         prior, noise = (rng.standard_normal((n, draws)) for n in scaled.shape[::-1])
-        moved = scaled.T @ np.linalg.solve(scaled @ scaled.T + np.eye(len(scaled)), scaled @ prior + noise)
+        seen, identity = scaled @ prior + noise, np.eye(min(scaled.shape))
+        if len(scaled) <= scaled.shape[1]:
+            moved = scaled.T @ np.linalg.solve(scaled @ scaled.T + identity, seen)
+        else:
+            moved = np.linalg.solve(scaled.T @ scaled + identity, scaled.T @ seen)
         return np.asarray((self._units * self._deviations)[:, None] * (prior - moved))
 
 

@@ -126,10 +126,10 @@ class Database(QueryTables):
     ) -> list[Label]:
         return self._labels(f"ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset, standing=standing)
 
-    def training_labels(self, limit: int) -> tuple[int, Sequence[Label]]:
+    def training_labels(self, limit: int | None) -> tuple[int, Sequence[Label]]:
         """The revision, and the latest labels that are not skips, oldest first."""
         revision = int(self.state("revision"))  # read first: the labels may then be newer, never older
-        return revision, self._labels("AND choice != 'skip' ORDER BY labels.id DESC LIMIT ?", limit)[::-1]
+        return revision, self._labels("AND choice != 'skip' ORDER BY labels.id DESC LIMIT ?", limit or -1)[::-1]
 
     def add_predictions(self, first: Mapping[int, float], latest: Mapping[int, float]) -> None:
         with self.transaction():
