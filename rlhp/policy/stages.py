@@ -8,6 +8,7 @@ import numpy as np
 
 from rlhp.config.policy import ActingSettings
 from rlhp.core.errors import StorageError
+from rlhp.core.improvement import LATE_FROM
 from rlhp.core.segments import Capture, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.batch import EnvBatch
@@ -50,8 +51,10 @@ class StagePlan:
         return cls(int(np.clip(budget / (max(1, episodes) * played), 1, _MOST_STAGES)), episodes, horizon, played)
 
     def is_due(self, last: int | None, steps: int, total_steps: int) -> bool:
-        starts = (total_steps * (k / self.stages) ** _SPACING for k in range(self.stages + 1))
-        return self.episodes > 0 and (last is None or any(last < start <= steps for start in starts))
+        shares = [(k / self.stages) ** _SPACING for k in range(self.stages + 1)]
+        if self.stages > 1 and shares[-2] < LATE_FROM:  # the audit measures the last third's progress from it
+            shares[-2] = 2 / 3
+        return self.episodes > 0 and (last is None or any(last < total_steps * share <= steps for share in shares))
 
 
 def _kept(folder: StageFolder, steps: int, episodes: Sequence[KeptEpisode], horizon: int) -> Message:
