@@ -165,6 +165,7 @@ class Observations:
         self.numbers = [Numbers(path, leaf, choices_of(leaf)) for path, leaf in leaves if path not in drawn]
         self.parts: list[Numbers | Picture] = [*self.numbers, *self.pictures]
         self.n_numbers = sum(part.size for part in self.numbers)
+        self.epsilons = np.full(self.n_numbers, np.finfo(np.float32).eps, float)
         self.packed = len(self.pictures) + bool(self.numbers) > 1
         self.byte_counts = [4 * self.n_numbers, *(math.prod(picture.shape) for picture in self.pictures)]
         self.shape: tuple[int, ...] = (self.n_numbers,)

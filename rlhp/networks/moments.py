@@ -1,4 +1,4 @@
-"""Running mean and deviation, for standardising inputs."""
+"""Running mean and deviation, for standardising inputs. No threshold here has a unit."""
 
 from collections.abc import Mapping
 
@@ -8,26 +8,38 @@ from rlhp.core.spaces import Observations
 
 LIMIT = 10  # deviations
 
+_MOST_FLOAT32 = float(np.finfo(np.float32).max)  # which many programs write for infinity
+_MOST_SQUARABLE = 1e150
+# The deviation of a number that has never varied. Any finite reading of it gives 0, and an infinite one the limit.
+_STILL = _MOST_FLOAT32 / (2 * LIMIT)
+# Outliers are a number's new range once they are this share of its recent changes, and more than a few.
+_COMMON, _RECENT_READINGS, _FEW_OUTLIERS = 0.1, 20_000, 40
+# A deviation that rests on so few changes is given up if the next ones are this much smaller.
+_FEW_CHANGES, _DWARFED = 100, 20
+
 
 class Moments:
+    """Of every value that it is given."""
+
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.count = 0.0
         self.mean = np.zeros(shape)
         self.variance = np.ones(shape)
 
     def update(self, batch: np.ndarray) -> None:
-        """batch: [n, *shape]. Chan's formula for joining two samples."""
-        n = len(batch)
-        total = self.count + n
-        shift = batch.mean(0, dtype=np.float64) - self.mean
-        squares = self.variance * self.count + batch.var(0, dtype=np.float64) * n
-        self.variance = (squares + shift**2 * self.count * n / total) / total
-        self.mean = self.mean + shift * n / total
-        self.count = total
+        """batch: [n, *shape]."""
+        offsets = batch - self.mean
+        self.count += len(batch)
+        self._join(offsets.mean(0), offsets.var(0), len(batch) / self.count)
+
+    def _join(self, shift: np.ndarray, variance: np.ndarray, share: np.ndarray | float) -> None:
+        """Chan's formula. The new sample's mean lies `shift` from the old one's, and it is `share` of the whole."""
+        self.variance = (1 - share) * (self.variance + share * shift**2) + share * variance
+        self.mean = self.mean + share * shift
 
     @property
     def std(self) -> np.ndarray:
-        return np.sqrt(self.variance + 1e-8)
+        return np.where(self.variance > 0, np.sqrt(self.variance), _STILL)
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return ((values - self.mean) / self.std).clip(-LIMIT, LIMIT).astype(np.float32)
@@ -39,11 +51,104 @@ class Moments:
         self.count, self.mean, self.variance = float(arrays["count"]), arrays["mean"], arrays["variance"]
 
 
-class InputMoments(Moments):
+class RobustMoments(Moments):
+    """Of each number's usual readings. Infinite ones and outliers are left out, and so standardise to the limit.
+
+    An outlier lies beyond both `LIMIT` deviations and the number's reach, which a quantile of its first changes sets.
+    So a flag's rare 1 is usual. The reach grows when outliers become common.
+
+    epsilons: the precision of each number's type. Changes within that are rounding, and leave a number constant.
+    origin: where each number's 0 lies once it is standardised; or its mean, if 0 is beyond the limit.
+    """
+
+    def __init__(self, epsilons: np.ndarray) -> None:
+        super().__init__(shape := epsilons.shape)
+        self._rounding = 2 * epsilons
+        self._std, self.origin = np.ones(shape), np.zeros(shape, np.float32)
+        # For each number: the share of `count` that was usual, its reach, its changes, and its recent outliers.
+        self._usual, self._reach, self._changes, self._outliers = np.zeros((4, *shape))
+
+    @property
+    def std(self) -> np.ndarray:
+        return self._std
+
+    def update(self, batch: np.ndarray) -> None:
+        """batch: [n, number]. No array is written in place, so a shallow copy is a snapshot."""
+        n, offsets = len(batch), batch - self.mean
+        self._outliers = self._outliers * np.exp(-n / _RECENT_READINGS)
+        is_settled = (self._usual > 0) & (np.abs(offsets).max(0) <= self._fence())
+        is_settled &= (self._reach == 0) | (self._changes > _FEW_CHANGES)
+        counts, is_usual = np.full(len(self.mean), n), np.ones(batch.shape, bool)
+        if len(doubtful := np.flatnonzero(~is_settled)):
+            is_usual[:, doubtful] = self._sift(batch[:, doubtful].astype(float), doubtful)
+            counts, offsets = is_usual.sum(0), np.where(is_usual, batch - self.mean, 0)
+        shift = offsets.sum(0) / counts.clip(1)
+        variance = (((offsets - shift) * is_usual) ** 2).sum(0) / counts.clip(1)
+        totals = self._usual * self.count + counts
+        self._join(shift, variance, counts / totals.clip(1))
+        self.count += n
+        self._usual, self._changes = totals / self.count, self._changes + (offsets[1:] != offsets[:-1]).sum(0)
+        self._std = np.where(self._reach > 0, super().std, _STILL)
+        zero = -self.mean / self._std
+        self.origin = np.where(np.abs(zero) < LIMIT, zero, 0).astype(np.float32)
+
+    def _fence(self) -> np.ndarray:
+        """How far from the mean a usual reading may lie."""
+        moving = np.maximum(self._reach, LIMIT * np.sqrt(self.variance))
+        return np.where(self._reach > 0, moving, self._rounding * np.abs(self.mean))
+
+    def _sift(self, values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Which of these numbers' readings are usual, once their reaches are revised. values: [n, len(numbers)]."""
+        is_finite = (np.abs(values) < _MOST_SQUARABLE) & (np.abs(values) != _MOST_FLOAT32)
+        median = _quantile(values, is_finite, 0.5)
+        away = np.abs(values - median)
+        spread = _quantile(away, is_finite & (away > self._rounding[numbers] * np.abs(median)), 1 - _COMMON)
+        is_dwarfed = (spread > 0) & (_DWARFED * spread < np.sqrt(self.variance[numbers]))
+        afresh = (self._usual[numbers] == 0) | (is_dwarfed & (self._changes[numbers] <= _FEW_CHANGES))
+
+        def revised(array: np.ndarray, where: np.ndarray, new: np.ndarray | float) -> np.ndarray:
+            array = array.copy()
+            array[numbers] = np.where(where, new, array[numbers])
+            return array
+
+        self.mean, self._reach = revised(self.mean, afresh, median), revised(self._reach, afresh, LIMIT * spread)
+        self.variance, self._usual, self._changes = (
+            revised(array, afresh, 0) for array in (self.variance, self._usual, self._changes)
+        )
+        away = np.abs(values - self.mean[numbers])
+        is_outlier = is_finite & (away > self._fence()[numbers])
+        outliers = self._outliers[numbers] + is_outlier.sum(0)
+        changes = self._changes[numbers] * min(1, _RECENT_READINGS / max(self.count, 1))
+        changes += (values[1:] != values[:-1]).sum(0)
+        is_common = outliers > np.maximum(_COMMON * changes, _FEW_OUTLIERS)
+        widens = is_outlier.any(0) & (is_common | (self._reach[numbers] == 0))
+        self._reach = revised(self._reach, widens, LIMIT * _quantile(away, is_outlier, 0.5))
+        self._outliers = revised(self._outliers, np.True_, outliers * ~widens)
+        return np.asarray(is_finite & (away <= self._fence()[numbers]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        history = {"usual": self._usual, "reach": self._reach, "changes": self._changes, "outliers": self._outliers}
+        return super().arrays() | {"std": self._std, "origin": self.origin} | history
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super().load(arrays)
+        self._std, self.origin, self._usual, self._reach, self._changes, self._outliers = (
+            arrays[name] for name in ("std", "origin", "usual", "reach", "changes", "outliers")
+        )
+
+
+def _quantile(values: np.ndarray, chosen: np.ndarray, share: float) -> np.ndarray:
+    """[column]: one of each column's chosen values, or 0 if it has none."""
+    counts = chosen.sum(0)
+    ranked = np.sort(np.where(chosen, values, np.inf), 0)
+    return np.where(counts > 0, ranked[(share * (counts - 1)).astype(int), np.arange(len(counts))], 0)
+
+
+class InputMoments(RobustMoments):
     """Of the numbers in observations. Pictures pass through as they are."""
 
     def __init__(self, layout: Observations) -> None:
-        super().__init__((layout.n_numbers,) if layout.numbers else ())
+        super().__init__(layout.epsilons if layout.numbers else np.zeros(()))
         self._layout = layout
 
     def observe(self, observations: np.ndarray) -> None:
@@ -51,11 +156,11 @@ class InputMoments(Moments):
             self.update(self._layout.vector(observations).reshape(-1, self._layout.n_numbers))
 
     def prepare(self, observations: np.ndarray) -> np.ndarray:
-        """Observations with any leading axes, as a network takes them."""
+        """Observations with any leading axes, as a network takes them. Packed ones keep their shape."""
         layout = self._layout
         if not layout.numbers:
             return observations
         vector = self.standardise(layout.vector(observations))
         if not layout.packed:
             return vector
-        return np.concatenate([vector.view(np.uint8), observations[..., layout.byte_counts[0] :]], -1)
+        return np.concatenate([vector.view(np.uint8), observations[..., 4 * layout.n_numbers :]], -1)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rlhp.core.actions import Actions
-from rlhp.networks.moments import LIMIT, Moments
+from rlhp.networks.moments import LIMIT, InputMoments
 from rlhp.reward.nets.constants import CHANGE_GAIN, DIP_DEPTH, DIP_WIDTH, LEAK, SPARSE_ACTION_GAIN
 from rlhp.reward.normaliser import Normaliser
 
@@ -22,7 +22,7 @@ class Folded:
     def __init__(
         self,
         weights: Mapping[str, np.ndarray],
-        moments: Moments,
+        moments: InputMoments,
         normaliser: Normaliser,
         actions: Actions,
         change_share: float,
@@ -40,7 +40,7 @@ class Folded:
         self._scale = joined(1 / moments.std, 1 if actions.groups else SPARSE_ACTION_GAIN)
         self._highest = joined(np.full(seen, LIMIT), np.inf)
         self._lowest = -self._highest
-        self._zeros = joined(moments.standardise(np.zeros(seen)), 0)
+        self._zeros = joined(moments.origin, 0)
         self._kernel, self._bias = np.hstack(list(kernel)).astype(float), weights["head.dense1/bias"].ravel()
 
         terms = np.tensordot(shares, weights["additive"], 1)

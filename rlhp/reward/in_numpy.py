@@ -53,7 +53,7 @@ class NumpyEnsemble:
         self._weights = {name: np.stack([member[name] for member in members]) for name in members[0]}
         self._moments.load(part("inputs", arrays))
         self._normaliser.load(part("normaliser", arrays))
-        self._origin = self._read(self._moments.standardise(np.zeros((1, self._moments.mean.size))))
+        self._origin = self._read(self._moments.origin[None])
         settings, self._folded = self._settings, None
         is_plain = not (settings.batchnorm or self._weights.keys() & {"inputs", "head.dense3/kernel"})
         if is_plain and (settings.kind, settings.form) == ("sparse", "transition"):

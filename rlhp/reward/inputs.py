@@ -18,7 +18,7 @@ class Inputs(NamedTuple):
     states: [n, time, ...], the outcomes, standardised; forms that need it have the first observation before them.
     actions: [n, time, action], one-hot or centred and scaled.
     live, ending, absorbed: [n, time], 1 for real steps, for one that ends its episode, and for the absorbing state.
-    origin: [number], where each observed number's 0 lies once it is standardised.
+    origin: [number], that of `RobustMoments`.
     credit: what a network's terms of change are multiplied by.
     """
 
@@ -75,6 +75,5 @@ class InputMaker:
         return self._inputs(states, actions[:, None], live, ends[:, None], 0 * live)
 
     def _inputs(self, states: np.ndarray, actions: np.ndarray, *masks: np.ndarray) -> Inputs:
-        origin = self.moments.standardise(np.zeros(self.moments.mean.size))
-        others = (self._spec.actions.features(actions), *masks, origin)
+        others = (self._spec.actions.features(actions), *masks, self.moments.origin.reshape(-1))
         return Inputs(self.moments.prepare(states), *(array.astype(np.float32) for array in others))

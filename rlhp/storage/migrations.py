@@ -65,6 +65,25 @@ def checkpoints_2_to_3(old: Checkpoint, path: Path) -> Checkpoint:
     return Checkpoint(arrays, values)
 
 
+def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
+    """The inputs' statistics hold the deviation and the origin that were derived from them, and a history."""
+    arrays = dict(old.arrays)
+    for name, variance in old.arrays.items():
+        if name.endswith("inputs/variance"):
+            inputs = name.removesuffix("/variance")
+            count, std = old.arrays[f"{inputs}/count"], np.sqrt(variance + 1e-8)
+            added = {
+                "std": std,
+                "origin": np.clip(-old.arrays[f"{inputs}/mean"] / std, -10, 10).astype(np.float32),
+                "usual": np.full(std.shape, float(count > 0)),
+                "reach": 10 * np.sqrt(variance),
+                "changes": count * (variance > 0),
+                "outliers": np.zeros(std.shape),
+            }
+            arrays |= {f"{inputs}/{own}": np.asarray(array) for own, array in added.items()}
+    return Checkpoint(arrays, old.values)
+
+
 def _network_by_shapes(old: Checkpoint, is_policy: bool) -> dict[str, Any]:
     """For a checkpoint that was taken out of its run: as much as its arrays tell."""
     spaces, network = old.values["spaces"], dict[str, Any]()
