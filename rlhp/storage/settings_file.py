@@ -10,13 +10,14 @@ from typing import Any
 
 import tomli_w
 
-from rlhp.config.settings import Settings
+from rlhp.config.settings import FLAT, Settings
 from rlhp.core.errors import UsageError
 from rlhp.storage.files import write_atomically
 from rlhp.storage.formats import Format
+from rlhp.storage.settings_migrations import CHANGES, Table, fate_of
 from rlhp.storage.text import read_text
 
-_FORMAT = Format[dict[str, Any]]()
+_FORMAT = Format[Table](CHANGES)
 _MOST_MIB = 1
 
 
@@ -34,7 +35,7 @@ def read(path: Path) -> dict[str, Given]:
 
 
 def read_table(path: Path) -> tuple[dict[str, Any], str]:
-    """What a TOML file holds, and its text."""
+    """What a TOML file holds, and its text. One with no version was written by hand, and means just what it says."""
     text = read_text(path, "settings file", _MOST_MIB)
     try:
         table = _parse(text + "\n")
@@ -52,6 +53,8 @@ def as_given(table: Mapping[str, Any], path: Path, text: str, start: int = 0) ->
         name = key.lstrip("-").replace("-", "_")
         if name in settings:
             raise UsageError(f"{origin}: {name} is set twice. Keep one.")
+        if name not in FLAT and (fate := fate_of(name, CHANGES)):
+            raise UsageError(f"{origin}: {fate}")
         if isinstance(value, dict) and name != "env_kwargs":
             raise UsageError(f"{origin}: settings go at the top of the file, not in a table. Remove [{key}].")
         settings[name] = Given(value, origin)
