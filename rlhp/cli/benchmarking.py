@@ -1,6 +1,7 @@
 """`benchmark` and `report`."""
 
 import argparse
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -25,7 +26,7 @@ def benchmark(arguments: argparse.Namespace) -> int:
 
     from rlhp.analysis.benchmark.absent import absent_envs, planned_elsewhere
     from rlhp.analysis.benchmark.folder import BenchmarkFolder
-    from rlhp.analysis.benchmark.plan import plan, shard
+    from rlhp.analysis.benchmark.plan import changed_since, plan, shard
 
     terminal = Terminal()
     absent = absent_envs(combinations, terminal.warn)
@@ -38,6 +39,9 @@ def benchmark(arguments: argparse.Namespace) -> int:
         for run in mine:
             say(f"{'to do' if run.name in to_do else 'done '}  {run}")
     say(f"{len(mine):,} runs, controls included: {len(mine) - len(missing):,} done, {len(missing):,} to do.")
+    with contextlib.suppress(UsageError):  # a new folder has no plan
+        if folder and (changed := changed_since(folder.stored_plan()[1], missing)):
+            say(f"Earlier results are not used, because of changes to {', '.join(changed)}.")
     if arguments.dry_run:
         return 0
     assert folder is not None

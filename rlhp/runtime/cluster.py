@@ -9,6 +9,7 @@ import site
 import socket
 import sysconfig
 from collections.abc import Iterable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -79,10 +80,15 @@ def _code(modules: Iterable[str]) -> list[str]:
     paths = {Path(__file__).parents[1]}
     installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     for module in {name.partition(".")[0] for name in modules} - {"__main__"}:
-        if (spec := users_module(module).__spec__) and (spec.has_location or spec.submodule_search_locations):
+        if (spec := _found(module)) and (spec.has_location or spec.submodule_search_locations):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
             paths |= set() if any(map(path.is_relative_to, installed)) else {path}
     return sorted(map(str, paths))
+
+
+def _found(module: str) -> ModuleSpec | None:
+    """Without running it, since a module may be imported only on a node."""
+    return importlib.util.find_spec(module) or users_module(module).__spec__
 
 
 class RayHosts:

@@ -1,5 +1,6 @@
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from rlhp.analysis.benchmark import definition
 from rlhp.analysis.benchmark.absent import absent_envs, planned_elsewhere
 from rlhp.analysis.benchmark.folder import BenchmarkFolder
 from rlhp.analysis.benchmark.plan import Run, plan, shard
+from rlhp.analysis.benchmark.provenance import Provenance
 from rlhp.analysis.benchmark.worker import Worker
 from rlhp.core.errors import UsageError
 from tests.support.parts import settings_for
@@ -71,10 +73,13 @@ def test_an_absent_suite_is_left_out_with_a_warning_and_keeps_its_place_in_the_r
     with pytest.raises(UsageError, match="robotics"):
         plan(both[1:], pytest.fail)
 
-    folder, runs = BenchmarkFolder(tmp_path), [Run(env, "random", {"env": env}) for env in ("Pendulum-v1", arm)]
+    folder, code = BenchmarkFolder(tmp_path), Provenance().of({}, ())
+    runs = [Run(env, "random", {"env": env}, made_from=code) for env in ("Pendulum-v1", arm)]
     assert planned_elsewhere(folder, "b", [arm]) == []
     folder.store_plan("b", runs)
     assert (planned_elsewhere(folder, "b", [arm]), planned_elsewhere(folder, "another", [arm])) == (runs[1:], [])
+    folder.store_plan("b", [replace(run, made_from=code | {"rlhp": "another"}) for run in runs])
+    assert planned_elsewhere(folder, "b", [arm]) == []
 
 
 def test_a_setting_that_undoes_a_suites_own_reaches_the_runs(tmp_path):
@@ -101,6 +106,7 @@ def test_grids_add_up_and_the_same_run_is_planned_once(tmp_path):
         (GRID + "seed = 1", "seed is set twice"),
         (GRID + 'log_dir = "x"', "--out decides"),
         (GRID + "[grid]\nlr = 0.1", "double brackets"),
+        (GRID + 'teachers = ["oracle"]', "there is no setting 'teachers'. Did you mean teacher?"),
         ("seeds = 2", "names no environment"),
         ('env = "Pendulm-v1"', "Did you mean Pendulum-v1"),
         ('env = "Pendulum-v1"\nseeds = 1000000000', "List fewer"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from rlhp.analysis.benchmark.definition import Combination
 from rlhp.analysis.benchmark.folder import BenchmarkFolder
 from rlhp.analysis.benchmark.plan import Run
+from rlhp.analysis.benchmark.provenance import Provenance
 from rlhp.core.errors import UsageError
 from rlhp.envs import suites
 
@@ -23,8 +24,9 @@ def absent_envs(combinations: Sequence[Combination], warn: Callable[[str], None]
 
 
 def planned_elsewhere(folder: BenchmarkFolder, title: str, envs: Sequence[str]) -> list[Run]:
-    """The runs on those environments that the same benchmark has put in this folder."""
+    """The runs on those environments that the same benchmark has put in this folder, with the same code."""
     with contextlib.suppress(UsageError):
         stored_title, runs = folder.stored_plan()
-        return [run for run in runs if run.env in envs and stored_title == title]
+        theirs, now = [run for run in runs if run.env in envs and stored_title == title], Provenance()
+        return [run for run in theirs if not now.changed_code(run.made_from)]
     return []

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
 from rlhp.analysis.benchmark.plan import Run
+from rlhp.analysis.benchmark.provenance import local_modules
 from rlhp.analysis.benchmark.worker import Worker, failed
 from rlhp.core.errors import StorageError, UsageError
 from rlhp.runtime import cluster, machine
@@ -27,7 +28,7 @@ class RayCluster:
         for name in {name for run in runs for name in run.settings if name.startswith("load_")}:
             raise UsageError(f"{name} names a folder on this machine, which --ray's nodes cannot read. Use --shard.")
         self._folder = folder
-        self._ray = ray = cluster.connect(address, _modules_of(runs))
+        self._ray = ray = cluster.connect(address, {name for run in runs for name in local_modules(run.made_from)})
         largest = int(max(node["Resources"].get("CPU", 0) for node in ray.nodes()))
         task = ray.remote(max_retries=_RETRIES)(_perform_on_node)
         self._tasks = {task.options(num_cpus=run.cores(max(1, largest))).remote(run): run for run in runs}
@@ -50,13 +51,6 @@ class RayCluster:
         """Runs under way are lost, with their nodes' temporary folders."""
         self._ray.shutdown()
         return []
-
-
-def _modules_of(runs: Sequence[Run]) -> set[str]:
-    """Those that settings name."""
-    named = {str(run.settings.get(setting, "")) for run in runs for setting in ("env", "teacher")}
-    named |= {name for run in runs for name in run.settings.get("wrapper", ())}
-    return {name.partition(":")[0] for name in named if ":" in name}
 
 
 def _perform_on_node(run: Run) -> tuple[Result, bytes | None]:

@@ -12,7 +12,7 @@ from rlhp.runs.settings import validate
 from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given
 
-_ALIASES = {"envs": "env", "environments": "env", "seeds": "seed", "teachers": "teacher"}
+_PLURALS = {"envs": "env", "seeds": "seed"}
 _MAX_RUNS = 100_000
 _REFUSED = {
     "log_dir": "--out decides where runs go",
@@ -62,7 +62,7 @@ def _choices(given: Mapping[str, Given]) -> dict[str, list[Given]]:
     """Every value is checked by itself here, so that a slip costs no time."""
     choices: dict[str, list[Given]] = {}
     for key, setting in given.items():
-        name, values = _ALIASES.get(key, key), setting.value
+        name, values = _PLURALS.get(key, key), setting.value
         if name in choices:
             raise UsageError(f"{setting.origin}: {name} is set twice. Keep one.")
         if name in _REFUSED:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
 from rlhp.analysis.benchmark.plan import Run
-from rlhp.analysis.benchmark.worker import Worker
+from rlhp.analysis.benchmark.provenance import Provenance
+from rlhp.analysis.benchmark.worker import Worker, failed
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 12
@@ -26,6 +27,8 @@ class LocalCores:
     def poll(self) -> list[tuple[Run, Result]]:
         while self._waiting and self._cores_in_use() + self._waiting[0].cores(self._cores) <= self._cores:
             run = self._waiting.pop(0)
+            if changed := Provenance().changed_code(run.made_from):  # its result would pass for the old code's
+                return [(run, failed(f"It was not started: {', '.join(changed)} changed during the benchmark."))]
             worker = self._worker_for(run)
             worker.begin(run, self._folder.run_path(run))
             self._busy[worker] = run

@@ -1,4 +1,4 @@
-"""From combinations to runs, controls included. A run is named by its settings, so a name is never reused wrongly."""
+"""From combinations to runs, controls included. A run is named by all that decides its result."""
 
 import contextlib
 import hashlib
@@ -6,29 +6,30 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from rlhp.analysis.benchmark.definition import Combination
+from rlhp.analysis.benchmark.provenance import Fingerprints, Provenance
 from rlhp.config.kinds import LEARNERS
 from rlhp.config.modes import Group, Mode, groups_of_mode
 from rlhp.config.settings import FLAT
 from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec, Traits
-from rlhp.core.version import VERSION
+from rlhp.envs.makers import modules_of, suite_of
 from rlhp.envs.trial import tried_out
 from rlhp.runs import checks
 from rlhp.runs.settings import ignored, resolve, validate
 from rlhp.storage.settings_file import Given
 
 Kind = Literal["preferences", "true_reward", "random"]
+_Traced = Callable[[dict[str, Any]], Fingerprints]
 
 _CONTROLS: tuple[Kind, ...] = ("random", "true_reward")
 _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
 _RANDOM_SETTINGS: tuple[str, ...] = ("env", "env_kwargs", "observe", "seed", "eval_episodes", "max_n_noops")
 _RANDOM_SETTINGS += ("wrapper", "action_repeat", "frame_stack")
-# These are left out of a run's name, so that older results keep theirs.
-_IMPLIED = {"action_repeat": 1, "frame_stack": 1, "input_sparsity": 0, "reward_bounded": False, "max_staleness": 4}
-_NO_ACTORS = {"n_actors": None, "ray": None, "max_staleness": _IMPLIED["max_staleness"]}
+_NO_ACTORS = {"n_actors": None, "ray": None, "max_staleness": FLAT["max_staleness"].field.default}
 _ALWAYS_SHOWN = ("teacher", "n_prefs")
 
 
@@ -37,6 +38,7 @@ class Run:
     """settings: as resolved, and as JSON holds them. shown: those that tell it from the other runs.
 
     controls: the names of the runs that its score is measured between, by kind.
+    made_from: the code, files and libraries that it is to be run with.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Run:
     shown: dict[str, Any] = field(default_factory=dict)
     controls: dict[str, str] = field(default_factory=dict)
     published: str = ""
+    made_from: Fingerprints = field(default_factory=dict)
 
     @property
     def env(self) -> str:
@@ -77,6 +80,7 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
     runs: dict[str, Run] = {}
     idle: list[set[str]] = []
     traits: dict[str, Traits] = {}
+    provenance = Provenance()
 
     def tried_once(spec: EnvSpec) -> EnvSpec:
         """An environment that fails as it steps fails its own runs, and stops no others."""
@@ -97,9 +101,11 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
         idle.append(set(ignored(combination.given, Mode.PREFERENCES, settings, spec, None)))
         values = settings.flat()
         shown = {name: values[name] for name in (*_ALWAYS_SHOWN, *(n for n in varied if n in combination.given))}
+        traced = partial(provenance.of, env_modules=modules_of(spec.recipe) | set(suite_of(spec.recipe).modules))
         for seed in combination.seeds:
-            controls = [_control(kind, values | {"seed": seed}, shown) for kind in _CONTROLS if combination.controls]
-            run = _named("preferences", values | {"seed": seed}, shown, {c.kind: c.name for c in controls})
+            seeded = values | {"seed": seed}
+            controls = [_control(kind, seeded, shown, traced) for kind in _CONTROLS if combination.controls]
+            run = _named("preferences", seeded, shown, {c.kind: c.name for c in controls}, traced)
             for new in (*controls, replace(run, published=combination.published)):
                 runs.setdefault(new.name, new)
     for text in sorted(set.intersection(*idle)):  # a setting may well concern only some of the runs
@@ -117,7 +123,7 @@ def _varied(combinations: Sequence[Combination]) -> list[str]:
     return [name for name in names if any(value(c.given, name) != value(first, name) for c in combinations)]
 
 
-def _control(kind: Kind, values: dict[str, Any], shown: dict[str, Any]) -> Run:
+def _control(kind: Kind, values: dict[str, Any], shown: dict[str, Any], traced: _Traced) -> Run:
     """Only the settings that reach it count, so that runs share their controls where they can."""
     names: Sequence[str] = _RANDOM_SETTINGS
     if kind == "true_reward":
@@ -125,20 +131,35 @@ def _control(kind: Kind, values: dict[str, Any], shown: dict[str, Any]) -> Run:
         names = [name for name in FLAT if FLAT[name].group in used]
         values = values | _NO_ACTORS | {"lockstep": True, "scale_rewards": False}  # one process, which always scales
     shown = {name: value for name, value in shown.items() if name in names and values[name] == value}
-    return _named(kind, {name: values[name] for name in names}, shown, {})
+    return _named(kind, {name: values[name] for name in names}, shown, {}, traced)
 
 
-def _named(kind: Kind, values: dict[str, Any], shown: dict[str, Any], controls: dict[str, str]) -> Run:
+def _named(kind: Kind, values: dict[str, Any], shown: dict[str, Any], controls: dict[str, str], traced: _Traced) -> Run:
     idle = None if LEARNERS[values.get("algo", "ppo")].off_policy else Group.SAC
     values = {name: value for name, value in values.items() if value is not None and FLAT[name].group is not idle}
-    naming = {name: value for name, value in values.items() if value != _IMPLIED.get(name)}
-    digest = hashlib.sha256(json.dumps([VERSION, kind, naming], sort_keys=True).encode()).hexdigest()[:10]
+    made_from = traced(values)
+    digest = hashlib.sha256(json.dumps([kind, values, made_from], sort_keys=True).encode()).hexdigest()[:10]
     words = [
         values["env"].rpartition(":")[2],
         *([values["teacher"], values["n_prefs"]] if kind == "preferences" else [kind]),
     ]
     slug = re.sub(r"[^\w.-]+", "-", "_".join(map(str, words)), flags=re.ASCII)[:80]
-    return Run(f"{slug}_seed{values['seed']}_{digest}", kind, values, shown, controls)
+    return Run(f"{slug}_seed{values['seed']}_{digest}", kind, values, shown, controls, made_from=made_from)
+
+
+def _identity(run: Run) -> str:
+    """The same whatever code it is run with."""
+    return json.dumps([run.kind, run.settings], sort_keys=True)
+
+
+def changed_since(earlier: Sequence[Run], runs: Sequence[Run]) -> list[str]:
+    """Why runs with the same settings as earlier ones have other names."""
+    made_from = {_identity(run): run.made_from for run in earlier}
+    pairs = [(made_from[_identity(run)], run.made_from) for run in runs if _identity(run) in made_from]
+    # Where a plan has no fingerprints, only rlhp is known to differ.
+    return sorted(
+        {name for then, now in pairs for name in (then | now if then else ["rlhp"]) if then.get(name) != now.get(name)}
+    )
 
 
 def shard(runs: Sequence[Run], which: str) -> list[Run]:
@@ -147,5 +168,5 @@ def shard(runs: Sequence[Run], which: str) -> list[Run]:
     if not found or int(found[1]) > int(found[2]) or int(found[2]) == 0:
         raise UsageError(f"--shard cannot be {which!r}: write I/N, such as 2/8, with I from 1 to N or from 0 to N - 1.")
     index, count = int(found[1]), int(found[2])
-    mine = {run.name for run in sorted(runs, key=lambda run: (-run.steps, run.name))[index % count :: count]}
+    mine = {run.name for run in sorted(runs, key=lambda run: (-run.steps, _identity(run)))[index % count :: count]}
     return [run for run in runs if run.name in mine]
