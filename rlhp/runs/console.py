@@ -12,6 +12,7 @@ from typing import Any
 from rlhp.config.modes import Mode
 from rlhp.core.errors import RunError
 from rlhp.core.labels import are_nearly_all_ties
+from rlhp.preferences import labellers
 from rlhp.runs.choices import choices
 from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
@@ -90,6 +91,17 @@ def _introduction(job: Job) -> str:
     return "\n".join([*lines, f"Run folder: {_short(job.folder.path)}"])
 
 
+def _accuracy(job: Job, outcome: Outcome) -> str | None:
+    """The page's figure, where answers came after there was a reward to predict them."""
+    if (held_out := outcome.latest.get("reward/held_out_accuracy")) is None:
+        return None
+    with job.folder.open_database() as database:
+        share = labellers.predicted(database.labels())
+    if not share.total:
+        return f"on held-out labels: {held_out:.0%}"
+    return f"on new answers: {share.hits / share.total:.0%}, or {share.hits:,} of {share.total:,}"
+
+
 def failure_text(failure: Failure) -> str:
     who = "The run" if failure.role is Role.SUPERVISOR else f"The {failure.role} process"
     return f"{who} failed. {failure.cause}"
@@ -124,7 +136,7 @@ def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str
     if ties and are_nearly_all_ties(sided, sided + ties):
         share = f"All {ties:,}" if not sided else f"{ties:,} of {sided + ties:,}"
         say(f"warning: {share} answers were 'equal', so the reward has learned little or nothing.", error=True)
-    elif (accuracy := outcome.latest.get("reward/held_out_accuracy")) is not None:
-        say(f"Reward accuracy on held-out labels: {accuracy:.0%}" + f" ({ties:,} ties left out)" * (ties > sided))
+    elif accuracy := _accuracy(job, outcome):
+        say(f"Reward accuracy {accuracy}" + f" ({ties:,} ties left out)" * (ties > sided))
     files = (job.folder.video, job.folder.curves, job.folder.summary, job.folder.database)
     say(f"In {_short(job.folder.path)}: {', '.join(path.name for path in files if path.exists())}")

@@ -79,7 +79,10 @@ class Standing(_Body):
 
 
 class Resumption(_Body):
+    """count, steps: so many more labels and steps. By default, the run grows only as `resume` makes it."""
+
     count: Annotated[StrictInt, Field(ge=0, le=10_000)] = 0
+    steps: Annotated[StrictInt, Field(ge=0, le=10**10)] | None = None
 
 
 class Control(_Body):
