@@ -1,6 +1,7 @@
 """Where things are in a run folder, and who may write there."""
 
 import contextlib
+import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -136,6 +137,11 @@ class RunFolder:
         write_json(self.path / "run.json", before | values)
 
     @property
+    def id(self) -> str:
+        """Tells this run from another that had its folder or its port before. Empty if `run.json` has none."""
+        return str(self.record().get("id", ""))
+
+    @property
     def mode(self) -> Mode:
         return Mode(self.record()["mode"])
 
@@ -185,7 +191,7 @@ class RunFolder:
 
     def complete(self, **record: Any) -> None:
         """Ends `creating`'s work: a folder is a run once it has `run.json`."""
-        self.update_record(**record)
+        self.update_record(id=secrets.token_hex(16), **record)
         self._clear([_UNFINISHED])
 
     def _clear(self, names: Iterable[str]) -> None:
