@@ -26,7 +26,7 @@ class _Instance:
 
     def __init__(self, env: gym.Env[Any, Any], spec: EnvSpec) -> None:
         self.env = env
-        self._suite = suites.of_env(env)
+        self._suite = suite if (suite := suites.of_env(env)).judges(env) else suites.OTHER
         self._mask_reader = masks.MaskReader(env, spec.actions)
         self.camera = Camera(env, spec.recipe.clip_size)
         self.mask: np.ndarray | None = None
@@ -47,7 +47,7 @@ class _Instance:
             self._succeeded = self._succeeded or success
         succeeded = None
         if terminated or truncated:
-            succeeded = bool(info["is_success"]) if "is_success" in info else self._succeeded
+            succeeded = bool(np.all(info["is_success"])) if "is_success" in info else self._succeeded
             if succeeded is None:
                 succeeded = self._suite.succeeded(self.env, Ending(np.asarray(reward).item(), bool(terminated), info))
         reward = reward.copy() if isinstance(reward, np.ndarray) else reward
@@ -64,6 +64,11 @@ class _Instance:
         return physics.state()
 
 
+def _close(env: gym.Env[Any, Any]) -> None:
+    env.close()
+    heartbeat.beat()
+
+
 class GymBatch:
     """Gymnasium's own vector classes seed only the first episode, and a replay needs each one's seed."""
 
@@ -76,7 +81,7 @@ class GymBatch:
         with contextlib.ExitStack() as made:
             for i in range(n):
                 env = makers.build_seen(spec.recipe, "rgb_array" if i < cameras else None)
-                made.callback(env.close)
+                made.callback(_close, env)
                 self._envs.append(_Instance(gym.wrappers.TimeLimit(env, time_limit) if time_limit else env, spec))
                 heartbeat.beat()
             self._closing = made.pop_all()

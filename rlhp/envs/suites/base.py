@@ -15,6 +15,11 @@ from rlhp.runtime.machine import muted_stderr
 Env = gym.Env[Any, Any]
 
 _USUAL_FPS = 30
+# The classes whose `step` leaves rewards and real ends as they are.
+_KEEP_THE_TASK = (
+    *("Wrapper", "ObservationWrapper", "ActionWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+    *("FrameStackObservation", "TimeAwareObservation", "RecordEpisodeStatistics", "Monitor"),
+)
 _VIEW_KWARGS = {"camera_name", "camera_id", "default_camera_config"}
 
 
@@ -61,8 +66,19 @@ class Suite:
         return None
 
     def succeeded(self, env: Env, ending: Ending) -> bool | None:
-        """For an environment whose `info` does not tell."""
+        """By the task's own measure, for one whose `info` does not tell. None where the task has no such measure."""
         return None
+
+    def judges(self, env: Env) -> bool:
+        """Whether `succeeded` holds. A subclass may be another task, and a wrapper may end or pay it otherwise."""
+        layer = env
+        while isinstance(layer, gym.Wrapper):
+            stepping = type(layer).step
+            is_ours = stepping.__module__.startswith("rlhp.")
+            if not (is_ours or stepping.__qualname__.removesuffix(".step") in _KEEP_THE_TASK):
+                return False
+            layer = layer.env
+        return bool(self.package) and type(layer).__module__.startswith(self.package)
 
     def observation_names(self, env: Env) -> list[str]:
         """Of each observed number, or none."""

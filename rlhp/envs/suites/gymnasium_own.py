@@ -21,7 +21,8 @@ _SUCCESS: dict[str, Callable[[Any, Ending], bool]] = {
     **dict.fromkeys(
         ("CartPoleEnv", "InvertedPendulumEnv", "InvertedDoublePendulumEnv"), lambda env, ending: not ending.terminated
     ),
-    **dict.fromkeys(("FrozenLakeEnv", "BlackjackEnv"), lambda env, ending: ending.reward > 0),
+    "FrozenLakeEnv": lambda env, ending: env.desc.flat[env.s] == b"G",  # its rewards can be set
+    "BlackjackEnv": lambda env, ending: ending.reward > 0,
     "LunarLander": lambda env, ending: not (env.game_over or env.lander.awake),
     "BipedalWalker": lambda env, ending: ending.terminated and not env.game_over and env.hull.position[0] > 0,
     "CarRacing": lambda env, ending: ending.info.get("lap_finished", False),
@@ -72,8 +73,7 @@ class GymnasiumOwn(Suite):
     package = "gymnasium.envs"
 
     def succeeded(self, env: Env, ending: Ending) -> bool | None:
-        kind = type(env.unwrapped)
-        test = _SUCCESS.get(kind.__name__) if kind.__module__.startswith(self.package) else None
+        test = _SUCCESS.get(type(env.unwrapped).__name__)
         return bool(test(env.unwrapped, ending)) if test else None
 
     def observation_names(self, env: Env) -> list[str]:

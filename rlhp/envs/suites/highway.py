@@ -1,5 +1,6 @@
 """highway-env."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -7,6 +8,15 @@ import gymnasium as gym
 from rlhp.core.spec import Recipe
 from rlhp.envs.pictures import captioned
 from rlhp.envs.suites.base import Ending, Env, Suite
+
+# What a task asks beyond not crashing, by its class or its nearest base here. The exit and parking say it in `info`.
+# Lane keeping has only a return, and so has the roundabout, where a car that waits never crashes.
+_GOALS: dict[str, Callable[[Any, Ending], bool]] = {
+    **dict.fromkeys(("HighwayEnv", "RacetrackEnv", "TwoWayEnv", "UTurnEnv"), lambda env, ending: env.vehicle.on_road),
+    "IntersectionEnv": lambda env, ending: all(map(env.has_arrived, env.controlled_vehicles)),
+    "MergeEnv": lambda env, ending: ending.terminated and env.vehicle.on_road,
+    "RandomRoadEnv": lambda env, ending: env.vehicle_parked,
+}
 
 
 class Highway(Suite):
@@ -19,10 +29,15 @@ class Highway(Suite):
 
     def episode_steps(self, env: Env) -> int | None:
         config = env.get_wrapper_attr("config")
+        if "max_timesteps" in config:  # which it counts in seconds, and must pass
+            return round(config["max_timesteps"] * config["policy_frequency"]) + 1
         return round(config["duration"] * config["policy_frequency"]) if "duration" in config else None
 
     def succeeded(self, env: Env, ending: Ending) -> bool | None:
-        return not ending.info["crashed"] if "crashed" in ending.info else None
+        inner: Any = env.unwrapped
+        if not (goal := next((_GOALS[kind.__name__] for kind in type(inner).__mro__ if kind.__name__ in _GOALS), None)):
+            return None
+        return bool(goal(inner, ending) and not any(car.crashed for car in inner.controlled_vehicles))
 
     def observation_names(self, env: Env) -> list[str]:
         seen = env.get_wrapper_attr("observation_type")

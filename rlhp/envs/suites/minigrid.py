@@ -22,7 +22,8 @@ class MiniGrid(Suite):
         return None if hasattr(env.unwrapped, "fixed_max_steps") else int(env.get_wrapper_attr("max_steps"))
 
     def succeeded(self, env: Env, ending: Ending) -> bool | None:
-        return ending.terminated and ending.reward > 0
+        has_goal = type(env.unwrapped).__name__ != "PlaygroundEnv"
+        return ending.terminated and ending.reward > 0 if has_goal else None
 
     def shown(self, env: Env, recipe: Recipe) -> Env:
         if "tile_size" not in recipe.kwargs:
