@@ -12,6 +12,22 @@ from rlhp.config.section import Names, Section, setting
 from rlhp.core.observe import Observe
 
 DEFAULT_ENV = "MovingDotNoFrameskip-v0"
+_AN_OBJECT = "a JSON object, such as '{\"g\": 9.81}'"
+
+
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise ValueError(f"it must be {_AN_OBJECT}") from None
+
+
+def as_json(value: Any) -> str:
+    """NumPy's arrays and numbers too."""
+    try:
+        return json.dumps(value, sort_keys=True, default=lambda array: array.tolist())
+    except (AttributeError, TypeError):
+        raise ValueError("it may hold only numbers, text, arrays, lists and dicts") from None
 
 
 class EnvSettings(Section):
@@ -23,19 +39,43 @@ class EnvSettings(Section):
     kwargs: dict[str, Any] = setting(
         {}, "a JSON object passed to gymnasium.make, or to the function", flat="env_kwargs"
     )
+    entry_point: str | None = setting(
+        None, "the module:Class that makes ENV, where no module registers that id", pattern=r"^[\w.]+:[\w.]+$"
+    )
+    reset_options: str | None = setting(
+        None, "a JSON object passed to each reset as its options, or a list from which each episode draws one"
+    )
     observe: Observe = setting("state", "the networks see the observations, the rendered picture, or both")
-    wrappers: Names | None = setting(None, "wrap it in each module:name, the first innermost", flat="wrapper")
+    wrappers: Names | None = setting(
+        None, "wrap it in each module:name, the first innermost. module:name=JSON gives arguments", flat="wrapper"
+    )
     action_repeat: int = setting(1, "the simulator's steps for each of the agent's", ge=1, le=1000)
     frame_stack: int = setting(1, "the agent sees so many of the latest observations", ge=1, le=64)
+    jpeg: bool = setting(False, "observed pictures pass through JPEG, as those of a Minari data set did")
     camera: str | None = setting(None, "a MuJoCo model's camera, by name or number", min_length=1)
     clip_size: int | None = setting(None, "the longer side of clips, in pixels", ge=16, le=2048)
 
     @field_validator("wrappers")
     @classmethod
     def _name_wrappers(cls, value: Names | None) -> Names | None:
-        if not all(re.fullmatch(r"[\w.]+:[\w.]+", name) for name in value or ()):
-            raise ValueError("write each as module:name, such as gymnasium.wrappers:ClipAction")
+        for wrapper in value or ():
+            name, has_arguments, arguments = wrapper.partition("=")
+            if not re.fullmatch(r"[\w.]+:[\w.]+", name):
+                raise ValueError("write each as module:name, such as gymnasium.wrappers:ClipAction")
+            if has_arguments and not isinstance(_from_json(arguments), dict):
+                raise ValueError(f"what follows {name}= must be {_AN_OBJECT}")
         return value
+
+    @field_validator("reset_options", mode="before")
+    @classmethod
+    def _keep_as_json(cls, value: Any) -> str | None:
+        if value is None:
+            return None
+        text = value if isinstance(value, str) else as_json(value)
+        choices = parsed if isinstance(parsed := _from_json(text), list) else [parsed]
+        if not (choices and all(isinstance(choice, dict) for choice in choices)):
+            raise ValueError(f"it must be {_AN_OBJECT}, or a list of them")
+        return text
 
     @field_validator("camera", mode="before")
     @classmethod
@@ -45,10 +85,7 @@ class EnvSettings(Section):
     @field_validator("kwargs", mode="before")
     @classmethod
     def _read_json(cls, value: Any) -> Any:
-        try:
-            return json.loads(value) if isinstance(value, str) else value
-        except ValueError:
-            raise ValueError("it must be a JSON object, such as '{\"g\": 9.81}'") from None
+        return _from_json(value) if isinstance(value, str) else value
 
 
 class RunSettings(Section):
@@ -70,7 +107,9 @@ class RunSettings(Section):
     debug: bool = setting(False, "verbose logs and tracebacks")
     ckpt_seconds: float = setting(30.0, "the longest time between checkpoints", gt=0)
     max_ckpts: int = setting(3, "numbered checkpoints kept, besides last and best", ge=2)
-    hang_timeout: float = setting(300.0, "seconds of a process's silence that end the run", gt=0)
+    hang_timeout: float = setting(
+        300.0, "seconds of a process's silence, or of one call into the environment, that end the run", gt=0
+    )
 
     @property
     def is_published(self) -> bool:

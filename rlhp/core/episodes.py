@@ -12,6 +12,7 @@ class RecordedEpisode:
     """observations, actions: as a `Segment` holds them. rewards: [steps], for teachers only.
 
     seed: of its reset, if known. frames: the picture after each step, if stored. infos: by name, [steps, ...].
+    options: of its reset, in JSON; None leaves them to the environment, as the run makes it.
     """
 
     observations: np.ndarray
@@ -21,6 +22,7 @@ class RecordedEpisode:
     seed: int | None = None
     frames: Frames | None = None
     infos: dict[str, np.ndarray] = field(default_factory=dict)
+    options: str | None = None
 
     @property
     def steps(self) -> int:
@@ -36,7 +38,9 @@ class RecordedEpisode:
         segment = Segment(
             self.observations[start : end + lead], self.actions[start:end], length if self.terminated else end - start
         )
-        footage: Footage | None = None if self.seed is None else Replay(self.seed, self.actions[:end], start)
+        footage: Footage | None = None
+        if self.seed is not None:
+            footage = Replay(self.seed, self.actions[:end], start, options=self.options)
         if self.frames:
             footage = replace(self.frames, deflated=self.frames.deflated[start:end])
         infos = tuple({name: values[t] for name, values in self.infos.items()} for t in range(start, end))

@@ -73,13 +73,14 @@ class _Deflated(Segment):
 class Replay:
     """How to see steps again: reset with `seed`, take `actions`, and watch from index `start` on.
 
-    end: a whole episode's last observation, to check the replay by.
+    end: a whole episode's last observation, to check the replay by. options: of a recorded episode's reset, in JSON.
     """
 
     seed: int
     actions: np.ndarray
     start: int
     end: np.ndarray | None = None
+    options: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,8 @@ from rlhp.core.actions import Actions
 from rlhp.core.observe import Observe
 from rlhp.core.spaces import Observations
 
+HANG_TIMEOUT = 300.0
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -17,20 +19,35 @@ class Recipe:
     maker: its registration or its factory, by cloudpickle. name: its full id, with no module, or the factory's name.
     uses_mujoco: to draw it, OpenGL must be set up before anything of it is imported.
     has_plain_view: it is drawn as `envs/plain_view.py` says.
+    hang_timeout: the seconds that one call into it may take. closes: its `close` returns, and so may be called.
     """
 
     id: str
     name: str
     maker: bytes
     kwargs: dict[str, Any]
+    entry_point: str | None = None
+    reset_options: str | None = None
     observe: Observe = "state"
     wrappers: tuple[str, ...] = ()
     action_repeat: int = 1
     frame_stack: int = 1
+    jpeg: bool = False
     camera: str | None = None
     clip_size: int | None = None
     uses_mujoco: bool = False
     has_plain_view: bool = False
+    hang_timeout: float = HANG_TIMEOUT
+    closes: bool = True
+
+    @property
+    def draws(self) -> bool:
+        """Whether each step renders a picture for the networks."""
+        return self.observe != "state" or self.wrapper_draws
+
+    @property
+    def wrapper_draws(self) -> bool:
+        return any(wrapper.partition("=")[0].endswith(":AddRenderObservation") for wrapper in self.wrappers)
 
     @property
     def frames_seen(self) -> int:
@@ -46,7 +63,8 @@ class Traits:
     own_limit: the step at which it ends episodes by itself. ends: any episode did end.
     unpaid_steps: how many were played, if none gave a reward. masked: it says which actions are legal.
     noise: how many observed numbers change at every step, with no relation to the step before.
-    seconds, cpu_seconds: of a step, with its share of the resets. median_seconds: of a step, which no pause sways.
+    seconds, cpu_seconds: of a step, with its share of the resets. median_seconds: of a usual step alone.
+    None of the three counts time in the queue for a core.
     """
 
     instances: Literal["many", "isolated", "one"] = "many"
@@ -70,6 +88,7 @@ class EnvSpec:
     emulator: the options of Atari's native batch, where that steps it. has_physics: MuJoCo's state can be read.
     game: the emulator's name for it, whichever id was given. shows_score: in the observations.
     unfit_mask: why its action mask is not followed. keeps_infos: batches pass on each step's, for a teacher.
+    layers: the names of the wrappers' classes around it.
     """
 
     recipe: Recipe
@@ -88,6 +107,7 @@ class EnvSpec:
     shows_score: bool = False
     unfit_mask: str | None = None
     keeps_infos: bool = False
+    layers: tuple[str, ...] = ()
     traits: Traits = Traits()
 
     @property

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -15,42 +16,87 @@ from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.errors import describe as describe_error
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
-from rlhp.core.spec import EnvSpec, Recipe
+from rlhp.core.spec import HANG_TIMEOUT, EnvSpec, Recipe
 from rlhp.envs import atari, frames, makers, moving_dot, registry, suites
 from rlhp.envs.acting import random_actions
+from rlhp.envs.foreign import OLD_API
 from rlhp.envs.masks import MaskReader
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.suites.base import Env, Registration
-from rlhp.envs.wrappers import seen_space
+from rlhp.envs.wrappers import ActionRepeat, seen_space
+from rlhp.runtime.hangs import HungError, watched
 
-_SIGNS_OF_GYM = ("must inherit from the gymnasium.Env", "keyword argument 'seed'", "keyword argument 'options'")
+_CLOSE_SECONDS = 20
+_SIGNS_OF_GYM = ("Gym is incompatible with Gymnasium", "keyword argument 'seed'", "keyword argument 'options'")
 
 
-def describe(settings: EnvSettings, factory: registry.Factory | None = None) -> EnvSpec:
+def describe(
+    settings: EnvSettings, factory: registry.Factory | None = None, hang_timeout: float = HANG_TIMEOUT
+) -> EnvSpec:
     """Makes the environment once, and takes a step, to learn its spaces and to prove that it works."""
-    env_id, how = settings.id, factory or registry.find(settings.id)
-    if "render_mode" in settings.kwargs:
-        raise UsageError("Leave render_mode out of --env_kwargs: rlhp sets it where it needs pictures.")
-    registration = how if isinstance(how, Registration) else None
-    values: dict[str, Any] = dict(settings) | {"wrappers": settings.wrappers or ()}
-    recipe = Recipe(name=registration.id if registration else env_id, maker=imports.sendable(how, env_id), **values)
-    game = registration.kwargs["game"] if registration and registration.entry_point == atari.ENTRY_POINT else None
-    try:
+    with _making(settings, factory, hang_timeout) as (recipe, registration):
+        game = registration.kwargs["game"] if registration and registration.entry_point == atari.ENTRY_POINT else None
         spec = atari.describe_native(recipe, registration) if registration and game else None
         if spec is None:
-            with closing(makers.build(recipe, None)) as env:
+            env = makers.build(recipe, None)
+            try:
                 spec = _describe_made(recipe, env, game)
+            finally:
+                closes = _closes(env, recipe)
+            spec = replace(spec, recipe=replace(spec.recipe, closes=closes))
+    if spec.stack and recipe.observe != "state":
+        raise UsageError(f"{settings.id} is seen as pictures already. Leave out --observe.")
+    return spec
+
+
+def layers_in(settings: EnvSettings, hang_timeout: float) -> tuple[str, ...]:
+    """As `EnvSpec.layers`, of one whose spaces need not be usable yet."""
+    with _making(settings, None, hang_timeout) as (recipe, _):
+        _closes(env := makers.build(recipe, None), recipe)
+    return _layers(env)
+
+
+def _layers(env: Env) -> tuple[str, ...]:
+    return (*_layers(env.env), type(env).__name__) if isinstance(env, gym.Wrapper) else ()
+
+
+@contextmanager
+def _making(
+    settings: EnvSettings, factory: registry.Factory | None, hang_timeout: float
+) -> Iterator[tuple[Recipe, Registration | None]]:
+    """What goes wrong inside is bad input."""
+    env_id = settings.id
+    if "render_mode" in settings.kwargs:
+        raise UsageError("Leave render_mode out of --env_kwargs: rlhp sets it where it needs pictures.")
+    try:
+        with watched(env_id, hang_timeout):
+            how = factory or registry.find(env_id, settings.entry_point)
+            registration = how if isinstance(how, Registration) else None
+            values: dict[str, Any] = dict(settings) | {"wrappers": settings.wrappers or ()}
+            name, maker = registration.id if registration else env_id, imports.sendable(how, env_id)
+            yield Recipe(name=name, maker=maker, hang_timeout=hang_timeout, **values), registration
     except UsageError:
         raise
+    except HungError as error:
+        raise UsageError(str(error)) from error
     except Exception as error:
         cause = describe_error(error).split(" was raised from the environment creator")[0].splitlines()[0]
         if any(sign in str(error) for sign in _SIGNS_OF_GYM):
-            raise UsageError(f"{env_id} has the old gym API. {makers.OLD_API}") from error
-        mend = "Check --env_kwargs." if recipe.kwargs else "Check the environment, and that its package is installed."
-        raise UsageError(f"Cannot make {env_id}: {cause}. {mend}") from error
-    if spec.stack and recipe.observe != "state":
-        raise UsageError(f"{env_id} is seen as pictures already. Leave out --observe.")
-    return spec
+            raise UsageError(f"{env_id} has the old gym API. {OLD_API}") from error
+        mend = "Check the environment, and that its package is installed."
+        raise UsageError(
+            f"Cannot make {env_id}: {cause}. {'Check --env_kwargs.' if settings.kwargs else mend}"
+        ) from error
+
+
+def _closes(env: Env, recipe: Recipe) -> bool:
+    """Closes it, unless that hangs: a run can do without."""
+    try:
+        with watched(recipe.id, recipe.hang_timeout, _CLOSE_SECONDS):
+            env.close()
+    except HungError:
+        return False
+    return True
 
 
 def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
@@ -92,6 +138,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         renders=renders,
         has_physics=Physics.of(env) is not None,
         game=game,
+        layers=_layers(env),
         unfit_mask=masks.misfit,
         shows_score=bool(game) and not (observations.pictures and atari.hides_score(str(game))),
     )
@@ -118,17 +165,42 @@ def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Act
 
 
 def _take_a_step(env_id: str, env: Env, actions: Actions, masks: MaskReader) -> None:
-    old = UsageError(f"{env_id} has the old gym API. {makers.OLD_API}")
+    old = UsageError(f"{env_id} has the old gym API. {OLD_API}")
     first = env.reset(seed=0)
     if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
         raise old
     mask = masks.read(*first)
     action = random_actions(actions, np.random.default_rng(0), 1, None if mask is None else mask[None])
     try:
-        if len(outcome := env.step(actions.decode(action)[0])) != 5:
+        if len(outcome := _below_repeats(env).step(actions.decode(action)[0])) != 5:
             raise old
+        _check_outcome(env_id, *outcome[1:4])
         masks.read(outcome[0], outcome[4])
     except ValueError as error:  # a wrapper met the four values first
         if "expected 5, got 4" in str(error):
             raise old from None
         raise
+
+
+def _below_repeats(env: Env) -> Env:
+    """`ActionRepeat` sums rewards, and so would meet a bad one first."""
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, ActionRepeat):
+            return layer.env
+        layer = layer.env
+    return env
+
+
+def _check_outcome(env_id: str, reward: Any, terminated: Any, truncated: Any) -> None:
+    if isinstance(terminated, dict) or np.size(terminated) != 1 or np.size(truncated) != 1:
+        raise UsageError(
+            f"{env_id} ends episodes for several agents (terminated is {str(terminated)[:60]}), and rlhp teaches one. "
+            "Wrap it so that step returns one reward, one terminated and one truncated."
+        )
+    if np.size(reward) != 1 or np.asarray(reward).dtype.kind not in "buif":
+        what = f"a vector of {np.size(reward)} numbers" if np.size(reward) > 1 else str(reward)[:60]
+        raise UsageError(
+            f"{env_id}'s reward is {what}, and it must be one number. Wrap it in a --wrapper that gives one, such as "
+            "a weighted sum. If a person does the teaching, 0 will do."
+        )

@@ -62,7 +62,7 @@ def make_batch(
     if spec.emulated:
         return atari.AtariBatch(spec, n, max_n_noops, threads, capture is Capture.FRAMES, time_limit)
     drawing = (cameras(spec, capture) or n) if capture is Capture.FRAMES else 0
-    draws_apart = (drawing > 0 or spec.recipe.observe != "state") and not may_draw_here
+    draws_apart = (drawing > 0 or spec.recipe.draws) and not may_draw_here
     workers = n if spec.traits.instances == "isolated" else max(workers, draws_apart)
     options = spec, n, time_limit, drawing, capture is Capture.STATES
     return WorkerBatch(*options, workers) if workers else GymBatch(*options)

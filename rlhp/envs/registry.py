@@ -17,8 +17,14 @@ from rlhp.envs.suites.base import Env, Registration
 Factory = Callable[..., Env]
 
 
-def find(env_id: str) -> Registration | imports.Named:
+def find(env_id: str, entry_point: str | None = None) -> Registration | imports.Named:
     """Of `EnvId`, `module:EnvId` or `module:function`. Without its version, an id means the latest."""
+    if entry_point:
+        imports.users_function(entry_point)
+        try:
+            return Registration(env_id, entry_point)
+        except gym.error.Error:
+            raise UsageError(f"With --entry_point, ENV is an id such as Mine-v0, and not {env_id!r}.") from None
     if env_id.startswith(imports.FROM_PYTHON):
         raise imports.not_given(env_id, "env")
     module_name, _, name = env_id.rpartition(":")
@@ -52,7 +58,7 @@ def _versions(name: str) -> list[Registration]:
     return [found for found in gym.registry.values() if name in (found.id, found.id.rpartition("-v")[0])]
 
 
-def full_name(env_id: str) -> str:
+def full_name(env_id: str, entry_point: str | None = None) -> str:
     """What presets know it by."""
-    found = None if env_id.startswith(imports.FROM_PYTHON) else find(env_id)
+    found = None if env_id.startswith(imports.FROM_PYTHON) else find(env_id, entry_point)
     return found.id if isinstance(found, Registration) else env_id

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec as Registration
 
+from rlhp.config.run import as_json
 from rlhp.core.actions import Actions
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.segments import Frames
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
+from rlhp.envs.as_recorded import jpeg_paths, through_jpeg
 
 MOST_MEGABYTES = 256
 _FRAME_NAMES = ("frame", "frames", "image", "render", "rgb")
@@ -53,23 +56,33 @@ class MinariSource:
             raise UsageError(f"Cannot read {self.name}: {describe(error)}") from error
 
     @property
-    def environment(self) -> tuple[str, dict[str, Any]] | None:
-        """The id and the arguments that it says it was recorded with."""
-        made = self._data.env_spec
-        return made and (made.id, {name: value for name, value in made.kwargs.items() if name != "render_mode"})
+    def environment(self) -> Registration | None:
+        """What it says it was recorded on."""
+        made: Registration | None = self._data.env_spec
+        return made
+
+    @property
+    def has_jpeg(self) -> bool:
+        """Whether its observations hold pictures that were stored with losses."""
+        return bool(self._data.storage.jpeg_encoding and jpeg_paths(self._data.observation_space))
+
+    def reset_options(self) -> list[str]:
+        """Each episode's, in JSON."""
+        with self._reading():
+            return [_options(note) for note in self._data.storage.get_episode_metadata(self._data.episode_indices)]
 
     def episodes(self, spec: EnvSpec, rng: np.random.Generator, warn: Callable[[str], None]) -> list[RecordedEpisode]:
         """Of a large one, a random part."""
         self._check_spaces(spec)
-        if (made := self.environment) and spec.known and made[0] != spec.recipe.name:
-            warn(f"{self.name} was recorded on {made[0]}, and this run is on {spec.recipe.name}.")
+        if (made := self.environment) and spec.known and made.id != spec.recipe.name:
+            warn(f"{self.name} was recorded on {made.id}, and this run is on {spec.recipe.name}.")
         episodes, size, total = [], 0, self._data.total_episodes
         with self._reading():
             indices = rng.permutation(self._data.episode_indices).tolist()
             notes = self._data.storage.get_episode_metadata(indices)
             for data, note in zip(self._data.iterate_episodes(indices), notes, strict=True):
                 if len(data.rewards):
-                    episodes.append(episode := self._converted(data, note.get("seed"), spec))
+                    episodes.append(episode := self._converted(data, note, spec))
                     size += _bytes(episode)
                 if size > MOST_MEGABYTES << 20:
                     if len(episodes) < total:
@@ -96,10 +109,13 @@ class MinariSource:
             mend = "Name the environment that it was recorded on, with any --wrapper."
             raise UsageError(f"{self.name} does not fit {spec.id}: {'; '.join(misfits)}. {mend}")
 
-    def _converted(self, data: Any, seed: Any, spec: EnvSpec) -> RecordedEpisode:
-        steps, what = len(data.rewards), "observations"
+    def _converted(self, data: Any, note: Mapping[str, Any], spec: EnvSpec) -> RecordedEpisode:
+        steps, what, seed, options = len(data.rewards), "observations", str(note.get("seed")), _options(note)
         try:
-            observations = spec.observations.encode_batch(data.observations)
+            seen, space = data.observations, self._data.observation_space
+            if spec.recipe.jpeg and not self.has_jpeg:
+                seen = through_jpeg(space, jpeg_paths(space), seen, is_batch=True)
+            observations = spec.observations.encode_batch(seen)
             if len(observations) != steps + 1:
                 raise ValueError(f"there are {len(observations)} for {steps} steps, where the reset adds one")
             what = "actions"
@@ -116,10 +132,15 @@ class MinariSource:
         return RecordedEpisode(
             *(observations, actions, rewards),
             terminated=bool(data.terminations[-1]) and not spec.hides_ends,
-            seed=int(seed) if str(seed).isdecimal() and not spec.emulated else None,
+            seed=int(seed) if seed.isdecimal() and not spec.emulated else None,
             frames=_frames(infos),
             infos={name: values for name, values in infos.items() if values[0].size <= _MOST_INFO_NUMBERS},
+            options=options if options != "{}" or spec.recipe.reset_options else None,
         )
+
+
+def _options(note: Mapping[str, Any]) -> str:
+    return as_json({name: value for name, value in (note.get("options") or {}).items() if name != "minari_autoseed"})
 
 
 def _after_each_step(infos: Mapping[str, Any], steps: int) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import importlib
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 
 from rlhp.core.errors import FalseStartError, StorageError
@@ -11,6 +11,7 @@ from rlhp.runs.job import Job
 from rlhp.runs.journal import RunJournal, resume_steps
 from rlhp.runs.summary import summarise
 from rlhp.runtime.component import Component
+from rlhp.runtime.hangs import watched
 from rlhp.runtime.lockstep import Lockstep
 from rlhp.runtime.messages import Event, Failure, Role, Status
 from rlhp.runtime.processes import Processes
@@ -70,7 +71,9 @@ def _supervised(
         runtime = (
             Lockstep(makers, run.profile) if run.lockstep else Processes(makers, run.hang_timeout, run.profile, guest)
         )
-        outcome = supervise(runtime, statuses, display, journal, heard)
+        # In lockstep, the environments step in this process, which no other supervises.
+        with watched(job.spec.id, run.hang_timeout, has_work_to_lose=True) if run.lockstep else nullcontext():
+            outcome = supervise(runtime, statuses, display, journal, heard)
         outcome.seconds = journal.seconds
     return outcome
 

@@ -6,11 +6,13 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs import recorder
 from rlhp.envs.acting import Act
 from rlhp.envs.make import make_batch, most_instances
+from rlhp.runtime.hangs import watched
 
 
 def play(
     spec: EnvSpec, settings: Settings, act: Act, count: int, seed: int, n_envs: int, capture: Capture
 ) -> list[Recording]:
     acting, n_envs = settings.acting, most_instances(spec, n_envs)
-    envs = make_batch(spec, n_envs, acting.max_n_noops, capture, time_limit=acting.train_episode_steps)
-    return recorder.play(envs, spec, act, range(seed, seed + n_envs), settings.labels.segment_length, count)
+    with watched(spec.id, spec.recipe.hang_timeout):
+        envs = make_batch(spec, n_envs, acting.max_n_noops, capture, time_limit=acting.train_episode_steps)
+        return recorder.play(envs, spec, act, range(seed, seed + n_envs), settings.labels.segment_length, count)

@@ -30,8 +30,12 @@ def prepare(
     warn: Warn,
     supplied: imports.Supplied,
     had_page: bool = False,
+    findings: list[problems.Problem] | None = None,
 ) -> Job:
-    """Looks at this machine, and writes nothing."""
+    """Looks at this machine, and writes nothing.
+
+    findings: takes the environment's problems, those of its picture too, in place of warnings and a refusal.
+    """
     checks.check_memory(mode, settings, spec)
     gpu = checks.choose_gpu(settings)
     has_teacher = mode.asks_labels and settings.teacher.is_users_own
@@ -41,7 +45,7 @@ def prepare(
         checks.check_actors(settings, spec)
         if settings.acting.start_policy and folder.policy_checkpoints.newest() is None:
             start_policy = _start_policy(settings, spec, supplied)
-        for problem in problems.in_stepping(settings, spec):
+        for problem in problems.in_stepping(settings, spec) if findings is None else ():
             warn(problem.text)
         judges_by_reward = wants_labels and settings.teacher.name and not has_teacher
         if spec.traits.unpaid_steps >= ENOUGH_STEPS and (mode is Mode.ORIGINAL_REWARDS or judges_by_reward):
@@ -59,6 +63,8 @@ def prepare(
     capture = capture_for_clips(spec) if ui or viewer or (teacher and spec.renders) else Capture.REPLAY
     if own:
         capture = _own_capture(own, bool(ui or viewer), teacher is not None)
+    elif findings is not None:
+        findings += problems.in_pictures(spec)[0] + problems.in_stepping(settings, spec)
     elif ui or viewer or (has_page and mode is not Mode.PRETRAIN):
         found, capture = problems.in_pictures(spec)
         for problem in found:

@@ -51,6 +51,9 @@ def in_stepping(settings: Settings, spec: EnvSpec) -> list[Problem]:
     elif traits.instances == "one":
         text = f"{name} allows only one instance at a time, so that one does the training, the clips and the scoring."
         found.append(Problem("one_instance", text))
+    if not spec.recipe.closes:
+        text = f"{name} hangs in close(), so rlhp does not call that. Each instance lasts until its process ends."
+        found.append(Problem("never_closes", text))
     if traits.own_limit:
         text = f"{name} ends its episodes by itself after {traits.own_limit:,} steps, and the settings follow that."
         found.append(Problem("own_time_limit", text))

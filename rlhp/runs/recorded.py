@@ -1,7 +1,9 @@
 """The recorded episodes that a new run is given: read, checked, and made ready for its folder."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 
 from rlhp.config.modes import Mode
 from rlhp.config.settings import FLAT, Settings
@@ -11,42 +13,42 @@ from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
+from rlhp.envs.repeating import repeated
 from rlhp.exchange.datasets import MinariSource
 from rlhp.runs.job import Job
 from rlhp.runs.playing import play
 from rlhp.runs.preparing import Warn
-from rlhp.runs.settings import validate
+from rlhp.runs.recorded_env import KINDS, missing_wrappers, wrappers_of
+from rlhp.runs.recorded_env import with_recorded_env as with_recorded_env
 from rlhp.storage.recorded import Kind
-from rlhp.storage.settings_file import Given
 from rlhp.video.renderer import Renderer
 
-_KINDS: tuple[Kind, ...] = ("dataset", "demonstrations")
 _RANDOM_SEGMENTS, _RANDOM_ENVS = 64, 4
 _CLIPS_TO_TRY = 3
 
 
-def with_recorded_env(given: Mapping[str, Given]) -> Mapping[str, Given]:
-    """With no ENV, the environment is the one that the episodes were recorded on."""
-    values = validate(given).flat()
-    if "env" in given or not (kind := next((kind for kind in _KINDS if values[kind]), None)):
-        return given
-    source = MinariSource(values[kind], f"--{kind}")
-    if (made := source.environment) is None:
-        raise UsageError(f"{source.name} does not say which environment it was recorded on. Give ENV.")
-    return {
-        **given,
-        "env": Given(made[0], source.name),
-        "env_kwargs": Given(made[1] | values["env_kwargs"], source.name),
-    }
+Recorded = dict[Kind, list[RecordedEpisode]]
 
 
-def read_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> dict[Kind, list[RecordedEpisode]]:
+def read_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> Recorded:
+    return with_recorded(mode, settings, spec, warn)[2]
+
+
+def with_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settings, EnvSpec, Recorded]:
+    """JPEG's marks must not tell recorded pictures from live ones. A replay removes them, or else all get them."""
     values, rng = settings.flat(), generator(settings.run.seed, "recorded")
-    found = {
-        kind: MinariSource(values[kind], f"--{kind}").episodes(spec, rng, warn)
-        for kind in _KINDS
-        if values[kind] and FLAT[kind].applies_to(mode)
+    sources = {
+        kind: MinariSource(values[kind], f"--{kind}") for kind in KINDS if values[kind] and FLAT[kind].applies_to(mode)
     }
+    found = {kind: source.episodes(spec, rng, warn) for kind, source in sources.items()}
+    for kind, source in sources.items():
+        _check_wrappers(source, sources.values(), spec, found[kind])
+        if source.has_jpeg and not spec.recipe.jpeg:
+            if not (exact := repeated(spec, found[kind])):
+                warn(f"{source.name} has JPEG pictures and does not replay, so live pictures pass through JPEG too.")
+                spec = replace(spec, recipe=replace(spec.recipe, jpeg=True))
+                return with_recorded(mode, settings.with_flat(jpeg=True), spec, warn)
+            found[kind] = exact
     if "demonstrations" in found and mode.trains_reward:
         act, seed = random_policy(spec, rng), draw_seed(rng)
         played = play(spec, settings, act, _RANDOM_SEGMENTS, seed, _RANDOM_ENVS, Capture.REPLAY)
@@ -61,7 +63,31 @@ def read_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> 
                 f"--dataset {values['dataset']} has only {segments} clips, too few for {wanted} labels. "
                 "Lower --n_initial_prefs or --segment_length."
             )
-    return found
+    return settings, spec, found
+
+
+def _check_wrappers(
+    source: MinariSource, sources: Iterable[MinariSource], spec: EnvSpec, episodes: list[RecordedEpisode]
+) -> None:
+    """Where the run's wrappers are not the recorded ones, only a replay can show that they do the same."""
+    if source.environment is None:
+        return
+    missing = [wrapper.name for wrapper in missing_wrappers(source, Counter(spec.layers))]
+    own = Counter(wrapper.name for wrapper in wrappers_of(source))
+    added = [
+        wrapper.name for other in sources for wrapper in missing_wrappers(other, own) if wrapper.name in spec.layers
+    ]
+    if (missing or added) and not repeated(spec, episodes[:_CLIPS_TO_TRY]):
+        if not missing:
+            raise UsageError(
+                f"{source.name} was recorded without {' and '.join(added)}, and the other data set with. "
+                "Record both under the same wrappers."
+            )
+        raise UsageError(
+            f"{source.name} was recorded under {' and '.join(missing)}, which this run's {spec.id} lacks. Give "
+            "--wrapper for each that it was recorded under. With neither ENV nor --wrapper, a run takes its first "
+            "data set's."
+        )
 
 
 def check_clips(job: Job, episodes: list[RecordedEpisode]) -> None:

@@ -15,6 +15,10 @@ def own_process() -> None:
     gc.set_threshold(100_000, 20, 20)
 
 
+def is_own_process() -> bool:
+    return _is_own
+
+
 @contextlib.contextmanager
 def lean_import(*unused: str) -> Iterator[None]:
     """What is imported inside finds the `unused` modules missing, and is never searched for garbage again."""

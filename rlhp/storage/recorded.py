@@ -13,8 +13,14 @@ from rlhp.core.segments import Frames
 from rlhp.storage.files import pack, unpack, write_atomically
 from rlhp.storage.formats import Format, NewerFormatError
 
-FORMAT = Format[dict[str, np.ndarray]]()
 Kind = Literal["dataset", "demonstrations", "random_play"]
+
+
+def _with_no_options(arrays: dict[str, np.ndarray], path: Path) -> dict[str, np.ndarray]:
+    return arrays | {"options": np.full(len(arrays["steps"]), "")}
+
+
+FORMAT = Format[dict[str, np.ndarray]]((_with_no_options,))
 
 
 class RecordedFolder:
@@ -32,6 +38,7 @@ class RecordedFolder:
             "steps": np.array([episode.steps for episode in episodes]),
             "terminated": np.array([episode.terminated for episode in episodes]),
             "seeds": np.array(["" if episode.seed is None else str(episode.seed) for episode in episodes]),
+            "options": np.array([episode.options or "" for episode in episodes]),
             "frame_shapes": np.array([episode.frames.shape if episode.frames else (0, 0, 0) for episode in episodes]),
             "frame_sizes": np.array([len(data) for data in frames], int),
             "frames": np.frombuffer(b"".join(frames), np.uint8),
@@ -65,6 +72,7 @@ def _episodes(arrays: dict[str, np.ndarray]) -> list[RecordedEpisode]:
                 seed=int(seed) if seed else None,
                 frames=Frames(tuple(shape), tuple(next(frames) for _ in range(steps[i]))) if any(shape) else None,
                 infos={name: values[own] for name, values in part("infos", arrays).items()},
+                options=str(arrays["options"][i]) or None,
             )
         )
     return episodes

@@ -18,11 +18,13 @@ def pack_replay(footage: Footage | None) -> bytes | None:
     """Captured frames are not stored: the clip made from them is."""
     if not isinstance(footage, Replay):
         return None
-    return pack({"seed": footage.seed, "actions": footage.actions, "start": footage.start}, compress=True)
+    options = {} if footage.options is None else {"options": footage.options}
+    return pack({"seed": footage.seed, "actions": footage.actions, "start": footage.start, **options}, compress=True)
 
 
 def unpack_replay(data: bytes | None) -> Replay | None:
     if data is None:
         return None
     arrays = unpack(data)
-    return Replay(int(arrays["seed"]), arrays["actions"], int(arrays["start"]))
+    options = str(arrays["options"]) if "options" in arrays else None
+    return Replay(int(arrays["seed"]), arrays["actions"], int(arrays["start"]), options=options)

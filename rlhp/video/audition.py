@@ -1,28 +1,28 @@
 """Tries an environment's pictures before a person is shown any, in a helper process."""
 
 import contextlib
-import time
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rlhp.core.errors import RunError, located
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
 from rlhp.envs.masks import MaskReader
 from rlhp.envs.pictures import Camera, look_the_same
-from rlhp.runtime import spawning
+from rlhp.runtime import heartbeat
+from rlhp.runtime.errands import errand
+from rlhp.runtime.hangs import watched
+from rlhp.runtime.stopwatch import Stopwatch, has_spent, typical
 from rlhp.video import mp4
 from rlhp.video.sources.replay import rendering_env
 from rlhp.video.sources.restored import state_decides_picture
 from rlhp.video.watchdog import Defect, Watchdog
 
-_STEPS, _LEAST_STEPS, _SECONDS = 60, 3, 0.3
+_STEPS, _SECONDS = 60, 0.2
 _EPISODES, _PATIENT_STEPS, _PATIENT_SECONDS = 5, 100, 2  # before pictures are called blank or frozen
-_DEADLINE = 300
 
 
 @dataclass(frozen=True)
@@ -42,29 +42,15 @@ class Audition:
 
 def audition(spec: EnvSpec, tries_states: bool) -> Audition:
     """tries_states: even if it repeats. Raises `RunError` if it draws nothing."""
-    process, pipe = spawning.start("audition", _serve, spec, tries_states)
-    try:
-        answer = pipe.recv() if pipe.poll(_DEADLINE) else RunError(f"It drew nothing in {_DEADLINE} seconds.")
-    except (EOFError, OSError):
-        process.join(2)
-        answer = RunError(f"The process that drew it {process.fate}.")
-    finally:
-        process.kill()
-        process.join(2)
-    if isinstance(answer, RunError):
-        raise answer
-    result: Audition = answer
-    return result
+    return errand("audition", spec.recipe.hang_timeout, _watched_audition, spec, tries_states)
 
 
-def _serve(pipe: Connection, spec: EnvSpec, tries_states: bool) -> None:
-    answer: Audition | RunError
+def _watched_audition(spec: EnvSpec, tries_states: bool) -> Audition:
     try:
-        with contextlib.closing(rendering_env(spec)) as env:
-            answer = _audition(env, spec, tries_states)
-    except (Exception, SystemExit) as error:
-        answer = RunError(located(error))
-    pipe.send(answer)
+        with watched(spec.id, spec.recipe.hang_timeout), contextlib.closing(rendering_env(spec)) as env:
+            return _audition(env, spec, tries_states)
+    except UsageError as error:  # it could be made for training
+        raise RunError(str(error)) from error
 
 
 @dataclass
@@ -73,7 +59,6 @@ class _Take:
 
     outcomes: list[np.ndarray] = field(default_factory=list)
     frames: list[np.ndarray] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
 
     @property
     def defect(self) -> Defect | None:
@@ -85,6 +70,7 @@ class _Take:
 
 def _audition(env: gym.Env[Any, Any], spec: EnvSpec, tries_states: bool) -> Audition:
     camera, masks = Camera(env, spec.recipe.clip_size), MaskReader(env, spec.actions)
+    drawing = Stopwatch(all_threads=True)
 
     def take(seed: int, steps: int, seconds: float, draws_all: bool = True) -> _Take:
         act, taken, (observation, info) = (
@@ -93,17 +79,19 @@ def _audition(env: gym.Env[Any, Any], spec: EnvSpec, tries_states: bool) -> Audi
             env.reset(seed=seed),
         )
         seen = spec.observations.encode([observation])
+        stepping = Stopwatch(all_threads=True)
         for step in range(1, steps + 1):
-            began, mask = time.monotonic(), masks.read(observation, info)
+            mask = masks.read(observation, info)
             action = spec.actions.decode(act(seen, None if mask is None else mask[None]))[0]
-            observation, _, terminated, truncated, info = env.step(action)
-            taken.outcomes.append(seen := spec.observations.encode([observation]))
-            if draws_all or step == 1:
-                drawn = time.monotonic()
-                taken.frames.append(camera.draw())
-                taken.seconds.append(time.monotonic() - drawn)
-            seconds -= (time.monotonic() - began) * (step > 1)  # the first frame sets OpenGL up
-            if terminated or truncated or (seconds < 0 and step >= _LEAST_STEPS):
+            # The first frame sets OpenGL up.
+            with stepping.lap() if step > 1 else contextlib.nullcontext():
+                observation, _, terminated, truncated, info = env.step(action)
+                taken.outcomes.append(seen := spec.observations.encode([observation]))
+                if draws_all or step == 1:
+                    with drawing.lap():
+                        taken.frames.append(camera.draw())
+            heartbeat.beat()
+            if terminated or truncated or has_spent(seconds, stepping.laps):
                 break
         return taken
 
@@ -119,5 +107,5 @@ def _audition(env: gym.Env[Any, Any], spec: EnvSpec, tries_states: bool) -> Audi
     repeats = len(again.outcomes) == len(first.outcomes) and np.allclose(again.outcomes, first.outcomes, atol=1e-5)
     repeats = repeats and look_the_same(again.frames[0], first.frames[0])
     restores = spec.has_physics and (tries_states or not repeats) and state_decides_picture(env, spec)
-    seconds = float(np.median(first.seconds))
+    seconds = typical(drawing.laps).seconds
     return Audition(first.frames[0].shape, tuple(camera.oddities), seconds, defect, bool(repeats), restores)

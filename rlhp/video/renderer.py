@@ -16,11 +16,12 @@ from rlhp.core.errors import ReplayError, RunError, describe
 from rlhp.core.segments import Capture, Footage, Recording, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.runtime import spawning
+from rlhp.runtime.hangs import watched
 from rlhp.video import mp4
 from rlhp.video.clips import Clips
 from rlhp.video.watchdog import Clip, Watchdog
 
-_CLIP_DEADLINE = 300
+_LEAST_CLIP_DEADLINE = 300
 
 
 Content = TypeVar("Content")
@@ -74,9 +75,9 @@ class Renderer:
         try:
             with self._rendering:
                 self._pipe.send((footage, segment, form))
-                if not self._pipe.poll(_CLIP_DEADLINE):
+                if not self._pipe.poll(deadline := _LEAST_CLIP_DEADLINE + self.spec.recipe.hang_timeout):
                     self._process.kill()
-                    raise RunError(f"The renderer hung: it made no clip in {_CLIP_DEADLINE} seconds.")
+                    raise RunError(f"The renderer hung: it made no clip in {deadline:g} seconds.")
                 answer = self._pipe.recv()
         except (EOFError, OSError):
             self._process.join(1)
@@ -98,6 +99,11 @@ class Renderer:
 def _serve(pipe: Connection, spec: EnvSpec, in_background: bool, prepares_for: Capture | None) -> None:
     if in_background and hasattr(os, "nice"):
         os.nice(10)
+    with watched(spec.id, spec.recipe.hang_timeout, has_work_to_lose=True):
+        _make_clips(pipe, spec, prepares_for)
+
+
+def _make_clips(pipe: Connection, spec: EnvSpec, prepares_for: Capture | None) -> None:
     clips = Clips(spec)
     with contextlib.suppress(Exception):  # the first job meets it again, and reports it
         clips.prepare(prepares_for)

@@ -42,9 +42,8 @@ def test_where_one_instance_excludes_others_it_takes_all_their_steps(tmp_path, m
     assert (spec.traits.instances, settings.acting.n_envs, settings.acting.steps_per_update) == ("one", 1, 1600)
 
 
-@pytest.mark.parametrize("terminates", [False, True])
-def test_an_own_time_limit_is_measured_and_success_counts_at_any_step(terminates):
-    settings, spec = settings_for(named("Timed"), env_kwargs={"terminates": terminates})
+def test_an_own_time_limit_is_measured_and_success_counts_at_any_step():
+    settings, spec = settings_for(named("Timed"))
     assert (spec.episode_steps, settings.labels.segment_length, settings.acting.train_episode_steps) == (37, 37, None)
     result = finish(evaluate(spec, lambda observations, masks: np.zeros(len(observations), int), 3, 0, 0))
     assert (result.mean_length, result.success_rate) == (37, 1)
@@ -52,6 +51,12 @@ def test_an_own_time_limit_is_measured_and_success_counts_at_any_step(terminates
 
 def test_episodes_that_end_by_failing_give_no_time_limit():
     assert tried_out(spec_of("tests.support.toys:cart_pole_with_no_limit")).episode_steps is None
+
+
+def test_a_real_end_that_always_comes_at_one_step_is_no_time_limit():
+    """Random play may always run out of something that better play would save."""
+    settings, spec = settings_for(named("Timed"), env_kwargs={"terminates": True})
+    assert (spec.episode_steps, settings.learner.gamma, settings.acting.train_episode_steps) == (None, 0.99, 1000)
 
 
 def test_ordinary_oddities_are_taken_for_nothing_worse():

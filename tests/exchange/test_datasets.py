@@ -55,7 +55,6 @@ def test_it_is_found_by_its_id_or_by_any_of_its_paths(root, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(root))
     for name in ("cliff-v0", root / "cliff-v0", root / "cliff-v0/data", root / "cliff-v0/data/main_data.hdf5"):
         assert len(read(name)[0]) == 6
-    assert MinariSource("cliff-v0", "--dataset").environment == ("Glide-v0", {"cliff": True})
 
 
 def test_a_replay_buffer_gets_every_step_with_its_end_and_no_reward(root):
