@@ -10,6 +10,7 @@ from rlhp.config.kinds import ENCODERS, LEARNERS, REWARD_NETWORKS, Kind
 from rlhp.config.modes import Group, Mode, groups_of_mode
 from rlhp.config.policy import ActingSettings, LearnerSettings, TrainingSettings
 from rlhp.config.preferences import (
+    PERSON,
     LabelSettings,
     LoadingSettings,
     PersonSettings,
@@ -20,6 +21,7 @@ from rlhp.config.preferences import (
 from rlhp.config.reward import RewardSettings
 from rlhp.config.run import EnvSettings, RunSettings, WebSettings, WindowSettings
 from rlhp.config.section import Section
+from rlhp.core.labels import Instructions
 
 RESUME_SETTINGS = (
     "million_timesteps",
@@ -71,6 +73,10 @@ class Settings(Section):
 
     def with_flat(self, **changes: Any) -> "Settings":
         return self.from_flat(self.flat() | changes)
+
+    @property
+    def instructions(self) -> Instructions:
+        return Instructions(self.person.instructions, self.teacher.name or PERSON)
 
     @property
     def learner_kind(self) -> Kind:

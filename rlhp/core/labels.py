@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MAX_QUERY_SIZE = 6
 
@@ -23,7 +23,8 @@ class BestWorst:
     worst: int
 
     def __str__(self) -> str:
-        return f"best {self.best}, worst {self.worst}"
+        """With the numbers that a person sees, which count from 1."""
+        return f"clip {self.best + 1} is best, {self.worst + 1} is worst"
 
 
 Answer = Choice | BestWorst
@@ -115,6 +116,13 @@ class Preference:
         return opposite(self.answer)
 
 
+class Instructions(NamedTuple):
+    """What labels are asked for under. teacher: a script's name, or `person`, since a script has a mind of its own."""
+
+    text: str
+    teacher: str
+
+
 @dataclass(frozen=True)
 class Change:
     """labeller: who made it, if they gave a name. old_answer: the label's, until then."""
@@ -133,7 +141,10 @@ def is_disputed(choice: Choice, p_left: float | None) -> bool:
 
 @dataclass(frozen=True)
 class Label(Preference):
-    """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately."""
+    """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately.
+
+    instructions: the id of those that its present answer was given under. Later ones have higher ids; 0 is unknown.
+    """
 
     id: int
     query: int
@@ -146,6 +157,7 @@ class Label(Preference):
     loaded: bool
     first_prediction: float | None
     latest_prediction: float | None
+    instructions: int = 0
     withdrawn: bool = False
     changes: tuple[Change, ...] = ()
 

@@ -1,8 +1,8 @@
 """The labels that the ensemble trains on, kept in step with the database."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rlhp.reward.labellers import Answers
 from rlhp.storage.database import Database
 
 LATEST = 100  # labels, which show what is being skipped
+_FIRST = 12
 _GOLDEN_RATIO = 0.6180339887
 
 
@@ -23,6 +24,7 @@ class Example:
     weight: under 1 where one answer implies several pairs, since they are not independent.
     first_prediction: of the target, from before any training on the label. Only a headline has one.
     task_gap: left's task return less right's, only where the user asked to learn from that reward.
+    instructions: the id of those that it was given under.
     """
 
     label_id: int
@@ -34,6 +36,7 @@ class Example:
     weight: float = 1.0
     first_prediction: float | None = None
     task_gap: float = 0.0
+    instructions: int = 0
 
 
 def targets_of(examples: Sequence[Example]) -> np.ndarray:
@@ -83,13 +86,21 @@ def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarra
 
 
 class Dataset:
+    """unweighed: every label's examples. examples: as they count, without those that new instructions set aside.
+
+    ruling: the latest instructions that have a label. shares: what a label counts for under each of the earlier ones.
+    """
+
     def __init__(self, database: Database, max_labels: int | None, sees_task: bool = False) -> None:
         self._sees_task = sees_task
         self.task_rewards: dict[str, np.ndarray] = {}
         self._database = database
         self._max_labels = max_labels
         self.segments: dict[str, Segment] = {}
+        self.unweighed: list[Example] = []
         self.examples: list[Example] = []
+        self.ruling = 0
+        self.shares: dict[int, float] = {}
         self.record = LabelRecord(0, {})
 
     def sync(self) -> None:
@@ -99,8 +110,15 @@ class Dataset:
         self.segments = {name: self.segments.get(name) or self._read(name) for name in needed}
         if self._sees_task:
             self.task_rewards = {name: own for name, own in self._database.true_rewards().items() if name in needed}
-        self.examples = [example for label in labels for example in self._examples_of(label)]
+        self.unweighed = [example for label in labels for example in self._examples_of(label)]
+        self.ruling = max((label.instructions for label in labels), default=0)
         self.record = LabelRecord.of(revision, labels, self._max_labels)
+        self.weigh(self.shares)
+
+    def weigh(self, shares: Mapping[int, float]) -> None:
+        self.shares = dict(shares)
+        counted = ((e, 1 if e.instructions == self.ruling else shares.get(e.instructions, 1)) for e in self.unweighed)
+        self.examples = [e if share == 1 else replace(e, weight=share * e.weight) for e, share in counted if share]
 
     def _examples_of(self, label: Label) -> Iterator[Example]:
         pairs = label.pairs()
@@ -109,14 +127,17 @@ class Dataset:
             shown, first = (self.segments[left], self.segments[right]), None if i else label.first_prediction
             returns = [float(self.task_rewards[side].sum()) for side in (left, right) if side in self.task_rewards]
             gap = returns[0] - returns[1] if len(returns) == 2 else 0.0
-            yield Example(
-                label.id, *shown, TARGETS[choice], i == 0, label.corrected_by or label.labeller, weight, first, gap
-            )
+            labeller = label.corrected_by or label.labeller
+            yield Example(label.id, *shown, TARGETS[choice], i == 0, labeller, weight, first, gap, label.instructions)
 
     def skipped(self) -> list[tuple[Segment, Segment]]:
         """The headline pairs of the latest "can't tell" answers."""
         skips = [label for label in self._database.labels("newest", limit=LATEST) if label.choice == "skip"]
         return [(self._read(label.left), self._read(label.right)) for label in skips]
+
+    def first_segments(self) -> list[Segment]:
+        """Those of the first labels, which show how the run began."""
+        return [self._read(name) for label in self._database.labels(limit=_FIRST) for name in label.clips]
 
     def close(self) -> None:
         self._database.close()

@@ -7,13 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlhp.core.checkpoint import Checkpoint
-from rlhp.core.labels import Label
+from rlhp.core.labels import Answer, BestWorst, Label
 
 _ARRAY = "labels"
 
 
 def _digest(*words: str) -> int:
     return zlib.crc32(" ".join(words).encode())
+
+
+def _spelled(answer: Answer) -> str:
+    """Checkpoints hold digests of these words, so they cannot change."""
+    return f"best {answer.best}, worst {answer.worst}" if isinstance(answer, BestWorst) else answer
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class LabelRecord:
     @classmethod
     def of(cls, revision: int, labels: Sequence[Label], limit: int | None) -> "LabelRecord":
         """From `Database.training_labels(limit)`."""
-        digests = {label.id: (_digest(*label.clips), _digest(str(label.answer))) for label in labels}
+        digests = {label.id: (_digest(*label.clips), _digest(_spelled(label.answer))) for label in labels}
         return cls(revision, digests, labels[0].id if len(labels) == limit else 0)
 
     @classmethod

@@ -77,6 +77,7 @@ class Verdict:
 class Labellers:
     """typical: all of them as one. Each is taken to be like that, until their answers show otherwise.
     unit: the noise in a typical prediction of an answer: theirs, and the reward's own.
+    evidence: [label], each answer's log-likelihood less that of chance.
 
     Predictions are normal: `mean` and `variance`, [label], of the left return less the right.
     """
@@ -86,7 +87,7 @@ class Labellers:
         self._answers = answers
         self._sizes, self._misfit = np.zeros(len(answers.targets)) if sizes is None else sizes, _USUAL_MISFIT
         self._names, self._who = np.unique(answers.labellers, return_inverse=True)
-        self.typical, self.unit, self._evidence = _USUAL, _USUAL.noise, 0.0
+        self.typical, self.unit, self.evidence = _USUAL, _USUAL.noise, np.zeros(len(answers.targets))
         self._noise, self._margin, self._random_share = (
             np.full(len(self._names), value) for value in (_USUAL.noise, _USUAL.margin, _USUAL.random_share)
         )
@@ -97,7 +98,7 @@ class Labellers:
     def verdict(self) -> Verdict:
         rows = np.column_stack([self._noise / self.unit, self._margin, self._random_share]).tolist()
         models = {name: AnswerModel(*row) for name, row in zip(self._names.tolist(), rows, strict=True)}
-        return Verdict(models, self._evidence)
+        return Verdict(models, float(self.evidence @ self._answers.weights))
 
     def _totals(self, values: np.ndarray) -> np.ndarray:
         """[..., label] to [..., labeller], by the labels' weights."""
@@ -172,7 +173,8 @@ class Labellers:
             self._random_share = _RANDOM_SHARES @ softmax(shares + prior, 0)
         doubt = np.median(variance + (self._misfit * self._sizes) ** 2) / _PROBIT**2
         self.unit = float(np.sqrt(typical.noise**2 + doubt))
-        self._evidence = float((of_margin(self._margin[who]) - self._totals(np.log(self._by_chance))).sum())
+        low, high, _ = self._bounds(mean, variance, self._noise[who], self._margin[who], self._misfit)
+        self.evidence = np.log(self._chance(low, high, self._random_share[who]) / self._by_chance)
 
 
 def _log_normal(values: np.ndarray, median: float, deviation: float) -> np.ndarray:

@@ -58,10 +58,14 @@ def _marginals(x: np.ndarray, labels: _Sites, prior: _Sites) -> tuple[np.ndarray
 
 @dataclass(frozen=True)
 class Posterior:
-    """mean: [weight], such that a difference in return of 1 is the noise in a typical answer."""
+    """mean: [weight], such that a difference in return of 1 is the noise in a typical answer.
+
+    evidence: [label], how much better than chance the other labels predict each, in nats.
+    """
 
     mean: np.ndarray
     verdict: Verdict
+    evidence: np.ndarray
     _units: np.ndarray
     _deviations: np.ndarray
     _sites: np.ndarray
@@ -92,7 +96,8 @@ def infer(differences: np.ndarray, answers: Answers, prior: SparsePrior) -> Post
     if len(seen):
         mean[seen], variances[seen] = _propagate(every_term[:, seen], labels, labellers, answers, prior.take(seen))
     units, sites = prior.units / labellers.unit, np.sqrt(labels.precision)[:, None] * every_term
-    return Posterior(mean * units, labellers.verdict(), units, np.sqrt(variances), sites)
+    evidence = np.bincount(rows, labellers.evidence, len(differences))
+    return Posterior(mean * units, labellers.verdict(), evidence, units, np.sqrt(variances), sites)
 
 
 def _propagate(

@@ -1,15 +1,21 @@
 """What the reward component logs, and its news for the others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
-from rlhp.reward.dataset import Example, accuracy, targets_of
+from rlhp.reward.dataset import Dataset, Example, accuracy, targets_of
 from rlhp.reward.round import TrainingRound
 from rlhp.runtime.logger import Logger
-from rlhp.runtime.messages import Event, Message, Predictions
+from rlhp.runtime.messages import Event, Message, Notice, Predictions
+
+
+def _how_they_count(share: float) -> str:
+    if not share:
+        return "do not agree with the new ones so far, and are set aside. None is deleted"
+    return "agree with the new ones so far, and count" if share == 1 else "agree in part so far, and count for less"
 
 
 class Reporter:
@@ -24,6 +30,13 @@ class Reporter:
         first = {e.label_id: p for e, p in zip(examples, predicted.tolist(), strict=True) if e.is_headline}
         self._outbox.append(Predictions(first, {}))
         self.logger.log("new_label_accuracy", accuracy(predicted, targets_of(examples)), step)
+
+    def earlier_labels(self, dataset: Dataset, before: Mapping[int, float]) -> None:
+        """Says so when they come to count in full, in part or not at all. before: the shares until now."""
+        for earlier, share in dataset.shares.items():
+            if earlier not in before or _how_they_count(before[earlier]) != _how_they_count(share):
+                n = sum(example.is_headline for example in dataset.unweighed if example.instructions == earlier)
+                self._outbox.append(Notice(f"The {n:,} labels from earlier instructions {_how_they_count(share)}."))
 
     def loss(self, trained: TrainingRound, step: int) -> None:
         self.logger.log("loss", fmean(trained.unlogged) if trained.unlogged else math.nan, step)

@@ -18,6 +18,7 @@ from rlhp.networks import weights
 from rlhp.reward.anchor import Anchor, is_refuted
 from rlhp.reward.budget import BatchBudget
 from rlhp.reward.dataset import Dataset, Example, sides, targets_of
+from rlhp.reward.earlier import EarlierLabels
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
 from rlhp.reward.label_record import LabelRecord
@@ -73,6 +74,7 @@ class RewardTraining:
         self.rng = generator(seed, "reward")
         self._fitter = Fitter(ensemble, settings, implied)
         self.restarts = Restarts(self._fitter, settings, budget.round_size)
+        self._earlier = EarlierLabels(ensemble, settings, budget, seed)
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
         self._anchor: Anchor | None = None
@@ -108,13 +110,13 @@ class RewardTraining:
 
     def train_round(self, notice: LabelNotice) -> Iterator[Status]:
         """Pauses after each batch. What it has trained on counts only from its end, so a resume does it again."""
-        counters, examples, changes = (
-            self.counters,
-            self.dataset.examples,
-            self.dataset.record.changes_since(self._trained),
-        )
+        counters, changes = self.counters, self.dataset.record.changes_since(self._trained)
         self._meet_new_labels()
+        must_unlearn = yield from self._weigh_earlier_labels()
+        examples = self.dataset.examples
         earned, first = counters.credit + self._budget.earned(changes, len(examples)), 0
+        if must_unlearn:
+            earned = self._budget.fresh_fit(self._budget.initial(len(examples)))
         if not counters.pretrained:
             earned = self._budget.initial(len(examples))
             first = min(counters.initial_batches, round(earned) - 1)
@@ -152,12 +154,25 @@ class RewardTraining:
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
-        examples, reused = self.dataset.examples, self.dataset.record.reused_ids(self._trained)
+        examples, reused = self.dataset.unweighed, self.dataset.record.reused_ids(self._trained)
         new = [e for e in examples if e.label_id > self.counters.newest_label or e.label_id in reused]
         if new and self.counters.version:
             self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
         self.ensemble.observe(sides([*new, *(() if self.counters.newest_label else self._fitter.implied)]))
         self.counters.newest_label = examples[-1].label_id
+
+    def _weigh_earlier_labels(self) -> Generator[Status, None, bool]:
+        """Whether some were set aside that the members had learned from, which then start from fresh weights."""
+        dataset, before = self.dataset, self.dataset.shares
+        dataset.weigh((yield from self._earlier.shares(dataset)))
+        self.reporter.earlier_labels(dataset, before)
+        if not (self.counters.version and any(before.get(n, 1) > share == 0 for n, share in dataset.shares.items())):
+            return False
+        drawn = Ensemble(self.ensemble.spec, self._settings, self.ensemble.segment_length, self.rng)
+        weights.assign(self.ensemble.variables, weights.read(drawn.variables))
+        self._fitter.adam.reset()
+        self._anchor = None
+        return True
 
     def _holds_to_anchor(self, this: TrainingRound) -> bool:
         """A loaded ensemble counts for its labels, until there are as many new ones or they speak against it."""
@@ -210,6 +225,7 @@ class RewardTraining:
             "revision": self._trained.revision,
             "task_gain": self.ensemble.task_gain,
             "l2": self._fitter.l2,
+            "shares": list(self.dataset.shares.items()),
             "restarts": self.restarts.state(),
             "verdict": asdict(self.verdict),
             "rng": self.rng.bit_generator.state,
@@ -230,6 +246,7 @@ class RewardTraining:
         if self._settings.adaptive_l2:
             self._fitter.l2 = progress["l2"]
         self.ensemble.task_gain = progress.get("task_gain", 0.0)
+        self.dataset.weigh(dict(progress.get("shares", ())))
         self.restarts.restore(progress["restarts"])
         models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
         self._fitter.verdict = Verdict(models, progress["verdict"]["evidence"])

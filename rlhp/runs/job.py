@@ -17,6 +17,7 @@ class Job:
 
     capture: the footage kept at the start. workers: processes that step the environments.
     teacher, start_policy: the user's own, by cloudpickle. gpu: the name of the one that the learners share.
+    plan_began: the step at which the instructions last changed.
     """
 
     mode: Mode
@@ -33,6 +34,7 @@ class Job:
     start_policy: bytes | None = None
     has_own_learner: bool = False
     has_page: bool = False
+    plan_began: int = 0
 
     @property
     def watched(self) -> bool:

@@ -84,6 +84,7 @@ def new_run(
                 if labels:
                     database.copy_labels_from(labels)
                     labels.close()
+                database.instruct(settings.instructions)
                 plan.store(database)
         if job.site:
             remember(job.site, folder.web)

@@ -207,7 +207,7 @@ def ignored(
     for name, setting in given.items():
         if not setting.origin.startswith("--") and values[name] == usual[name]:
             continue
-        if has_own_learner and name == "exploration_steps":
+        if name == "instructions" or (has_own_learner and name == "exploration_steps"):
             continue
         if name not in used:
             near = difflib.get_close_matches(name, used, n=1)

@@ -18,6 +18,7 @@ from rlhp.envs.acting import Act, random_policy
 from rlhp.envs.make import cameras, capture_for_clips
 from rlhp.policy.evaluation import player
 from rlhp.policy.learner import Policy, make_learner
+from rlhp.reward.dataset import Dataset
 from rlhp.reward.in_numpy import RewardModel
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
@@ -27,6 +28,7 @@ from rlhp.runs.resume import stored_settings
 from rlhp.runs.settings import fitted_to_instances, validate
 from rlhp.runtime.messages import Role
 from rlhp.storage import settings_file
+from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 
 if TYPE_CHECKING:
@@ -90,6 +92,15 @@ class StoredRun:
         model = new_reward_model(self.spec, settings)
         model.load(arrays)
         return model
+
+    def dataset(self, database: Database) -> Dataset:
+        """Its labels, as they count for `ensemble`."""
+        dataset = Dataset(
+            database, self.settings.reward.max_prefs, self.settings.task_reward_weight(self.folder.mode) > 0
+        )
+        dataset.sync()
+        dataset.weigh(dict(self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("shares", ())))
+        return dataset
 
     @property
     def has_policy(self) -> bool:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from rlhp.core.labels import Action, Answer, BestWorst, Change, Counts, Label, Preference, Source, checked
-from rlhp.storage.query_tables import CLIPS, QueryTables, clips_in
+from rlhp.core.labels import Action, Answer, BestWorst, Change, Counts, Instructions, Label, Preference, Source, checked
+from rlhp.storage.query_tables import CLIPS, EXPORTED, QueryTables, clips_in
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 
 Standing = Literal["in_force", "withdrawn", "all"]
@@ -15,8 +15,9 @@ _CHANGES = """(SELECT json_group_array(json_array(id, action, labeller, created,
     FROM changes WHERE label = labels.id)"""
 _SELECT_LABELS = f"""
     SELECT {CLIPS}, choice, best, worst, {_CHANGES}, withdrawn, labels.id, query, repeat_of, labeller, source, created,
-           seconds, policy_step, loaded, first_prediction, latest_prediction
+           seconds, policy_step, loaded, first_prediction, latest_prediction, instructions
     FROM labels JOIN queries ON queries.id = query"""
+_PRESENT = "(SELECT coalesce(max(id), 0) FROM instructions)"
 _STANDINGS = {"in_force": "NOT withdrawn", "withdrawn": "withdrawn", "all": "1"}
 _DISPUTE = """abs(latest_prediction - CASE choice
     WHEN 'left' THEN 1 WHEN 'right' THEN 0 WHEN 'equal' THEN 0.5 WHEN 'best_worst' THEN best < worst END)"""
@@ -50,6 +51,30 @@ class Database(QueryTables):
         )[0]
         return Counts(*map(int, row))
 
+    def instructions(self) -> dict[int, Instructions]:
+        """By id. The present ones are last."""
+        return {row[0]: Instructions(*row[1:]) for row in self._rows("SELECT * FROM instructions ORDER BY id")}
+
+    def instruct(self, instructions: Instructions) -> int:
+        """Makes these the present ones, and returns their id. Labels that they had before are theirs again."""
+        with self.transaction():
+            known = {known: number for number, known in self.instructions().items()}
+            if (before := known.get(instructions)) and before == max(known.values()):
+                return before
+            # Answers to queries that were sent elsewhere may come back later, and were given under what those showed.
+            exported = [(query,) for query in self.state(EXPORTED) or ()]
+            self._sql.executemany(f"INSERT OR IGNORE INTO exported_under VALUES (?, {_PRESENT})", exported)
+            number = self._insert("INSERT INTO instructions VALUES (NULL, ?, ?)", *instructions)
+            for table in ("labels", "exported_under"):
+                self._rows(f"UPDATE {table} SET instructions = ? WHERE instructions = ?", number, before)
+            self._rows("DELETE FROM instructions WHERE id = ?", before)
+            return number
+
+    def awaits_first_label(self, instructions: Instructions) -> bool:
+        """Whether the newest label was given under other ones."""
+        known = self.instructions()
+        return any(known.get(label.instructions) != instructions for label in self.labels("newest", limit=1))
+
     def add_label(
         self,
         query_id: int,
@@ -69,9 +94,10 @@ class Database(QueryTables):
                 return given.id, False
             self._raise_revision()
             return self._insert(
-                """INSERT INTO labels (query, choice, best, worst, labeller, source, created, seconds, policy_step,
-                   loaded) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                *(query_id, *_columns(answer), labeller, source, time.time(), seconds, step, loaded),
+                f"""INSERT INTO labels (query, choice, best, worst, labeller, source, created, seconds, policy_step,
+                    loaded, instructions) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+                    coalesce((SELECT instructions FROM exported_under WHERE query = ?), {_PRESENT}))""",
+                *(query_id, *_columns(answer), labeller, source, time.time(), seconds, step, loaded, query_id),
             ), True
 
     def _note(self, label_id: int, change: Change) -> None:
@@ -84,15 +110,24 @@ class Database(QueryTables):
         self._raise_revision()
 
     def correct(self, label_id: int, answer: Answer, by: str | None = None) -> Label:
-        """The predictions go if the headline pair becomes another, since they were of the old one."""
+        """It then stands under the present instructions. The predictions go if the headline pair becomes another."""
         with self.transaction():
             old = self.label(label_id)
             new = Preference(old.clips, checked(answer, len(old.clips)))
             if new.answer != old.answer:
                 is_same_pair = (new.left, new.right) == (old.left, old.right)
                 forgotten = "" if is_same_pair else ", first_prediction = NULL, latest_prediction = NULL"
-                self._change(old, "corrected", by, f"choice = ?, best = ?, worst = ?{forgotten}", *_columns(new.answer))
+                columns = f"choice = ?, best = ?, worst = ?, instructions = {_PRESENT}{forgotten}"
+                self._change(old, "corrected", by, columns, *_columns(new.answer))
             return self.label(label_id)
+
+    def rename_labeller(self, label_ids: Iterable[int], name: str) -> None:
+        """A label keeps its old name if its query has an answer under the new one already."""
+        with self.transaction():
+            self._sql.executemany(
+                "UPDATE OR IGNORE labels SET labeller = ? WHERE id = ?", [(name, i) for i in label_ids]
+            )
+            self._raise_revision()
 
     def withdraw(self, label_id: int, by: str | None = None) -> Label:
         """The row stays, out of force, so that its id is never used again."""
@@ -143,13 +178,14 @@ class Database(QueryTables):
             )
 
     def copy_labels_from(self, other: "Database") -> None:
-        """Copies the labels in force, marked as loaded, with their changes, queries, segments and clips.
+        """Copies the labels in force, marked as loaded, with their instructions, changes, queries, segments and clips.
 
         One that is here already, as when two runs loaded it from a third, is left out.
         """
         here = {(label.clips, label.labeller, label.answer) for label in self.labels()}
         copies: dict[int | None, int] = {}
         with self.transaction():
+            under = {number: self.instruct(instructions) for number, instructions in other.instructions().items()}
             for label in other.labels():
                 if (label.clips, label.labeller, label.answer) in here:
                     continue
@@ -168,6 +204,9 @@ class Database(QueryTables):
                     label.policy_step,
                     label.seconds,
                 )
-                self._rows("UPDATE labels SET loaded = 1, created = ? WHERE id = ?", label.created, label_id)
+                origin = label.created, under.get(label.instructions, 0)
+                self._rows(
+                    "UPDATE labels SET loaded = 1, created = ?, instructions = ? WHERE id = ?", *origin, label_id
+                )
                 for change in label.changes:
                     self._note(label_id, change)

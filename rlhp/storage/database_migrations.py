@@ -1,6 +1,8 @@
 """Migrations of `preferences.db`. They spell out their tables, so that no later change of the schema alters them."""
 
+import contextlib
 import sqlite3
+import tomllib
 from pathlib import Path
 
 # SQLite cannot alter a CHECK, so `labels` is made anew. No label is ever deleted, so its ids go on where they were.
@@ -51,6 +53,18 @@ _2_TO_3 = """
     );
     CREATE INDEX changes_by_label ON changes (label)
 """
+_3_TO_4 = """
+    CREATE TABLE instructions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        text TEXT NOT NULL,
+        teacher TEXT NOT NULL
+    );
+    CREATE TABLE exported_under (
+        query INTEGER PRIMARY KEY REFERENCES queries,
+        instructions INTEGER NOT NULL
+    );
+    ALTER TABLE labels ADD COLUMN instructions INTEGER NOT NULL DEFAULT 0
+"""
 
 
 def _executed(sql: sqlite3.Connection, script: str) -> sqlite3.Connection:
@@ -67,3 +81,14 @@ def database_1_to_2(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
 def database_2_to_3(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """Changes to labels are kept, with who made them and the answer that they replaced."""
     return _executed(sql, _2_TO_3)
+
+
+def database_3_to_4(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """Each label knows its instructions. Those so far get the run's, or stay unknown where its settings are gone."""
+    _executed(sql, _3_TO_4)
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        settings = tomllib.loads(path.with_name("config.toml").read_text(encoding="utf-8-sig"))
+        teacher = settings.get("teacher") or ("oracle" if settings.get("synthetic_prefs") else "person")
+        sql.execute("INSERT INTO instructions VALUES (1, ?, ?)", (settings["instructions"], teacher))
+        sql.execute("UPDATE labels SET instructions = 1")
+    return sql

@@ -1,4 +1,4 @@
--- Format version 3, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 4, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -33,6 +33,17 @@ CREATE TABLE query_segments (
 ) WITHOUT ROWID;
 CREATE INDEX queries_by_segment ON query_segments (segment);
 
+CREATE TABLE instructions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    text TEXT NOT NULL,
+    teacher TEXT NOT NULL
+);
+
+CREATE TABLE exported_under (
+    query INTEGER PRIMARY KEY REFERENCES queries,
+    instructions INTEGER NOT NULL
+);
+
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     query INTEGER NOT NULL REFERENCES queries,
@@ -48,6 +59,7 @@ CREATE TABLE labels (
     latest_prediction REAL,
     best INTEGER,
     worst INTEGER,
+    instructions INTEGER NOT NULL DEFAULT 0,
     CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
 );
 CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;

@@ -132,7 +132,7 @@ def test_a_larger_query_is_one_label_whose_predictions_follow_its_headline_pair(
     assert database.query(query.id) == query and database.open_queries() == [query]
     assert database.was_asked(query.clips[3], query.clips[1]) and not database.was_asked(query.left, query.left)
     assert [database.add_label(query.id, BestWorst(3, 1), "a", "model", 0)[1] for _ in range(2)] == [True, False]
-    with pytest.raises(ConflictError, match="best 3, worst 1"):
+    with pytest.raises(ConflictError, match="clip 4 is best, 2 is worst"):
         database.add_label(query.id, BestWorst(3, 2), "a", "model", 0)
     database.add_label(query.id, BestWorst(1, 3), "b", "model", 0)
     database.add_predictions({1: 0.9, 2: 0.9}, {})

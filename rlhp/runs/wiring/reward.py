@@ -39,7 +39,9 @@ def reward_component(job: Job) -> RewardComponent:
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces())
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
     implied, rescues = _implied(job), settings.schedule.rescue
-    stall = StallMonitor(rescues and not settings.acting.starts_skilled, [pair.right for pair in implied if rescues])
+    untrained = dataset.first_segments() if job.plan_began else [pair.right for pair in implied]
+    keeps_start = settings.acting.starts_skilled and not job.plan_began
+    stall = StallMonitor(rescues and not keeps_start, untrained if rescues else ())
     return RewardComponent(
         RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, implied),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
