@@ -20,7 +20,9 @@ from rlhp.runs import checks
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
 from rlhp.runs.preparing import Warn, prepare
-from rlhp.runs.recorded import check_clips, read_recorded, with_recorded_env
+from rlhp.runs.problems import Problem
+from rlhp.runs.recorded import check_clips, with_recorded
+from rlhp.runs.recorded_env import with_recorded_env
 from rlhp.runs.settings import fitted_to_a_person, ignored, resolve, validate
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
@@ -37,9 +39,17 @@ from rlhp.web.site import remember
 
 @contextlib.contextmanager
 def new_run(
-    mode: Mode, given: Mapping[str, Given], command: list[str], warn: Warn, supplied: Supplied = NOTHING
+    mode: Mode,
+    given: Mapping[str, Given],
+    command: list[str],
+    warn: Warn,
+    supplied: Supplied = NOTHING,
+    findings: list[Problem] | None = None,
 ) -> Iterator[Job]:
-    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
+    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end.
+
+    findings: for `check`. It takes the environment's problems, and no folder is made.
+    """
     given = with_recorded_env(given)
     settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
     checks.check_settings(mode, settings, spec)
@@ -55,7 +65,7 @@ def new_run(
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
     fitting = {name: value for name, value in networks.items() if name not in given}
     settings = settings.with_flat(**fitting)
-    recorded = read_recorded(mode, settings, spec, warn)
+    settings, spec, recorded = with_recorded(mode, settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = None
         if FLAT["load_prefs_dir"].applies_to(mode) and (paths := settings.loading.prefs_dirs):
@@ -64,11 +74,14 @@ def new_run(
         steps = settings.training.total_steps
         exploration = settings.learner.sac.exploration_steps if supplied.own else settings.exploration_steps
         plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, exploration)
-        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied)
+        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied, findings=findings)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])
         for text in ignored(given, mode, settings, spec, job.ui, job.has_own_learner):
             warn(text)
+        if findings is not None:
+            yield job
+            return
 
         stack.enter_context(folder.creating())
         settings_file.write(folder.config, settings)

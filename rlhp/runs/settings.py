@@ -81,15 +81,18 @@ def resolve(
     from rlhp.envs import registry
     from rlhp.envs.describing import describe
     from rlhp.envs.trial import tried_out
+    from rlhp.runtime.hangs import watched
 
-    for_env = presets.for_making(first.env.id if supplied.env else registry.full_name(first.env.id))
+    with watched(first.env.id, first.run.hang_timeout):  # this imports its module
+        name = first.env.id if supplied.env else registry.full_name(first.env.id, first.env.entry_point)
+    for_env = presets.for_making(name)
     given = {**given, "env_kwargs": Given(for_env.get("env_kwargs", {}) | first.env.kwargs, "--env_kwargs")}
-    spec = describe(validate(given, for_env).env, supplied.env)
+    spec = describe(validate(given, for_env).env, supplied.env, first.run.hang_timeout)
     brings_steps = first.acting.clones or first.labels.dataset is not None  # which must keep their length
     is_free = "action_repeat" not in given and not first.run.is_published and not brings_steps
     if is_free and (repeat := presets.action_repeat(spec)) != spec.recipe.action_repeat:
         given["action_repeat"] = Given(repeat, "The preset")
-        spec = describe(validate(given, for_env).env, supplied.env)
+        spec = describe(validate(given, for_env).env, supplied.env, first.run.hang_timeout)
     spec = (trial or tried_out)(spec)
     algo = first.learner.algo if "algo" in given else None
     if not (algo or spec.is_image) and not first.run.is_published:
