@@ -15,7 +15,7 @@ _DRAWS = 32
 _LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next to nothing is still little
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
 LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
-MEND = 'Label what it does now: press "More labels" on the page, or resume with a larger --n_prefs.'
+MEND = "Label what it does now: ask for more labels while it trains, or resume it with a larger --n_prefs."
 
 
 @dataclass(frozen=True)
