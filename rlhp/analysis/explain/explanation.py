@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlhp.analysis.explain.heat import HeatMap, heat_maps
+from rlhp.analysis.explain.heat import HeatMap, Scene, scene_of
 from rlhp.analysis.explain.influence import Curve, Input, Steps, curve, inputs_of, variances
+from rlhp.analysis.explain.places import Wish
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Recording, Segment
 from rlhp.envs.naming import names_in
@@ -48,9 +49,17 @@ class Explanation:
     summary: str
     influences: list[Influence]
     ending: float
-    heat_maps: list[HeatMap]
+    scene: Scene | None
     best: list[Scored]
     worst: list[Scored]
+
+    @property
+    def heat_maps(self) -> list[HeatMap]:
+        return self.scene.heat_maps if self.scene else []
+
+    @property
+    def wish(self) -> Wish | None:
+        return self.scene.wish if self.scene else None
 
 
 def explain(run: StoredRun, database: Database) -> Explanation:
@@ -73,10 +82,9 @@ def explain(run: StoredRun, database: Database) -> Explanation:
     ending = float(np.copysign(by_ending.var() / total, by_ending.sum()))
     picture = next((found.input for found in influences if found.input.kind == "picture"), None)
     ranked = [Scored(recordings[i], paid[i]) for i in np.argsort(-means, kind="stable")]
-    maps = heat_maps(steps, model, picture) if picture else []
-    return Explanation(
-        _summary(influences, ending), influences, ending, maps, ranked[:_EXTREMES], ranked[::-1][:_EXTREMES]
-    )
+    scene = scene_of(steps, model, picture) if picture else None
+    summary = _summary(influences, ending, scene.wish if scene else None)
+    return Explanation(summary, influences, ending, scene, ranked[:_EXTREMES], ranked[::-1][:_EXTREMES])
 
 
 def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Generator) -> list[Recording]:
@@ -102,7 +110,7 @@ def _pays(found: Curve | None) -> str:
     if found.of == "choice":
         return f"is {x[y.argmax()]}"
     digits = max(0, 1 - int(np.floor(np.log10(np.ptp(x) or 1))))
-    peak, trough = (f"{round(x[i], digits) + 0:g}".replace("-", "−") for i in (y.argmax(), y.argmin()))
+    peak, trough = (f"{round(x[i], digits) + 0:.12g}".replace("-", "−") for i in (y.argmax(), y.argmin()))
     is_value = found.of == "value"
     if y.max() - max(y[0], y[-1]) > _TURN * height:
         return f"is near {peak}" if is_value else f"changes by about {peak} a step"
@@ -111,17 +119,26 @@ def _pays(found: Curve | None) -> str:
     return (("is low", "is high") if is_value else ("falls", "rises"))[bool(y[-1] > y[0])]
 
 
-def _summary(influences: Sequence[Influence], ending: float) -> str:
+def _summary(influences: Sequence[Influence], ending: float, wish: Wish | None) -> str:
+    """wish: of the most important picture."""
+    pictures = [one for one in influences if one.input.kind == "picture"]
     phrases = [(abs(ending), "the episode ends early" if ending > 0 else "the episode does not end early")]
     for one in influences[:_NAMED]:
-        is_picture, name = one.input.kind == "picture", one.input.name
-        phrases.append((one.importance, f"the {name} shows certain things" if is_picture else f"{name} {one.pays}"))
+        if wish and one is pictures[0]:
+            phrases.append((one.importance, f"the moving thing in the {one.input.name} {wish.phrase}"))
+        elif one.input.kind != "picture":
+            phrases.append((one.importance, f"{one.input.name} {one.pays}"))
+    unnamed = [one for one in pictures[bool(wish) :] if one.importance >= _WORTH_NAMING]
     ranked = sorted(phrases, reverse=True)[:_NAMED]
-    if ranked[0][0] < 1e-6:
-        return "The reward pays the same for everything, so it has learned nothing yet."
-    first, *rest = [
-        f"{phrase.strip()} ({share:.0%})" for share, phrase in ranked if share >= min(_WORTH_NAMING, ranked[0][0])
-    ]
-    summary = f"The reward pays most when {first}" + (f", and then when {' and when '.join(rest)}." if rest else ".")
-    has_picture = any(one.input.kind == "picture" and one.importance >= _WORTH_NAMING for one in influences)
-    return f"{summary} The heat maps show which." if has_picture else summary
+    least = _WORTH_NAMING if unnamed else max(min(_WORTH_NAMING, ranked[0][0]), 1e-6)
+    sentences = []
+    if named := [f"{phrase.strip()} ({share:.0%})" for share, phrase in ranked if share >= least]:
+        rest = f", and then when {' and when '.join(named[1:])}" if named[1:] else ""
+        sentences.append(f"The reward pays most when {named[0]}{rest}.")
+    if unnamed:
+        seen = " and ".join(f"the {one.input.name} ({one.importance:.0%})" for one in unnamed)
+        sentences.append(
+            f"{'It also' if named else 'The reward'} goes by {seen}, in a way that no one thing's place or motion "
+            "explains. Compare the clips that it pays most and least. The heat maps show only what it watches."
+        )
+    return " ".join(sentences) or "The reward pays the same for everything, so it has learned nothing yet."

@@ -11,6 +11,7 @@ from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.naming import Names, name_of
 from rlhp.reward.in_numpy import RewardModel
+from rlhp.runtime import heartbeat
 
 _MOST_INPUTS, _KEPT_BLOCKS = 400, 4
 _SWAPS = 2
@@ -81,6 +82,7 @@ class Steps:
 
     def rewards(self, model: RewardModel) -> np.ndarray:
         """[segment, time]"""
+        heartbeat.beat()
         actions = self.actions.reshape(*self.live.shape, *self.spec.actions.shape)
         return np.concatenate(
             [model.rewards(self.before[some], actions[some], self.after[some]) for some in self._batches()]

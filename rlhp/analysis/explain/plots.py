@@ -12,14 +12,14 @@ _CURVES = 6
 
 def draw(explanation: Explanation) -> bytes:
     """The heat maps, and the most important curves on one scale."""
-    maps, curved = (
-        explanation.heat_maps,
-        [(one, one.curve) for one in explanation.influences if one.curve and one.importance][:_CURVES],
-    )
-    titles = [f"A step that pays {one.reward:.2g}" for one in maps]
+    scene, wish = explanation.scene, explanation.wish
+    curved = [(one, one.curve) for one in explanation.influences if one.curve and one.importance][:_CURVES]
+    maps = [("Where it pays", scene.wish_png())] if scene and wish else []
+    maps += [(f"A step that pays {one.reward:.2g}", one.png(wish)) for one in explanation.heat_maps]
+    titles = [title for title, _ in maps]
     figure, all_axes = panels(titles + [f"{one.input.name} ({one.importance:.0%})" for one, _ in curved])
-    for axes, one in zip(all_axes, maps, strict=False):
-        axes.imshow(Image.open(io.BytesIO(one.png())))
+    for axes, (_, png) in zip(all_axes, maps, strict=False):
+        axes.imshow(Image.open(io.BytesIO(png)))
         axes.set_axis_off()
     for axes, (_, curve) in zip(all_axes[len(maps) :], curved, strict=True):
         axes.plot(curve.x, curve.y, "o" if curve.of == "choice" else "-", color=COLOURS[0])
