@@ -17,8 +17,8 @@ img { max-width: 100% }
 .row figure { margin: .6em 0; max-width: min(100%, 420px) }
 .clip { width: 320px; max-width: 48%; margin-right: 4px; outline: 1px solid #d8dade }
 .row .clip { width: 200px } .row .clip:only-of-type { max-width: 100% }
-.good, .bad { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
-.good { border-color: #009e73 } .bad { border-color: #d55e00 }
+.good, .unsure, .bad { font-size: 1.15em; padding: .8em 1em; border-left: 6px solid #7f7f7f; background: #f3f3f2 }
+.good { border-color: #009e73 } .unsure { border-color: #e69f00 } .bad { border-color: #d55e00 }
 """
 
 

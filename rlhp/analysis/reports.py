@@ -13,7 +13,7 @@ from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.runs.paying import needs_tensorflow
 from rlhp.runs.stored import StoredRun
-from rlhp.runtime import machine
+from rlhp.runtime import heartbeat, machine
 from rlhp.storage.database import Database
 from rlhp.storage.reports import ReportKind, basis_of, write_report
 from rlhp.video.renderer import Renderer
@@ -33,6 +33,7 @@ def clips_of(run: StoredRun, database: Database, recordings: Sequence[Recording]
     with closing(Renderer(run.spec)) as renderer:
 
         def clip(recording: Recording) -> dict[str, str]:
+            heartbeat.beat()
             try:
                 stored = database.clip(recording.segment.id)
                 return {"mp4": _encoded(stored or renderer.submit(recording.footage, recording.segment).result())}
@@ -55,7 +56,8 @@ def explanation_values(found: Explanation) -> dict[str, Any]:
         for one in found.influences
     ]
     maps = [{"reward": one.reward, "peak": one.peak, "heat": one.heat.round(6).tolist()} for one in found.heat_maps]
-    return {"summary": found.summary, "inputs": inputs, "ending": found.ending, "heat_maps": maps}
+    wish = found.wish and asdict(found.wish)
+    return {"summary": found.summary, "inputs": inputs, "ending": found.ending, "heat_maps": maps, "wish": wish}
 
 
 def _explanation_report(run: StoredRun, database: Database) -> dict[str, Any]:
@@ -63,9 +65,11 @@ def _explanation_report(run: StoredRun, database: Database) -> dict[str, Any]:
     scored = [*found.best, *found.worst]
     clips = clips_of(run, database, [one.recording for one in scored])
     shown = [clip | {"rewards": one.rewards.tolist()} for one, clip in zip(scored, clips, strict=True)]
-    maps = [{"reward": one.reward, "png": _encoded(one.png())} for one in found.heat_maps]
+    wish = found.wish
+    maps = [{"reward": one.reward, "doing": one.doing(wish), "png": _encoded(one.png(wish))} for one in found.heat_maps]
     return explanation_values(found) | {
         "heat_maps": maps,
+        "wish_png": _encoded(found.scene.wish_png()) if found.scene and wish else None,
         "best": shown[: len(found.best)],
         "worst": shown[len(found.best) :],
     }
@@ -98,7 +102,7 @@ def for_the_page(kind: ReportKind, path: Path, spec: EnvSpec | None) -> dict[str
     if not run.has_ensemble:
         raise UsageError("No reward has been learned yet. One is saved after the first round of labels.")
     with run.folder.open_database() as database:
-        report = {"basis": basis_of(run.folder, database)}
+        report: dict[str, Any] = {"basis": basis_of(run.folder, database)}
         report |= (
             audit_report(run, database, audited(run, database))
             if kind == "audit"

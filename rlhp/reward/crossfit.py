@@ -11,6 +11,7 @@ from rlhp.reward import disputes
 from rlhp.reward.dataset import Example, sides, targets_of
 from rlhp.reward.ensemble import Ensemble
 from rlhp.reward.fitting import Fitter, predictions
+from rlhp.runtime import heartbeat
 
 _FOLDS = 5
 _EPOCHS = 30
@@ -23,7 +24,7 @@ def held_out(like: Ensemble, settings: RewardSettings, examples: Sequence[Exampl
     ensemble, folds = _fresh(like, settings, examples, rng, members=_FOLDS), np.arange(n) % _FOLDS
     total = int(np.clip(math.ceil(_EPOCHS * n / min(settings.batch_size, n)), *_BATCHES))
     for _ in Fitter(ensemble, settings).descend(examples, folds != np.arange(_FOLDS)[:, None], total, rng):
-        pass
+        heartbeat.beat()
     return predictions(ensemble, examples)[folds, np.arange(n)]
 
 

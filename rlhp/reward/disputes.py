@@ -5,6 +5,8 @@ The pairs that get asked are near ties, and a few hundred gradient steps leave t
 
 import numpy as np
 
+from rlhp.runtime import heartbeat
+
 MOST_TERMS = 400  # the cost is cubic
 _FOLDS = 10
 _ITERATIONS, _PLAIN_ITERATIONS = 25, 4
@@ -46,6 +48,7 @@ def second_opinion(differences: np.ndarray, first_opinion: np.ndarray, targets: 
     x = np.column_stack([directions, (first_opinion - 0.5) / 2])
     folds, opinions = np.arange(len(x)) % _FOLDS, np.zeros(len(x))
     for fold in np.unique(folds):
+        heartbeat.beat()
         own = folds == fold
         weights, covariance = _fit(x[~own], targets[~own])
         variances = (x[own] @ covariance * x[own]).sum(1)

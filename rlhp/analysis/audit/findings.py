@@ -11,6 +11,7 @@ from rlhp.core.improvement import Improvement
 from rlhp.core.labels import Label, is_disputed
 from rlhp.core.segments import Recording
 from rlhp.policy.evaluation import finish
+from rlhp.preferences import labellers
 from rlhp.reward import coverage, crossfit
 from rlhp.reward.dataset import Dataset, accuracy, sides, targets_of
 from rlhp.reward.fitting import predictions
@@ -18,6 +19,7 @@ from rlhp.reward.label_record import LabelRecord
 from rlhp.reward.rescoring import rescore
 from rlhp.reward.stall import shortfall
 from rlhp.runs.stored import StoredRun
+from rlhp.runtime import heartbeat
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
@@ -48,6 +50,8 @@ class Findings:
     progress: each stage of training, by this ensemble.
     shortfall: how far the policy's best segments lie below the best tenth of labelled ones, in deviations.
     sided_labels: those that are no ties.
+    foreseen: answers that were predicted before any training on them, as the page counts them.
+    left_out_labels: in force, and older than `max_prefs` allows.
     """
 
     new_label_accuracy: float | None
@@ -61,6 +65,8 @@ class Findings:
     progress: Improvement
     shortfall: float
     sided_labels: int
+    foreseen: labellers.Share
+    left_out_labels: int
 
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
@@ -94,9 +100,11 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         coverage.measure(ensemble, dataset.examples, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
-        finish(rescoring),
+        finish(rescoring, lambda _: heartbeat.beat()),
         shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(examples))),
         int((targets != 0.5).sum()),
+        labellers.predicted(foreseen),
+        max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests or ())),
     )
 
     paid = database.true_rewards()
@@ -121,8 +129,8 @@ def _known(value: float) -> float | None:
 
 
 def _foresight(labels: Sequence[Label]) -> float | None:
-    predictions = np.array([label.first_prediction for label in labels], float)
-    return _known(accuracy(predictions, np.array([label.choice == "left" for label in labels], float)))
+    share = labellers.predicted(labels)
+    return share.hits / share.total if share.total else None
 
 
 def _stretches(labels: Sequence[Label]) -> list[Sequence[Label]]:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rlhp.analysis.audit.findings import Findings
-from rlhp.analysis.audit.truth import Truth
+from rlhp.analysis.audit.truth import OPPOSED, Truth
 from rlhp.reward import coverage
 from rlhp.reward.stall import MOST_SHORTFALL
 
@@ -15,7 +15,7 @@ _CLEAR_HELD_OUT = 3.5  # standard errors above chance. Folds share labels, so th
 
 @dataclass(frozen=True)
 class Measure:
-    """passed: None for one that has no limit, and plays no part in the verdict."""
+    """passed: None for one that plays no part in the verdict."""
 
     name: str
     meaning: str
@@ -43,19 +43,37 @@ def _bounded(name: str, meaning: str, value: float, form: str, least: float | No
 
 def _of_labels(findings: Findings) -> list[Measure]:
     changed = "Labels that were added, corrected or withdrawn since the reward was trained."
-    measures = [_bounded("Labels that it has not learned from", changed, findings.changed_labels, "{:,}")]
+    if findings.left_out_labels:
+        changed = f"{changed[:-1]}, and the oldest {findings.left_out_labels:,}, which --max_prefs leaves out."
+    unlearned = findings.changed_labels + findings.left_out_labels
+    measures = [_bounded("Labels that it has not learned from", changed, unlearned, "{:,}")]
     if findings.changed_labels or findings.training_accuracy is None:  # the rest would be of another reward
         return measures
     foresees = "How clearly it beats a coin toss on answers that it had not seen. 1 rules out luck."
-    fits = "Of the answers that took a side. A low share means that they contradict one another."
-    measures += [
+    misfits = (
+        f"Of the {findings.sided_labels:,} that took a side, those that it goes against even after training on them. "
+        "Many mean that they contradict one another."
+    )
+    against, most = ((1 - share) * findings.sided_labels for share in (findings.training_accuracy, LEAST_FIT))
+    is_fit = findings.training_accuracy >= LEAST_FIT
+    return [
+        *measures,
+        *_accuracy(findings),
         _bounded("Evidence that it predicts answers", foresees, support(findings), "{:.1f}", least=1),
-        _bounded("Answers that it agrees with", fits, findings.training_accuracy, "{:.0%}", least=LEAST_FIT),
+        Measure("Answers that it cannot fit", misfits, f"{against:,.0f}", f"at most {int(most + 1e-9):,}", is_fit),
     ]
-    if findings.held_out_accuracy is not None:
-        unseen = "By fresh rewards that were each fitted without them. Hard pairs are asked, so 70% is usual."
-        measures.append(Measure("Unseen answers that are predicted", unseen, f"{findings.held_out_accuracy:.0%}"))
-    return measures
+
+
+def _accuracy(findings: Findings) -> list[Measure]:
+    """The one figure that the whole page gives. Labels that all came before any reward have a stand-in."""
+    hits, total, usual = findings.foreseen.hits, findings.foreseen.total, "Hard pairs are asked, so 70% is usual."
+    if total:
+        share, how = hits / total, f"It foresaw {hits:,} of {total:,} answers before it had trained on them."
+    elif findings.held_out_accuracy is not None:
+        share, how = findings.held_out_accuracy, "By fresh rewards that were each fitted without them."
+    else:
+        return []
+    return [Measure("Answers predicted", f"{how} {usual}", f"{math.floor(100 * share + 0.5)}%")]
 
 
 def _of_the_agent(findings: Findings) -> list[Measure]:
@@ -92,17 +110,27 @@ def _of_the_agent(findings: Findings) -> list[Measure]:
 
 
 def _against_truth(truth: Truth) -> list[Measure]:
-    rows = [
-        ("Correlation with the true reward, by step", "1 is alike, and 0 unrelated.", truth.step_correlation),
-        ("Correlation with the true reward, by clip", "1 is alike, and 0 unrelated.", truth.return_correlation),
-        (
-            "EPIC distance from the true reward",
-            "0 if both lead to the same behaviour, 1 if opposite.",
-            truth.epic_distance,
-        ),
+    """A wish may have nothing to do with the environment's own reward, so only going against that is marked."""
+    scale = "1 is alike, 0 unrelated and −1 opposite. Your wish need not be the environment's own reward."
+    measures = [
+        Measure(
+            f"Correlation with the true reward, by {part}",
+            scale,
+            signed(value),
+            f"at least {signed(OPPOSED)}",
+            False if value < OPPOSED else None,
+        )
+        for part, value in (("step", truth.step_correlation), ("clip", truth.return_correlation))
+        if value is not None
     ]
-    aside = "The verdict does not use the environment's own reward."
-    return [Measure(name, f"{meaning} {aside}", f"{value:.2f}") for name, meaning, value in rows if value is not None]
+    if truth.epic_distance is not None:
+        meaning = "0 if both lead to the same behaviour, 0.7 if they are unrelated, and 1 if opposite."
+        measures.append(Measure("EPIC distance from the true reward", meaning, signed(truth.epic_distance)))
+    return measures
+
+
+def signed(value: float) -> str:
+    return f"{value:.2f}".replace("-", "−")
 
 
 def measures_of(findings: Findings, truth: Truth | None) -> list[Measure]:

@@ -30,7 +30,7 @@ def write(run: StoredRun, database: Database, audit: Audit, report: Mapping[str,
     verdict, findings = audit.verdict, audit.findings
     rows = [(one.mark, one.name, one.value, one.limit, one.meaning) for one in audit.measures]
     parts = [
-        pages.paragraph(verdict.verdict, "good" if verdict.trusted else "bad"),
+        pages.paragraph(verdict.verdict, {"trusted": "good", "distrusted": "bad"}.get(verdict.outcome, "unsure")),
         pages.paragraph(verdict.advice + (f" Run: {verdict.command}" if verdict.command else "")),
         pages.table([("Mark", "Measure", "Value", "Limit", "Meaning"), *rows]),
     ]
@@ -38,7 +38,7 @@ def write(run: StoredRun, database: Database, audit: Audit, report: Mapping[str,
         caption = "Each answer as predicted before any training on it. On the right, sure predictions should be right."
         parts.append(pages.plot(rendered(_foresight(findings), "svg"), caption))
     if audit.truth:
-        caption = "Labelled clips, and the agent's present ones. The verdict does not use this."
+        caption = "Labelled clips, and the agent's present ones."
         n_present = sum(bool(len(recording.true_rewards)) for recording in audit.ranked)
         parts.append(pages.plot(rendered(_against_truth(audit.truth, n_present), "svg"), caption))
     for end in ("highest", "lowest"):

@@ -1,4 +1,4 @@
-"""The learned reward against the true one, where there is one. The verdict never reads this."""
+"""The learned reward against the true one, where there is one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,17 @@ import numpy as np
 
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
+from rlhp.networks.moments import InputMoments
 from rlhp.reward.ensemble import Ensemble
+from rlhp.runtime import heartbeat
 
 # Observations, actions and outcomes, each [n, ...], to rewards [n].
 Reward = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-_TRANSITIONS, _DRAWS = {False: 2000, True: 200}, {False: 64, True: 8}  # by whether they are pictures
+_TRANSITIONS, _DRAWS = (200, 2000), (8, 64)  # the least, as for pictures, and the most
+_NUMBERS = 400  # wider observations get fewer of both
 _RANDOM_FEATURES = 96
+OPPOSED = -0.3  # a correlation
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Truth:
     epic_distance: float | None
     true_returns: list[float]
     predicted_returns: list[float]
+
+    @property
+    def opposition(self) -> float | None:
+        """The lower correlation, if the learned reward clearly goes against the true one."""
+        lowest = min(self.step_correlation or 0.0, self.return_correlation or 0.0)
+        return lowest if lowest < OPPOSED else None
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float | None:
@@ -48,24 +58,32 @@ def shaping(reward: Reward, transitions: Sequence[np.ndarray], gamma: float, dra
     return gamma * expected(outcomes) - expected(observations)
 
 
+def _ridge(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The weights. It solves the smaller of two systems, so memory grows only linearly with the features."""
+    if features.shape[1] <= len(features):
+        return np.linalg.solve(features.T @ features + np.eye(features.shape[1]), features.T @ targets)
+    return np.asarray(features.T @ np.linalg.solve(features @ features.T + np.eye(len(features)), targets))
+
+
 def stand_in(spec: EnvSpec, transitions: Sequence[np.ndarray], rewards: np.ndarray, rng: np.random.Generator) -> Reward:
     """A ridge regression on random features. An environment tells its reward only for steps that happen.
 
     Features of one state come cheaper than those of a whole step, so that shaping is fitted as shaping.
     """
-    centre, deviation = transitions[0].mean(0), transitions[0].std(0) + 1e-6
-    widths = len(centre), 2 * len(centre) + spec.action_size
+    moments = InputMoments(spec.observations)
+    moments.observe(transitions[0])
+    widths = spec.observations.n_numbers, 2 * spec.observations.n_numbers + spec.action_size
     of_state, of_step = (rng.standard_normal((width + 1, _RANDOM_FEATURES)) / width**0.5 for width in widths)
 
     def features(observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-        states = [(array.astype(np.float64) - centre) / deviation for array in (observations, outcomes)]
-        step = np.concatenate([*states, spec.actions.features(actions)], 1)
+        states = [moments.standardise(array) for array in (observations, outcomes)]
+        step = np.concatenate([*states, spec.actions.features(actions)], 1, dtype=float)
         single = [np.tanh(state @ of_state[1:] + of_state[0]) for state in states]
         return np.concatenate([10 * step, 10 * step**2, *single, 0.1 * np.tanh(step @ of_step[1:] + of_step[0])], 1)
 
     known = features(*transitions)
     known -= known.mean(0)
-    weights = np.linalg.solve(known.T @ known + np.eye(known.shape[1]), known.T @ rewards)
+    weights = _ridge(known, rewards)
     return lambda *steps: features(*steps) @ weights
 
 
@@ -75,17 +93,20 @@ def compare(spec: EnvSpec, ensemble: Ensemble, recordings: Sequence[Recording], 
         return None
 
     def learned(*steps: np.ndarray) -> np.ndarray:
+        heartbeat.beat()
         observations, actions, outcomes = (array[None] for array in steps)
         return np.asarray(ensemble.rewards(observations, actions, outcomes)[0])
 
     rng = np.random.default_rng(0)
     steps = [(recording, t) for recording in recordings for t in range(recording.segment.steps)]
-    steps = [steps[i] for i in rng.permutation(len(steps))[: _TRANSITIONS[spec.is_image]]]
+    share = 0 if spec.is_image else _NUMBERS / spec.observations.n_numbers
+    n_transitions, n_draws = (int(np.clip(share * most, least, most)) for least, most in (_TRANSITIONS, _DRAWS))
+    steps = [steps[i] for i in rng.permutation(len(steps))[:n_transitions]]
     ends = np.stack([spec.unstacked(r.segment.observations[t : t + max(spec.stack, 1) + 1]) for r, t in steps])
     transitions = ends[:, 0], np.stack([r.segment.actions[t] for r, t in steps]), ends[:, 1]
     true, predicted = np.array([r.true_rewards[t] for r, t in steps], np.float64), learned(*transitions)
 
-    draws = rng.integers(len(steps), size=(_DRAWS[spec.is_image], 2))
+    draws = rng.integers(len(steps), size=(n_draws, 2))
     # A picture is taken to show its step's reward. That makes the true reward canonical as it is.
     true_shaping = 0 if spec.is_image else shaping(stand_in(spec, transitions, true, rng), transitions, gamma, draws)
     distance = epic_distance(true + true_shaping, predicted + shaping(learned, transitions, gamma, draws))

@@ -1,16 +1,17 @@
-"""From findings to plain words. The verdict is given no true reward and no setting."""
+"""From findings to plain words. A true reward can only take trust away, and never gives it."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from rlhp.analysis.audit.findings import Findings, examine
-from rlhp.analysis.audit.measures import LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, support
+from rlhp.analysis.audit.measures import LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, signed, support
 from rlhp.analysis.audit.truth import Truth
 from rlhp.config.modes import Mode
 from rlhp.core.segments import Recording
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.stall import MOST_SHORTFALL
+from rlhp.runs.resume import labels_planned
 from rlhp.runs.stored import StoredRun
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
@@ -30,7 +31,10 @@ _MORE = "More labels are likely to help."
 
 @dataclass(frozen=True)
 class Verdict:
-    """action: what the advice comes to. command: does that, with so many `more_labels`, where one command can."""
+    """action: what the advice comes to. command: does that, where one command can.
+
+    more_labels, more_steps: how many to add, if that is the action.
+    """
 
     trusted: bool
     verdict: str
@@ -40,6 +44,7 @@ class Verdict:
     action: Action | None
     command: str | None = None
     more_labels: int = 0
+    more_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,9 @@ def _doubt_of_reward(findings: Findings) -> Verdict | None:
     if changed := findings.changed_labels:
         reason = f"The reward is out of date: {changed:,} of the labels changed since it was trained."
         return _said("unsure", reason, "Train it on them, and then audit it again.", "resume")
+    if left_out := findings.left_out_labels:
+        reason = f"The reward leaves out the oldest {left_out:,} of the labels, because of --max_prefs."
+        return _said("unsure", reason, "To count them, remove max_prefs from the run's config.toml, and resume it.")
     if findings.training_accuracy is None:
         advice = "More labels will help only once the clips differ: start anew with a larger --segment_length."
         return _said("distrusted", "Nearly every label is a tie, so there is little to learn from.", advice)
@@ -114,21 +122,34 @@ def judge(findings: Findings) -> Verdict:
     return _said("trusted", reason, "More labels are unlikely to change much.")
 
 
+def _beside_truth(verdict: Verdict, truth: Truth | None) -> Verdict:
+    """Labels cannot show that they are consistent and wrong. Nor can a true reward, but it is reason to look."""
+    if truth is None or truth.opposition is None:
+        return verdict
+    reason = f"The reward goes against the environment's own: their correlation is {signed(truth.opposition)}."
+    advice = (
+        "Watch the agent. If it does what you meant, all is well. "
+        "If not, the answers are the wrong way round, and more of the same will not help."
+    )
+    if verdict.outcome == "distrusted" or verdict.action == "resume":
+        return replace(verdict, verdict=f"{verdict.verdict} {reason}")
+    return _said("unsure", reason, advice)
+
+
 def _with_command(verdict: Verdict, run: StoredRun, database: Database) -> Verdict:
     """Half as many labels again, or twice the steps."""
     plan, counts, mode = Plan.stored(database), database.counts(), run.folder.mode
     more = max(20, 10 * math.ceil(counts.labels / 20))
-    flags = {"resume": ""}
+    verdict, flags = replace(verdict, more_labels=more, more_steps=plan.total_steps), {"resume": ""}
     if mode is Mode.PREFERENCES:
-        flags["more_labels"] = f" --n_prefs {max(plan.n_prefs, counts.new) + more}"
+        flags["more_labels"] = f" --n_prefs {labels_planned(run.folder, database) + more}"
         flags["more_steps"] = f" --million_timesteps {2 * plan.total_steps / 1e6:g}"
     if verdict.action not in flags or run.folder.has_own_learner:
-        return replace(verdict, more_labels=more)
-    return replace(
-        verdict, command=f"rlhp resume {quoted(str(run.folder.path))}{flags[verdict.action]}", more_labels=more
-    )
+        return verdict
+    return replace(verdict, command=f"rlhp resume {quoted(str(run.folder.path))}{flags[verdict.action]}")
 
 
 def audit(run: StoredRun, database: Database) -> Audit:
     findings, truth, ranked = examine(run, database)
-    return Audit(_with_command(judge(findings), run, database), findings, measures_of(findings, truth), truth, ranked)
+    verdict = _with_command(_beside_truth(judge(findings), truth), run, database)
+    return Audit(verdict, findings, measures_of(findings, truth), truth, ranked)
