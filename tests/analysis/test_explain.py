@@ -47,6 +47,15 @@ def test_the_input_that_a_reward_goes_by_is_named_with_how(function, expected):
     assert first_of(spec_of("Pendulum-v1"), function) == expected
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_an_input_is_explained_in_its_own_units_though_it_often_reads_infinity(unit):
+    readings = unit * np.random.default_rng(0).uniform(0, 1, (200, 1, 1)).repeat(3, 1).astype(np.float32)
+    readings[::10] = np.inf
+    segments = [Segment(seen, np.zeros(2, int), 2) for seen in readings]
+    found = first_of(spec_of(LINE), lambda before, _, after: -abs(after[..., 0] / unit - 0.5).clip(0, 1), segments)
+    assert float(found[2].removeprefix("is near ").replace("−", "-")) == pytest.approx(unit / 2, rel=0.1)
+
+
 def test_a_discrete_entry_is_one_input_and_a_number_beside_a_picture_is_found():
     spec = spec_of(SIGNAL, {"sees": "tuple", "acts": "multi_discrete"})
     assert first_of(spec, lambda before, actions, after: after[..., 5]) == ("observation[1][a][1]", 4, "is 1")

@@ -154,12 +154,17 @@ def curve(steps: Steps, model: RewardModel, one: Input) -> Curve | None:
         codes = [np.broadcast_to(np.arange(one.values) == value if is_hot else value, after.shape) for value in values]
         return Curve("choice", [value + one.first for value in values], [paid(code, code) for code in codes])
 
+    is_finite = np.isfinite(before) & np.isfinite(after)  # a range finder may read infinity
+    if not (is_usual := steps.live & is_finite[..., 0]).any():
+        return None
+    change = np.subtract(after, before, out=np.zeros_like(after), where=is_finite)
+
     def along(of: Literal["value", "change"], seen: np.ndarray) -> tuple[float, Curve]:
-        low, high = np.quantile(seen[steps.live], [_TAIL, 1 - _TAIL])
+        low, high = np.quantile(seen[is_usual], [_TAIL, 1 - _TAIL])
         x = np.linspace(float(low), float(high), _POINTS).tolist()
-        ends = [(v - (after - before), v + 0 * after) if of == "value" else (after - v, after) for v in x]
+        ends = [(v - change, np.full(after.shape, v)) if of == "value" else (after - v, after) for v in x]
         y = [paid(*pair) for pair in ends]
         return float(steps.means(np.interp(seen[..., 0], x, y)).std()), Curve(of, x, y)
 
-    curves = [along("value", after), *([along("change", after - before)] if one.kind == "observation" else [])]
+    curves = [along("value", after), *([along("change", change)] if one.kind == "observation" else [])]
     return max(curves, key=lambda found: found[0])[1]
