@@ -22,6 +22,7 @@ from rlhp.runs.job import Job
 from rlhp.runs.preparing import Warn, prepare
 from rlhp.runs.settings import fitted_to_instances, ignored, validate
 from rlhp.storage import settings_file
+from rlhp.storage.database import Database
 from rlhp.storage.files import read_json
 from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
@@ -73,7 +74,7 @@ def resumed_run(
             if name in given and not applies:
                 raise UsageError(f"--{name} means nothing to this run, which is one of {mode}. Leave it out.")
         steps = folder.policy_checkpoints.progress().get("steps", 0)
-        finished = folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
+        finished = is_finished(folder)
 
         database = None if mode is Mode.ORIGINAL_REWARDS else stack.enter_context(folder.open_database())
         counts = database.counts() if database else Counts(0, 0, 0, 0)
@@ -82,7 +83,8 @@ def resumed_run(
             if database
             else Plan.initial(mode, before.labels, before.schedule, before.training.total_steps)
         )
-        n_prefs = settings.labels.n_prefs if "n_prefs" in given else plan.n_prefs
+        planned = min(plan.n_prefs, labels_planned(folder, database)) if database else plan.n_prefs
+        n_prefs = settings.labels.n_prefs if "n_prefs" in given else planned
         if "n_prefs" in given and n_prefs < counts.new:
             raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
         wants_labels = mode.asks_labels and counts.new < n_prefs
@@ -93,7 +95,8 @@ def resumed_run(
             total = settings.training.total_steps
             if total < min(steps, plan.total_steps):
                 raise UsageError(f"--million_timesteps is a total, and the run is at {steps / 1e6:g}. Give more.")
-        if mode is Mode.PREFERENCES and has_news and steps >= total:
+        may_grow = wants_labels or "million_timesteps" not in given
+        if mode is Mode.PREFERENCES and has_news and steps >= total and may_grow:
             total = steps + plan.steps_for(n_prefs - counts.new)
         if counts.labels and (changed := [name for name in _MINDS if settings.flat()[name] != before.flat()[name]]):
             warn(
@@ -110,7 +113,8 @@ def resumed_run(
             plan = plan.in_one_round(n_prefs)
         elif (n_prefs, total) != (plan.n_prefs, plan.total_steps):
             plan = plan.replanned(n_prefs, total, counts.new, steps, settings.schedule.n_rounds)
-        settings = _with_totals(settings, mode, n_prefs, total, before.training.total_steps)
+        asked = n_prefs if "n_prefs" in given or mode is Mode.GATHER else max(n_prefs, before.labels.n_prefs)
+        settings = _with_totals(settings, mode, asked, total, before.training.total_steps)
         if settings.web.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.with_flat(ui="auto")
         # A page that was served comes back, for its live view and for answers that are sent again.
@@ -121,6 +125,8 @@ def resumed_run(
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         if database:
             plan.store(database)
+            if finished:
+                database.close_withdrawn_queries()
             if database.state(PAUSED) and job.site:
                 warn("The run was paused, and stays so. Press Resume training on its page.")
             elif database.state(PAUSED):  # nothing could end it
@@ -132,6 +138,18 @@ def resumed_run(
         if job.site:
             remember(job.site, folder.web)
         yield job
+
+
+def is_finished(folder: RunFolder) -> bool:
+    return folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
+
+
+def labels_planned(folder: RunFolder, database: Database) -> int:
+    """In all, unless more are asked for. A run that has finished training wants none in place of withdrawn ones."""
+    given = database.counts().new
+    if folder.mode is Mode.PREFERENCES and is_finished(folder):
+        return given
+    return max(given, int((database.state("plan") or {}).get("n_prefs", 0)))
 
 
 def untrained_labels(folder: RunFolder, settings: Settings) -> int:

@@ -11,6 +11,7 @@ from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, un
 from rlhp.storage.sqlite_file import NotFoundError, SqliteFile
 
 EXPORTED = "exported_queries"  # a key of the state: the ids of those that export_queries wrote
+_CLOSED = "closed_queries"  # another: the ids of those that are never asked again
 
 # group_concat promises no order, so each id follows its position, which is one digit.
 CLIPS = "(SELECT group_concat(position || segment) FROM query_segments WHERE query_segments.query = queries.id)"
@@ -99,9 +100,14 @@ class QueryTables(SqliteFile):
 
     def open_queries(self) -> list[Query]:
         """Those that a person could be shown, that have no label in force, and that were not sent elsewhere."""
-        exported = set(self.state(EXPORTED) or ())
+        left_out = {*(self.state(EXPORTED) or ()), *(self.state(_CLOSED) or ())}
         unanswered = self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
-        return [query for query in unanswered if query.id not in exported]
+        return [query for query in unanswered if query.id not in left_out]
+
+    def close_withdrawn_queries(self) -> None:
+        """Those whose labels are all withdrawn are not open any more. So each label can still be restored."""
+        rows = self._rows("SELECT query FROM labels GROUP BY query HAVING min(withdrawn)")
+        self.set_state(_CLOSED, [query for (query,) in rows])
 
     def repeatable_queries(self) -> list[Query]:
         """Those that were seen and answered, and neither repeat another nor were repeated."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rlhp.core.errors import StorageError, UsageError
+from rlhp.core.version import VERSION
 from rlhp.storage.checkpoints import FILE_NAME
 from rlhp.storage.database import Database
 from rlhp.storage.files import read_json, write_json
@@ -13,20 +14,25 @@ from rlhp.storage.run_folder import RunFolder
 ReportKind = Literal["audit", "explanation"]
 
 
-def basis_of(folder: RunFolder, database: Database) -> str:
-    """Differs once the labels, the reward or the policy have changed."""
+def basis_of(folder: RunFolder, database: Database) -> dict[str, str]:
+    """`asked` differs once the labels or the run's totals have changed, and `trained` once the reward or policy has."""
+    plan = database.state("plan") or {}
     newest = (kind.path / "last" / FILE_NAME for kind in (folder.reward_checkpoints, folder.policy_checkpoints))
-    return str([database.counts().revision, *(path.stat().st_mtime_ns for path in newest if path.exists())])
+    return {
+        "asked": str([database.counts().revision, plan.get("n_prefs"), plan.get("total_steps")]),
+        "trained": str([path.stat().st_mtime_ns for path in newest if path.exists()]),
+    }
 
 
 def write_report(folder: RunFolder, kind: ReportKind, report: Mapping[str, Any]) -> None:
     with contextlib.suppress(StorageError):
-        write_json(folder.path / f"{kind}.json", report, shared=True)
+        write_json(folder.path / f"{kind}.json", {**report, "made_by": VERSION}, shared=True)
 
 
 def read_report(folder: RunFolder, kind: ReportKind) -> dict[str, Any] | None:
+    """None if another version made it, which may have measured or judged otherwise."""
     try:
         report = read_json(folder.path / f"{kind}.json")
     except UsageError:
         return None
-    return report if "basis" in report else None
+    return report if isinstance(report.get("basis"), dict) and report.get("made_by") == VERSION else None

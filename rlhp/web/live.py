@@ -30,6 +30,7 @@ class Live:
         self._run, self._database, self._episodes = run, database, episodes
         self._curves = Curves(run.folder.metrics, [_TRUE_RETURN])
         self._reading_curves = threading.Lock()
+        self._share: tuple[object, labellers.Share] = None, labellers.Share(0, 0)
         self.watched_at: float | None = None
         self.routes = [Route("/api/live", self._live)]
 
@@ -40,7 +41,8 @@ class Live:
             points = list(self._curves.read()[_TRUE_RETURN])
         # A run from before there were stages logged the sums of its cut episodes under this name.
         whole_from = min(kept, default=math.inf) if self._run.cut_at else 0
-        judged = [label for label in self._database.labels() if label.first_prediction is not None]
+        predicted = self._predicted()
+        sentence = improvement.sentence_beside(predicted.hits, predicted.total)
         return JSONResponse(
             {
                 "curves": {
@@ -49,16 +51,26 @@ class Live:
                     "predicted_return": [(stage.steps, stage.gain) for stage in improvement.stages],
                 },
                 "cut_at": self._run.cut_at,
-                "progress": asdict(improvement) | {"trend": improvement.trend, "sentence": improvement.sentence},
+                "progress": asdict(improvement) | {"trend": improvement.trend, "sentence": sentence},
                 "stages": [self._stage(steps) for steps in kept],
-                "predicted": asdict(labellers.predicted(judged)),
-                "predicted_lately": asdict(labellers.predicted(judged[-_RECENT_LABELS:])),
+                "predicted": asdict(predicted),
                 "episodes": {
                     which: {"steps": steps, "clip": f"/episodes/{which}.mp4"}
                     for which, steps in self._episodes.steps.items()
                 },
             }
         )
+
+    def _predicted(self) -> labellers.Share:
+        """Pages ask every second, so all labels are read only after a change. Predictions come for the newest."""
+        database = self._database
+        state, (known, share) = (
+            (database.counts().revision, database.labels("newest", limit=_RECENT_LABELS)),
+            self._share,
+        )
+        if state != known:
+            self._share = state, (share := labellers.predicted(database.labels()))
+        return share
 
     def _stage(self, steps: int) -> dict[str, Any]:
         true_return = None

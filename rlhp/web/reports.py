@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import threading
-from multiprocessing.connection import Connection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,9 +11,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from rlhp.core.errors import describe
+from rlhp.config.run import RunSettings
+from rlhp.core.errors import RunError
 from rlhp.core.spec import EnvSpec
-from rlhp.runtime import spawning
+from rlhp.runtime.hosts import Link, LocalHosts
+from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.reports import ReportKind, basis_of, read_report
 from rlhp.storage.run_folder import RunFolder
@@ -21,17 +23,29 @@ from rlhp.storage.run_folder import RunFolder
 _MAKER = "rlhp.analysis.reports"  # by name, since it may load TensorFlow, which this process must not
 
 
+@dataclass(frozen=True)
+class _Maker:
+    path: Path
+    spec: EnvSpec | None
+
+    def __call__(self, kind: ReportKind) -> Any:
+        return importlib.import_module(_MAKER).for_the_page(kind, self.path, self.spec)
+
+    def close(self) -> None:
+        pass
+
+
 class Report:
     def __init__(self, kind: ReportKind, folder: RunFolder, spec: EnvSpec | None) -> None:
         self._kind, self._folder, self._spec = kind, folder, spec
         self._lock = threading.Lock()
-        self._process: spawning.Process | None = None
+        self._link: Link | None = None
         self._error: str | None = None
         self._made: dict[str, Any] | None = None  # a read-only folder cannot keep it
 
     @property
     def is_working(self) -> bool:
-        return self._process is not None
+        return self._link is not None
 
     def describe(self, database: Database) -> dict[str, Any]:
         if self.is_working or self._error:
@@ -39,49 +53,56 @@ class Report:
         basis, known = basis_of(self._folder, database), [read_report(self._folder, self._kind), self._made]
         report = min(filter(None, known), key=lambda report: report["basis"] != basis, default=None)
         state = "none" if report is None else "ready" if report["basis"] == basis else "outdated"
-        return {"state": state, "error": None, "report": report}
+        has_only_trained = report is not None and report["basis"].get("asked") == basis["asked"]
+        return {"state": state, "error": None, "report": report, "has_only_trained": has_only_trained}
 
-    def start(self) -> None:
+    def start(self, most_silence: float) -> None:
+        """most_silence: the seconds without a sign of life after which it is given up."""
         with self._lock:
-            if self._process is None:
-                self._process, pipe = spawning.start(self._kind, _make, self._kind, self._folder.path, self._spec)
-                threading.Thread(target=self._await, args=(self._process, pipe), name=self._kind, daemon=True).start()
+            if self._link is None:
+                self._error, self._link = None, LocalHosts().open(self._kind, _Maker(self._folder.path, self._spec))
+                threading.Thread(target=self._await, args=(self._link, most_silence), daemon=True).start()
 
-    def _await(self, process: spawning.Process, pipe: Connection) -> None:
-        answer = None
-        with pipe, contextlib.suppress(EOFError, OSError):
-            answer = pipe.recv()
-        process.join(5)
-        self._error = None if isinstance(answer, dict) else answer or f"The process that made it {process.fate}."
-        self._made, self._process = self._made if self._error else answer, None
+    def _await(self, link: Link, most_silence: float) -> None:
+        try:
+            with contextlib.closing(link):
+                self._made = link.call(self._kind, most_silence)
+        except TimeoutError:
+            self._error = (
+                f"The {self._kind} hung, and was given up after {most_silence:g} seconds without a sign of life. "
+                "Check that the environment can be stepped, drawn and closed: rlhp check shows that. "
+                "If it is only slow, raise hang_timeout in the run's config.toml."
+            )
+        except RunError as error:
+            self._error = str(error)
+        finally:
+            self._link = None
 
     def close(self) -> None:
-        if process := self._process:
-            process.kill()
-
-
-def _make(pipe: Connection, kind: ReportKind, path: Path, spec: EnvSpec | None) -> None:
-    try:
-        pipe.send(importlib.import_module(_MAKER).for_the_page(kind, path, spec))
-    except Exception as error:
-        pipe.send(describe(error))
+        if link := self._link:
+            link.close()
 
 
 class Reports:
     """spec: where it is known already, as it must be for an environment that was given from Python."""
 
     def __init__(self, folder: RunFolder, spec: EnvSpec | None) -> None:
+        self._folder = folder
         self._reports = {kind: Report(kind, folder, spec) for kind in get_args(ReportKind)}
 
     @property
     def is_working(self) -> bool:
         return any(report.is_working for report in self._reports.values())
 
+    def _most_silence(self) -> float:
+        stored = settings_file.read_table(self._folder.config)[0]
+        return float(stored.get("hang_timeout", RunSettings().hang_timeout))
+
     def routes(self, database: Database) -> list[Route]:
         def respond(request: Request) -> Response:
             report = self._reports[request.scope["path"].rpartition("/")[2]]
             if request.method == "POST":
-                report.start()
+                report.start(self._most_silence())
             return JSONResponse(report.describe(database), 202 if request.method == "POST" else 200)
 
         return [Route(f"/api/{kind}", respond, methods=["GET", "POST"]) for kind in self._reports]

@@ -6,6 +6,9 @@ const CHOICES = { left: "left is better", right: "right is better", equal: "equa
 export const inWords = ({ choice, best, worst }) =>
   Number.isInteger(best) ? `clip ${best + 1} is best, ${worst + 1} is worst` : CHOICES[choice];
 
+/** Of a run's status, as the server names it. */
+export const stateName = (status) => (status === "interrupted" ? "stopped" : status);
+
 export const whole = (value) => value.toLocaleString("en");
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 export const score = (value) =>

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,7 +23,13 @@ from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
 from rlhp.video.renderer import Renderer
 
-_ANSWER_SECONDS, _IDLE_SECONDS, _STOP_SECONDS = 240, 20, 20
+_ANSWER_SECONDS, _IDLE_SECONDS, _STOP_SECONDS, _EXIT_SECONDS = 240, 20, 20, 5
+
+
+def _end(process: spawning.Process, seconds: float) -> None:
+    """An environment that hangs as it is closed would keep it for ever."""
+    process.join(seconds)
+    process.kill()
 
 
 def _answer(process: spawning.Process, pipe: Connection) -> Any:
@@ -62,7 +69,7 @@ class OccasionalRenderer:
                 process, pipe = spawning.start("describer", _describe, self._folder)
                 with pipe:
                     self._spec = _answer(process, pipe)
-                process.join(5)
+                _end(process, _EXIT_SECONDS)
             assert self._spec is not None
             return self._spec
 
@@ -105,8 +112,9 @@ def _resume(pipe: Connection, path: Path, given: dict[str, Given], supplied: Sup
 class Resumed:
     """A run that was resumed from the page. It serves a page of its own on loopback, which requests are passed to."""
 
-    def __init__(self, folder: RunFolder, n_prefs: int | None, supplied: Supplied) -> None:
-        values = {"ui": "web", "host": "127.0.0.1"} | ({} if n_prefs is None else {"n_prefs": n_prefs})
+    def __init__(self, folder: RunFolder, totals: Mapping[str, float], supplied: Supplied) -> None:
+        """totals: new ones, by their settings' names."""
+        values = {"ui": "web", "host": "127.0.0.1", **totals}
         given = {name: Given(value, "the page") for name, value in values.items()}
         self._process, self._pipe = spawning.start("resumed", _resume, folder.path, given, supplied)
         _answer(self._process, self._pipe)
@@ -117,4 +125,4 @@ class Resumed:
     def close(self) -> None:
         """It saves, and stops."""
         self._pipe.close()
-        self._process.join(_STOP_SECONDS)
+        _end(self._process, _STOP_SECONDS)

@@ -13,14 +13,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.schedule import Plan
 from rlhp.runs.browsing.catalogue import summary_of
 from rlhp.runs.browsing.helpers import OccasionalRenderer, Resumed
-from rlhp.runs.resume import untrained_labels
+from rlhp.runs.resume import labels_planned, untrained_labels
 from rlhp.runs.settings import validate
 from rlhp.runs.wiring.web import labels_of, run_info
 from rlhp.runtime.messages import Evaluation
@@ -67,8 +69,8 @@ class StoredPage:
                 summary = summary_of(folder)
                 if self._opened is None or self._opened[0] != self._version(self._opened[1]):
                     page = self._page(summary)
-                    resume = Route("/api/resume", self._resume, methods=["POST"])
-                    self._opened = self._version(page), page, application([*page.routes, resume])
+                    resuming = Route("/api/resume", self._growth), Route("/api/resume", self._resume, methods=["POST"])
+                    self._opened = self._version(page), page, application([*page.routes, *resuming])
                 self._opened[1].queue.progress = self._progress(summary, self._opened[1])
                 access.state, access.read_only = summary["status"], summary["status"] == "running"
                 access.can_resume = not (access.read_only or folder.has_own_learner)
@@ -90,7 +92,9 @@ class StoredPage:
         return [path.stat().st_mtime_ns for path in watched if path.exists()]
 
     def _page(self, summary: dict[str, Any]) -> RunPage:
-        folder, settings = self._folder, validate(settings_file.read(self._folder.config))
+        if "env" not in (stored := settings_file.read(self._folder.config)):
+            raise ValueError(f"its {self._folder.config.name} names no environment")
+        folder, settings = self._folder, validate(stored)
         run = run_info(folder, folder.mode, settings, self._spec.fps if self._spec else _USUAL_FPS)
         queue = QueryQueue(labels_of(folder), Progress("stored"), settings.web.user_response_timeout)
         episodes = EpisodeClips(self._renderer, folder, final_steps=summary["steps"] * bool(summary.get("evaluation")))
@@ -103,22 +107,32 @@ class StoredPage:
             "stored",
             summary["steps"],
             total * self._folder.mode.trains_policy,
-            plan.get("n_prefs", 0) * self._folder.mode.asks_labels,
+            labels_planned(self._folder, page.queue.database) * self._folder.mode.asks_labels,
             result=Evaluation(**result) if result else None,
             warning=summary.get("error"),
         )
 
+    def _growth(self, request: Request) -> Response:
+        """The steps that `resume` would add for changed labels to act on."""
+        assert self._opened is not None
+        queue = self._opened[1].queue
+        grows = self._folder.mode is Mode.PREFERENCES and queue.progress.steps >= queue.progress.total_steps
+        return JSONResponse({"steps": Plan.stored(queue.database).steps_for(0) if grows else 0})
+
     async def _resume(self, request: Request) -> Response:
-        more = (await forms.body(request, forms.Resumption)).count
+        more = await forms.body(request, forms.Resumption)
 
         def resume() -> None:
             assert self._opened is not None
-            queue = self._opened[1].queue
-            n_prefs = max(queue.progress.n_prefs, queue.database.counts().new) + more if more else None
-            self._resumed = Resumed(self._folder, n_prefs, self._supplied)
+            progress, totals = self._opened[1].queue.progress, dict[str, float]()
+            if more.count:
+                totals["n_prefs"] = progress.n_prefs + more.count
+            if more.steps is not None:
+                totals["million_timesteps"] = (max(progress.steps, progress.total_steps) + more.steps) / 1e6
+            self._resumed = Resumed(self._folder, totals, self._supplied)
 
         await run_in_threadpool(resume)
-        return JSONResponse({"count": more}, 202)
+        return JSONResponse({"count": more.count}, 202)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._asked_at = time.monotonic()

@@ -9,6 +9,7 @@ import { bindKeys } from "../keys.js";
 import { run } from "../run.js";
 
 const RESUME_SECONDS = 250;
+const MOST_STEPS = 1e10;
 const OBEY_SECONDS = 0.25; // the run takes a request up on its next step
 
 /** Never retried: "more labels" twice is twice as many. */
@@ -24,20 +25,49 @@ export async function control(action, count) {
 
 let resuming = false;
 
-/** Starts a stored run again, with so many more labels. The server answers once the run has passed its checks. */
-export async function resume(count) {
-  if (resuming) return;
-  resuming = true;
+function setResuming(isResuming) {
+  resuming = isResuming;
+  $("#resuming").hidden = !resuming;
   draw();
+  run.refresh(); // which draws the other views' buttons
+}
+
+export const canResume = () => run.status.can_resume && !resuming;
+
+/** Starts a stored run again, with so many more labels and steps. The server answers once it has passed its checks. */
+export async function resume(count, steps) {
+  if (resuming) return;
+  setResuming(true);
   try {
-    await json("api/resume", { method: "POST", body: { count }, timeout: RESUME_SECONDS });
+    await json("api/resume", { method: "POST", body: { count, steps }, timeout: RESUME_SECONDS });
     await run.until(() => true); // a poll that was under way may still tell of the stopped run
     await run.until(() => !run.stored || !run.status.read_only);
     location.hash = run.status.teacher === null && run.wantsLabels ? "#label" : "#live";
   } catch (error) {
     reportProblem(error.message);
   }
-  resuming = false;
+  setResuming(false);
+}
+
+async function resumeForSteps(question, least) {
+  const steps = await ask({ ...question, withCount: true, field: { name: "More steps", least, most: MOST_STEPS } });
+  if (steps !== false) await resume(0, steps);
+}
+
+export function trainForLonger(suggested) {
+  const text = `The run is resumed, and trains on past its ${counted(run.status.total_steps, "step")}.`;
+  return resumeForSteps({ title: "Train for longer?", text, action: "Train", suggested }, 1);
+}
+
+/** A run that has no steps left for the changes to act on gets more only by consent. */
+export async function trainOnChanges() {
+  const growth = await json("api/resume").catch((error) => reportProblem(error.message));
+  if (!growth) return;
+  if (!growth.steps) return resume(0);
+  const text =
+    `The reward learns from ${counted(run.status.untrained_labels, "new or changed label")}, and the agent then trains on it. ` +
+    "With 0 steps, only the reward changes.";
+  await resumeForSteps({ title: "Train on the changes?", text, action: "Train", suggested: growth.steps }, 0);
 }
 
 const asksLabels = () => ["train_policy_with_preferences", "gather_initial_prefs"].includes(run.status.mode);
@@ -70,8 +100,9 @@ function draw() {
   const { phase, state, can_finish, can_resume, untrained_labels } = run.status;
   setText($("#pause"), phase === "paused" ? "Resume training" : "Pause training");
   Object.assign($("#pause"), { hidden: run.isOver, disabled: phase === "starting" });
-  setText($("#resume"), resuming ? "Resuming…" : state === "finished" ? "Train on the changes" : "Resume the run");
+  setText($("#resume"), resuming ? "Resuming…" : state === "finished" ? "Train on the changes…" : "Resume the run");
   Object.assign($("#resume"), { hidden: !(resuming || (can_resume && (state !== "finished" || untrained_labels))), disabled: resuming });
+  $("#untrained button").disabled = resuming;
   $("#more").hidden = !canAskForMore();
   Object.assign($("#finish"), { hidden: run.isOver || !asksLabels(), disabled: !can_finish });
   $("#controls").hidden = !$("#controls > :not([hidden])");
@@ -79,7 +110,7 @@ function draw() {
 
 export function setUpControls() {
   $("#pause").onclick = () => control(run.status.phase === "paused" ? "unpause" : "pause");
-  $("#resume").onclick = () => resume(0);
+  $("#resume").onclick = () => (run.status.untrained_labels ? trainOnChanges() : resume(0));
   $("#more").onclick = () => askForMore();
   $("#finish").onclick = finish;
   bindKeys(() => ["label", "live"].includes(document.body.dataset.view), { f: finish });

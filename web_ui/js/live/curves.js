@@ -5,6 +5,9 @@ import { stepsAxis } from "../plot.js";
 
 export const BASELINE = "train_policy_with_original_rewards";
 
+/** Whether there is a final score. An environment with no reward of its own gives none. */
+export const isScored = (result) => Boolean(result && (result.min || result.max));
+
 /** Sums over episodes that were cut short are on another scale, so they are never called a return. */
 export function trueCurve({ task_reward_weight, total_steps }, { curves, cut_at }) {
   const isCut = !curves.true_return.length && curves.cut_episodes.length > 0;

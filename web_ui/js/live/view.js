@@ -1,15 +1,16 @@
 // The live view. It is always kept up to date; the stylesheet decides where it shows.
 
 import { $, element, setText, showText } from "../dom.js";
-import { counted, percent, roughly, score, whole } from "../format.js";
+import { counted, percent, roughly, score, stateName, whole } from "../format.js";
 import { Plot } from "../plot.js";
 import { run } from "../run.js";
 import { setUpControls } from "./controls.js";
-import { BASELINE, progressCurve, trueCurve } from "./curves.js";
+import { BASELINE, isScored, progressCurve, trueCurve } from "./curves.js";
 import { setUpEpisodes } from "./episodes.js";
 import { setUpStrip } from "./strip.js";
 
-const ENDINGS = { finished: "Finished", interrupted: "Stopped", failed: "Failed" };
+const ENDINGS = ["finished", "interrupted", "failed"];
+const FINAL_SCORE = "That is the finished agent’s score on the environment’s own reward, in episodes that it did not train on.";
 
 /** Who waits for what. */
 function activity({ phase, waiting_for, next_round, mode }) {
@@ -32,12 +33,10 @@ function drawMeter(name, value, total, suffix) {
   Object.assign($(`#${name}-bar`), { max: Math.max(1, total), value });
 }
 
-function drawPredictions({ predicted: all, predicted_lately: lately }) {
-  setText($("#predicted"), all.total ? percent(all.hits / all.total) : "–");
-  let text = "How often the ensemble foresees an answer. No answer has tested it yet.";
-  if (all.total) text = `The ensemble foresaw ${whole(all.hits)} of ${counted(all.total, "answer")}`;
-  if (lately.total && all.total > 1.5 * lately.total) text += `, and ${lately.hits} of the last ${lately.total}`;
-  setText($("#predicted-text"), all.total ? `${text}. Chance is 50%.` : text);
+function drawPredictions({ predicted: { hits, total } }) {
+  setText($("#predicted"), total ? percent(hits / total) : "–");
+  const record = `The reward foresaw ${whole(hits)} of ${counted(total, "answer")} before it had trained on them. Chance is 50%.`;
+  setText($("#predicted-text"), total ? record : "How often the reward foresees an answer. No answer has tested it yet.");
 }
 
 function drawResult({ result, labels, steps, folder, mode }, ending) {
@@ -46,9 +45,11 @@ function drawResult({ result, labels, steps, folder, mode }, ending) {
   $("#result").dataset.state = ending;
   const done = [mode !== BASELINE && counted(labels + run.status.loaded_labels, "label"), steps && counted(steps, "step")];
   const after = done.filter(Boolean).join(" and ");
-  setText($("#result-title"), after ? `${ENDINGS[ending]} after ${after}` : ENDINGS[ending]);
+  const name = stateName(ending).replace(/^./, (letter) => letter.toUpperCase());
+  setText($("#result-title"), after ? `${name} after ${after}` : name);
   const spread = result && `deviation ${score(result.std)}, ${counted(result.episodes, "episode")}`;
-  showText($("#result-score"), result && (result.min || result.max) ? `True return ${score(result.mean)} (${spread})` : null);
+  showText($("#result-score"), isScored(result) ? `True return ${score(result.mean)} (${spread})` : null);
+  showText($("#result-about"), isScored(result) ? FINAL_SCORE : null);
   $("#result-next").hidden = run.stored;
   if (!$("#result-next").hasChildNodes()) {
     $("#result-next").append("Everything is saved. To come back to it: ", element("code", "", `rlhp ui ${folder}`));
@@ -61,8 +62,9 @@ function drawCurves(status, live, plots) {
   const trainsOnIt = status.mode === BASELINE ? "The agent trains on it." : "The agent trains on it, beside your labels.";
   const use = status.mode === BASELINE || status.task_reward_weight > 0 ? trainsOnIt : "The agent never sees it.";
   setText($("#true-return h2"), truth.title);
-  setText($("#true-return p"), `The environment’s own score. ${use}`);
-  setText($("#true-return .latest"), points.length ? score(points.at(-1)[1]) : "");
+  const differs = isScored(status.result) ? " The curve is of fewer episodes, in which it also explores, so it need not end at the final score." : "";
+  setText($("#true-return p"), `The environment’s own score, in training. ${use}${differs}`);
+  setText($("#true-return .latest"), points.length && !differs ? score(points.at(-1)[1]) : "");
   // An environment with no reward of its own logs none.
   $("#true-return").hidden = !points.length && (live.stages.length > 1 || run.isOver);
   plots.truth.show(truth);
@@ -83,7 +85,7 @@ export function setUpLive() {
   setUpStrip();
   run.subscribe(() => {
     const { status, live } = run;
-    const ending = run.finished ? "finished" : status.state in ENDINGS ? status.state : null;
+    const ending = run.finished ? "finished" : ENDINGS.includes(status.state) ? status.state : null;
     showText($("#activity"), ending ? null : activity(status));
     showText($("#warning"), status.warning);
     const loaded = status.loaded_labels ? ` + ${whole(status.loaded_labels)} loaded` : "";

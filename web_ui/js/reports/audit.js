@@ -4,12 +4,14 @@ import { json } from "../api.js";
 import { $, element, setText, showText } from "../dom.js";
 import { counted } from "../format.js";
 import { LabelRecord } from "../history/record.js";
-import { askForMore, canAskForMore, resume } from "../live/controls.js";
+import { askForMore, canAskForMore, canResume, trainForLonger, trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
 import { Gallery } from "./gallery.js";
-import { reportView } from "./report.js";
+import { hasStopped, reportView } from "./report.js";
 
 const MARKS = { true: ["✓ Fine", "good"], false: ["✗ Fails", "bad"], null: ["", ""] };
+const SPENT = "That verdict is of the run as it was, and its advice no longer applies.";
+const WAITING = { resume: "Audit it again once it has caught up.", more_steps: "It is still training. Audit it again when it has finished." };
 
 function measureRow({ name, meaning, value, limit, passed }) {
   const [mark, tone] = MARKS[passed];
@@ -22,16 +24,20 @@ export function auditView() {
   const [highest, lowest] = [new Gallery($("#highest-clips")), new Gallery($("#lowest-clips"))];
   let records = [];
   let report = null;
+  let reply = {};
 
-  /** A command is of use only once the run has stopped. */
+  /** Advice ends with what it was about. A run that is going trains all the time, so there that alone does not end it. */
   function drawAdvice() {
     if (!report) return;
-    const hasStopped = (run.stored && !run.status.read_only) || run.gone;
-    showText($("#audit-command"), hasStopped ? report.command : null);
-    $("#audit-more").hidden = !(report.action === "more_labels" && canAskForMore());
-    $("#audit-resume").hidden = !(report.action === "resume" && run.status.can_resume);
-    const isLearning = report.action === "resume" && !hasStopped;
-    setText($("#audit-advice"), isLearning ? "Audit it again once it has caught up." : report.advice);
+    const stands = hasStopped() ? reply.state === "ready" : Boolean(reply.has_only_trained);
+    const action = stands ? report.action : null;
+    const isWaiting = !hasStopped() && WAITING[action];
+    $("#audit-card").dataset.outcome = stands ? report.outcome : "outdated";
+    showText($("#audit-advice"), stands ? isWaiting || report.advice : reply.state && SPENT);
+    showText($("#audit-command"), stands && hasStopped() ? report.command : null);
+    $("#audit-more").hidden = !(action === "more_labels" && canAskForMore());
+    $("#audit-longer").hidden = !(action === "more_steps" && canResume() && run.status.total_steps);
+    $("#audit-resume").hidden = !(canResume() && run.status.untrained_labels);
     for (const record of records) record.draw();
   }
 
@@ -39,7 +45,6 @@ export function auditView() {
     const pages = await Promise.all(made.disputed.map(({ id }) => json(`api/labels?id=${id}&standing=all`)));
     report = made;
     setText($("#audit-verdict"), made.verdict);
-    $("#audit-card").dataset.outcome = made.outcome;
     $("#measures").replaceChildren(...made.measures.map(measureRow));
     for (const record of records) record.remove();
     records = pages.flatMap((page, i) => page.labels.map((label) => new LabelRecord(label, { opinion: made.disputed[i] })));
@@ -49,7 +54,6 @@ export function auditView() {
     $("#play-disputed").hidden = !records.length;
     highest.show(made.highest);
     lowest.show(made.lowest);
-    drawAdvice();
   }
 
   let paused = false;
@@ -59,7 +63,11 @@ export function auditView() {
     setText(target, paused ? "Play clips" : "Pause clips");
   };
   $("#audit-more").onclick = () => askForMore(report.more_labels);
-  $("#audit-resume").onclick = () => resume(0);
+  $("#audit-longer").onclick = () => trainForLonger(report.more_steps);
+  $("#audit-resume").onclick = trainOnChanges;
   run.subscribe(drawAdvice);
-  return reportView("audit", $("#audit-view"), draw);
+  return reportView("audit", $("#audit-view"), draw, (latest) => {
+    reply = latest;
+    drawAdvice();
+  });
 }

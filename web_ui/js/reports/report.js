@@ -8,10 +8,17 @@ import { run } from "../run.js";
 const WORKING = "Working it out. This takes from a few seconds to a few minutes.";
 const OUTDATED = "The labels, the reward or the agent have changed since this was made.";
 
-/** The first is made when the view is opened, and later ones when asked for. `draw` gets each new one. */
-export function reportView(kind, root, draw) {
+/** No process is at work on the run. */
+export const hasStopped = () => (run.stored && !run.status.read_only) || run.gone;
+
+/**
+ * One is made when the view is opened, unless the run is going and has one already. Others are made when asked for.
+ * `draw` gets each new one, and `onReply` every answer of the server's.
+ */
+export function reportView(kind, root, draw, onReply = () => {}) {
   const again = $(".again", root);
   let open = false;
+  let justOpened = false;
   let loading = false;
   let shown = null;
 
@@ -22,9 +29,12 @@ export function reportView(kind, root, draw) {
     try {
       const ask = (method) => json(`api/${kind}`, { method, body: method === "POST" ? {} : undefined });
       let reply = await ask(method);
-      if (reply.state === "none") reply = await ask("POST");
-      if (reply.report && reply.report.basis !== shown) await draw(reply.report);
-      shown = reply.report?.basis ?? shown;
+      if (reply.state === "none" || (reply.state === "outdated" && justOpened && hasStopped())) reply = await ask("POST");
+      justOpened = false;
+      const basis = reply.report ? JSON.stringify(reply.report.basis) : shown;
+      if (basis !== shown) await draw(reply.report);
+      shown = basis;
+      onReply(reply);
       text = { working: WORKING, outdated: OUTDATED, failed: reply.error }[reply.state];
       again.hidden = !["outdated", "failed"].includes(reply.state);
     } catch (error) {
@@ -44,7 +54,8 @@ export function reportView(kind, root, draw) {
   run.subscribe(() => load());
   return {
     setOpen(isOpen) {
-      open = isOpen;
+      open = justOpened = isOpen;
+      if (open) onReply({}); // what was true when it was last open may not be any more
       load();
     },
   };

@@ -16,14 +16,31 @@ function inputCard({ name, importance, pays, curve }, including) {
   const card = element("figure", "card chart", heading, element("p", "muted", `Pays most when it ${pays}. The reward ${AXES[curve.of]}:`));
   const box = card.appendChild(element("div", "plot small"));
   const [from, to] = range(curve.x);
-  const [lines, axis] = [[curve.x.map((x, i) => [x, curve.y[i]])], { from, to, names: [score(from), score(to)] }];
+  const [lines, axis] = [[curve.x.map((x, i) => [x, curve.y[i]])], { from, to, names: ends(from, to) }];
   new Plot(box).show({ title: `Reward against ${name}`, lines, axis, including, dots: curve.of === "choice" });
   return card;
 }
 
-function heatMap({ png, reward }) {
-  const picture = Object.assign(new Image(), { src: `data:image/png;base64,${png}`, alt: "A frame under its heat map" });
-  return element("figure", "", picture, element("figcaption", "", `pays ${score(reward)}`));
+const source = (png) => `data:image/png;base64,${png}`;
+
+function heatMap({ png, reward, doing }) {
+  const picture = Object.assign(new Image(), { src: source(png), alt: "A frame under its heat map" });
+  return element("figure", "", picture, element("figcaption", "", element("b", "", `pays ${score(reward)}`), element("span", "", doing)));
+}
+
+function drawWish({ wish, wish_png }) {
+  $("#places").hidden = !wish;
+  if (!wish) return;
+  Object.assign($("#places img"), { src: source(wish_png), alt: `Arrows over the picture: it pays when the thing ${wish.phrase}` });
+  const ring = wish.kind === "place" ? ` The ring is the place that it should ${wish.attracts ? "reach" : "avoid"}.` : "";
+  const share = `That accounts for ${percent(wish.explained)} of the differences in reward between steps.`;
+  setText($("#places p"), `The arrows show which way the reward draws the moving thing.${ring} ${share}`);
+}
+
+/** With as many digits as tell the two apart, whatever the input's units. */
+function ends(from, to) {
+  const digits = Math.ceil(Math.log10(Math.max(Math.abs(from), Math.abs(to)) / (to - from) || 1)) + 3;
+  return [from, to].map((value) => String(Number(value.toPrecision(Math.min(15, digits)))).replace("-", "−"));
 }
 
 export function rewardView() {
@@ -36,6 +53,7 @@ export function rewardView() {
     $("#inputs-about").hidden = !curved.length;
     const rest = report.inputs.filter((input) => input.importance < LEAST_IMPORTANCE).length;
     showText($("#other-inputs"), rest ? `It hardly depends on ${counted(rest, "other input")}.` : null);
+    drawWish(report);
     $("#heat-maps").hidden = !report.heat_maps.length;
     $("#heat-maps .strip").replaceChildren(...report.heat_maps.map(heatMap));
     const paid = range([...report.best, ...report.worst].flatMap((clip) => clip.rewards));
