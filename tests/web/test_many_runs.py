@@ -39,17 +39,21 @@ def listing(http):
 
 @pytest.mark.parametrize("name", ["run.json", "summary.json", "preferences.db", "config.toml", "metrics.jsonl"])
 @pytest.mark.parametrize("content", [None, b"", b'{"format_version": 1, "ste', b'{"format_version": 1}', b"\xff" * 999])
-def test_a_damaged_run_costs_only_itself(tmp_path, http, name, content):
+def test_a_damaged_run_is_listed_as_such_and_costs_only_itself(tmp_path, http, name, content):
+    """A run can do without its log, and one with no summary was killed."""
     path = copy(tmp_path / "runs" / "hurt") / name
     copy(tmp_path / "runs" / "deep" / "whole")
     path.unlink() if content is None else path.write_bytes(content)
     found = listing(http)
     assert found.keys() == {"hurt", "deep/whole"}
     assert [found["deep/whole"][key] for key in ("status", "steps", "labels")] == ["finished", 2000, 12]
-    assert found["hurt"]["status"] != "damaged" or found["hurt"]["error"]
+    is_killed = (name, content) == ("summary.json", None)
+    status = "finished" if name == "metrics.jsonl" else "interrupted" if is_killed else "damaged"
+    assert (found["hurt"]["status"], found["hurt"]["error"] is None) == (status, status == "finished")
     for route in ("status", "live", "labels"):
         reply = http.get(f"/runs/hurt/api/{route}")
-        assert reply.status_code == 200 or (reply.status_code == 422 and "hurt" in reply.json()["error"])
+        assert reply.status_code == (422 if status == "damaged" else 200)
+        assert status != "damaged" or "hurt" in reply.json()["error"]
 
 
 def test_a_run_with_no_summary_is_running_while_it_is_locked_and_can_then_only_be_read(tmp_path, http):

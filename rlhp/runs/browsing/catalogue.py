@@ -1,11 +1,13 @@
 """The runs in a folder, and the state of each, from its smallest files."""
 
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError, describe
 from rlhp.storage import settings_file
 from rlhp.storage.files import read_json
@@ -15,7 +17,9 @@ from rlhp.storage.sqlite_file import count_labels
 from rlhp.web.api import readable
 
 _MOST_DEPTH = 6
+_REMEMBERED_RUNS = 10_000
 _SIGNS_OF_A_RUN = {"run.json", ".creating", "preferences.db"}
+_KILLED = "It was killed before it could save. Every label is kept, and it resumes from its last checkpoint."
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,16 @@ def summary_of(folder: RunFolder) -> dict[str, Any]:
     """While a run is going, or after it was killed, there is none, and its other files stand in."""
     if folder.summary.exists():
         return read_json(folder.summary)
-    status = "running" if folder.is_locked() else "interrupted"
-    return {"status": status, "steps": last_step(folder.metrics, "policy/")}
+    state = {"status": "running"} if folder.is_locked() else {"status": "interrupted", "error": _KILLED}
+    return state | {"steps": last_step(folder.metrics, "policy/")}
+
+
+@functools.lru_cache(_REMEMBERED_RUNS)
+def _env_in(config: Path, modified: int) -> str:
+    """Raises if the file is damaged. The list is asked for every few seconds, and this is its slowest part."""
+    if not (env := settings_file.read_table(config)[0].get("env")):
+        raise UsageError(f"Its {config.name} names no environment.")
+    return str(env)
 
 
 def entry_of(name: str, folder: RunFolder, root: Path) -> Entry:
@@ -77,12 +89,14 @@ def entry_of(name: str, folder: RunFolder, root: Path) -> Entry:
                 return Entry(name, status="running", updated=folder.path.stat().st_mtime)
             raise UsageError("It has no run.json, as when a run is killed before it has begun.")
         mode, summary = folder.mode, summary_of(folder)
-        env = summary.get("env") or settings_file.read_table(folder.config)[0]["env"]
+        env = _env_in(folder.config, folder.config.stat().st_mtime_ns)
+        if mode is not Mode.ORIGINAL_REWARDS and not folder.database.exists():
+            raise UsageError(f"Its {folder.database.name} is missing.")
         labels = count_labels(folder.database) if folder.database.exists() else 0
         updated = max(path.stat().st_mtime for path in (folder.config, folder.metrics) if path.exists())
         true_return = summary.get("true_return")
         return Entry(
-            *(name, str(env), str(summary["status"]), int(summary["steps"]), labels, mode),
+            *(name, env, str(summary["status"]), int(summary["steps"]), labels, mode),
             true_return=float(true_return) if true_return is not None and abs(true_return) < 1e300 else None,
             error=readable(str(summary["error"])) if summary.get("error") else None,
             updated=updated,

@@ -11,6 +11,7 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from rlhp.config.settings import FLAT
 from rlhp.core.errors import UsageError
 from rlhp.runs.browsing.catalogue import check_inside, entry_of, find_runs
 from rlhp.runs.browsing.stored_page import StoredPage
@@ -22,6 +23,10 @@ from rlhp.web.server import application, page_folder
 _PREFIX = "/runs/"
 
 
+def _meanings(request: Request) -> Response:
+    return JSONResponse({"meanings": {name: setting.field.description for name, setting in FLAT.items()}})
+
+
 class ManyRuns:
     """An ASGI application. A run's own page is under /runs/NAME/. A name is looked up, and never made into a path."""
 
@@ -31,7 +36,7 @@ class ManyRuns:
         self._pages: dict[str, StoredPage] = {}
         self._lock = threading.Lock()
         home = Route("/", lambda request: FileResponse(page_folder() / "runs.html"))
-        self._own = application([home, Route("/api/runs", self._list)])
+        self._own = application([home, Route("/api/runs", self._list), Route("/api/meanings", _meanings)])
 
     def _list(self, request: Request) -> Response:
         self._folders = folders = find_runs(self._root)

@@ -3,7 +3,7 @@
 import { json } from "../api.js";
 import { fetchClip, mount, play, release, videoOf } from "../clips.js";
 import { $, setText, showText, whileVisible } from "../dom.js";
-import { counted, score } from "../format.js";
+import { counted, score, stateName } from "../format.js";
 import { progressCurve, trueCurve } from "../live/curves.js";
 import { Plot } from "../plot.js";
 
@@ -36,8 +36,8 @@ export class RunCard {
     else link.href = `${baseOf(name)}#live`;
     this.root.dataset.status = status;
     $("input", this.root).setAttribute("aria-label", `Compare ${name}`);
-    setText($(".verdict", this.root), status);
-    const figures = [env, counted(steps, "step"), counted(labels, "label"), true_return && `true return ${score(true_return)}`];
+    setText($(".verdict", this.root), stateName(status));
+    const figures = [env, counted(steps, "step"), counted(labels, "label"), true_return && `final true return ${score(true_return)}`];
     showText($(".figures", this.root), env && figures.filter(Boolean).join(" · "));
     showText($(".note", this.root), error);
     $(".body", this.root).hidden = $("label", this.root).hidden = !env;

@@ -1,29 +1,68 @@
-// Runs side by side: their true returns in one plot, and the settings that differ.
+// Runs side by side: which did better on each environment, and the settings that differ.
 
 import { json } from "../api.js";
 import { $, element, showText } from "../dom.js";
-import { Plot, stepsAxis } from "../plot.js";
 import { RunCard, baseOf } from "./card.js";
+import { standing } from "./standing.js";
 
-const plot = new Plot($("#returns .plot"));
+// With any of these changed, a return is on another scale.
+const OF_THE_ENVIRONMENT = ["env_kwargs", "wrapper"];
+const MODES = {
+  train_policy_with_preferences: "an agent, from labels",
+  train_policy_with_original_rewards: "an agent, from the environment’s own reward",
+  gather_initial_prefs: "nothing: it gathers labels",
+  pretrain_reward_predictor: "a reward, from earlier labels",
+};
+
 let cards = new Map();
 let drawn = null;
+let meanings = null;
 
-const inWords = (value) => (value == null ? "–" : typeof value === "string" ? value : JSON.stringify(value));
-
-function row(name, cells, tag) {
-  const head = Object.assign(element("th", "", name), { scope: tag === "th" ? "col" : "row" });
-  return element("tr", "", head, ...cells.map((cell) => element(tag, "", cell)));
+function inWords(value) {
+  if (value == null) return "–";
+  if (typeof value === "boolean") return value ? "on" : "off";
+  if (typeof value === "number") return value.toLocaleString("en", { maximumSignificantDigits: 15 });
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (typeof value === "object") return Object.entries(value).map(([key, own]) => `${key} = ${inWords(own)}`).sort().join(", ") || "–";
+  return value;
 }
 
+function row(head, cells, tag) {
+  return element("tr", "", Object.assign(element("th", "", ...head), { scope: tag === "th" ? "col" : "row" }), ...cells.map((cell) => element(tag, "", cell)));
+}
+
+/** What it is, above its flag. */
+const named = (key) => [(meanings[key] ?? "").replace(/^[a-z]/, (letter) => letter.toUpperCase()), element("code", "", `--${key}`)];
+
 /** A setting that a run's mode does not use is no difference. */
-function drawSettings(names, all) {
+function drawSettings(runs) {
+  const differ = (values) => new Set(values).size > 1;
+  const all = runs.map((run) => run.settings);
   const keys = Object.keys(Object.assign({}, ...all));
-  const differing = keys.filter((key) => new Set(all.filter((own) => key in own).map((own) => inWords(own[key]))).size > 1);
-  const rows = differing.map((key) => row(key, all.map((own) => inWords(own[key])), "td"));
-  $("#differences table").replaceChildren(element("thead", "", row("Setting", names, "th")), element("tbody", "", ...rows));
+  const differing = keys.filter((key) => differ(all.filter((own) => key in own).map((own) => inWords(own[key]))));
+  const rows = differing.map((key) => row(named(key), all.map((own) => inWords(own[key])), "td"));
+  const modes = runs.map((run) => MODES[run.entry.mode]);
+  if (differ(modes)) rows.unshift(row(["What the run trains"], modes, "td"));
+  const head = row(["Setting"], runs.map((run) => run.entry.name), "th");
+  $("#differences table").replaceChildren(element("thead", "", head), element("tbody", "", ...rows));
   $("#differences .wide").hidden = !rows.length;
   $("#no-differences").hidden = rows.length > 0;
+}
+
+function drawStandings(runs) {
+  const groups = new Map();
+  for (const run of runs) {
+    const changes = OF_THE_ENVIRONMENT.map((key) => inWords(run.settings[key])).filter((words) => words !== "–");
+    const title = [run.entry.env, ...changes].join(" · ");
+    groups.set(title, [...(groups.get(title) ?? []), run]);
+  }
+  $("#apart").hidden = groups.size < 2;
+  $("#standings").replaceChildren(...[...groups].map(([title, own]) => standing(title, own)));
+}
+
+async function fetched(entry) {
+  const [status, live, { settings }] = await Promise.all(["status", "live", "settings"].map((route) => json(`${baseOf(entry.name)}api/${route}`)));
+  return { entry, result: status.result, live, settings };
 }
 
 export async function compare(entries) {
@@ -37,14 +76,10 @@ export async function compare(entries) {
   const state = JSON.stringify(entries);
   if (state === drawn) return;
   try {
-    const fetchAll = (route) => Promise.all(names.map((name) => json(`${baseOf(name)}api/${route}`)));
-    const [lives, settings] = await Promise.all([fetchAll("live"), fetchAll("settings")]);
-    const lines = lives.map((live) => live.curves.true_return);
-    $("#returns").hidden = !lines.flat().length;
-    plot.show({ title: "True return", lines, axis: stepsAxis(lines, 0) });
-    const drawnNames = names.map((name, i) => element("li", `series-${i % 6}`, name)).filter((_, i) => lines[i].length);
-    $("#legend").replaceChildren(...drawnNames);
-    drawSettings(names, settings.map((own, i) => ({ command: entries[i].mode, ...own.settings })));
+    meanings ??= (await json("api/meanings")).meanings;
+    const runs = await Promise.all(entries.map(fetched));
+    drawStandings(runs);
+    drawSettings(runs);
     drawn = state;
     showText($("#compare-note"), null);
   } catch (error) {

@@ -2,7 +2,7 @@
 
 import { json, sleep } from "../api.js";
 import { $, setText, showText } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, stateName } from "../format.js";
 import { RunCard } from "./card.js";
 import { compare } from "./compare.js";
 
@@ -24,10 +24,15 @@ function draw() {
   const words = $("#search").value.toLowerCase().split(/\s+/);
   for (const [name, card] of cards) {
     const entry = byName.get(name);
-    card.root.hidden = !words.every((word) => `${name} ${entry.env} ${entry.status}`.toLowerCase().includes(word));
+    card.root.hidden = !words.every((word) => `${name} ${entry.env} ${entry.status} ${stateName(entry.status)}`.toLowerCase().includes(word));
     card.update(entry);
   }
-  setText($("#runs-summary"), `${counted(cards.size, "run")} in ${listing.folder}`);
+  const found = [...cards.values()].filter((card) => !card.root.hidden).length;
+  setText($("#runs-summary"), `${found < cards.size ? `${found} of ` : ""}${counted(cards.size, "run")} in ${listing.folder}`);
+  $("#no-runs").hidden = found > 0;
+  $("#no-runs button").hidden = !cards.size;
+  const searched = `No run’s name, environment or state has “${$("#search").value.trim()}”.`;
+  setText($("#no-runs span"), cards.size ? searched : "There is no run here yet. One that you start in this folder will appear by itself.");
   const count = ticked().length;
   setText($("#compare"), count < 2 ? "Tick runs to compare" : `Compare ${count} runs`);
   $("#compare").disabled = count < 2;
@@ -38,6 +43,11 @@ function draw() {
 }
 
 $("#search").oninput = $("#runs").onchange = draw;
+$("#no-runs button").onclick = () => {
+  $("#search").value = "";
+  $("#search").focus();
+  draw();
+};
 window.addEventListener("hashchange", draw);
 $("#compare").onclick = () => (location.hash = new URLSearchParams(ticked().map((name) => ["run", name])));
 $("#play-runs").onclick = ({ target }) => {
