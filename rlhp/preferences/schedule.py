@@ -16,7 +16,8 @@ class Plan:
 
     Label counts are cumulative, and leave out labels loaded from another run. With `decay`, the label rate
     is ∝ decay / (steps + decay), as in the paper, and `spacing` is not used. The policy spends its first
-    `exploration` steps with no reward, and no label is asked for before then.
+    `exploration` steps with no reward, and no label is asked for before then. `began` is the step at which the
+    instructions last changed, from which the run is paced as a new one.
     """
 
     n_prefs: int
@@ -29,6 +30,7 @@ class Plan:
     lead: float
     decay: float | None = None
     exploration: int = 0
+    began: int = 0
 
     @classmethod
     def initial(
@@ -104,6 +106,9 @@ class Plan:
     def steps_for(self, labels: int) -> int:
         """The steps that so many more labels need to take effect: their share of the run, from half to all."""
         return math.ceil(self.total_steps * min(1, max(0.5, labels / max(1, self.n_prefs))))
+
+    def share_done(self, steps: int) -> float:
+        return (steps - self.began) / max(1, self.total_steps - self.began)
 
     def in_one_round(self, n_prefs: int) -> "Plan":
         """With the labels given so far as `n_prefs`, this asks for nothing more."""

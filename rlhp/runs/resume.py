@@ -40,7 +40,7 @@ def stored_settings(
     if supplied.own:
         checks.check_spaces(record["spaces"], supplied.own.spec, folder.path)
         return settings, supplied.own.spec
-    spec = describe(settings.env, supplied.env)
+    spec = describe(settings.env, supplied.env, settings.run.hang_timeout)
     if settings.env.observe != "state" and not record.get("suite_views"):
         spec = replace(spec, recipe=replace(spec.recipe, has_plain_view=True))
     checks.check_spaces(record["spaces"], spec, folder.path)
@@ -89,6 +89,7 @@ def resumed_run(
             raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
         wants_labels = mode.asks_labels and counts.new < n_prefs
         has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
+        starts_over = bool(database and wants_labels and steps and database.awaits_first_label(settings.instructions))
 
         total = plan.total_steps
         if "million_timesteps" in given:
@@ -97,22 +98,22 @@ def resumed_run(
                 raise UsageError(f"--million_timesteps is a total, and the run is at {steps / 1e6:g}. Give more.")
         may_grow = wants_labels or "million_timesteps" not in given
         if mode is Mode.PREFERENCES and has_news and steps >= total and may_grow:
-            total = steps + plan.steps_for(n_prefs - counts.new)
-        if counts.labels and (changed := [name for name in _MINDS if settings.flat()[name] != before.flat()[name]]):
-            warn(
-                f"--{changed[0]} changes, and the {counts.labels:,} earlier labels still count. To set them aside and "
-                f"keep the policy, start a new run with --load_policy_ckpt_dir {folder.path}."
-            )
+            total = steps + (plan.total_steps - plan.began if starts_over else plan.steps_for(n_prefs - counts.new))
+        if counts.labels and settings.instructions != before.instructions:
+            warn(f"The {counts.labels:,} earlier labels will count only as far as they agree with the new ones.")
         if finished and not has_news and (steps >= total or not mode.trains_policy):
             if told := {name: given[name].value for name in (*_MINDS, "teacher_source") if name in given}:
                 settings_file.write(folder.config, before.with_flat(**told))
+                if database:
+                    database.instruct(settings.instructions)
             yield None
             return
 
         if mode is Mode.GATHER:
             plan = plan.in_one_round(n_prefs)
-        elif (n_prefs, total) != (plan.n_prefs, plan.total_steps):
+        elif starts_over or (n_prefs, total) != (plan.n_prefs, plan.total_steps):
             plan = plan.replanned(n_prefs, total, counts.new, steps, settings.schedule.n_rounds)
+            plan = replace(plan, began=steps) if starts_over else plan
         asked = n_prefs if "n_prefs" in given or mode is Mode.GATHER else max(n_prefs, before.labels.n_prefs)
         settings = _with_totals(settings, mode, asked, total, before.training.total_steps)
         if settings.web.ui == "window" and "ui" not in given:  # this machine may have no display
@@ -124,6 +125,7 @@ def resumed_run(
 
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         if database:
+            database.instruct(settings.instructions)
             plan.store(database)
             if finished:
                 database.close_withdrawn_queries()
@@ -137,7 +139,7 @@ def resumed_run(
         folder.update_record(traits=asdict(spec.traits))
         if job.site:
             remember(job.site, folder.web)
-        yield job
+        yield replace(job, plan_began=plan.began)
 
 
 def is_finished(folder: RunFolder) -> bool:

@@ -117,7 +117,7 @@ def test_demonstrations_count_until_the_labels_say_otherwise(tmp_path, teacher, 
 def test_a_change_of_mind(tmp_path):
     old = rlhp.train(LINE, teacher="oracle", log_dir=tmp_path / "old", **QUICK_LINE | {"million_timesteps": 0.004})
     flags = "--teacher", "tests.support.toys:further_right", "--instructions", "Go <right>.", "--n_prefs", 44
-    assert "40 earlier labels still count" in here("resume", old.path, *flags)
+    assert "40 earlier labels will count only" in here("resume", old.path, *flags)
     assert [label.labeller for label in labels(old.path)][39:41] == ["oracle", "tests.support.toys:further_right"]
     assert 'instructions = "Go <right>."' in (old.path / "config.toml").read_text()
 

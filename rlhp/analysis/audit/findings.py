@@ -13,7 +13,7 @@ from rlhp.core.segments import Recording
 from rlhp.policy.evaluation import finish
 from rlhp.preferences import labellers
 from rlhp.reward import coverage, crossfit
-from rlhp.reward.dataset import Dataset, accuracy, sides, targets_of
+from rlhp.reward.dataset import accuracy, sides, targets_of
 from rlhp.reward.fitting import predictions
 from rlhp.reward.label_record import LabelRecord
 from rlhp.reward.rescoring import rescore
@@ -52,6 +52,7 @@ class Findings:
     sided_labels: those that are no ties.
     foreseen: answers that were predicted before any training on them, as the page counts them.
     left_out_labels: in force, and older than `max_prefs` allows.
+    earlier_labels: given under earlier instructions. Together they count for `earlier_worth` present ones.
     """
 
     new_label_accuracy: float | None
@@ -67,12 +68,13 @@ class Findings:
     sided_labels: int
     foreseen: labellers.Share
     left_out_labels: int
+    earlier_labels: int
+    earlier_worth: float
 
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
     """Also returns the policy's present segments, from the lowest predicted reward to the highest."""
-    dataset = Dataset(database, run.settings.reward.max_prefs, run.settings.task_reward_weight(run.folder.mode) > 0)
-    dataset.sync()
+    dataset = run.dataset(database)
     # One pair for each label: its other pairs would tell a held-out member the answer.
     if not (examples := [example for example in dataset.examples if example.is_headline]):
         raise UsageError(f"{run.folder.path} has no labels to audit by. Audit the run that its reward came from.")
@@ -91,6 +93,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     counters = run.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {})
     rescoring = rescore(run.folder.stages, ensemble, dataset.examples, counters.get("verdict", {}).get("evidence", 0))
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
+    earlier = [e.instructions for e in dataset.unweighed if e.is_headline and e.instructions != dataset.ruling]
     findings = Findings(
         _foresight(foreseen),
         [(part[-1].id, _foresight(part) or 0.0) for part in _stretches(foreseen)],
@@ -105,6 +108,8 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
         max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests or ())),
+        len(earlier),
+        sum(dataset.shares.get(instructions, 1.0) for instructions in earlier),
     )
 
     paid = database.true_rewards()

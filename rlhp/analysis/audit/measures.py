@@ -47,6 +47,12 @@ def _of_labels(findings: Findings) -> list[Measure]:
         changed = f"{changed[:-1]}, and the oldest {findings.left_out_labels:,}, which --max_prefs leaves out."
     unlearned = findings.changed_labels + findings.left_out_labels
     measures = [_bounded("Labels that it has not learned from", changed, unlearned, "{:,}")]
+    if findings.earlier_labels:
+        earlier = (
+            "They count only as far as they agree with the new answers. "
+            f"Together they count for {findings.earlier_worth:,.0f} new ones."
+        )
+        measures.append(Measure("Labels under earlier instructions", earlier, f"{findings.earlier_labels:,}"))
     if findings.changed_labels or findings.training_accuracy is None:  # the rest would be of another reward
         return measures
     foresees = "How clearly it beats a coin toss on answers that it had not seen. 1 rules out luck."
