@@ -75,16 +75,20 @@ class Run:
         spec = self._stored.spec
         with refusing(f"policy takes one observation of {spec.observations.space}"):
             observations = spec.observations.encode([observation])
-        mask = in_observation(observation, spec.actions) if mask is None else mask
-        return self._act("policy", observations, deterministic, None if mask is None else [mask])[0]
+        mask = in_observation(observation, spec.actions) if mask is None and not spec.unfit_mask else mask
+        actions = self._act("policy", observations, deterministic, None if mask is None else [mask])
+        return spec.actions.decode(actions)[0]
 
-    def act(self, observations: Any, deterministic: bool | None = None, masks: Any = None) -> np.ndarray:
-        """`policy` for a batch: an array, a list of observations, or what a vector environment gives."""
+    def act(self, observations: Any, deterministic: bool | None = None, masks: Any = None) -> Any:
+        """`policy` for a batch: an array, a list of observations, or what a vector environment gives.
+
+        The actions are as a vector environment takes them.
+        """
         spec = self._stored.spec
         with refusing(f"act takes a batch of observations of {spec.observations.space}"):
             encoded = spec.observations.encode_batch(observations)
-        masks = in_observations(observations, spec.actions) if masks is None else masks
-        return self._act("act", encoded, deterministic, masks)
+        masks = in_observations(observations, spec.actions) if masks is None and not spec.unfit_mask else masks
+        return spec.actions.decode_batch(self._act("act", encoded, deterministic, masks))
 
     def _act(self, name: str, observations: np.ndarray, deterministic: bool | None, masks: Any) -> np.ndarray:
         policy, spec = self._stored.policy, self._stored.spec
@@ -92,7 +96,7 @@ class Run:
             if masks is not None:
                 masks = np.array([spec.actions.mask(mask) for mask, _ in zip(masks, observations, strict=True)])
         greedy = spec.plays_greedily if deterministic is None else deterministic
-        return spec.actions.decode(policy.act(observations, None if greedy else self._rng, masks).actions)
+        return policy.act(observations, None if greedy else self._rng, masks).actions
 
     def reward(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
         """The learned reward of a batch of steps, as the policy trained on it.

@@ -53,7 +53,8 @@ def export_policy(arguments: argparse.Namespace) -> int:
     from rlhp.storage.files import empty_folder
 
     as_onnx = _wants_onnx(arguments.target)
-    policy = StoredRun(arguments.run, Terminal().warn, arguments.supplied).policy
+    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
+    policy = run.policy
     with machine.muted_stderr():
         if as_onnx:
             from rlhp.exchange import onnx_model
@@ -62,7 +63,9 @@ def export_policy(arguments: argparse.Namespace) -> int:
         from rlhp.exchange import saved_model
 
         saved_model.export(policy, empty_folder(arguments.target, unless="saved_model.pb"))
-    say(f"Wrote {arguments.target}. With TensorFlow alone: actions = tf.saved_model.load(folder)(observations)")
+    sampling = f"To sample, add noise=, standard normal float32 [batch, {run.spec.action_size}]."
+    call = "tf.saved_model.load(folder)(observations)"
+    say(f"Wrote {arguments.target}. With TensorFlow alone: actions = {call}. {sampling}")
     return 0
 
 
@@ -71,16 +74,17 @@ def export_reward(arguments: argparse.Namespace) -> int:
     from rlhp.storage.files import empty_folder
 
     as_onnx = _wants_onnx(arguments.target)
-    ensemble = StoredRun(arguments.run, Terminal().warn, arguments.supplied).ensemble
+    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
+    ensemble, gamma = run.ensemble, run.settings.learner.gamma
     with machine.muted_stderr():
         if as_onnx:
             from rlhp.exchange import onnx_model
 
-            return _write_onnx(onnx_model.of_reward(ensemble), arguments.target)
+            return _write_onnx(onnx_model.of_reward(ensemble, gamma), arguments.target)
         from rlhp.exchange import saved_model
 
-        saved_model.export_reward(ensemble, empty_folder(arguments.target, unless="saved_model.pb"))
-    call = "tf.saved_model.load(folder)(observations, actions, next_observations)"
+        saved_model.export_reward(ensemble, gamma, empty_folder(arguments.target, unless="saved_model.pb"))
+    call = "tf.saved_model.load(folder)(observations, actions, next_observations, terminated)"
     say(f"Wrote {arguments.target}. With TensorFlow alone: rewards = {call}")
     return 0
 

@@ -1,37 +1,81 @@
 """Between an environment's actions and the single arrays that rlhp stores and learns from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from rlhp.core.spaces import UnsupportedSpaceError, choices_of
+from rlhp.core.spaces import Path, UnsupportedSpaceError, at, choices_of, nested
 
 
-class Actions:
-    """rlhp holds a Discrete action as an index, any other discrete one as a row of indices, and a Box flat.
+class Part:
+    """A space that holds no others. Its entries are switches, which have `groups`, or amounts, which have bounds.
 
-    groups: how many values each index has; empty for a Box, whose bounds are `low` and `high`.
+    columns: where its entries lie in a row of `Actions`.
     """
 
-    def __init__(self, space: spaces.Space[Any]) -> None:
-        self.space = space
-        self.groups: tuple[int, ...] = ()
+    def __init__(self, path: Path, space: spaces.Space[Any]) -> None:
+        self.path, self.space = path, space
+        self.shape, self.count = space.shape or (), math.prod(space.shape or ())
+        self.groups = self.firsts = np.zeros(0, int)
         self.low = self.high = np.zeros(0, np.float32)
-        self.firsts = np.zeros(1, int)
+        self.columns = slice(self.count)
         if isinstance(space, spaces.Box):
             with np.errstate(over="ignore"):
                 self.low, self.high = (bound.reshape(-1).astype(np.float32) for bound in (space.low, space.high))
         elif isinstance(space, spaces.MultiBinary):
-            self.groups = (2,) * math.prod(space.shape)
+            self.groups, self.firsts = np.full(self.count, 2), np.zeros(self.count, int)
         elif choices := choices_of(space):
-            self.groups, self.firsts = tuple(choices[0].tolist()), choices[1]
+            self.groups, self.firsts = choices
         else:
             raise UnsupportedSpaceError(space)
-        self.shape = () if isinstance(space, spaces.Discrete) else (len(self.groups) or len(self.low),)
-        self.size = sum(self.groups) or len(self.low)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """[n, count]"""
+        rows = values.reshape(len(values), self.count)
+        if len(self.groups):
+            return rows.astype(int) - self.firsts
+        return rows.clip(self.low, self.high).astype(np.float32)
+
+    def decode(self, rows: np.ndarray) -> np.ndarray:
+        """[n, *shape], in new memory: an environment may write to it."""
+        space = self.space
+        if not isinstance(space, spaces.Box):
+            return np.asarray(rows + self.firsts, space.dtype).reshape(len(rows), *self.shape)
+        values = rows.reshape(len(rows), *self.shape)
+        if space.dtype == np.float32:
+            return values.copy()
+        values = values if np.issubdtype(space.dtype, np.floating) else np.rint(values)
+        return np.asarray(values.clip(space.low, space.high), space.dtype)
+
+
+class Actions:
+    """rlhp holds an action as a row: the index of each switch, and then each amount. A lone Discrete is just its index.
+
+    A switch is a discrete entry, and an amount is an entry of a Box. A row with any amount is float32.
+    groups, firsts: how many values each switch has, and its first. low, high: the amounts' bounds.
+    parts: in the row's order. size: of a network's output, and of `features`: the `logits`, and then the `amounts`.
+    """
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self.space, self.is_nested = space, isinstance(space, spaces.Dict | spaces.Tuple)
+        self.parts_as_declared: list[Part] = []
+        nested(space, lambda path, leaf: self.parts_as_declared.append(Part(path, leaf)))
+        self.parts, width = sorted(self.parts_as_declared, key=lambda part: not len(part.groups)), 0
+        for part in self.parts:
+            part.columns, width = slice(width, width + part.count), width + part.count
+        if not width:
+            raise UnsupportedSpaceError(space)
+        groups, self.firsts, self.low, self.high = (
+            np.concatenate([getattr(part, name) for part in self.parts]) for name in ("groups", "firsts", "low", "high")
+        )
+        self.groups: tuple[int, ...] = tuple(groups.tolist())
+        self.shape = () if isinstance(space, spaces.Discrete) else (width,)
+        self.logits, self.amounts = sum(self.groups), len(self.low)
+        self.size = self.logits + self.amounts
         self.offsets = np.cumsum([0, *self.groups])[:-1]
 
         # The network's 0 and ±1 mean these. An open side is taken to lie 2 from the other.
@@ -41,55 +85,142 @@ class Actions:
         high = np.where(high > low, high, low + 2)
         self.centre, self.half_width = (high + low) / 2, (high - low) / 2
 
+    @cached_property
+    def halves(self) -> tuple["Actions", "Actions"]:
+        """Of mixed actions: the switches alone, and the amounts alone."""
+        return Actions(spaces.MultiDiscrete(list(self.groups))), Actions(spaces.Box(self.low, self.high))
+
+    def fits(self, other: "Actions") -> bool:
+        """Whether the other's actions mean the same."""
+        theirs = {part.path: part for part in other.parts}
+
+        def is_alike(a: Part, b: Part) -> bool:
+            has_same_entries = a.count == b.count and np.array_equal(a.groups, b.groups)
+            return has_same_entries and np.allclose([a.low, a.high], [b.low, b.high])
+
+        return len(theirs) == len(self.parts) and all(
+            part.path in theirs and is_alike(part, theirs[part.path]) for part in self.parts
+        )
+
+    def for_each_feature(self, of_switches: Any, of_amounts: Any) -> np.ndarray:
+        """float32 [size]. Each is one value, or has one for each logit or amount."""
+        values = np.broadcast_to(of_switches, self.logits), np.broadcast_to(of_amounts, self.amounts)
+        return np.concatenate(values, dtype=np.float32)
+
+    @property
+    def uniform(self) -> np.ndarray:
+        """[size]: the mean `features` of random play."""
+        return self.for_each_feature(np.repeat([1 / n for n in self.groups], np.array(self.groups, int)), 0)
+
     def features(self, actions: np.ndarray) -> np.ndarray:
-        """[..., *shape] to [..., size]: one-hot, or centred and scaled."""
+        """[..., *shape] to [..., size]: switches are one-hot, and amounts are centred and scaled."""
         if not self.groups:
             return np.asarray((actions - self.centre) / self.half_width)
-        hot = np.zeros((*actions.shape[: actions.ndim - len(self.shape)], self.size), np.float32)
-        np.put_along_axis(hot, (actions if self.shape else actions[..., None]) + self.offsets, 1, -1)
-        return hot
+        rows, switches = actions if self.shape else actions[..., None], len(self.groups)
+        features = np.zeros((*rows.shape[:-1], self.size), np.float32)
+        np.put_along_axis(features, rows[..., :switches].astype(int) + self.offsets, 1, -1)
+        if self.amounts:
+            features[..., self.logits :] = (rows[..., switches:] - self.centre) / self.half_width
+        return features
+
+    def scaled(self, outputs: np.ndarray) -> np.ndarray:
+        """Amounts, from the network's units."""
+        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), np.float32)
+
+    def chosen(self, outputs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+        """[n, size] to [n, *shape]: each switch's legal value with the highest output, and the amounts `scaled`."""
+        if not self.groups:
+            return self.scaled(outputs)
+        scores = outputs[:, : self.logits] if masks is None else np.where(masks, outputs[:, : self.logits], -np.inf)
+        switches = np.stack([group.argmax(1) for group in np.split(scores, self.offsets[1:], 1)], 1)
+        if not self.amounts:
+            return switches.reshape(-1, *self.shape)
+        return np.concatenate([switches, self.scaled(outputs[:, self.logits :])], 1, dtype=np.float32)
 
     def mask(self, given: Any) -> np.ndarray:
-        """[size]: which values are legal, from one flag for each, flat or in a row for each group.
+        """[logit]: which values are legal, from one flag for each.
 
-        In a group with no legal value the first stands in, as in Gymnasium's sampling.
+        The flags are flat, or in a row for each switch, or in the space's structure as Gymnasium's `sample` takes them.
+        In a switch with no legal value the first stands in, as in Gymnasium's sampling.
         """
-        is_flat = isinstance(given, np.ndarray) and given.dtype != object
-        flags = np.array(given if is_flat else np.concatenate([np.ravel(row) for row in given]), bool).reshape(-1)
-        if not self.groups or len(flags) != self.size:
-            needed = f"{self.size}, one for each value" if self.groups else "none"
+        flags = self._flags_by_part(given) if self.is_nested and isinstance(given, Mapping | tuple) else None
+        flags = _flags(given) if flags is None else flags
+        if not self.groups or len(flags) != self.logits:
+            needed = f"{self.logits}, one for each value" if self.groups else "none"
             raise ValueError(f"the mask has {len(flags)} flags, and {self.space} needs {needed}")
         flags[self.offsets] |= ~np.logical_or.reduceat(flags, self.offsets)
         return flags
 
+    def _flags_by_part(self, given: Any) -> np.ndarray | None:
+        """None unless it has the space's structure, with the right number of flags, or None, for each discrete part."""
+        rows = []
+        for part in (part for part in self.parts if len(part.groups)):
+            try:
+                own = at(given, part.path)
+            except (LookupError, TypeError):
+                return None
+            rows.append(np.ones(part.groups.sum(), bool) if own is None else _flags(own))
+            if len(rows[-1]) != part.groups.sum():
+                return None
+        return np.concatenate(rows) if rows else None
+
     def allow(self, mask: np.ndarray, action: Any) -> bool:
         """Whether an action, as the environment takes it, is legal."""
-        return bool(mask[self.encode([action]).reshape(-1) + self.offsets].all())
-
-    def scaled(self, outputs: np.ndarray) -> np.ndarray:
-        """Continuous actions, from the network's units."""
-        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), np.float32)
+        switches = self.encode([action]).reshape(-1)[: len(self.groups)].astype(int)
+        return bool(mask[switches + self.offsets].all())
 
     def decode(self, actions: np.ndarray) -> np.ndarray:
         """[n, *shape] to n actions that the space contains."""
-        space = self.space
-        if not isinstance(space, spaces.Box):
-            return np.asarray(actions + self.firsts, space.dtype).reshape(len(actions), *(space.shape or ()))
-        actions = actions.reshape(len(actions), *space.shape)
-        if space.dtype == np.float32:
-            return actions.copy()  # an environment may write to it
-        actions = actions if np.issubdtype(space.dtype, np.floating) else np.rint(actions)
-        return np.asarray(actions.clip(space.low, space.high), space.dtype)
+        batch = self.decode_batch(actions)
+        if not self.is_nested:
+            return np.asarray(batch)
+        each = (nested(self.space, lambda path, _, i=i: at(batch, path)[i]) for i in range(len(actions)))  # type: ignore[misc]
+        return np.fromiter(each, object, len(actions))
 
-    def encode(self, actions: Sequence[Any] | np.ndarray) -> np.ndarray:
-        rows = np.array(actions).reshape(len(actions), *self.shape)
-        return rows.astype(int) - self.firsts if self.groups else rows.clip(self.low, self.high).astype(np.float32)
+    def decode_batch(self, actions: np.ndarray) -> Any:
+        """[n, *shape] to what a vector environment takes: the space's structure, each part with n first."""
+        if not self.is_nested:
+            return self.parts[0].decode(actions)
+        values = {part.path: part.decode(actions[:, part.columns]) for part in self.parts}
+        return nested(self.space, lambda path, _: values[path])
 
-    def checked(self, actions: Sequence[Any] | np.ndarray) -> np.ndarray:
+    def encode(self, actions: Any) -> np.ndarray:
+        """[n, *shape], from a list of actions or from what a vector environment takes."""
+        return self.encode_parts([self._values(actions, part) for part in self.parts])
+
+    def encode_parts(self, values: Sequence[np.ndarray]) -> np.ndarray:
+        """As `encode`, from an array for each of `parts`, with n first."""
+        if not self.is_nested:
+            return self.parts[0].encode(values[0]).reshape(len(values[0]), *self.shape)
+        rows = [part.encode(own) for part, own in zip(self.parts, values, strict=True)]
+        return np.concatenate(rows, 1, dtype=np.float32 if self.amounts else int)
+
+    def checked(self, actions: Any) -> np.ndarray:
         """As `encode`, but raises if one is not finite, or not one of the discrete values."""
-        if not np.isfinite(given := np.asarray(actions, float)).all():
-            raise FloatingPointError("an action is NaN or infinite")
-        rows = self.encode(actions)
-        if self.groups and ((given % 1).any() or (rows < 0).any() or (rows >= np.squeeze(self.groups)).any()):
-            raise ValueError(f"an action lies outside {self.space}")
-        return rows
+        values = [self._values(actions, part) for part in self.parts]
+        for part, own in zip(self.parts, values, strict=True):
+            if not np.isfinite(given := own.astype(float)).all():
+                raise FloatingPointError("an action is NaN or infinite")
+            rows = part.encode(own)
+            if len(part.groups) and ((given % 1).any() or (rows < 0).any() or (rows >= part.groups).any()):
+                raise ValueError(f"an action lies outside {self.space}")
+        return self.encode_parts(values)
+
+    def _values(self, actions: Any, part: Part) -> np.ndarray:
+        if not self.is_nested:
+            return np.asarray(actions)
+        try:
+            if isinstance(actions, Mapping | tuple):
+                return np.asarray(at(actions, part.path))
+            return np.array([at(action, part.path) for action in actions])
+        except LookupError:
+            raise ValueError(f"an action lacks the part {list(part.path)} of {self.space}") from None
+
+
+def _flags(given: Any) -> np.ndarray:
+    """bool [flag], from an array or from rows. Amounts have None in place of a row."""
+    if isinstance(given, np.ndarray) and given.dtype != object:
+        return given.astype(bool).reshape(-1)
+    if isinstance(given, Mapping):
+        raise ValueError(f"the mask's parts, {list(given)}, do not hold a flag for each value of each discrete action")
+    return np.concatenate([np.zeros(0), *(np.ravel(row) for row in given if row is not None)]).astype(bool)

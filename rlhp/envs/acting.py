@@ -13,12 +13,9 @@ Act = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 def random_actions(actions: Actions, rng: np.random.Generator, n: int, masks: np.ndarray | None) -> np.ndarray:
     """Uniform among the legal ones."""
-    if not actions.groups:
-        return actions.scaled(rng.uniform(-1, 1, (n, actions.size)))
-    if masks is None:
+    if masks is None and not actions.amounts:
         return np.asarray(rng.integers(actions.groups, size=(n, *actions.shape)))
-    scores = np.split(np.where(masks, rng.random(masks.shape), -1), actions.offsets[1:], 1)
-    return np.stack([group.argmax(1) for group in scores], 1).reshape(n, *actions.shape)
+    return actions.chosen(rng.uniform(-1, 1, (n, actions.size)), masks)
 
 
 def random_policy(spec: EnvSpec, rng: np.random.Generator) -> Act:

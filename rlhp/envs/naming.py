@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from rlhp.core.actions import Part
 from rlhp.core.spaces import Numbers, Path
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, suites
@@ -27,16 +28,20 @@ def _entries(part: Numbers) -> Iterator[str]:
     return (name_of(part.path) + f"[{i}]" * (count > 1) for i in range(count))
 
 
+def _action_entries(part: Part) -> list[str]:
+    return [name_of(part.path, "action") + f"[{i}]" * (part.count > 1) for i in range(part.count)]
+
+
 def _stated(env: Env, name: str) -> Sequence[Any]:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else env.metadata.get(name) or ()
 
 
 def names_in(spec: EnvSpec) -> Names:
     """The environment's own `observation_names` and `action_names`, or its suite's, or else the spaces' keys."""
-    n_actions, recipe = spec.actions.shape[0] if spec.actions.shape else 1, spec.recipe
+    actions, recipe = spec.actions, spec.recipe
     plain = Names(
         list(itertools.chain.from_iterable(map(_entries, spec.observations.numbers))),
-        [f"action[{i}]" for i in range(n_actions)] if n_actions > 1 else ["action"],
+        list(itertools.chain.from_iterable(map(_action_entries, actions.parts))),
     )
     if spec.emulated or spec.traits.instances == "one":  # a live run may be using that one
         return plain
@@ -46,4 +51,7 @@ def names_in(spec: EnvSpec) -> Names:
         done = list(map(str, _stated(env, "action_names"))) or suite.action_names(env)
     if len(seen) * recipe.frame_stack == len(plain.observations) and len(spec.observations.numbers) == 1:
         seen = [f"{name} (t−{age})" if age else name for age in reversed(range(recipe.frame_stack)) for name in seen]
+    columns = [i for part in actions.parts_as_declared for i in range(part.columns.start, part.columns.stop)]
+    if len(done) == len(columns):  # rlhp holds the switches first
+        done = [name for _, name in sorted(zip(columns, done, strict=True))]
     return Names(*(own if len(own) == len(usual) else usual for own, usual in zip((seen, done), plain, strict=True)))

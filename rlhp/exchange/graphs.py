@@ -1,12 +1,14 @@
 """The policy and the learned reward as TensorFlow functions of batches in the environment's own structure and units."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Numbers, Observations, Picture, at
+from rlhp.core.spaces import Numbers, Observations, Path, Picture, at, nested
 from rlhp.envs.masks import MASK_KEY
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import LIMIT, Moments
@@ -20,6 +22,8 @@ from rlhp.reward.inputs import Inputs
 
 GraphPolicy = ActorCritic | SquashedGaussian
 
+_TINY = 1e-7
+
 
 def exportable(policy: Policy) -> GraphPolicy:
     if not isinstance(policy, GraphPolicy):
@@ -27,32 +31,85 @@ def exportable(policy: Policy) -> GraphPolicy:
     return policy
 
 
-def likeliest_actions(policy: GraphPolicy, dtype: Any, observations: Any, mask: Any = None) -> tf.Tensor:
-    """[n, *the space's shape], within any mask in the observations. mask: [n, logit], 0 where an action is illegal."""
-    spec, logits = policy.spec, policy.spec.n_actions
-    output = policy.output(_inputs(policy.moments, spec.observations, observations))
-    own = observations.get(MASK_KEY) if logits and isinstance(observations, dict) else None
-    if isinstance(own, tf.Tensor) and (size := own.shape[1:].num_elements()) % logits == 0:
-        output = legal_logits(output, tf.cast(tf.reshape(own, [-1, size])[:, -logits:], tf.bool))
-    if mask is not None:
-        output = legal_logits(output, mask != 0)
-    return tf.reshape(tf.cast(_actions(spec.actions, output), dtype), [-1, *(spec.actions.space.shape or ())])
+def decided(
+    policy: GraphPolicy,
+    dtype_of: Callable[[spaces.Space[Any]], Any],
+    observations: Any,
+    mask: Any = None,
+    noise: Any = None,
+) -> Any:
+    """In the space's structure, each part with n first, and within any mask in the observations.
+
+    mask: [n, logit], 0 where a value is illegal. noise: [n, size], standard normal. With none, or 0, the likeliest.
+    """
+    layout, inputs = policy.spec.actions, _inputs(policy.moments, policy.spec.observations, observations)
+    output = policy.output(inputs) if noise is None else _sampled(policy, inputs, noise)
+    parts: list[tf.Tensor] = []
+    if layout.groups:
+        logits = output[:, : layout.logits]
+        for flags in (None if policy.spec.unfit_mask else _observed_mask(layout, observations), mask):
+            logits = logits if flags is None else legal_logits(logits, tf.cast(flags, tf.float32) != 0)
+        chosen = tf.stack([tf.argmax(group, 1) for group in tf.split(logits, layout.groups, 1)], 1)
+        chosen += layout.firsts.astype(np.int64)
+        parts += tf.split(chosen, [part.count for part in layout.parts if len(part.groups)], 1)
+    if layout.amounts:
+        chosen = layout.centre + layout.half_width * output[:, layout.logits :]
+        chosen = tf.clip_by_value(chosen, layout.low, layout.high)
+        parts += tf.split(chosen, [part.count for part in layout.parts if not len(part.groups)], 1)
+    by_path = {part.path: values for part, values in zip(layout.parts, parts, strict=True)}
+
+    def shaped(path: Path, space: spaces.Space[Any]) -> tf.Tensor:
+        is_rounded = isinstance(space, spaces.Box) and not np.issubdtype(space.dtype, np.floating)
+        values = tf.round(by_path[path]) if is_rounded else by_path[path]
+        return tf.reshape(tf.cast(values, dtype_of(space)), [-1, *(space.shape or ())])
+
+    return nested(layout.space, shaped)
 
 
-def rewards(ensemble: Ensemble, observations: Any, actions: tf.Tensor, next_observations: Any) -> tf.Tensor:
-    """float32 [n]: `Ensemble.rewards` of steps that end no episode."""
+def _sampled(policy: GraphPolicy, inputs: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
+    """An output whose likeliest action is a sample. Logits get Gumbel noise, which is made from the normal."""
+    if isinstance(policy, SquashedGaussian):
+        return policy.sample(inputs, noise)[0]
+    logits, added = policy.spec.n_actions, []
+    if logits:
+        uniform = tf.clip_by_value(0.5 + 0.5 * tf.math.erf(noise[:, :logits] * 0.5**0.5), _TINY, 1 - _TINY)
+        added.append(-tf.math.log(-tf.math.log(uniform)))
+    if amounts := policy.distribution.amounts:
+        added.append(noise[:, logits:] * tf.exp(amounts.variables["log_std"]))
+    return policy.output(inputs) + tf.concat(added, 1)
+
+
+def _observed_mask(layout: Actions, observations: Any) -> tf.Tensor | None:
+    """[n, logit]: `masks.in_observation` and `Actions.mask`."""
+    own = observations.get(MASK_KEY) if isinstance(observations, dict) else None
+    if own is None:
+        return None
+    rows = [at(own, part.path) for part in layout.parts if len(part.groups)] if isinstance(own, dict) else own
+    flat = [tf.cast(tf.reshape(row, [-1, row.shape[1:].num_elements()]), tf.float32) for row in tf.nest.flatten(rows)]
+    return tf.concat(flat, 1)[:, -layout.logits :]
+
+
+def rewards(
+    ensemble: Ensemble, gamma: float, observations: Any, actions: Any, next_observations: Any, terminated: Any = None
+) -> tf.Tensor:
+    """float32 [n], as `Run.reward` pays. terminated: bool [n]. With none, no step ends an episode."""
     spec, settings, moments = ensemble.spec, ensemble.members[0].settings, ensemble.inputs.moments
     seen = [next_observations] if settings.form == "step" else [observations, next_observations]
     states = tf.stack([_inputs(moments, spec.observations, batch) for batch in seen], 1)
     if spec.stack > settings.frames:
         states = states[:, :, spec.stack - settings.frames :]
     never = tf.zeros([tf.shape(states)[0], 1])
+    ends = never if terminated is None or spec.hides_ends else never + tf.cast(terminated, tf.float32)[:, None]
     origin = tf.constant(moments.standardise(np.zeros(moments.mean.size)))
     features = _action_features(spec.actions, actions)[:, None]
-    inputs = Inputs(states, features, never + 1, never, never, origin, tf.constant(settings.change_share, tf.float32))
+    inputs = Inputs(states, features, never + 1, ends, never, origin, tf.constant(settings.change_share, tf.float32))
     offsets, at_one = ensemble.normaliser(np.array([[0.0], [1.0]]))  # it is affine, for each member
     raw = tf.cast(tf.transpose(ensemble.forward(inputs)[:, :, 0]), tf.float64)
-    return tf.cast(tf.reduce_mean(offsets + raw * (at_one - offsets), 1), tf.float32)
+    paid = tf.reduce_mean(offsets + raw * (at_one - offsets), 1)
+    with tf.init_scope():  # it reads variables
+        afterwards = ensemble.absorbing_reward * gamma / (1 - gamma)
+    for_ending = (ensemble.normaliser.ending_gain - 1) * tf.maximum(paid, 0) + afterwards
+    return tf.cast(paid + tf.cast(ends[:, 0], tf.float64) * for_ending, tf.float32)
 
 
 def _inputs(moments: Moments, layout: Observations, observations: Any) -> tf.Tensor:
@@ -87,17 +144,11 @@ def _pixels(picture: Picture, values: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.transpose(values, picture.axes), [-1, *picture.shape])
 
 
-def _action_features(actions: Actions, values: tf.Tensor) -> tf.Tensor:
+def _action_features(layout: Actions, batch: Any) -> tf.Tensor:
     """`Actions.encode` and `Actions.features`."""
-    if actions.groups:
-        return tf.cast(_one_hot(values, np.array(actions.groups), actions.firsts), tf.float32)
-    rows = tf.clip_by_value(tf.cast(tf.reshape(values, [-1, actions.size]), tf.float32), actions.low, actions.high)
-    return (rows - actions.centre) / actions.half_width
-
-
-def _actions(actions: Actions, output: tf.Tensor) -> tf.Tensor:
-    if actions.groups:
-        chosen = tf.stack([tf.argmax(logits, 1) for logits in tf.split(output, actions.groups, 1)], 1)
-        return chosen + actions.firsts.astype(np.int64)
-    chosen = tf.clip_by_value(actions.centre + actions.half_width * output, actions.low, actions.high)
-    return chosen if np.issubdtype(actions.space.dtype, np.floating) else tf.round(chosen)
+    values = [(part, at(batch, part.path)) for part in layout.parts]
+    features = [tf.cast(_one_hot(own, p.groups, p.firsts), tf.float32) for p, own in values if len(p.groups)]
+    if amounts := [tf.cast(tf.reshape(own, [-1, p.count]), tf.float32) for p, own in values if not len(p.groups)]:
+        rows = tf.clip_by_value(tf.concat(amounts, 1), layout.low, layout.high)
+        features.append((rows - layout.centre) / layout.half_width)
+    return tf.concat(features, 1)

@@ -10,7 +10,7 @@ import tf2onnx
 from gymnasium import spaces
 
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Path, nested
+from rlhp.core.spaces import Path, at, nested
 from rlhp.core.version import VERSION
 from rlhp.exchange import graphs
 from rlhp.networks.backend import tf
@@ -19,24 +19,25 @@ from rlhp.policy.learner import Policy
 from rlhp.reward.ensemble import Ensemble
 
 _OPSET = 17
+_FLAG = spaces.Box(0, 1, (), np.bool_)
 
 
 class Model(NamedTuple):
-    """data: the file's. description: its inputs and its output, in a sentence."""
+    """data: the file's. description: its inputs and its outputs, in a sentence."""
 
     data: bytes
     description: str
 
 
 class _Port(NamedTuple):
-    """An input or the output: a batch of values of `space`."""
+    """An input or an output: a batch of values of `space`."""
 
     name: str
     space: spaces.Space[Any]
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.float32 if isinstance(self.space, spaces.Box) else np.int64)
+        return _dtype_of(self.space)
 
     @property
     def shape(self) -> list[int]:
@@ -50,53 +51,74 @@ class _Port(NamedTuple):
         return f"{self.name} ({self.dtype} [{', '.join(['batch', *map(str, self.shape)])}])"
 
 
+def _dtype_of(space: spaces.Space[Any]) -> np.dtype[Any]:
+    return np.dtype(np.bool_ if space is _FLAG else np.float32 if isinstance(space, spaces.Box) else np.int64)
+
+
 def of_policy(policy: Policy) -> Model:
-    """Where the environment masks its actions, the model also has an input `mask`, which may be left out."""
+    """The input `noise` may be left out. So may `mask`, which is there where the environment masks its actions."""
     network = graphs.exportable(policy)
-    spec = network.spec
-    output, defaults = _Port("actions", spec.actions.space), {}
-    arguments = {"observation": spec.observations.space}
+    spec, size = network.spec, network.spec.action_size
+    arguments, defaults = {"observation": spec.observations.space}, {}
     if spec.traits.masked:
         arguments["mask"] = spaces.Box(0, 1, (spec.n_actions,))
         defaults["mask"] = np.ones((1, spec.n_actions), np.float32)
-    return _converted(partial(graphs.likeliest_actions, network, output.dtype), arguments, output, defaults)
+    arguments["noise"], defaults["noise"] = spaces.Box(-np.inf, np.inf, (size,)), np.zeros((1, size), np.float32)
+
+    def act(observation: Any, **others: tf.Tensor) -> Any:
+        return graphs.decided(network, _dtype_of, observation, **others)
+
+    return _converted(act, arguments, _Port("actions", spec.actions.space), defaults)
 
 
-def of_reward(ensemble: Ensemble) -> Model:
+def of_reward(ensemble: Ensemble, gamma: float) -> Model:
+    """The input `terminated` may be left out."""
     seen = ensemble.spec.observations.space
     arguments = {"observation": seen, "action": ensemble.spec.actions.space, "next_observation": seen}
+
+    def pay(**given: Any) -> tf.Tensor:
+        return graphs.rewards(ensemble, gamma, *given.values())
+
     output = _Port("rewards", spaces.Box(-np.inf, np.inf, ()))
-    return _converted(partial(graphs.rewards, ensemble), arguments, output, {})
+    return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})
 
 
 def _converted(
-    function: Callable[..., tf.Tensor],
+    function: Callable[..., Any],
     arguments: Mapping[str, spaces.Space[Any]],
-    output: _Port,
+    result: _Port,
     defaults: Mapping[str, np.ndarray],
 ) -> Model:
-    """`function` takes a batch of each of `arguments`, in its own structure. The model has an input for each part."""
+    """`function` takes a batch of each of `arguments` by name, in its own structure, and gives one of `result`.
+
+    The model has an input or an output for each part.
+    """
     inputs: list[_Port] = []
+    outputs: list[_Port] = []
+    paths: list[Path] = []
 
-    def add_input(path: Path, space: spaces.Space[Any]) -> int:
+    def add(ports: list[_Port], path: Path, space: spaces.Space[Any]) -> int:
         name = "_".join(map(str, path))
-        while any(port.name == name for port in inputs):
+        while any(port.name == name for port in ports):
             name += "_"
-        inputs.append(_Port(name, space))
-        return len(inputs) - 1
+        ports.append(_Port(name, space))
+        return len(ports) - 1
 
-    places = [nested(space, add_input, (name,)) for name, space in arguments.items()]
+    places = [nested(space, partial(add, inputs), (name,)) for name, space in arguments.items()]
+    nested(result.space, partial(add, outputs), (result.name,))
+    nested(result.space, lambda path, _: paths.append(path))
 
-    def flat(*tensors: tf.Tensor) -> tf.Tensor:
+    def flat(*tensors: tf.Tensor) -> list[tf.Tensor]:
         # onnxruntime cannot reshape an empty batch as the networks do, so that gets a row of zeros meanwhile.
         added = [tf.cast(tf.shape(batch)[0] == 0, tf.int32) for batch in tensors]
         filled = [tf.concat([t, tf.zeros([n, *t.shape[1:]], t.dtype)], 0) for t, n in zip(tensors, added, strict=True)]
-        return function(*tf.nest.map_structure(filled.__getitem__, places))[added[0] :]
+        given = function(**dict(zip(arguments, tf.nest.map_structure(filled.__getitem__, places), strict=True)))
+        return [at(given, path)[added[0] :] for path in paths]
 
     signature = [tf.TensorSpec([None, *port.shape], port.dtype, _inner_name(i)) for i, port in enumerate(inputs)]
     with portable():
         model, _ = tf2onnx.convert.from_function(tf.function(flat, autograph=False), signature, _OPSET)
-    _declare(model.graph, inputs, output)
+    _declare(model.graph, inputs, outputs)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in defaults.items())
     model.producer_name, model.producer_version = "rlhp", VERSION
     data = model.SerializeToString()
@@ -106,14 +128,14 @@ def _converted(
         reason = str(error).splitlines()[0]
         raise UsageError(f"This network has no ONNX form: {reason}. Give a folder's name, for a SavedModel.") from error
     takes = ", ".join(f"{'optionally ' * (port.name in defaults)}{port}" for port in inputs)
-    return Model(data, f"It takes {takes}, and gives {output}.")
+    return Model(data, f"It takes {takes}, and gives {', '.join(map(str, outputs))}.")
 
 
 def _inner_name(place: int) -> str:
     return f"input_{place}"
 
 
-def _declare(graph: Any, inputs: Sequence[_Port], output: _Port) -> None:
+def _declare(graph: Any, inputs: Sequence[_Port], outputs: Sequence[_Port]) -> None:
     """Puts our names around the converter's graph, which has only those that TensorFlow allows, of inputs in use."""
 
     def alias(source: str, name: str) -> Any:
@@ -121,8 +143,8 @@ def _declare(graph: Any, inputs: Sequence[_Port], output: _Port) -> None:
 
     for place, port in enumerate(inputs):
         graph.node.insert(place, alias(port.name, _inner_name(place)))
-    graph.node.append(alias(graph.output[0].name, output.name))
+    graph.node.extend(alias(inner.name, port.name) for inner, port in zip(graph.output, outputs, strict=True))
     del graph.input[:], graph.output[:]
     graph.input.extend(port.declared() for port in inputs)
-    graph.output.append(output.declared())
-    graph.name, graph.doc_string = output.name, ""
+    graph.output.extend(port.declared() for port in outputs)
+    graph.name, graph.doc_string = outputs[0].name, ""

@@ -1,6 +1,7 @@
 """The policy and the learned reward as SavedModels, which need only TensorFlow."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,58 +15,72 @@ from rlhp.reward.ensemble import Ensemble
 
 
 def export(policy: Policy, folder: Path) -> None:
-    """`model(observations)` takes a batch in the environment's own structure, and gives the likeliest actions.
+    """`model(observations, mask, noise)` takes batches, as `graphs.decided` does. Only discrete actions have a mask.
 
-    The default signature takes each part by name instead, and gives {"actions": …}. With discrete actions,
-    `model(observations, mask)` and the signature `masked` take a flag for each action too, 0 where it is illegal.
+    The mask and the noise may be left out. Each choice of those has a signature, which takes and gives parts by name.
     """
     network = graphs.exportable(policy)
-    logits, dtype = network.spec.n_actions, network.spec.actions.space.dtype
+    logits, size = network.spec.n_actions, network.spec.action_size
+    decided = partial(graphs.decided, network, lambda space: space.dtype)
 
-    def act(observations: Any) -> tf.Tensor:
-        return graphs.likeliest_actions(network, dtype, observations)
+    def act(observations: Any, noise: Any = ((0.0,) * size,)) -> Any:
+        return decided(observations, None, noise)
 
-    def act_within(observations: Any, mask: Any = ((1.0,) * logits,)) -> tf.Tensor:
-        return graphs.likeliest_actions(network, dtype, observations, mask)
+    def act_within(observations: Any, mask: Any = ((1.0,) * logits,), noise: Any = ((0.0,) * size,)) -> Any:
+        return decided(observations, mask, noise)
 
     seen = _described("observation", network.spec.observations.space)
-    flags = tf.TensorSpec([None, logits], tf.float32, "mask")
-    model = _module(network.variables, act_within, seen, flags) if logits else _module(network.variables, act, seen)
-    signatures = {"serving_default": _served("actions", act, seen)} | (
-        {"masked": _served("actions", act_within, seen, flags)} if logits else {}
-    )
-    tf.saved_model.save(model, str(folder), signatures=signatures)
+    mask, noise = tf.TensorSpec([None, logits], tf.float32, "mask"), tf.TensorSpec([None, size], tf.float32, "noise")
+    served = partial(_served, _described("actions", network.spec.actions.space))
+    signatures = {"serving_default": served(decided, seen), "sampled": served(act, seen, noise)}
+    if logits:
+        signatures |= {"masked": served(decided, seen, mask), "masked_sampled": served(decided, seen, mask, noise)}
+    call = (act_within, seen, mask, noise) if logits else (act, seen, noise)
+    tf.saved_model.save(_module(network.variables, *call), str(folder), signatures=signatures)
 
 
-def export_reward(ensemble: Ensemble, folder: Path) -> None:
-    """`model(observations, actions, next_observations)` takes batches in the environment's own structure.
+def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
+    """`model(observations, actions, next_observations, terminated)` takes batches. The last may be left out.
 
-    The default signature takes each part by name instead, and gives {"rewards": …}.
+    The signatures take each part by name instead, and give {"rewards": …}.
     """
 
-    def pay(observations: Any, actions: Any, next_observations: Any) -> tf.Tensor:
-        return graphs.rewards(ensemble, observations, actions, next_observations)
+    def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
+        return graphs.rewards(ensemble, gamma, observations, actions, next_observations, terminated)
 
     seen, done = ensemble.spec.observations.space, ensemble.spec.actions.space
-    inputs = _described("observation", seen), _described("action", done), _described("next_observation", seen)
-    signatures = {"serving_default": _served("rewards", pay, *inputs)}
-    tf.saved_model.save(_module(ensemble.variables, pay, *inputs), str(folder), signatures=signatures)
+    steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
+    ends, served = tf.TensorSpec([None], tf.bool, "terminated"), partial(_served, tf.TensorSpec([None], name="rewards"))
+    signatures = {"serving_default": served(pay, *steps), "with_endings": served(pay, *steps, ends)}
+    tf.saved_model.save(_module(ensemble.variables, pay, *steps, ends), str(folder), signatures=signatures)
 
 
 def _described(stem: str, space: spaces.Space[Any]) -> Any:
+    """If two names would be the same, the later gets a `_` at its end."""
+    names = set()
+
     def described(path: tuple[str | int, ...], part: Any) -> tf.TensorSpec:
-        name = "".join(c if c.isascii() and c.isalnum() else "_" for c in "_".join(map(str, (stem, *path))))
-        return tf.TensorSpec([None, *part.shape], part.dtype, name.lower())
+        name = "".join(c if c.isascii() and c.isalnum() else "_" for c in "_".join(map(str, (stem, *path)))).lower()
+        while name in names:
+            name += "_"
+        names.add(name)
+        return tf.TensorSpec([None, *part.shape], part.dtype, name)
 
     return nested(space, described)
 
 
-def _module(variables: Mapping[str, tf.Variable], function: Callable[..., tf.Tensor], *inputs: Any) -> tf.Module:
+def _module(variables: Mapping[str, tf.Variable], function: Callable[..., Any], *inputs: Any) -> tf.Module:
     model = tf.Module()
     model.weights = list(variables.values())
     model.__call__ = tf.function(function, input_signature=inputs, autograph=False)
     return model
 
 
-def _served(output: str, function: Callable[..., tf.Tensor], *inputs: Any) -> Any:
-    return tf.function(lambda *given: {output: function(*given)}, autograph=False).get_concrete_function(*inputs)
+def _served(outputs: Any, function: Callable[..., Any], *inputs: Any) -> Any:
+    """outputs: name the parts of what `function` gives."""
+
+    def by_name(*given: Any) -> dict[str, tf.Tensor]:
+        parts = zip(tf.nest.flatten(outputs), tf.nest.flatten(function(*given)), strict=True)
+        return {output.name: values for output, values in parts}
+
+    return tf.function(by_name, autograph=False).get_concrete_function(*inputs)

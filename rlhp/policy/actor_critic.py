@@ -20,7 +20,7 @@ from rlhp.networks.encoders import build_encoder
 from rlhp.networks.layers import LayerMaker, sequence
 from rlhp.networks.moments import InputMoments
 from rlhp.networks.twinning import twin_of
-from rlhp.policy.distributions import Categorical, Gaussian
+from rlhp.policy.distributions import distribution_of
 from rlhp.policy.drawing import Snapshot
 from rlhp.policy.learner import Decision
 
@@ -59,9 +59,7 @@ class ActorCritic:
             return sequence(layers, hidden.output_shape[1:])
 
         self._actor, self._critic = head("actor", spec.action_size, 0.01), head("critic", 1, 1.0)
-        self.distribution = (
-            Categorical(spec.actions) if spec.n_actions else Gaussian(spec.actions, settings.initial_log_std)
-        )
+        self.distribution = distribution_of(spec.actions, settings.initial_log_std)
         self.variables = (
             weights.named_variables([*self._fixed, *self.trunk, self._actor, self._critic])
             | self.distribution.variables
@@ -82,13 +80,13 @@ class ActorCritic:
         return inputs
 
     def forward(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Logits or means [n, action], and values [n]."""
+        """Logits and means [n, action], and values [n]."""
         for layer in self.trunk:
             features = layer(features)
         return self.heads(features)
 
     def output(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Logits or means."""
+        """Logits and means."""
         return self.forward(self.encode(inputs))[0]
 
     def heads(self, hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -96,8 +94,8 @@ class ActorCritic:
 
     def bounds_loss(self, output: tf.Tensor) -> tf.Tensor | float:
         """Muon's steps carry a mean far past a bound, where all its samples clip to one action and nothing is tried."""
-        if self.muon and isinstance(self.distribution, Gaussian):
-            return _OVERSHOOT_COST * self.distribution.overshoot(output)
+        if self.muon and (amounts := self.distribution.amounts):
+            return _OVERSHOOT_COST * amounts.overshoot(output[:, self.spec.n_actions :])
         return 0.0
 
     def actors_shares(self, share: tf.Tensor) -> dict[str, tf.Tensor]:

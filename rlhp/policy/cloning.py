@@ -42,7 +42,7 @@ class Clonable(Policy, Protocol):
         """Their statistics then change as if they were of so many steps."""
 
     def output(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Logits, or the likeliest action."""
+        """The logits, and then the likeliest amounts."""
 
     def act_as_fitted(self) -> None:
         """After `output` was fitted. Continuous actions then get little noise."""
@@ -86,8 +86,9 @@ class Cloning:
         """As the start policy."""
         assert self._start is not None
         chosen, actions = self._start(observations, masks), self._spec.actions
-        if not actions.groups:
-            chosen = actions.scaled(actions.features(chosen) + self._rng.normal(0, _NOISE, chosen.shape))
+        if actions.amounts:
+            noise = self._rng.normal(0, _NOISE, (len(chosen), actions.amounts))
+            chosen = actions.chosen(actions.features(chosen) + np.pad(noise, ((0, 0), (actions.logits, 0))))
         return Decision(chosen, chosen, np.zeros(len(chosen)))
 
     def _play(self, player: Any, actor: Acting, start: Act, total_steps: int) -> Generator[None, None, None]:
@@ -118,22 +119,20 @@ class Cloning:
     def _targets(self, policy: Clonable, chosen: np.ndarray) -> np.ndarray:
         actions = self._spec.actions
         features = actions.features(chosen).astype(np.float32)
-        if not actions.groups:
-            return features.clip(-policy.reach, policy.reach)
-        uniform = np.repeat(1 / np.array(actions.groups), actions.groups)
-        return np.asarray((1 - _OTHER_ACTIONS) * features + _OTHER_ACTIONS * uniform, np.float32)
+        switches = (1 - _OTHER_ACTIONS) * features + _OTHER_ACTIONS * actions.uniform
+        return np.where(np.arange(actions.size) < actions.logits, switches, features.clip(-policy.reach, policy.reach))
 
     def _graph(self, policy: Clonable) -> Any:
         spec, adam = self._spec, Adam(policy.variables)
+        widths = [*spec.actions.groups, spec.actions.amounts]
 
         def step(inputs: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> None:
             with tf.GradientTape() as tape:
-                output = policy.output(inputs)
-                if groups := spec.actions.groups:
-                    losses = -targets * tf.concat(list(map(tf.nn.log_softmax, tf.split(output, groups, 1))), 1)
-                else:
-                    losses = tf.sqrt((output - targets) ** 2 + _SQUARED_ERROR**2)
-                loss = tf.reduce_mean(tf.reduce_sum(losses, 1))
+                outputs = tf.split(policy.output(inputs), widths, 1)
+                *switches, (means, amounts) = zip(outputs, tf.split(targets, widths, 1), strict=True)
+                losses = [-shares * tf.nn.log_softmax(logits) for logits, shares in switches]
+                losses.append(tf.sqrt((means - amounts) ** 2 + _SQUARED_ERROR**2))
+                loss = tf.reduce_mean(tf.reduce_sum(tf.concat(losses, 1), 1))
             adam.apply(tape.gradient(loss, adam.targets, unconnected_gradients="zero"), rate)
 
         inputs = tf.TensorSpec([None, *spec.observation_shape], spec.observation_dtype)

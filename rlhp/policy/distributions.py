@@ -4,7 +4,7 @@ import numpy as np
 
 from rlhp.core.actions import Actions
 from rlhp.networks.backend import tf
-from rlhp.policy.drawing import HALF_LOG_2PI, ILLEGAL, CategoricalDraw, GaussianDraw
+from rlhp.policy.drawing import HALF_LOG_2PI, ILLEGAL, CategoricalDraw, GaussianDraw, MixedDraw
 
 _KEPT_NOISE = 0.6
 
@@ -21,6 +21,7 @@ class Categorical:
         self.draw = CategoricalDraw(actions)
         self.variables: dict[str, tf.Variable] = {}
         self.signature = tf.TensorSpec([None, *actions.shape], tf.int64)
+        self.amounts: Gaussian | None = None
 
     def refresh(self) -> None:
         pass
@@ -42,6 +43,7 @@ class Gaussian:
         self._least_log_std = initial_log_std + np.log(_KEPT_NOISE)
         self.variables = {"log_std": tf.Variable(np.full(actions.size, initial_log_std, np.float32))}
         self.signature = tf.TensorSpec([None, *actions.shape])
+        self.amounts = self
         self.refresh()
 
     def keep_noise(self) -> None:
@@ -64,3 +66,37 @@ class Gaussian:
         actions = self._actions
         low, high = actions.features(np.stack([actions.low, actions.high])).astype(np.float32)
         return tf.reduce_mean(tf.reduce_sum(tf.nn.relu(low - output) ** 2 + tf.nn.relu(output - high) ** 2, 1))
+
+
+class Mixed:
+    """Switches and amounts, which are independent. The output is the logits, and then the means."""
+
+    def __init__(self, actions: Actions, initial_log_std: float) -> None:
+        self._actions, (switches, amounts) = actions, actions.halves
+        self._switches, self.amounts = Categorical(switches), Gaussian(amounts, initial_log_std)
+        self.variables = self.amounts.variables
+        self.signature = tf.TensorSpec([None, *actions.shape])
+
+    @property
+    def draw(self) -> MixedDraw:
+        return MixedDraw(self._switches.draw, self.amounts.draw)
+
+    def refresh(self) -> None:
+        self.amounts.refresh()
+
+    def assess(self, output: tf.Tensor, samples: tf.Tensor, masks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each sample's log-probability [n], and the mean entropy, in which all the amounts count as one.
+
+        The bonus that keeps a switch from settling early would keep many amounts noisy for good.
+        """
+        logits, switches = self._actions.logits, len(self._actions.groups)
+        first = self._switches.assess(output[:, :logits], tf.cast(samples[:, :switches], tf.int64), masks)
+        second = self.amounts.assess(output[:, logits:], samples[:, switches:], masks)
+        return first[0] + second[0], first[1] + second[1] / self._actions.amounts
+
+
+def distribution_of(actions: Actions, initial_log_std: float) -> Categorical | Gaussian | Mixed:
+    """Each has `amounts`: the Gaussian within it, if any."""
+    if not actions.amounts:
+        return Categorical(actions)
+    return (Mixed if actions.groups else Gaussian)(actions, initial_log_std)

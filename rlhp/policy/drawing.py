@@ -48,6 +48,21 @@ class GaussianDraw:
         return Decision(self._actions.scaled(samples), samples, self._log_peak - 0.5 * (noise**2).sum(1))
 
 
+@dataclass(frozen=True)
+class MixedDraw:
+    """The output is the switches' logits, and then the amounts' means. The two are drawn independently."""
+
+    switches: CategoricalDraw
+    amounts: GaussianDraw
+
+    def __call__(self, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None) -> Decision:
+        logits = self.switches.actions.logits
+        first, second = self.switches(output[:, :logits], rng, masks), self.amounts(output[:, logits:], rng, None)
+        actions = np.concatenate([first.actions, second.actions], 1, dtype=np.float32)
+        samples = np.concatenate([first.samples, second.samples], 1, dtype=np.float32)
+        return Decision(actions, samples, first.log_probs + second.log_probs)
+
+
 class SquashedDraw:
     """The output is the means, and then what sets the deviations. correlation: of the noise, from step to step."""
 

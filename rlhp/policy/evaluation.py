@@ -44,7 +44,7 @@ def evaluate(
     returns: list[float] = []
     lengths: list[int] = []
     successes: list[bool] = []
-    taken = np.zeros(spec.action_size, int)
+    taken = np.zeros(spec.n_actions, int)
     n = math.ceil(episodes / math.ceil(episodes / most_instances(spec, _MAX_ENVS)))
     limit = longest_episode(spec)
     batch = SingleGames(spec, n, max_n_noops) if spec.emulated else make_batch(spec, n, max_n_noops, workers=workers)
@@ -59,7 +59,7 @@ def evaluate(
                 steps += running
                 successes += [won for i, won in step.successes.items() if running[i]]
                 if spec.n_actions:
-                    taken += spec.actions.features(actions[running]).sum(0).astype(int)
+                    taken += spec.actions.features(actions[running])[:, : spec.n_actions].sum(0).astype(int)
                 running &= ~step.ended
                 observations = step.observations
                 if not running.any():
@@ -76,10 +76,9 @@ def evaluate(
 
 
 def _by_value(actions: Actions, taken: np.ndarray) -> dict[str, int] | list[dict[str, int]]:
-    firsts = np.broadcast_to(actions.firsts, len(actions.groups))
     tables = [
         {str(value): count for value, count in enumerate(counts.tolist(), first)}
-        for counts, first in zip(np.split(taken, actions.offsets[1:]), firsts.tolist(), strict=True)
+        for counts, first in zip(np.split(taken, actions.offsets[1:]), actions.firsts.tolist(), strict=True)
     ]
     return tables if actions.shape else tables[0]
 

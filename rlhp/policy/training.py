@@ -8,7 +8,6 @@ from rlhp.config.policy import TrainingSettings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.transitions import Transitions
-from rlhp.policy.distributions import Gaussian
 from rlhp.policy.learner import Learner
 from rlhp.policy.rewards import Scaled
 
@@ -74,9 +73,9 @@ class PolicyTraining:
         figures = self.learner.update(self.reward, rate, actor_share(self.steps, self._warm_up))
         if not all(map(math.isfinite, figures.values())):
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
-        noise = getattr(self.learner.policy, "distribution", None)
-        if self._is_restrained and self.awaits_labels and not self._warm_up and isinstance(noise, Gaussian):
-            noise.keep_noise()  # or it could not follow a reward that later labels put right
+        amounts = getattr(getattr(self.learner.policy, "distribution", None), "amounts", None)
+        if self._is_restrained and self.awaits_labels and not self._warm_up and amounts:
+            amounts.keep_noise()  # or it could not follow a reward that later labels put right
         self.steps += transitions.terminated.size
         self.env_steps += self._skip * transitions.terminated.size - left_out_repeats
         self.updates += 1

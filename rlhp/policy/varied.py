@@ -40,12 +40,9 @@ class VariedBehaviour:
             self._draw(len(observations), observations.shape[1], rng)
         self._moments.observe(observations)
         self._steps += 1
-        phase, actions = self._speed * self._steps, self._actions
+        phase = self._speed * self._steps
         output = self._bias + self._cosine * np.cos(phase) + self._sine * np.sin(phase)
         output += (self._reflex @ self._moments.prepare(observations)[..., None])[..., 0]
         output += rng.normal(0, _NOISE, output.shape)
-        if not actions.groups:
-            return Decision(actions.scaled(output), output, np.zeros(len(output)))
-        groups = np.split(output if masks is None else np.where(masks, output, -np.inf), actions.offsets[1:], 1)
-        chosen = np.stack([group.argmax(1) for group in groups], 1).reshape(-1, *actions.shape)
+        chosen = self._actions.chosen(output, masks)
         return Decision(chosen, chosen, np.zeros(len(output)))

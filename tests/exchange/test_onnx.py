@@ -24,7 +24,8 @@ from tests.support import onnx_runner
 
 pytestmark = pytest.mark.slow
 
-ROWS = 48
+ROWS, SAMPLES, GAMMA = 48, 10_000, 0.9
+SAMPLERS = [("discrete", "a2c"), ("mixed", "ppo"), ("box", "sac")]
 
 
 def pixels(*shape):
@@ -59,6 +60,11 @@ ACTS = {
     "discrete": spaces.Discrete(5, start=-2),
     "multi_discrete": spaces.MultiDiscrete([3, 2], start=[1, -4]),
     "multi_binary": spaces.MultiBinary([2, 2]),
+    "mixed": spaces.Dict(
+        arm=spaces.Tuple([spaces.Box(0, 4, (2,)), spaces.Discrete(3, start=1)]),
+        lamps=spaces.MultiBinary(2),
+        turns=spaces.Box(-9, 9, (), np.int32),
+    ),
 }
 # The names of the parts' inputs after `observation`, and the parts' paths, where they are not just joined.
 NAMES = {"dict": {"_Arm/x": ("Arm/x",), "_a_b": ("a", "b"), "_a_b_": ("a_b",)}}
@@ -66,6 +72,7 @@ NAMES = {"dict": {"_Arm/x": ("Arm/x",), "_a_b": ("a", "b"), "_a_b_": ("a_b",)}}
 # What each sees and does, its learner and its encoder.
 POLICIES = [
     ("vector", "box", "a2c", "mlp"),
+    ("vector", "mixed", "ppo", "mlp"),
     ("matrix", "matrix", "sac", "mlp"),
     ("integers", "integers", "sac", "mlp"),
     ("unbounded", "unbounded", "ppo", "mlp"),
@@ -92,6 +99,7 @@ REWARDS = [
     ("vector", "box", "sparse", "transition", {"reward_changes": True, "reward_change_share": 0.3, "n_preds": 3}),
     ("vector", "discrete", "sparse", "transition", {"reward_changes": True, "reward_inputs": 4, "n_preds": 2}),
     ("matrix", "matrix", "sparse", "step", {"reward_std": 0.5}),
+    ("vector", "mixed", "sparse", "transition", {}),
     ("integers", "integers", "mlp", "transition", {"batchnorm": True, "dropout": 0.3}),
     ("unbounded", "unbounded", "mlp", "step", {"reward_bounded": True}),
     ("scalar", "box", "mlp", "progress", {}),
@@ -100,7 +108,7 @@ REWARDS = [
     ("multi_binary", "discrete", "sparse", "progress", {"reward_inputs": 3}),
     ("dict", "box", "sparse", "transition", {}),
     ("tuple", "discrete", "mlp", "step", {}),
-    ("grey", "multi_discrete", "mlp", "step", {}),
+    ("grey", "mixed", "mlp", "step", {}),
     ("channels_last", "box", "nature_cnn", "transition", {}),
     ("channels_first", "discrete", "distances", "transition", {}),
     ("colour_frames", "multi_binary", "keypoints", "step", {}),
@@ -182,10 +190,17 @@ def policy_of(spec, algo, encoder, batch, rng):
     return policy
 
 
-def acted(policy, batch, masks):
+def side_by_side(space, batch):
+    parts = []
+    nested(space, lambda path, _: parts.append(np.asarray(at(batch, path))))
+    return parts[0] if len(parts) == 1 else np.column_stack(parts)
+
+
+def acted(policy, batch, masks, rng=None):
     actions = policy.spec.actions
     masks = None if masks is None else np.array([actions.mask(mask) for mask in masks])
-    return actions.decode(policy.act(policy.spec.observations.encode_batch(batch), None, masks).actions)
+    decision = policy.act(policy.spec.observations.encode_batch(batch), rng, masks)
+    return side_by_side(actions.space, actions.decode_batch(decision.actions))
 
 
 def policy_case(sees, acts, algo, encoder):
@@ -207,8 +222,29 @@ def masked_cases():
     }
 
 
+def sampling(acts, algo):
+    """A policy; one observation, many times over; noise; and the policy's own samples."""
+    spec, rng = spec_of("vector", acts), np.random.default_rng(0)
+    batch = observations(spec, rng)
+    policy, batch = policy_of(spec, algo, "mlp", batch, rng), batch[:1].repeat(SAMPLES, 0)
+    return policy, batch, rng.standard_normal((SAMPLES, spec.action_size), np.float32), acted(policy, batch, None, rng)
+
+
+def sampling_case(acts, algo):
+    policy, batch, noise, expected = sampling(acts, algo)
+    return Case(onnx_model.of_policy(policy).data, {"observation": batch, "noise": noise}, expected)
+
+
+def assert_same_distribution(ours, theirs):
+    """By the Kolmogorov-Smirnov distance of each entry, which chance keeps under 0.03."""
+    for a, b in zip(ours.reshape(SAMPLES, -1).T, theirs.reshape(SAMPLES, -1).T, strict=True):
+        assert b.std() > 0
+        points = np.quantile(b, np.linspace(0, 1, 50)) + 1e-4
+        assert np.abs((a[:, None] <= points).mean(0) - (b[:, None] <= points).mean(0)).max() < 0.03
+
+
 def paid(sees, acts, network, form, others):
-    """An ensemble, a batch of steps, and what a stored run with its weights pays for them."""
+    """An ensemble, a batch of steps, and what a stored run with its weights pays for them, with and without ends."""
     spec, rng = spec_of(sees, acts), np.random.default_rng(0)
     settings = Settings().with_flat(reward_network=network, reward_form=form, **{"n_preds": 1, **others})
     before, actions, after = observations(spec, rng), sample(spec.actions.space, rng), observations(spec, rng)
@@ -220,15 +256,19 @@ def paid(sees, acts, network, form, others):
     steps = spec.observations.encode_batch(before), spec.actions.encode(actions), spec.observations.encode_batch(after)
     raw = ensemble.forward(ensemble.inputs.of_steps(*steps, np.zeros(ROWS)).tensors())
     ensemble.normaliser.fit(raw.numpy()[..., 0], np.zeros(ensemble.size))
+    ensemble.normaliser.make_endings_last(30, 10)
     model.load(ensemble.arrays())
-    return ensemble, (before, actions, after), Payer(spec, model, 0.99)(before, actions, after)
+    steps = before, actions, after, np.arange(ROWS) % 3 == 0
+    return ensemble, steps, [Payer(spec, model, GAMMA)(*given) for given in (steps, steps[:3])]
 
 
-def reward_case(sees, *others):
-    ensemble, (before, actions, after), expected = paid(sees, *others)
+def reward_cases(row):
+    sees, (ensemble, (before, actions, after, ends), expected) = row[0], paid(*row)
     seen, names = ensemble.spec.observations.space, NAMES.get(sees)
     feed = fed("observation", seen, before, names) | fed("action", ensemble.spec.actions.space, actions)
-    return Case(onnx_model.of_reward(ensemble).data, feed | fed("next_observation", seen, after, names), expected)
+    feed, model = feed | fed("next_observation", seen, after, names), onnx_model.of_reward(ensemble, GAMMA).data
+    ending = Case(model, feed | {"terminated": ends}, expected[0])
+    return {f"{name_of(row)}-ending": ending, name_of(row): Case(model, feed, expected[1])}
 
 
 def name_of(row):
@@ -240,7 +280,8 @@ def ran(tmp_path_factory):
     """By name, each case and what onnxruntime made of it."""
     folder = tmp_path_factory.mktemp("models")
     cases = {name_of(row): policy_case(*row) for row in POLICIES} | masked_cases()
-    cases |= {name_of(row): reward_case(*row) for row in REWARDS}
+    cases |= {name: case for row in REWARDS for name, case in reward_cases(row).items()}
+    cases |= {name_of(row): sampling_case(*row) for row in SAMPLERS}
     for name, case in cases.items():
         onnx_runner.add(folder, name, case.model, case.feed)
     return {name: (cases[name], results) for name, results in onnx_runner.run_all(folder).items()}
@@ -248,7 +289,7 @@ def ran(tmp_path_factory):
 
 def assert_agrees(case, results, dtype):
     assert "error" not in results, results["error"]
-    assert results["inputs"].tolist() == [name for name in case.feed if name != "mask"]
+    assert results["inputs"].tolist() == [name for name in case.feed if name not in ("mask", "terminated")]
     assert (results["whole"].dtype, results["whole"].shape) == (dtype, case.expected.shape)
     assert case.expected.std(0).max() > 0.03
     np.testing.assert_allclose(results["whole"], case.expected, rtol=0, atol=1e-4)
@@ -258,12 +299,45 @@ def assert_agrees(case, results, dtype):
 
 @pytest.mark.parametrize("row", POLICIES, ids=name_of)
 def test_a_policy_acts_the_same(ran, row):
-    assert_agrees(*ran[name_of(row)], np.float32 if isinstance(ACTS[row[1]], spaces.Box) else np.int64)
+    dtype = {spaces.Box: np.float32, spaces.Dict: np.float64}.get(type(ACTS[row[1]]), np.int64)
+    assert_agrees(*ran[name_of(row)], dtype)
+
+
+def test_each_part_of_an_action_has_an_output(ran):
+    outputs = ran["vector-mixed-ppo-mlp"][1]["outputs"].tolist()
+    assert outputs == ["actions_arm_0", "actions_arm_1", "actions_lamps", "actions_turns"]
+
+
+@pytest.mark.parametrize("row", SAMPLERS, ids=name_of)
+def test_a_policy_samples_as_it_does_in_rlhp(ran, row):
+    case, results = ran[name_of(row)]
+    assert "error" not in results, results["error"]
+    assert_same_distribution(results["whole"], case.expected)
+
+
+@pytest.mark.parametrize("row", SAMPLERS[1:], ids=name_of)
+def test_a_saved_model_samples_as_the_policy_does_and_else_takes_the_likeliest(tmp_path, row):
+    policy, batch, noise, expected = sampling(*row)
+    saved_model.export(policy, tmp_path)
+    model, space = tf.saved_model.load(tmp_path), policy.spec.actions.space
+    sampled = side_by_side(space, model(batch, noise=noise))
+    assert_same_distribution(sampled, expected)
+    served = model.signatures["sampled"](observation=batch, noise=noise)
+    np.testing.assert_array_equal(np.column_stack([served[name] for name in sorted(served)]), sampled)
+    np.testing.assert_allclose(side_by_side(space, model(batch[:2])), acted(policy, batch[:2], None), atol=1e-4)
 
 
 @pytest.mark.parametrize("row", REWARDS, ids=name_of)
 def test_a_reward_pays_the_same(ran, row):
     assert_agrees(*ran[name_of(row)], np.float32)
+
+
+@pytest.mark.parametrize("row", REWARDS, ids=name_of)
+def test_a_reward_pays_the_same_for_endings(ran, row):
+    case, results = ran[f"{name_of(row)}-ending"]
+    assert_agrees(case, results, np.float32)
+    hides_ends = row[0] == "stack"
+    assert np.allclose(case.expected, ran[name_of(row)][0].expected) == hides_ends
 
 
 def test_a_mask_may_be_given_or_left_out(ran):
@@ -280,14 +354,15 @@ def test_every_kind_is_tried():
 
 @pytest.mark.parametrize(
     "row",
-    [("tuple", "multi_discrete", "sparse", "progress", {}), ("packed", "matrix", "keypoints", "step", {})],
+    [("tuple", "mixed", "sparse", "progress", {}), ("packed", "matrix", "keypoints", "step", {})],
     ids=name_of,
 )
 def test_a_reward_pays_the_same_as_a_saved_model(tmp_path, row):
     ensemble, steps, expected = paid(*row)
-    saved_model.export_reward(ensemble, tmp_path)
+    saved_model.export_reward(ensemble, GAMMA, tmp_path)
     model = tf.saved_model.load(tmp_path)
-    np.testing.assert_allclose(model(*steps), expected, rtol=0, atol=1e-4)
+    np.testing.assert_allclose([model(*steps), model(*steps[:3])], expected, rtol=0, atol=1e-4)
+    assert "terminated" in model.signatures["with_endings"].structured_input_signature[1]
     assert list(model.signatures["serving_default"].structured_outputs) == ["rewards"]
 
 
@@ -295,4 +370,4 @@ def test_a_network_with_no_onnx_form_is_refused():
     ensemble, _, _ = paid("vector", "box", "mlp", "step", {})
     ensemble.members[0].f = lambda steps, training: tf.math.lgamma(steps.outcomes[:, 0])
     with pytest.raises(UsageError, match=r"Lgamma.*SavedModel"):
-        onnx_model.of_reward(ensemble)
+        onnx_model.of_reward(ensemble, GAMMA)

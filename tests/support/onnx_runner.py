@@ -17,7 +17,10 @@ def add(folder, name, model, feed):
 
 
 def run_all(folder):
-    """By name: `whole`, `first` and `none`, the outputs; `inputs`, the names that must be fed. Or else `error`."""
+    """By name: `whole`, `first` and `none`, the outputs side by side; `inputs`, the names that must be fed; `outputs`.
+
+    Or else `error`.
+    """
     subprocess.run([sys.executable, "-I", __file__, folder], check=True)
     return {path.stem: dict(np.load(path.with_suffix(".out.npz"))) for path in folder.glob("*.onnx")}
 
@@ -29,8 +32,10 @@ def _run(path):
     options.intra_op_num_threads = 1
     session, feed = onnxruntime.InferenceSession(path, options), dict(np.load(path.with_suffix(".npz")))
     results = {"inputs": [each.name for each in session.get_inputs()]}
+    results["outputs"] = [each.name for each in session.get_outputs()]
     for size, end in (("whole", None), ("first", 1), ("none", 0)):
-        (results[size],) = session.run(None, {name: rows[:end] for name, rows in feed.items()})
+        outputs = session.run(None, {name: rows[:end] for name, rows in feed.items()})
+        results[size] = outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
     return results
 
 

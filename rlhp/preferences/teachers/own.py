@@ -25,7 +25,7 @@ class ShownSegment:
     """What such a teacher is given.
 
     observations: what each action led to, in the environment's own structure and units, with time first.
-    actions: [time, ...], as the environment took them.
+    actions: as the environment took them, likewise.
     rewards: [time], the environment's own. infos: a dict for each step.
     ended_early: the episode ended before the segment was full, so it has fewer steps than others.
     """
@@ -33,7 +33,7 @@ class ShownSegment:
     def __init__(self, recording: Recording, spec: EnvSpec, renderer: Callable[[], Renderer]) -> None:
         segment = recording.segment
         self.observations: Any = spec.observations.decode(spec.unstacked(segment.observations)[1:])
-        self.actions = spec.actions.decode(segment.actions)
+        self.actions: Any = spec.actions.decode_batch(segment.actions)
         self.rewards = recording.true_rewards.copy()
         self.infos = [dict(info) for info in recording.infos or [{}] * segment.steps]
         self.ended_early = segment.ended_early

@@ -28,8 +28,8 @@ _NOMINAL_STEPS = 25  # sums are scaled as if a segment had so many steps, so tha
 
 def persistence(segments: Sequence[Segment], moments: Moments, inputs: np.ndarray) -> float:
     """How much of the inputs' variety lies between segments, not within them: from about 1/√steps to 1."""
-    means = np.stack([segment.observations.mean(0) for segment in segments])
-    return float(np.sqrt(moments.standardise(means).var(0)[inputs].mean()))
+    means = np.stack([moments.standardise(segment.observations).mean(0) for segment in segments])
+    return float(np.sqrt(means.var(0)[inputs].mean()))
 
 
 class AdditiveNet(RewardNet):
@@ -77,7 +77,8 @@ class AdditiveNet(RewardNet):
         steps = super().steps(inputs, training)
         if self._changing:  # an impact's sudden change is no progress: it is part of the ending
             steps = steps._replace(credit=steps.credit * (1 - self.ending[1] * tf.reshape(inputs.ending, [-1, 1])))
-        return steps if self.spec.n_actions else steps._replace(actions=steps.actions * SPARSE_ACTION_GAIN)
+        gains = self.spec.actions.for_each_feature(1, SPARSE_ACTION_GAIN)
+        return steps._replace(actions=steps.actions * gains[: steps.actions.shape[1]])
 
     def _terms(self, steps: Steps) -> tf.Tensor:
         zeros = tf.pad(steps.origin, [[0, steps.actions.shape[1]]])  # actions are centred

@@ -31,8 +31,6 @@ class NeuralNet(RewardNet):
         if self.spec.is_game:
             steps = steps._replace(actions=steps.actions * self.settings.game_actions)
         elif self.spec.is_image and steps.actions.shape[1]:
-            groups = np.array(self.spec.actions.groups, int)
-            centre = np.repeat(1 / groups, groups) if len(groups) else 0
-            steps = steps._replace(actions=(steps.actions - centre) * self._action_gain)
+            steps = steps._replace(actions=(steps.actions - self.spec.actions.uniform) * self._action_gain)
         values = self._head(steps.joined(), training=training)[:, 0]
         return tf.tanh(values) if self.settings.bounded else values

@@ -56,7 +56,7 @@ def term_prior(
     numbers, step = spec.observations.numbers, 1 / segment_length
     sizes = [part.size for part in numbers]
     state = _Inputs(*(np.repeat(each, sizes)[read] for each in (range(len(sizes)), [p.is_binary for p in numbers])))
-    action = _Inputs(np.zeros(actions), np.full(actions, bool(spec.n_actions)))
+    action = _Inputs(np.zeros(actions), np.arange(actions) < spec.n_actions)
     # By all the inputs, also where only some are read: those were picked for fitting the labels, perhaps by chance.
     scale = _USUAL_SPARSITY / max(sparsity, 0.01) * min(1, _USUAL_INPUTS / sum(sizes))
 
