@@ -17,6 +17,7 @@ from rlhp.config.modes import Mode
 from rlhp.config.settings import RESUME_SETTINGS
 from rlhp.core.errors import UsageError, refusing
 from rlhp.core.imports import Supplied
+from rlhp.envs.foreign import mend_for
 from rlhp.envs.make import make_env
 from rlhp.envs.masks import in_observation, in_observations
 from rlhp.runs.new import new_run
@@ -122,6 +123,8 @@ class Run:
 def _supplied(env: Any, teacher: Any, start_policy: Any = None) -> Supplied:
     if isinstance(env, gym.Env):
         raise UsageError("env must be an id, or a function that makes the environment: a run needs several of them.")
+    if mend := None if callable(env) else mend_for(env):
+        raise UsageError(f"env is a {type(env).__name__}. {mend}")
     return Supplied(
         env if callable(env) else None,
         teacher if callable(teacher) else None,

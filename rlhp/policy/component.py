@@ -33,6 +33,7 @@ class Start:
     behaviour: acts in the policy's place for the first segments. recorded: are those segments instead.
     cloning: gives the first weights, for a run of `total_steps`. experience: for an off-policy learner.
     actor: plays for the cloning, in this process, where the run's own actors are in others.
+    first_step: the one at which `behaviour` acts. New instructions need varied clips again.
     """
 
     behaviour: Behaviour | None = None
@@ -41,6 +42,7 @@ class Start:
     total_steps: int = 0
     experience: Transitions | None = None
     actor: Actor | None = None
+    first_step: int = 0
 
 
 class PolicyComponent:
@@ -162,12 +164,12 @@ class PolicyComponent:
         self._must_restart = False
         self.training.restart()
         self._actor.reset()
-        text = "The policy had stalled below what labelled clips show, so it starts afresh. Every label still counts."
+        text = "The policy had stalled below what labelled clips show, so it starts afresh. No label is lost."
         self._outbox += [Notice(text), Event("policy_restart", {"steps": self.training.steps})]
 
     def _roll_out(self, learning: bool) -> Generator[None, None, None]:
         pacer, training, capture = self._pacer, self.training, self._pacer.orders.capture
-        stand_in = None if learning or training.steps else self._start.behaviour
+        stand_in = None if learning or training.steps != self._start.first_step else self._start.behaviour
         if self._actor.capture is not capture:
             self._actor.start(capture)
         elif self._has_stood_in and not stand_in:

@@ -110,6 +110,7 @@ def _start(job: Job) -> Start:
         Cloning(spec, own or None, demonstrations, rng) if own or demonstrations else None,
         settings.training.total_steps,
         as_transitions(episodes, spec, acting.n_envs, max(1, settings.replay_steps // 2)) if episodes else None,
+        first_step=job.plan_began,
     )
 
 
