@@ -25,7 +25,7 @@ from rlhp.reward.task import infer_beside_task
 _LOSS_RATIOS = 1.1, 1.5
 _MUON_DECAY = 0.5  # a penalty in the loss hardly shows in an orthogonalised step
 _L2_FACTOR = 1.5
-_L2_LIMITS = 1e-6, 1.0
+_LEAST_L2, _MOST_L2, _MOST_L2_GROWTH = 1e-6, 1.0, 100
 # Inputs up to this size are prepared once for a round. Larger ones, such as pictures, are for each batch.
 _PREPARED_BYTES = 64 << 20
 
@@ -44,12 +44,12 @@ def predictions(ensemble: Ensemble, examples: Sequence[Example]) -> np.ndarray:
     return p_left(left + ensemble.task_gain * task_gaps(examples), right)
 
 
-def adjusted_l2(l2: float, training_loss: float, held_out_loss: float) -> float:
-    """The paper keeps the held-out loss between 1.1 and 1.5 times the training loss."""
+def adjusted_l2(l2: float, training_loss: float, held_out_loss: float, first_l2: float = 0.0) -> float:
+    """The paper keeps the held-out loss between 1.1 and 1.5 times the training loss. Its bounds follow `first_l2`."""
     if held_out_loss > _LOSS_RATIOS[1] * training_loss:
-        return min(l2 * _L2_FACTOR, _L2_LIMITS[1])
+        return min(max(l2 * _L2_FACTOR, _LEAST_L2), max(_MOST_L2, _MOST_L2_GROWTH * first_l2))
     if held_out_loss < _LOSS_RATIOS[0] * training_loss:
-        return max(l2 / _L2_FACTOR, _L2_LIMITS[0])
+        return min(l2, max(l2 / _L2_FACTOR, _LEAST_L2))
     return l2
 
 

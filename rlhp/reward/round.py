@@ -39,7 +39,7 @@ class TrainingRound:
             if (trained := self.counts[:, batch.rows] > 0).any():
                 self.unlogged.append(float(batch.losses[trained].mean()))
             if settings.adaptive_l2 and (batches_before + done) % l2_interval == 0:
-                fitter.l2 = adjusted_l2(fitter.l2, self._loss(held_out=False), self._loss(held_out=True))
+                fitter.l2 = adjusted_l2(fitter.l2, self._loss(held_out=False), self._loss(held_out=True), settings.l2)
             yield first + done
 
     def predict_afresh(self) -> None:

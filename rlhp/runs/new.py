@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from rlhp.config import presets
 from rlhp.config.modes import Mode
 from rlhp.config.settings import FLAT, Settings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
@@ -63,6 +64,12 @@ def new_run(
     }
     loaded = {kind: _load_checkpoint(path, kind, spec, warn) for kind, path in sources.items() if path}
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
+    if (
+        (kind := networks.get("reward_network"))
+        and kind != settings.reward.network.kind
+        and "reward_network" not in given
+    ):
+        networks |= presets.for_reward_network(kind)
     fitting = {name: value for name, value in networks.items() if name not in given}
     settings = settings.with_flat(**fitting)
     settings, spec, recorded = with_recorded(mode, settings, spec, warn)

@@ -98,7 +98,9 @@ def resolve(
     if not (algo or spec.is_image) and not first.run.is_published:
         algo = _implied_algo(given, loaded_algo())
         algo = algo or ("sac" if brings_steps and presets.learner.can_replay(spec) else None)
-    usual = presets.preset(spec, first.run, algo) | presets.for_start(first.acting, first.labels)
+    usual = presets.preset(spec, first.run, algo, _asked_network(given, first)) | presets.for_start(
+        first.acting, first.labels
+    )
     settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
     if settings.labels.initial > settings.labels.n_prefs and not settings.loading.prefs_dirs:
@@ -117,11 +119,16 @@ def resolve(
 def _for_own_learner(given: Mapping[str, Given], first: Settings, spec: "EnvSpec") -> Settings:
     from rlhp.config import presets
 
-    usual = presets.preset(spec, first.run, None) | {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
+    usual = presets.preset(spec, first.run, None, _asked_network(given, first))
+    usual |= {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
     settings = validate(given, usual)
     # With a reward or labels to start from, no step need go unpaid.
     waits = not (settings.reward.load_ckpt_dir or settings.loading.prefs_dirs)
     return validate(given, usual | presets.for_own_learner(settings.training, settings.labels, waits))
+
+
+def _asked_network(given: Mapping[str, Given], first: Settings) -> str | None:
+    return first.reward.network.kind if "reward_network" in given else None
 
 
 def _implied_algo(given: Mapping[str, Given], loaded_algo: str | None) -> str | None:
@@ -163,9 +170,9 @@ def ignored(
     """
     from rlhp.config.presets import for_start, preset
 
-    chosen = preset(spec, settings.run, settings.learner.algo) | for_start(settings.acting, settings.labels)
-    values, usual = settings.flat(), Settings.from_flat(chosen).flat()
     network = settings.reward.network.kind
+    chosen = preset(spec, settings.run, settings.learner.algo, network) | for_start(settings.acting, settings.labels)
+    values, usual = settings.flat(), Settings.from_flat(chosen).flat()
     idle_groups = {
         Group.PPO: f"--algo is {settings.learner.algo}" if settings.learner.algo != "ppo" else "",
         Group.SAC: f"--algo is {settings.learner.algo}" if not settings.learner_kind.off_policy else "",

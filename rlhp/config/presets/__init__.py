@@ -109,12 +109,17 @@ def _family(spec: EnvSpec, chosen: RunSettings) -> dict[str, Any]:
     return _combined(_read("pictures") if name in ("atari", "image") else {}, _read(name))
 
 
-def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, Any]:
+def for_reward_network(kind: str) -> dict[str, Any]:
+    return dict(_read("reward_networks").get(kind, {}))
+
+
+def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None, reward_network: str | None = None) -> dict[str, Any]:
     """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]` or `[paper]`,
     `[discrete]` or `[one_action]`, `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's,
-    `[with_ALGO]`, PEBBLE's, and the test mode's.
+    `[with_ALGO]`, PEBBLE's, and the test mode's. The reward network's own lie under them all, or over them where
+    those name another kind.
 
-    algo: what the user asked for.
+    algo, reward_network: what the user asked for.
     """
     family, names = _family(spec, chosen), (spec.recipe.name, f"game:{spec.game}")
     by_env, by_game, published = family.pop("env", {}), family.pop("tuned", {}), family.pop("paper", {})
@@ -153,6 +158,9 @@ def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None) -> dict[str, An
         values["segment_length"] = min(values["segment_length"], spec.episode_steps)
     else:  # a replay starts from its episode's reset, so episodes must end some time
         values["train_episode_steps"] = _ENDLESS_EPISODE_STEPS
+    if reward_network and reward_network != values["reward_network"]:
+        values |= for_reward_network(reward_network)
+    values = for_reward_network(values["reward_network"]) | values
     if chosen.test_mode:
         test = _read("test_mode")
         values |= test | {"exploration_steps": min(values.get("exploration_steps", 0), test["exploration_steps"])}
