@@ -7,23 +7,24 @@ from dataclasses import asdict
 from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError
 from rlhp.runs.choices import choices
-from rlhp.runs.terminal import say
+from rlhp.runs.terminal import Terminal, say
 
 
 def check(arguments: argparse.Namespace) -> int:
-    from rlhp.runs import checks, problems
-    from rlhp.runs.settings import resolve
+    from rlhp.runs import problems
+    from rlhp.runs.new import new_run
 
+    found: list[problems.Problem] = []
     try:
-        settings, spec = resolve(arguments.given)
-        checks.check_settings(Mode.PREFERENCES, settings, spec)
-        checks.check_memory(Mode.PREFERENCES, settings, spec)
+        with new_run(Mode.PREFERENCES, arguments.given, arguments.argv, Terminal().warn, findings=found) as job:
+            settings, spec = job.settings, job.spec
+            if job.site:
+                job.site.listener.close()
     except UsageError as error:
         if arguments.json:
             problem = problems.Problem("unusable", str(error), handled=False)
             say(json.dumps({"ok": False, "problems": [asdict(problem)], "settings": {}}))
         raise
-    found = problems.in_pictures(spec)[0] + problems.in_stepping(settings, spec)
     ok = all(problem.handled for problem in found)
     if arguments.json:
         report = {"ok": ok, "problems": [asdict(problem) for problem in found], "settings": settings.flat()}

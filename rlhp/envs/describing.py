@@ -26,7 +26,7 @@ from rlhp.envs.suites.base import Env, Registration
 from rlhp.envs.wrappers import ActionRepeat, seen_space
 from rlhp.runtime.hangs import HungError, watched
 
-_CLOSE_SECONDS = 20
+_CLOSE_SECONDS, _CLOSE_SHARE = 20, 0.1  # of --hang_timeout
 _SIGNS_OF_GYM = ("Gym is incompatible with Gymnasium", "keyword argument 'seed'", "keyword argument 'options'")
 
 
@@ -92,7 +92,7 @@ def _making(
 def _closes(env: Env, recipe: Recipe) -> bool:
     """Closes it, unless that hangs: a run can do without."""
     try:
-        with watched(recipe.id, recipe.hang_timeout, _CLOSE_SECONDS):
+        with watched(recipe.id, recipe.hang_timeout, max(_CLOSE_SECONDS, _CLOSE_SHARE * recipe.hang_timeout)):
             env.close()
     except HungError:
         return False

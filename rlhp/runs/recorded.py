@@ -19,7 +19,6 @@ from rlhp.runs.job import Job
 from rlhp.runs.playing import play
 from rlhp.runs.preparing import Warn
 from rlhp.runs.recorded_env import KINDS, missing_wrappers, wrappers_of
-from rlhp.runs.recorded_env import with_recorded_env as with_recorded_env
 from rlhp.storage.recorded import Kind
 from rlhp.video.renderer import Renderer
 
@@ -28,10 +27,6 @@ _CLIPS_TO_TRY = 3
 
 
 Recorded = dict[Kind, list[RecordedEpisode]]
-
-
-def read_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> Recorded:
-    return with_recorded(mode, settings, spec, warn)[2]
 
 
 def with_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settings, EnvSpec, Recorded]:
