@@ -160,7 +160,7 @@ def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Act
     except UnsupportedSpaceError as error:
         raise UsageError(
             f"{recipe.id} has the actions {str(error)[:80]}. Wrap it to take a Discrete, Box, MultiDiscrete or "
-            "MultiBinary, as with gymnasium.wrappers.TransformAction."
+            "MultiBinary, or a Dict or Tuple of those, as with gymnasium.wrappers.TransformAction."
         ) from None
 
 

@@ -25,7 +25,7 @@ class _Instance:
     """One environment of a batch. All that it gives is copied at once, since it may reuse its buffers."""
 
     def __init__(self, env: gym.Env[Any, Any], spec: EnvSpec) -> None:
-        self.env = env
+        self.env, self._spec = env, spec
         self._suite = suite if (suite := suites.of_env(env)).judges(env) else suites.OTHER
         self._mask_reader = masks.MaskReader(env, spec.actions)
         self.camera = Camera(env, spec.recipe.clip_size)
@@ -55,6 +55,8 @@ class _Instance:
 
     def _take(self, observation: Any, info: dict[str, Any]) -> Any:
         self.mask = self._mask_reader.read(observation, info)
+        if self._mask_reader.misfit and not self._spec.unfit_mask:  # one that fitted at first
+            raise RunError(masks.misfit_text(self._spec.id, self._mask_reader.misfit))
         heartbeat.beat()
         return observation.copy() if isinstance(observation, np.ndarray) else copy.deepcopy(observation)
 

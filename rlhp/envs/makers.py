@@ -29,6 +29,8 @@ from rlhp.envs.wrappers import ActionRepeat, Seen, stacked
 def _received(env_id: str, maker: bytes) -> Registration | Factory:
     if not env_id.startswith(imports.FROM_PYTHON) and (module := env_id.rpartition(":")[0]):
         imports.users_module(module)  # it may register what its environment builds on
+    elif isinstance(suite := suites.of_id(env_id), suites.DeepMindControl):
+        suite.load()  # quietly, where unpickling would import it aloud
     found: Registration | Factory = cloudpickle.loads(maker)
     return found
 

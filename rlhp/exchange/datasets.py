@@ -17,6 +17,7 @@ from rlhp.core.segments import Frames
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.as_recorded import jpeg_paths, through_jpeg
+from rlhp.envs.suites.base import install_extra
 
 MOST_MEGABYTES = 256
 _FRAME_NAMES = ("frame", "frames", "image", "render", "rgb")
@@ -31,7 +32,7 @@ class MinariSource:
         try:
             import minari
         except ImportError:
-            raise UsageError(f"{flag} needs Minari. Install it with: pip install 'rlhp[minari]'") from None
+            raise UsageError(f"{flag} needs {install_extra('minari')}") from None
         if (path := Path(name)).is_absolute() and path.exists():
             folder = next((p for p in (path / "data", path, path.parent) if (p / "metadata.json").is_file()), None)
             if folder is None:
@@ -102,8 +103,7 @@ class MinariSource:
         misfits = []
         if (layout.shape, layout.structure) != (spec.observations.shape, spec.observations.structure):
             misfits.append(f"its observations are {seen}, not {spec.observations.space}")
-        is_alike = (actions.groups, actions.shape) == (ours.groups, ours.shape)
-        if not (is_alike and np.allclose([actions.low, actions.high], [ours.low, ours.high])):
+        if not ours.fits(actions):
             misfits.append(f"its actions are {taken}, not {ours.space}")
         if misfits:
             mend = "Name the environment that it was recorded on, with any --wrapper."

@@ -14,9 +14,10 @@ def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES, 
     seen = [f"pictures of {'×'.join(map(str, picture.shape))}" for picture in layout.pictures]
     seen += [f"{layout.n_numbers:,} number{'s' * (layout.n_numbers != 1)}"] * bool(layout.numbers)
     acts = f"{'×'.join(map(str, actions.groups))} actions"
-    if not actions.groups or len(acts) > 30:
-        count = len(actions.groups) or actions.size
-        acts = f"{count} {'discrete' if actions.groups else 'continuous'} action{'s' * (count != 1)}"
+    if actions.amounts or len(acts) > 30:
+        counts = {"discrete": len(actions.groups), "continuous": actions.amounts}
+        kinds = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        acts = f"{kinds} action{'s' * (sum(counts.values()) != 1)}"
     acts += " with masks" * spec.traits.masked
     acts += f", each repeated {repeat} times" if (repeat := spec.recipe.action_repeat) > 1 else ""
     parts = [f"sees {' and '.join(seen)}, has {acts}"]

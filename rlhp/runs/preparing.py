@@ -46,6 +46,8 @@ def prepare(
         if settings.acting.start_policy and folder.policy_checkpoints.newest() is None:
             start_policy = _start_policy(settings, spec, supplied)
         for problem in problems.in_stepping(settings, spec) if findings is None else ():
+            if not problem.handled and folder.policy_checkpoints.newest() is None:
+                raise UsageError(problem.text)
             warn(problem.text)
         judges_by_reward = wants_labels and settings.teacher.name and not has_teacher
         if spec.traits.unpaid_steps >= ENOUGH_STEPS and (mode is Mode.ORIGINAL_REWARDS or judges_by_reward):

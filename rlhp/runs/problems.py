@@ -7,6 +7,7 @@ from rlhp.core.errors import RunError
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import HOW_CLIPS_ARE_MADE, capture_for_clips
+from rlhp.envs.masks import misfit_text
 from rlhp.runs.terminal import duration
 from rlhp.runtime import machine
 from rlhp.video.audition import Audition, audition
@@ -61,7 +62,7 @@ def in_stepping(settings: Settings, spec: EnvSpec) -> list[Problem]:
         text = f"The networks cannot read text, so {name}'s {' and '.join(dict.fromkeys(left_out))} is left out."
         found.append(Problem("text", text))
     if spec.unfit_mask:
-        found.append(Problem("mask", f"{name}'s action mask is not followed, because {spec.unfit_mask}."))
+        found.append(Problem("mask", misfit_text(name, spec.unfit_mask), handled=False))
     if traits.seconds > _SLOW_STEP_SECONDS:
         workers = max(1, min(settings.acting.n_actors or choose_workers(settings, spec), settings.acting.n_envs))
         whole = duration(settings.training.total_steps * traits.seconds / workers)

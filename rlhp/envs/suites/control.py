@@ -1,6 +1,8 @@
 """DeepMind Control, through Shimmy."""
 
+import contextlib
 import math
+import warnings
 from typing import Any
 
 from rlhp.core.spec import Recipe
@@ -17,7 +19,12 @@ class DeepMindControl(Suite):
     package = "shimmy.dm_control_compatibility"
     ids = "dm_control/.+"
     modules = ("dm_control", "shimmy")
-    install = install_extra("dm_control")
+    install = install_extra("dm_control") + ". On Python 3.13, only uv can install it."
+
+    def load(self) -> None:
+        """dm_control would turn on every deprecation warning. Without labmaze, Shimmy would print a remark."""
+        with warnings.catch_warnings(), contextlib.redirect_stdout(None):
+            super().load()
 
     def make(self, registration: Registration, kwargs: dict[str, Any]) -> Env:
         with muted_stderr():  # MuJoCo's remarks on the suite's models
