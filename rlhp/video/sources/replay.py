@@ -10,6 +10,7 @@ import numpy as np
 from rlhp.core.errors import ReplayError, RunError, describe
 from rlhp.core.segments import Replay, Segment
 from rlhp.core.spec import EnvSpec
+from rlhp.envs.as_recorded import options_from
 from rlhp.envs.make import make_env
 from rlhp.envs.pictures import Camera, look_the_same
 from rlhp.video.sources import ClipSource
@@ -32,7 +33,7 @@ class Replayer(ClipSource):
     def _prove_pictures_repeat(self, replay: Replay) -> None:
         """Once, against randomness that shows only in the picture. These first frames also fix the clips' size."""
         if not self._proved:
-            opening = Replay(replay.seed, replay.actions[:_FRAMES_TO_PROVE], 0)
+            opening = Replay(replay.seed, replay.actions[:_FRAMES_TO_PROVE], 0, options=replay.options)
             once, again = (list(self._replay(opening, None)) for _ in range(2))
             if not look_the_same(np.stack(once), np.stack(again)):
                 raise self._differs()
@@ -41,14 +42,14 @@ class Replayer(ClipSource):
     def _replay(self, replay: Replay, segment: Segment | None) -> Iterator[np.ndarray]:
         (env, camera), stack = self._scene, self._spec.stack
         recorded = None if segment is None else segment.observations[max(stack, 1) :]
-        env.reset(seed=replay.seed)
+        env.reset(seed=replay.seed, options=options_from(replay.options))
         for index, action in enumerate(self._spec.actions.decode(replay.actions), start=-replay.start):
             try:
-                observation, _, terminated, truncated, _ = env.step(action)
+                observation, _, terminated, _, _ = env.step(action)
             except Exception as error:  # the action was legal when it was taken
                 raise self._differs() from error
             is_last = index == len(replay.actions) - replay.start - 1
-            if (terminated or truncated) and not is_last:
+            if terminated and not is_last:  # a recorded episode may outlast the run's time limit
                 raise self._differs()
             if index < 0:
                 continue
