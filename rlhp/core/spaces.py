@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+
+from rlhp.core.words import Words, hashed_words
 
 Path = tuple[str | int, ...]
 
@@ -18,6 +20,24 @@ _PICTURE_RANGES = ((0, 1), (-1, 1), (0, 255))
 
 class UnsupportedSpaceError(Exception):
     """Its message is the space."""
+
+
+class Encoding(NamedTuple):
+    """A run keeps the one that it began with. words: text is hashed, and not left out. wide: numbers are float64."""
+
+    words: bool = False
+    wide: bool = False
+
+
+def name_of(path: Path, whole: str = "observation") -> str:
+    return ".".join(map(str, path)) if path and isinstance(path[0], str) else whole + "".join(f"[{i}]" for i in path)
+
+
+def _refuse_nan(path: Path, values: np.ndarray) -> None:
+    """values: [n, *the part's shape]."""
+    if (is_nan := np.isnan(values)).any():
+        entry = np.argwhere(is_nan)[0, 1:].tolist()
+        raise FloatingPointError(f"{name_of(path)}{entry or ''} is NaN")
 
 
 def choices_of(space: spaces.Space[Any]) -> tuple[np.ndarray, np.ndarray] | None:
@@ -45,14 +65,22 @@ class Numbers:
     def is_binary(self) -> bool:
         return self.choices is not None or isinstance(self.space, spaces.MultiBinary)
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
+    @property
+    def is_wide(self) -> bool:
+        """Whether float32 cannot hold all that it may give."""
+        return isinstance(self.space, spaces.Box) and not np.can_cast(self.space.dtype, np.float32)
+
+    def encode(self, values: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
+        """Text may be given as it is, or hashed."""
+        if isinstance(self.space, Words) and values.dtype.kind in "UO":
+            values = np.array([hashed_words(str(text)) for text in values])
         flat = values.reshape(len(values), math.prod(self.space.shape or ()))
         if not self.choices:
-            return flat.astype(np.float32)
+            return flat.astype(dtype)
         counts, firsts = self.choices
         if ((flat < firsts) | (flat >= firsts + counts)).any():
             raise ValueError(f"a value lies outside {self.space}")
-        hot = np.zeros((len(flat), self.size), np.float32)
+        hot = np.zeros((len(flat), self.size), dtype)
         np.put_along_axis(hot, (flat - firsts + counts.cumsum() - counts).astype(int), 1, 1)
         return hot
 
@@ -94,6 +122,7 @@ class Picture:
     def encode(self, values: np.ndarray) -> np.ndarray:
         values = values.reshape(len(values), *self.space.shape)
         if self.space.dtype != np.uint8:
+            _refuse_nan(self.path, values)
             values = np.rint((values - self.low) * (255 / (self.high - self.low))).clip(0, 255)
         return values.transpose(self.axes).astype(np.uint8, order="C").reshape(len(values), *self.shape)
 
@@ -104,20 +133,19 @@ class Picture:
         return values.astype(self.space.dtype)
 
 
-def _without_text(space: spaces.Space[Any], path: Path, left_out: list[str]) -> spaces.Space[Any] | None:
-    """None if nothing else is in it. In a tuple, an empty one keeps the place of what is left out."""
+def replaced(
+    space: spaces.Space[Any], leaf: Callable[[Path, spaces.Space[Any]], spaces.Space[Any] | None], path: Path = ()
+) -> spaces.Space[Any] | None:
+    """With what `leaf` gives for each part. None leaves a part out, and in a tuple an empty one keeps its place."""
     if isinstance(space, spaces.Dict):
-        parts = [(key, _without_text(inner, (*path, key), left_out)) for key, inner in space.items()]
+        parts = [(key, replaced(inner, leaf, (*path, key))) for key, inner in space.items()]
         kept = [(key, inner) for key, inner in parts if inner is not None]
         return spaces.Dict(kept) if kept else None
     if isinstance(space, spaces.Tuple):
-        items = [_without_text(inner, (*path, i), left_out) for i, inner in enumerate(space.spaces)]
+        items = [replaced(inner, leaf, (*path, i)) for i, inner in enumerate(space.spaces)]
         is_empty = all(inner is None for inner in items)
         return None if is_empty else spaces.Tuple(spaces.Tuple(()) if inner is None else inner for inner in items)
-    if space.dtype is not None and space.dtype.kind == "U":
-        left_out.append(next((key for key in reversed(path) if isinstance(key, str)), "text"))
-        return None
-    return space
+    return leaf(path, space)
 
 
 def _leaves(space: spaces.Space[Any], path: Path = ()) -> Iterator[tuple[Path, spaces.Space[Any]]]:
@@ -144,15 +172,28 @@ def at(observation: Any, path: Path) -> Any:
 
 
 class Observations:
-    """Numbers alone make one float32 vector, and a picture alone stays a picture.
+    """Numbers alone make one vector, and a picture alone stays a picture. In `space`, text has become `Words`.
 
-    Anything more is `packed` into bytes: the vector's, and then each picture's. Text is `left_out`, of `space` too.
+    Anything more is `packed` into bytes: the vector's, and then each picture's.
+    number_type: the vector's. epsilons: [number], the precision with which each is held.
+    left_out: the names of any text that the encoding has no place for.
     """
 
-    def __init__(self, space: spaces.Space[Any], stacked: bool = False) -> None:
-        """`stacked` says that the space is a stack of grey frames, which stays as it is."""
+    def __init__(self, space: spaces.Space[Any], stacked: bool = False, encoding: Encoding | None = None) -> None:
+        """stacked: the space is a stack of grey frames, which stays as it is. encoding: by default, loses nothing."""
+        self._given = space, stacked
         self.left_out: list[str] = []
-        if (readable := _without_text(space, (), self.left_out)) is None:
+        encoding = encoding or Encoding()
+
+        def readable_part(path: Path, part: spaces.Space[Any]) -> spaces.Space[Any] | None:
+            if not (isinstance(part, Words) or (part.dtype is not None and part.dtype.kind == "U")):
+                return part
+            if encoding is None or encoding.words:
+                return Words()
+            self.left_out.append(next((key for key in reversed(path) if isinstance(key, str)), "text"))
+            return None
+
+        if (readable := replaced(space, readable_part)) is None:
             raise UnsupportedSpaceError(space)
         self.space = readable
         leaves = list(_leaves(readable))
@@ -165,15 +206,26 @@ class Observations:
         self.numbers = [Numbers(path, leaf, choices_of(leaf)) for path, leaf in leaves if path not in drawn]
         self.parts: list[Numbers | Picture] = [*self.numbers, *self.pictures]
         self.n_numbers = sum(part.size for part in self.numbers)
-        self.epsilons = np.full(self.n_numbers, np.finfo(np.float32).eps, float)
+        has_words = any(isinstance(part.space, Words) for part in self.numbers)
+        self.encoding = encoding or Encoding(has_words, any(part.is_wide for part in self.numbers))
+        self.number_type: np.dtype[Any] = np.dtype(np.float64 if self.encoding.wide else np.float32)
+        self.dtype = np.dtype(np.uint8) if self.pictures else self.number_type
+        types = [self.number_type if part.is_wide else np.float32 for part in self.numbers]
+        self.epsilons = np.repeat([float(np.finfo(own).eps) for own in types], [part.size for part in self.numbers])
         self.packed = len(self.pictures) + bool(self.numbers) > 1
-        self.byte_counts = [4 * self.n_numbers, *(math.prod(picture.shape) for picture in self.pictures)]
+        self.byte_counts = [
+            self.number_type.itemsize * self.n_numbers,
+            *(math.prod(picture.shape) for picture in self.pictures),
+        ]
         self.shape: tuple[int, ...] = (self.n_numbers,)
         if self.pictures:
             self.shape = (sum(self.byte_counts),) if self.packed else self.pictures[0].shape
 
+    def encoded_as(self, encoding: Encoding) -> "Observations":
+        return Observations(*self._given, encoding)
+
     def encode(self, observations: Sequence[Any]) -> np.ndarray:
-        """[n, *shape], in new memory. Raises if one does not fit the space or is not finite."""
+        """[n, *shape], in new memory. Raises if one does not fit the space or holds NaN. Infinities stay."""
         paths = (part.path for part in self.parts)
         return self.encode_parts({p: np.array([at(o, p) for o in observations] if p else observations) for p in paths})
 
@@ -187,14 +239,19 @@ class Observations:
         """As `encode`, from an array for each part, with n first."""
         arrays = [picture.encode(values[picture.path]) for picture in self.pictures]
         if self.numbers:
-            arrays.insert(0, np.concatenate([part.encode(values[part.path]) for part in self.numbers], 1))
-            if not np.isfinite(arrays[0]).all():
-                raise FloatingPointError("it is NaN or infinite")
+            numbers = [part.encode(values[part.path], self.number_type) for part in self.numbers]
+            arrays.insert(0, np.concatenate(numbers, 1))
+            if np.isnan(arrays[0]).any():
+                for part, own in zip(self.numbers, numbers, strict=True):
+                    if not part.choices:
+                        _refuse_nan(part.path, own.reshape(len(own), *(part.space.shape or ())))
         return np.concatenate([a.reshape(len(a), -1).view(np.uint8) for a in arrays], 1) if self.packed else arrays[0]
 
     def vector(self, arrays: np.ndarray) -> np.ndarray:
         """[..., *shape] to [..., n_numbers]."""
-        return np.ascontiguousarray(arrays[..., : self.byte_counts[0]]).view(np.float32) if self.packed else arrays
+        if not self.packed:
+            return arrays
+        return np.ascontiguousarray(arrays[..., : self.byte_counts[0]]).view(self.number_type)
 
     def decode(self, arrays: np.ndarray) -> Any:
         """The environment's own structure and units, each part with n first."""

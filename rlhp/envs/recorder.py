@@ -43,9 +43,9 @@ class Recorder:
         n = len(observations)
         self._lead = max(spec.stack, 1)  # entries that the first observation takes
         entry = spec.observation_shape[1:] if spec.stack else spec.observation_shape
-        self._observations = np.zeros((n, self._lead + length, *entry), spec.observation_dtype)
+        self._observations = np.zeros((n, self._lead + length, *entry), spec.observations.dtype)
         self._observations[:, : self._lead] = observations if spec.stack else observations[:, None]
-        self._true_rewards = np.zeros((n, length), np.float32)
+        self._true_rewards = np.zeros((n, length))
         self._filled = np.zeros(n, int)
         self._episodes = [self._new_episode(i) for i in range(n)]
         self._screen_shapes: list[tuple[int, ...]] = []

@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from rlhp.core.actions import Actions
-from rlhp.core.spaces import Observations, at, nested
+from rlhp.core.spaces import Encoding, Observations, Path, at, nested, replaced
 from rlhp.core.spec import Recipe
+from rlhp.core.words import Words, hashed_words
 from rlhp.envs.masks import MASK_KEY, MaskReader, in_observation
 from rlhp.envs.pictures import Camera
 
@@ -24,13 +25,28 @@ def success_of(info: dict[str, Any]) -> bool | None:
 
 
 def stacked(env: gym.Env[Any, Any], count: int) -> gym.Env[Any, Any]:
-    """Of copies, since an environment may reuse one buffer; and without any text, which cannot be stacked."""
-    space = Observations(env.observation_space).space
+    """Of copies, since an environment may reuse one buffer. Text cannot be stacked: the newest is kept, hashed."""
+    layout = Observations(env.observation_space, encoding=Encoding(words=True))
+    space = layout.space
 
     def copied(observation: Any) -> Any:
-        return nested(space, lambda path, _: copy.copy(at(observation, path)))
+        def copied_part(path: Path, part: gym.Space[Any]) -> Any:
+            value = at(observation, path)
+            return hashed_words(value) if isinstance(value, str) else copy.copy(value)
 
-    return gym.wrappers.FrameStackObservation(gym.wrappers.TransformObservation(env, copied, space), count)
+        return nested(space, copied_part)
+
+    stack: gym.Env[Any, Any] = gym.wrappers.FrameStackObservation(
+        gym.wrappers.TransformObservation(env, copied, space), count
+    )
+    if not (words := {part.path for part in layout.numbers if isinstance(part.space, Words)}):
+        return stack
+
+    def with_newest_words(observation: Any) -> Any:
+        return nested(space, lambda path, _: at(observation, path)[-1 if path in words else ...])
+
+    seen = replaced(stack.observation_space, lambda path, part: Words() if path in words else part)
+    return gym.wrappers.TransformObservation(stack, with_newest_words, seen)
 
 
 class ActionRepeat(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):

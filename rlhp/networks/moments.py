@@ -16,6 +16,8 @@ _STILL = _MOST_FLOAT32 / (2 * LIMIT)
 _COMMON, _RECENT_READINGS, _FEW_OUTLIERS = 0.1, 20_000, 40
 # A deviation that rests on so few changes is given up if the next ones are this much smaller.
 _FEW_CHANGES, _DWARFED = 100, 20
+# A wild reading stands for this multiple of the furthest usual one, and for at least so many deviations.
+_BEYOND, _LEAST_LIMIT = 1.25, 2
 
 
 class Moments:
@@ -25,6 +27,7 @@ class Moments:
         self.count = 0.0
         self.mean = np.zeros(shape)
         self.variance = np.ones(shape)
+        self.limit = np.full(shape, float(LIMIT))
 
     def update(self, batch: np.ndarray) -> None:
         """batch: [n, *shape]."""
@@ -42,7 +45,7 @@ class Moments:
         return np.where(self.variance > 0, np.sqrt(self.variance), _STILL)
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
-        return ((values - self.mean) / self.std).clip(-LIMIT, LIMIT).astype(np.float32)
+        return np.minimum(np.maximum((values - self.mean) / self.std, -self.limit), self.limit).astype(np.float32)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"count": np.array(self.count), "mean": self.mean, "variance": self.variance}
@@ -58,15 +61,27 @@ class RobustMoments(Moments):
     So a flag's rare 1 is usual. The reach grows when outliers become common.
 
     epsilons: the precision of each number's type. Changes within that are rounding, and leave a number constant.
+    limit: `LIMIT`, so that a rare event stands far out of a sensor's noise. But if a number that has had wild readings
+        otherwise moves smoothly from row to row, it is just beyond the usual ones, which one glitch must not outweigh.
     origin: where each number's 0 lies once it is standardised; or its mean, if 0 is beyond the limit.
     """
+
+    _STORED = ("_std", "limit", "origin", "_usual", "_reach", "_changes", "_outliers", "_furthest")
 
     def __init__(self, epsilons: np.ndarray) -> None:
         super().__init__(shape := epsilons.shape)
         self._rounding = 2 * epsilons
         self._std, self.origin = np.ones(shape), np.zeros(shape, np.float32)
-        # For each number: the share of `count` that was usual, its reach, its changes, and its recent outliers.
-        self._usual, self._reach, self._changes, self._outliers = np.zeros((4, *shape))
+        # For each number: the share of `count` that was usual, its reach, its changes, its recent outliers, and
+        # the furthest that a usual reading has lain from the mean.
+        self._usual, self._reach, self._changes, self._outliers, self._furthest = np.zeros((5, *shape))
+
+    @staticmethod
+    def of(values: np.ndarray) -> "RobustMoments":
+        """values: [n, number]."""
+        moments = RobustMoments(np.full(values.shape[1], np.finfo(values.dtype).eps, float))
+        moments.update(values)
+        return moments
 
     @property
     def std(self) -> np.ndarray:
@@ -76,21 +91,32 @@ class RobustMoments(Moments):
         """batch: [n, number]. No array is written in place, so a shallow copy is a snapshot."""
         n, offsets = len(batch), batch - self.mean
         self._outliers = self._outliers * np.exp(-n / _RECENT_READINGS)
-        is_settled = (self._usual > 0) & (np.abs(offsets).max(0) <= self._fence())
+        furthest = np.abs(offsets).max(0)
+        is_settled = (self._usual > 0) & (furthest <= self._fence())
         is_settled &= (self._reach == 0) | (self._changes > _FEW_CHANGES)
         counts, is_usual = np.full(len(self.mean), n), np.ones(batch.shape, bool)
         if len(doubtful := np.flatnonzero(~is_settled)):
             is_usual[:, doubtful] = self._sift(batch[:, doubtful].astype(float), doubtful)
             counts, offsets = is_usual.sum(0), np.where(is_usual, batch - self.mean, 0)
+            furthest = np.abs(offsets).max(0)
         shift = offsets.sum(0) / counts.clip(1)
         variance = (((offsets - shift) * is_usual) ** 2).sum(0) / counts.clip(1)
         totals = self._usual * self.count + counts
         self._join(shift, variance, counts / totals.clip(1))
         self.count += n
-        self._usual, self._changes = totals / self.count, self._changes + (offsets[1:] != offsets[:-1]).sum(0)
+        steps = np.diff(offsets, axis=0)
+        self._usual, self._changes = totals / self.count, self._changes + np.count_nonzero(steps, 0)
         self._std = np.where(self._reach > 0, super().std, _STILL)
+        self._furthest = np.maximum(self._furthest, furthest)
+        beyond = (_BEYOND * self._furthest / self._std).clip(_LEAST_LIMIT, LIMIT)
+        self.limit = np.where((self._usual < 1) & ((steps**2).sum(0) < n * self.variance), beyond, LIMIT)
         zero = -self.mean / self._std
-        self.origin = np.where(np.abs(zero) < LIMIT, zero, 0).astype(np.float32)
+        self.origin = np.where(np.abs(zero) < self.limit, zero, 0).astype(np.float32)
+
+    def are_wild(self, values: np.ndarray) -> np.ndarray:
+        """[...]: whether any of [..., number] is infinite or an outlier. A constant number's first move is neither."""
+        fence = np.where(self._reach > 0, self._fence(), LIMIT * _STILL)
+        return np.asarray((np.abs(values - self.mean) > fence).any(-1))
 
     def _fence(self) -> np.ndarray:
         """How far from the mean a usual reading may lie."""
@@ -112,8 +138,8 @@ class RobustMoments(Moments):
             return array
 
         self.mean, self._reach = revised(self.mean, afresh, median), revised(self._reach, afresh, LIMIT * spread)
-        self.variance, self._usual, self._changes = (
-            revised(array, afresh, 0) for array in (self.variance, self._usual, self._changes)
+        self.variance, self._usual, self._changes, self._furthest = (
+            revised(array, afresh, 0) for array in (self.variance, self._usual, self._changes, self._furthest)
         )
         away = np.abs(values - self.mean[numbers])
         is_outlier = is_finite & (away > self._fence()[numbers])
@@ -127,14 +153,12 @@ class RobustMoments(Moments):
         return np.asarray(is_finite & (away <= self._fence()[numbers]))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        history = {"usual": self._usual, "reach": self._reach, "changes": self._changes, "outliers": self._outliers}
-        return super().arrays() | {"std": self._std, "origin": self.origin} | history
+        return super().arrays() | {name.lstrip("_"): getattr(self, name) for name in self._STORED}
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
         super().load(arrays)
-        self._std, self.origin, self._usual, self._reach, self._changes, self._outliers = (
-            arrays[name] for name in ("std", "origin", "usual", "reach", "changes", "outliers")
-        )
+        for name in self._STORED:
+            setattr(self, name, arrays[name.lstrip("_")])
 
 
 def _quantile(values: np.ndarray, chosen: np.ndarray, share: float) -> np.ndarray:

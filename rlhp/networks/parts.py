@@ -31,7 +31,10 @@ def _as_numbers(data: tf.Tensor) -> tf.Tensor:
 
 
 class Parts(keras.layers.Layer):
-    """Unpacks [n, byte], gives each picture and then the numbers to a model of its own, and joins their features."""
+    """Unpacks [n, byte], gives each picture and then the numbers to a model of its own, and joins their features.
+
+    The numbers are standardised float32, which fill only the first half of the bytes that held float64.
+    """
 
     def __init__(self, layout: Observations, branches: list[keras.Model]) -> None:
         super().__init__()
@@ -52,6 +55,6 @@ class Parts(keras.layers.Layer):
         numbers, *pixels = tf.split(packed, layout.byte_counts, 1)
         parts = [tf.reshape(some, [-1, *picture.shape]) for some, picture in zip(pixels, layout.pictures, strict=True)]
         if layout.numbers:
-            vector = _as_numbers(tf.reshape(numbers, [-1, layout.n_numbers, 4]))
+            vector = _as_numbers(tf.reshape(numbers[:, : 4 * layout.n_numbers], [-1, layout.n_numbers, 4]))
             parts.append(vector * self._gain)
         return tf.concat([branch(part, training=training) for branch, part in zip(self.layers, parts, strict=True)], 1)

@@ -85,7 +85,7 @@ def grid_and_keypoints(shares: np.ndarray, places: np.ndarray, sharpness: float,
 def parts(layout: Observations, gain: float, branches: Sequence[Twin], packed: np.ndarray) -> np.ndarray:
     pixels = np.split(packed, np.cumsum(layout.byte_counts)[:-1], 1)[1:]
     inputs = [some.reshape(-1, *picture.shape) for some, picture in zip(pixels, layout.pictures, strict=True)]
-    inputs += [layout.vector(packed) * gain] if layout.numbers else []
+    inputs += [packed[:, : 4 * layout.n_numbers].copy().view(np.float32) * gain] if layout.numbers else []
     return np.concatenate([branch(part) for branch, part in zip(branches, inputs, strict=True)], 1)
 
 

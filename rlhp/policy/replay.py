@@ -11,6 +11,7 @@ from rlhp.policy.rewards import RewardSource
 
 _RECENT_STEPS = 10_000
 _STEPS_PAID_AT_ONCE = 8192
+_ROUNDING = 1000  # in epsilons: rewards that differ by less are not magnified
 # A rare end must not dwarf all else, where the other steps hardly differ.
 _MOST_ABSORBING_DEVIATIONS = 10
 
@@ -68,7 +69,9 @@ class ReplayBuffer:
     def paid(self, reward: RewardSource, account: str) -> np.ndarray:
         """[row, env]. An account keeps what was paid, and is relabelled whole only when its reward has changed."""
         arrays, (rows, envs) = self._arrays, self._arrays["terminated"].shape
-        before = self._accounts.get(account) or _Account(np.zeros((rows, envs), np.float32), None, 0)
+        before = self._accounts.get(account) or _Account(
+            np.zeros((rows, envs), arrays.get("task_rewards", np.float32(0)).dtype), None, 0
+        )
         first = max(before.end if before.payer == (reward, reward.version) else 0, self._oldest)
         size = max(_STEPS_PAID_AT_ONCE // envs, 1)
         for start in range(first, self._added, size):
@@ -90,8 +93,8 @@ class ReplayBuffer:
         mean, deviation = rewards.mean(), rewards.std()
         if self._arrays["terminated"][: len(rewards)].any():
             deviation = max(deviation, abs(absorbing - mean) / _MOST_ABSORBING_DEVIATIONS)
-        deviation = max(deviation, 1e-4 * abs(mean), 1e-8)
-        return (rewards - mean) / deviation, float((absorbing - mean) / deviation)
+        deviation = max(deviation, _ROUNDING * np.finfo(rewards.dtype).eps * abs(mean)) or 1
+        return ((rewards - mean) / deviation).astype(np.float32, copy=False), float((absorbing - mean) / deviation)
 
     def sample(
         self, count: int, rewards: np.ndarray, absorbing: float, settings: LearnerSettings, rng: np.random.Generator

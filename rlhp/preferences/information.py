@@ -9,10 +9,11 @@ import numpy as np
 
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Segment
+from rlhp.networks.moments import RobustMoments
 from rlhp.runtime.messages import AskedPairs
 
 _PRIOR_DRAWS, _PRIOR_DEVIATION = 32, 2.0
-_MOST_NUMBERS = 4096
+_MOST_NUMBERS, _NUMBERS_IN_A_SAMPLE = 4096, 500_000
 _SKIP_REACH, _SKIP_DOUBT = 0.3, 0.5  # in deviations, and in answered pairs
 
 
@@ -26,13 +27,28 @@ def information(returns: np.ndarray, left: np.ndarray, right: np.ndarray, labell
     return entropy(probabilities.mean(1)) - entropy(probabilities).mean(0)
 
 
+def _moments(segments: Sequence[Segment]) -> RobustMoments | None:
+    """Of some of their observations; None for pictures and very wide vectors."""
+    first = segments[0].observations
+    if first[0].size > _MOST_NUMBERS or first.dtype == np.uint8:
+        return None
+    rows = np.concatenate([segment.observations for segment in segments])
+    return RobustMoments.of(rows[:: rows.size // _NUMBERS_IN_A_SAMPLE | 1])
+
+
+def wild_segments(segments: Sequence[Segment]) -> np.ndarray:
+    """[segment]: which hold a reading beyond any usual one. None do, if most would."""
+    moments = _moments(segments) if segments else None
+    are_wild = np.array([bool(moments and moments.are_wild(s.observations).any()) for s in segments], bool)
+    return are_wild & (2 * are_wild.sum() < len(segments))
+
+
 def prior_returns(segments: Sequence[Segment], rng: np.random.Generator) -> np.ndarray | None:
     """[draw, segment], under random linear rewards. Before any label, these favour the most different clips."""
-    if segments[0].observations[0].size > _MOST_NUMBERS or segments[0].observations.dtype == np.uint8:
+    if (moments := _moments(segments)) is None:
         return None
-    deviations = np.concatenate([segment.observations for segment in segments]).std(0, np.float64).clip(1e-6)
-    means = np.stack([segment.observations.mean(0) for segment in segments]) / deviations
-    weights = rng.normal(0, _PRIOR_DEVIATION * len(deviations) ** -0.5, (_PRIOR_DRAWS, len(deviations)))
+    means = np.stack([moments.standardise(segment.observations).mean(0) for segment in segments])
+    weights = rng.normal(0, _PRIOR_DEVIATION * means.shape[1] ** -0.5, (_PRIOR_DRAWS, means.shape[1]))
     return np.asarray(weights @ means.T)
 
 

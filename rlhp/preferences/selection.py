@@ -9,7 +9,7 @@ import numpy as np
 from rlhp.config.preferences import SelectionSettings
 from rlhp.core.bradley_terry import p_left
 from rlhp.core.segments import Segment
-from rlhp.preferences.information import answerable, information, prior_returns
+from rlhp.preferences.information import answerable, information, prior_returns, wild_segments
 from rlhp.runtime.messages import Scores
 
 Pair = tuple[int, int]
@@ -21,6 +21,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 # As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
 # then show that such an answer was a slip.
 _LEAST_NOISE = 0.15
+_WILD_SHARE = 0.2
 _CHECK_SHARE = 0.5
 _MOST_CANDIDATES = 20_000
 
@@ -99,6 +100,7 @@ class Selector:
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
             self._returns = prior_returns(segments, rng)
+        self._are_wild = wild_segments(segments)
         self._goes_by_information = settings.measure == "information" and self._returns is not None
         least = (
             0.0
@@ -106,6 +108,15 @@ class Selector:
             else _LEAST_NOISE * float(self._returns[:, :recent].mean(0).std())
         )
         self._labeller = replace(scores.labeller, noise=max(scores.labeller.noise, least))
+
+    def _worth_now(self) -> np.ndarray:
+        """[segment], for the next query. Most queries pass over wild readings.
+
+        Those make any reward uncertain, and so would draw most of the labels, though they may be a sensor's glitches.
+        """
+        if self._are_wild.any() and self._rng.random() > _WILD_SHARE:
+            return np.asarray(self._worth * ~self._are_wild)
+        return self._worth
 
     def _gains(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Of each pair's answer."""
@@ -128,9 +139,10 @@ class Selector:
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():
-            best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * worth[left] * worth[right] - (gains == 0))
+            now = self._worth_now()
+            best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * now[left] * now[right] - (gains == 0))
             if is_check := self._scores.doubted and self._rng.random() < _CHECK_SHARE:
-                best = np.argmax(self._clearness(left, right) * worth[left] * worth[right] - (gains == 0))
+                best = np.argmax(self._clearness(left, right) * now[left] * now[right] - (gains == 0))
             pair = int(left[best]), int(right[best])
             gains[np.isin(left, pair) & np.isin(right, pair)] = 0
             if pair[0] != pair[1] and is_new(pair):
@@ -150,7 +162,7 @@ class Selector:
             best = 0
             if self._goes_by_information:
                 gains = self._gains(np.repeat(others, len(shown)), np.tile(shown, len(others)))
-                best = int(np.argmax(gains.reshape(len(others), -1).sum(1) * worth[others]))
+                best = int(np.argmax(gains.reshape(len(others), -1).sum(1) * self._worth_now()[others]))
             shown.append(int(others[best]))
             worth[shown[-1]] *= _SHOWN_WORTH
         return pair if len(shown) == 2 else tuple(self._rng.permutation(shown).tolist())

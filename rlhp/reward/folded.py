@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rlhp.core.actions import Actions
-from rlhp.networks.moments import LIMIT, InputMoments
+from rlhp.networks.moments import InputMoments
 from rlhp.reward.nets.constants import CHANGE_GAIN, DIP_DEPTH, DIP_WIDTH, LEAK, SPARSE_ACTION_GAIN
 from rlhp.reward.normaliser import Normaliser
 
@@ -32,13 +32,13 @@ class Folded:
         offsets, at_one = normaliser(np.array([[0.0], [1.0]])) / members
         shares, acted = at_one - offsets, size - 2 * seen
 
-        def joined(observation: np.ndarray, action: float) -> np.ndarray:
+        def joined(observation: np.ndarray, action: float | np.ndarray) -> np.ndarray:
             return np.concatenate([observation, np.full(acted, action), observation])
 
         self._features = actions.features
         self._mean = joined(moments.mean, 0)
-        self._scale = joined(1 / moments.std, 1 if actions.groups else SPARSE_ACTION_GAIN)
-        self._highest = joined(np.full(seen, LIMIT), np.inf)
+        self._scale = joined(1 / moments.std, actions.for_each_feature(1, SPARSE_ACTION_GAIN))
+        self._highest = joined(moments.limit, np.inf)
         self._lowest = -self._highest
         self._zeros = joined(moments.origin, 0)
         self._kernel, self._bias = np.hstack(list(kernel)).astype(float), weights["head.dense1/bias"].ravel()

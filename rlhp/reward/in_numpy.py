@@ -82,7 +82,7 @@ class NumpyEnsemble:
     def _steps(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         weights, form, is_sparse = self._weights, self._settings.form, self._settings.kind == "sparse"
         before, after = (self._read(self._moments.standardise(states)) for states in (before, after))
-        gain = SPARSE_ACTION_GAIN if is_sparse and not self._spec.n_actions else 1
+        gain = self._spec.actions.for_each_feature(1, SPARSE_ACTION_GAIN) if is_sparse else 1
         actions = (gain * self._spec.actions.features(actions))[None].repeat(len(after), 0).astype(np.float32)
         none = after[..., :0]
         if form == "progress":

@@ -11,6 +11,8 @@ from rlhp.core.spec import EnvSpec
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import InputMoments
 
+_OBSERVED_AT_ONCE = 32
+
 
 class Inputs(NamedTuple):
     """Runs of steps, padded to one length, as arrays or as tensors.
@@ -53,6 +55,21 @@ class InputMaker:
         self.signature = Inputs(
             states, tf.TensorSpec([None, None, spec.action_size]), mask, mask, mask, origin, tf.TensorSpec([])
         )
+
+    def observe(self, segments: Sequence[Segment]) -> None:
+        """Updates the statistics, many segments at a time: one alone would not show which readings are outliers."""
+        layout = self._spec.observations
+        for first in range(0, len(segments) * bool(layout.numbers), _OBSERVED_AT_ONCE):
+            some = segments[first : first + _OBSERVED_AT_ONCE]
+            self.moments.update(np.concatenate([layout.vector(segment.observations) for segment in some]))
+
+    def usual(self, segments: Sequence[Segment]) -> Sequence[Segment]:
+        """Those with no wild reading, whose reward would dwarf the rest; or all, if most have one."""
+        layout = self._spec.observations
+        if not layout.numbers:
+            return segments
+        usual = [s for s in segments if not self.moments.are_wild(layout.vector(s.observations)).any()]
+        return usual if 2 * len(usual) > len(segments) else segments
 
     def of_segments(self, segments: Sequence[Segment]) -> Inputs:
         time = np.arange(max(segment.length for segment in segments))

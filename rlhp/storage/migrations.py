@@ -66,7 +66,7 @@ def checkpoints_2_to_3(old: Checkpoint, path: Path) -> Checkpoint:
 
 
 def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
-    """The inputs' statistics hold the deviation and the origin that were derived from them, and a history."""
+    """The inputs' statistics hold their deviation, limit and origin, and a history."""
     arrays = dict(old.arrays)
     for name, variance in old.arrays.items():
         if name.endswith("inputs/variance"):
@@ -74,10 +74,12 @@ def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
             count, std = old.arrays[f"{inputs}/count"], np.sqrt(variance + 1e-8)
             added = {
                 "std": std,
+                "limit": np.full(std.shape, 10.0),
                 "origin": np.clip(-old.arrays[f"{inputs}/mean"] / std, -10, 10).astype(np.float32),
                 "usual": np.full(std.shape, float(count > 0)),
                 "reach": 10 * np.sqrt(variance),
                 "changes": count * (variance > 0),
+                "furthest": 10 * np.sqrt(variance),
                 "outliers": np.zeros(std.shape),
             }
             arrays |= {f"{inputs}/{own}": np.asarray(array) for own, array in added.items()}

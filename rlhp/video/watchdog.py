@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from rlhp.core.alike import alike
 from rlhp.envs.pictures import look_the_same
 
 Defect = Literal["blank", "frozen"]
@@ -40,7 +41,7 @@ class Watchdog:
 
     def frozen(self, outcomes: np.ndarray) -> bool:
         """outcomes: [step, ...], the observations that the frames stand for."""
-        return self._is_still and self._count > 1 and not np.allclose(outcomes, outcomes[0], atol=1e-3)
+        return self._is_still and self._count > 1 and not alike(outcomes, outcomes[0])
 
 
 def defect_of(*clips: Clip) -> Defect | None:

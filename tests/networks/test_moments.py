@@ -54,10 +54,18 @@ def test_wild_readings_lie_at_the_limit_and_move_nothing(wild, where):
     np.testing.assert_allclose(read(fitted(readings), -1, 1, wild), [-1, 1, np.sign(wild) * LIMIT], atol=0.05)
 
 
+def test_a_glitch_in_a_smooth_number_lies_just_beyond_the_other_readings():
+    readings = np.sin(np.arange(BATCHES * ROWS) / 10).reshape(BATCHES, ROWS, 1)
+    readings[0, 5] = 9999
+    highest, wild = read(fitted(readings), 1, 9999)
+    assert highest == pytest.approx(2**0.5, rel=0.02) and highest < wild < 2 * highest
+
+
 def test_a_number_that_is_mostly_infinite_keeps_its_finite_readings_apart():
     readings = noise() + 500
     readings[:3], readings[:, 40:] = np.inf, np.inf
-    np.testing.assert_allclose(read(fitted(readings), 499, 501, np.inf), [-1, 1, LIMIT], atol=0.1)
+    *usual, beyond = read(fitted(readings), 499, 501, np.inf)
+    assert usual == pytest.approx([-1, 1], abs=0.1) and beyond > 3
 
 
 @pytest.mark.parametrize("glitch", [None, 0, 2, 20])

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlhp.core.alike import alike, tolerance
 from rlhp.core.errors import ReplayError, RunError, describe
 from rlhp.core.segments import Replay, Segment
 from rlhp.core.spec import EnvSpec
@@ -43,6 +44,7 @@ class Replayer(ClipSource):
         (env, camera), stack = self._scene, self._spec.stack
         recorded = None if segment is None else segment.observations[max(stack, 1) :]
         env.reset(seed=replay.seed, options=options_from(replay.options))
+        within = None if recorded is None else tolerance(recorded, self._spec.known)
         for index, action in enumerate(self._spec.actions.decode(replay.actions), start=-replay.start):
             try:
                 observation, _, terminated, _, _ = env.step(action)
@@ -55,13 +57,13 @@ class Replayer(ClipSource):
                 continue
             seen = self._spec.observations.encode([observation])[0]
             if recorded is not None:
-                self._verify(seen[-1] if stack else seen, recorded[index])
+                self._verify(seen[-1] if stack else seen, recorded[index], within)
             elif is_last and replay.end is not None:
-                self._verify(seen, replay.end)
+                self._verify(seen, replay.end, tolerance(replay.end[None], self._spec.known))
             yield camera.draw()
 
-    def _verify(self, seen: np.ndarray, recorded: np.ndarray) -> None:
-        if not np.allclose(seen, recorded, atol=1e-5):
+    def _verify(self, seen: np.ndarray, recorded: np.ndarray, within: np.ndarray | None) -> None:
+        if not alike(seen, recorded, within):
             raise self._differs()
 
     def _differs(self) -> ReplayError:
