@@ -26,9 +26,9 @@ _MOST_LENGTH = 10_000
 _DAMAGE = (ValueError, OverflowError, EOFError, OSError, RuntimeError, zlib.error, zipfile.BadZipFile, TokenError)
 
 
-def name_of(path: tuple[str | int, ...]) -> str:
-    """Of the array that holds this part of the observations."""
-    return ".".join(map(str, ("observations", *path)))
+def name_of(path: tuple[str | int, ...], whole: str = "observations") -> str:
+    """Of the array that holds this part of the observations, or of the actions."""
+    return ".".join(map(str, (whole, *path)))
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _queries(file: "_File", segments: int) -> list[tuple[list[int], Answer]]:
 
 def _segments(file: "_File", steps: np.ndarray, lengths: np.ndarray, spec: EnvSpec) -> list[Segment]:
     layout, before = spec.observations, max(1, spec.stack)
-    actions = file.over_time("actions", spec.actions.space, steps, 0)
+    actions = [file.over_time(name_of(part.path, "actions"), part.space, steps, 0) for part in spec.actions.parts]
     if spec.stack:
         frame = spaces.Box(0, 255, spec.observation_shape[1:], np.uint8)
         frames = file.over_time("observations", frame, steps, before, is_picture=True)
@@ -117,8 +117,8 @@ def _segments(file: "_File", steps: np.ndarray, lengths: np.ndarray, spec: EnvSp
         }
         seen = [layout.encode_parts(dict(zip(parts, each, strict=True))) for each in zip(*parts.values(), strict=True)]
     return [
-        Segment(observations, spec.actions.encode(taken), int(length))
-        for observations, taken, length in zip(seen, actions, lengths, strict=True)
+        Segment(observations, spec.actions.encode_parts(taken), int(length))
+        for observations, taken, length in zip(seen, zip(*actions, strict=True), lengths, strict=True)
     ]
 
 

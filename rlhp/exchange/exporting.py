@@ -84,7 +84,9 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
     if _has_corrections(labels):
         arrays["corrected_by"] = np.array([_corrector(label) for label in labels], str)
     if segments:
-        arrays["actions"] = _padded([spec.actions.decode(segment.actions) for segment in segments])
+        taken = [spec.actions.decode_batch(segment.actions) for segment in segments]
+        for path in (part.path for part in spec.actions.parts):
+            arrays[name_of(path, "actions")] = _padded([at(each, path) for each in taken])
         layout = spec.observations
         seen = [segment.observations if spec.stack else layout.decode(segment.observations) for segment in segments]
         for part in layout.parts:

@@ -172,8 +172,8 @@ class RewardComponent:
         messages = self._saver.save_last(self.training.counters.batches, self.state, self._rank, "The newest ensemble")
         if not self.training.in_round:  # the last stage's news may not have come yet
             self._rescorer.note_stage()
-            deadline = time.monotonic() + _LAST_SCORING_SECONDS
-            while self._rescore(is_final=True) and time.monotonic() < deadline:
+            deadline = time.process_time() + _LAST_SCORING_SECONDS  # so a busy machine scores no fewer
+            while self._rescore(is_final=True) and time.process_time() < deadline:
                 pass
         return messages
 

@@ -186,7 +186,7 @@ def ignored(
         else "noop_max in --env_kwargs sets it here"
         if spec.game
         else "this is not an Atari game",
-        "initial_log_std": "the actions are discrete" if spec.n_actions else "",
+        "initial_log_std": "" if spec.actions.amounts else "the actions are discrete",
         "input_sparsity": "observations have pictures" if spec.is_image else "",
         "varied_start": "observations have pictures" if spec.is_image else "",
         "reward_game_actions": "" if spec.is_game else "this is not a game",
