@@ -51,7 +51,7 @@ def opened(
     """Totals are over every time that it was opened. Steps that have all been taken are counted again from there."""
     run = validate(given).run
     path = run.log_dir or (run.name and RunFolder.named(run.name).path)
-    if not (path and (path / "run.json").exists()):
+    if not (path and RunFolder(path).holds_run):
         total = Given(total_steps / 1e6, "total_steps")
         return new_run(Mode.PREFERENCES, {**given, "million_timesteps": total}, sys.argv, warn, supplied)
     folder = RunFolder.find(path)

@@ -25,8 +25,14 @@ _FRAME_SECONDS = 0.2
 
 def say(text: str, error: bool = False) -> None:
     """Never fails: a run must still be able to save after its terminal has gone."""
-    with contextlib.suppress(OSError):
-        print(text, file=sys.stderr if error else sys.stdout, flush=True)
+    stream = sys.stderr if error else sys.stdout
+    with contextlib.suppress(OSError, ValueError):  # the second, where it was closed
+        print(printable(text, getattr(stream, "encoding", None)), file=stream, flush=True)
+
+
+def printable(text: str, encoding: str | None) -> str:
+    """With escapes for what the encoding lacks: not every terminal can show γ, or a path's accents."""
+    return text.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
 
 
 def duration(seconds: float) -> str:
@@ -82,7 +88,8 @@ class Terminal:
         if not self._live:
             return None if self._to_stderr else say(f"{share:.0%}, {text}")
         row = Table.grid(padding=(0, 2))
-        row.add_row(ProgressBar(1, share, width=30, complete_style="cyan"), Text(f"{share:.0%}, {text}"))
+        words = _text(f"{share:.0%}, {text}", self._live.console)
+        row.add_row(ProgressBar(1, share, width=30, complete_style="cyan"), words)
         self._draw(row)
 
     def show(self, statuses: Mapping[Role, Status], latest: Mapping[str, float]) -> None:
@@ -95,7 +102,7 @@ class Terminal:
             left = duration((policy.total - policy.count) / policy.rate)
             figures += [f"{policy.rate:,.0f} steps/s", f"about {left} left"]
         if self._live:
-            return self._draw(_bars(shown, figures))
+            return self._draw(_bars(shown, figures, self._live.console))
         say(" | ".join([f"{s.role}: {', '.join(filter(None, (_count(s), s.activity)))}" for s in shown] + figures))
         if machine.is_verbose() and latest:
             say("  " + " ".join(f"{name}={value:.4g}" for name, value in latest.items()))
@@ -114,16 +121,21 @@ def _count(status: Status) -> str:
     return f"{min(status.count, status.total):,}/{status.total:,} {_UNITS[status.role]}" if status.total else ""
 
 
-def _bars(statuses: list[Status], figures: list[str]) -> RenderableType:
+def _text(text: str, console: Console, style: str = "") -> Text:
+    """It is cut with no ellipsis, which the encoding may lack."""
+    return Text(printable(text, console.encoding), style, overflow="crop")
+
+
+def _bars(statuses: list[Status], figures: list[str], console: Console) -> RenderableType:
     table = Table.grid(padding=(0, 2))
     for width in (11, 14, 21, None):
-        table.add_column(min_width=width, no_wrap=True)
+        table.add_column(min_width=width, no_wrap=True, overflow="crop")
     for status in statuses:
         bar = ProgressBar(status.total or 1, status.count, width=14, complete_style="cyan")
         table.add_row(
             Text(status.role, "bold"),
             bar,
             _count(status),
-            Text(status.activity, "" if status.busy else "dim"),
+            _text(status.activity, console, "" if status.busy else "dim"),
         )
-    return Group(table, Text(" · ".join(figures)))
+    return Group(table, _text(" | ".join(figures), console))

@@ -12,7 +12,7 @@ import filelock
 
 from rlhp.config.modes import Mode
 from rlhp.core.checkpoint import Checkpoint
-from rlhp.core.errors import FalseStartError, UsageError
+from rlhp.core.errors import FalseStartError, StorageError, UsageError
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
@@ -23,6 +23,7 @@ from rlhp.storage.stages import StageFolder
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
 _UNFINISHED = ".creating"
+_FRUITLESS = ".fruitless"  # the run ended early with nothing to lose, and nobody has added to it since
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
 _PATIENCE_SECONDS = 0.5  # a page holds the lock for a moment, to look at it or to change a label
 _CONTENTS = (
@@ -155,32 +156,58 @@ class RunFolder:
             raise UsageError(f"{self.path} has no labels: there is no preferences.db. Give a run that asked for some.")
         return Database(self.database)
 
+    @property
+    def holds_run(self) -> bool:
+        """One that a new run must not replace."""
+        return (self.path / "run.json").exists() and not (self.path / _FRUITLESS).exists()
+
+    def _has_gained(self) -> bool:
+        """Whether it has finished, or holds a label of its own or any training."""
+        if self.summary.exists() and read_json(self.summary)["status"] == "finished":
+            return True
+        if self.database.exists():
+            with self.open_database() as database:
+                if database.counts().new or database.labels(limit=1, standing="withdrawn"):
+                    return True
+        could_learn = self.reward_checkpoints.newest() is not None or not self.database.exists()
+        steps = could_learn and self.policy_checkpoints.progress().get("steps")
+        return bool(steps or self.reward_checkpoints.progress().get("batches"))
+
     def check_unused(self) -> None:
-        if (self.path / "run.json").exists():
+        if self.holds_run:
             raise UsageError(
                 f"{self.path} already holds a run. Choose another --log_dir, or continue it with `resume`."
             )
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{self.path} is a file. Give --log_dir a folder.")
-        if (self.path / _UNFINISHED).exists():  # all that is here was left by a start that was killed
+        if self._is_left_over:
             return
         if taken := [name for name in _CONTENTS if (self.path / name).exists()]:
             raise UsageError(f"A run in {self.path} would overwrite its {taken[0]}. Choose another --log_dir.")
 
+    @property
+    def _is_left_over(self) -> bool:
+        """Whether all that is here was left by a start that failed or was killed."""
+        return any((self.path / mark).exists() for mark in (_UNFINISHED, _FRUITLESS))
+
     @contextlib.contextmanager
     def creating(self) -> Iterator[None]:
-        """Holds the lock on a new folder. If the run never starts, what was made is removed again."""
+        """Holds the lock on a new folder. If the run never starts, what was made is removed again.
+
+        If it starts, and ends before it has gained anything, it can be resumed, and a new run may also replace it.
+        """
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"Cannot make {self.path}: {error.strerror}. Choose another --log_dir.") from None
-        with self.writing():
+        with self._locked():
             self.check_unused()
             try:
-                if (self.path / _UNFINISHED).exists():
+                if self._is_left_over:
                     self._clear(_CONTENTS)
                 write_atomically(self.path / _UNFINISHED, b"")
+                self._clear([_FRUITLESS])
                 yield
             except FalseStartError:
                 self._remove(made)
@@ -188,6 +215,10 @@ class RunFolder:
             finally:
                 if not (self.path / "run.json").exists():
                     self._remove(made)
+                else:
+                    with contextlib.suppress(UsageError, StorageError):  # what cannot be read may be worth keeping
+                        if not self._has_gained():
+                            write_atomically(self.path / _FRUITLESS, b"")
 
     def complete(self, **record: Any) -> None:
         """Ends `creating`'s work: a folder is a run once it has `run.json`."""
@@ -221,7 +252,14 @@ class RunFolder:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        """Admits one writer. The system drops the lock with its holder, so a dead job blocks nothing."""
+        """Admits one writer."""
+        with self._locked():
+            self._clear([_FRUITLESS])
+            yield
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system drops the lock with its holder, so a dead job blocks nothing."""
         lock = self._lock(_PATIENCE_SECONDS)
         try:
             lock.acquire()
