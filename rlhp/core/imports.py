@@ -112,9 +112,21 @@ def start_policy(name: str, supplied: Supplied) -> tuple[Any, bytes]:
         if name.startswith(FROM_PYTHON):
             raise UsageError(f"This run stopped before it had cloned {name}, and code is not stored. Start it again.")
         return users_function(name), sendable(Named(name), name)
-    if type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
-        policy = getattr(policy, "policy", policy)  # without its environment, buffer and log files
+    if hasattr(policy, "get_vec_normalize_env"):  # a model of Stable-Baselines3's
+        is_overridden = not policy.predict.__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+        policy = policy if is_overridden else _BareModel(policy.policy.predict, policy.get_vec_normalize_env())
     return policy, sendable(policy, f"The start policy {name}")
+
+
+@dataclass(frozen=True)
+class _BareModel:
+    """One of Stable-Baselines3's without its environment, buffer and log files."""
+
+    predict: Callable[..., Any]
+    normaliser: Any
+
+    def get_vec_normalize_env(self) -> Any:
+        return self.normaliser
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,10 @@ _WHAT_IT_IS = "It must be a function from one observation to an action, or have 
 
 
 class StartPolicy:
-    """An `Act`. It asks for one observation at a time, as the environment gave it."""
+    """An `Act`. It asks for one observation at a time, as the environment gave it.
+
+    A model of Stable-Baselines3's that was trained under `VecNormalize` gets it normalised.
+    """
 
     def __init__(self, name: str, policy: Any, spec: EnvSpec) -> None:
         self._name, self._spec = f"--start_policy {name}", spec
@@ -23,6 +26,7 @@ class StartPolicy:
         if not callable(self._function):
             raise UsageError(f"{self._name} is a {type(policy).__name__}. {_WHAT_IT_IS}")
         self._takes = inspect.signature(self._function).parameters if self._predicts else {}
+        self._normaliser = policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
         layout, actions = self._spec.observations, []
@@ -31,6 +35,8 @@ class StartPolicy:
             options: dict[str, Any] = {"deterministic": True, "action_masks": None if masks is None else masks[i]}
             observation = nested(layout.space, lambda path, _, i=i: at(decoded, path)[i])  # type: ignore[misc]
             try:
+                if self._normaliser is not None:
+                    observation = self._normaliser.normalize_obs(observation)
                 action = self._function(observation, **{k: v for k, v in options.items() if k in self._takes})
             except Exception as error:
                 raise UsageError(f"{self._name} failed: {located(error)}. {_WHAT_IT_IS}") from error
