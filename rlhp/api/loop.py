@@ -15,7 +15,9 @@ from rlhp.api.running import given_settings
 from rlhp.core.checkpoint import part
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.imports import Supplied
+from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.segments import Capture, Frames
+from rlhp.core.spaces import at
 from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs.own import describe_own
 from rlhp.envs.recorder import EPISODE_SECONDS
@@ -47,6 +49,7 @@ class Loop:
         given = (settings_file.read(Path(config).expanduser()) if config else {}) | given_settings(settings)
         own_learner.check_given(given)
         self.own: OwnEnv = describe_own(env, validate(given).env)
+        self.films_observations: bool = self.own.draws and env.render_mode != "rgb_array"
         supplied = Supplied(teacher=teacher if callable(teacher) else None, own=self.own)
         self._run: Background = Background(
             lambda warn: own_learner.opened(given, int(total_steps), warn, supplied), callback
@@ -67,6 +70,13 @@ class Loop:
         plan = StagePlan.of(job.spec, training.total_steps, training.stage_episodes, job.folder.stages)
         self._stages: PassingEpisodes = PassingEpisodes(plan, job.folder.stages, n_envs)
         self._run.start(self._make_guest)
+        self._seeds = generator(job.settings.run.seed, f"episodes after {self.version}")
+
+    def seed_episodes(self, seed: int) -> None:
+        self._seeds = generator(seed, "episodes")
+
+    def next_seed(self) -> int:
+        return draw_seed(self._seeds)
 
     def _make_guest(self) -> Any:
         self._guest = own_learner.guest_of(self.job)
@@ -95,6 +105,13 @@ class Loop:
         if not self.own.draws:
             raise RunError(f"Replays of {self.spec.id} differ from its episodes. Make it with render_mode='rgb_array'.")
         return guest.owes_segments or self._rounds // (_FILMED_CLIPS * self._length) % _ONE_FILMED_IN == 0
+
+    def observed_frames(self, observations: Any) -> np.ndarray:
+        """[env, height, width, channel]: the newest frame of each, for clips of an environment that cannot render."""
+        picture = self.spec.observations.pictures[0]
+        each = [at(one, picture.path) for one in observations] if isinstance(observations, list) else None
+        frames = picture.encode(np.asarray(each or at(observations, picture.path)))
+        return frames[..., -1 if frames.shape[-1] % 3 else -3 :]
 
     def _wait(self) -> None:
         mention_at = time.monotonic() + _SECONDS_TO_MENTION
@@ -147,6 +164,38 @@ class Loop:
                 self._run.wait(self._how_to_resume)
         finally:
             close_env()
+
+
+class InTheLoop:
+    """What each kind of `PreferenceReward` tells its user."""
+
+    _loop: Loop
+
+    @property
+    def path(self) -> Path:
+        """The run folder."""
+        return self._loop.job.folder.path
+
+    @property
+    def url(self) -> str | None:
+        """The page's link; None if no page is served."""
+        site = self._loop.job.site
+        return site.link if site else None
+
+    @property
+    def version(self) -> int:
+        """Rises with each ensemble, and only within `step`. At 0 there is none yet, and every step pays 0."""
+        return self._loop.version
+
+    def reward(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
+        """As `Run.reward`, for the present `version`. Give `terminated` to get just what `step` pays."""
+        return self._loop.payer(observations, actions, next_observations, terminated)
+
+
+def finite(reward: Any) -> float:
+    if not math.isfinite(number := reward if isinstance(reward, float) else np.asarray(reward, float).item()):
+        raise RunError("The environment gave a reward that is NaN or infinite.")
+    return float(number)
 
 
 def deflated(frame: np.ndarray) -> Frames:

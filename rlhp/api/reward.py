@@ -1,33 +1,48 @@
 """The learned reward, for other libraries to train on."""
 
+import copy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
+from rlhp.api.batches import paid_step
+from rlhp.api.hindsight import Shielding
 from rlhp.api.run import Run
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Observations, UnsupportedSpaceError
+from rlhp.core.spaces import Observations, Picture, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.following import VectorFollower, with_true_rewards
+from rlhp.envs.following import VectorFollower
+from rlhp.envs.own import check_kind, spaces_of_one
+from rlhp.envs.vec_envs import is_vec_env
+from rlhp.runs.paying import Payer
 
 
-class LearnedReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class LearnedReward(Shielding, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Pays the reward that `run`'s policy trained on. The environment's own is in `info["true_reward"]`.
 
     A step that really ends an episode also pays for the absorbing state after it, with the run's γ.
-    Given a vector environment, it makes a vector wrapper.
+    Given a vector environment, of Gymnasium or of Stable-Baselines3, it gives one of the same library.
     """
 
     def __new__(cls, env: Any = None, run: Any = None, *others: Any, **options: Any) -> Any:
-        return _VectorLearnedReward(env, run) if isinstance(env, VectorEnv) else super().__new__(cls)
+        if isinstance(env, VectorEnv):
+            return _VectorLearnedReward(env, run)
+        if is_vec_env(env):
+            from rlhp.api.vec_env import VecLearnedReward, inserted, places
+
+            place = next((one for one in places(env) if _layout(run._stored.spec, one)), places(env)[-1])
+            return inserted(env, place, lambda inner: VecLearnedReward(inner, _payer(run, inner)))
+        return super().__new__(cls)
 
     def __init__(self, env: Any, run: Run) -> None:
+        check_kind(env, "LearnedReward")
         gym.utils.RecordConstructorArgs.__init__(self, run=run)
         super().__init__(env)
-        _check_spaces(run._stored.spec, env.observation_space, env.action_space)
-        self._payer = run._payer
+        self._payer = _payer(run, env)
+        self._shield(self._payer)
         self._seen: Any = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -40,33 +55,62 @@ class LearnedReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
         actions = spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, spec.observations.encode([observation])
-        reward = self._payer.of_encoded(before, actions, self._seen, np.array([terminated], bool)).item()
-        return observation, reward, terminated, truncated, {**info, "true_reward": true_reward}
+        step = before, actions, self._seen, np.array([terminated], bool)
+        info = {**info, "true_reward": true_reward, **self._remembered(*step)}
+        return observation, self._payer.of_encoded(*step).item(), terminated, truncated, info
 
 
-class _VectorLearnedReward(VectorWrapper):
+class _VectorLearnedReward(Shielding, VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], run: Run) -> None:
         super().__init__(env)
-        _check_spaces(run._stored.spec, env.single_observation_space, env.single_action_space)
-        self._payer = run._payer
-        self._follower = VectorFollower(env, run._stored.spec)
+        self._payer = _payer(run, env)
+        self._shield(self._payer)
+        self._follower = VectorFollower(env, self._payer.spec)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         return self._follower.reset(seed, options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        (observations, true_rewards, terminated, truncated, info), step = self._follower.step(actions)
-        rewards = self._payer.of_encoded(step.before, step.actions, step.outcomes, step.terminated) * step.is_real
-        return observations, rewards, terminated, truncated, with_true_rewards(info, true_rewards)
+        step, rewards = paid_step(self._follower, self._payer, actions)
+        if self._hindsight:
+            self._hindsight.remember(step)
+        return self._follower.paid(rewards)
 
 
-def _check_spaces(spec: EnvSpec, observations: gym.Space[Any], actions: gym.Space[Any]) -> None:
-    for kind, ours, theirs in (
-        ("observations", spec.observations.space, observations),
-        ("actions", spec.actions.space, actions),
+def _payer(run: Run, env: Any) -> Payer:
+    spec, (observations, actions) = run._stored.spec, spaces_of_one(env)
+    layout = _layout(spec, env)
+    for kind, ours, theirs, fits in (
+        ("observations", spec.observations.space, observations, layout is not None),
+        ("actions", spec.actions.space, actions, _are_alike(spec.actions.space, actions)),
     ):
-        if type(ours) is not type(theirs) or _size(ours) != _size(theirs):
+        if not fits:
             raise UsageError(f"The run's {kind} are {ours}, not {theirs}. Wrap run.make_env() itself.")
+    payer = copy.copy(run._payer)
+    payer.spec = replace(spec, observations=layout or spec.observations)
+    return payer
+
+
+def _layout(spec: EnvSpec, env: Any) -> Observations | None:
+    """How to read its observations as the run's, if they are like those. Pictures may be in another order or range."""
+    space, layout = spaces_of_one(env)[0], copy.copy(spec.observations)
+    if not _are_alike(layout.space, space):
+        return None
+    pictures = Observations(space).pictures
+    if spec.stack:  # the run holds its frames first
+        pictures = [replace(one, axes=(0, one.axes[3], *one.axes[1:3])) for one in pictures if len(one.axes) == 4]
+    if _forms(pictures) != _forms(layout.pictures):
+        return None
+    layout.pictures = pictures
+    return layout
+
+
+def _forms(pictures: list[Picture]) -> list[Any]:
+    return [(picture.path, picture.shape) for picture in pictures]
+
+
+def _are_alike(ours: gym.Space[Any], theirs: gym.Space[Any]) -> bool:
+    return type(ours) is type(theirs) and _size(ours) == _size(theirs)
 
 
 def _size(space: gym.Space[Any]) -> int | None:

@@ -16,6 +16,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.seeding import draw_seed
 from rlhp.core.spaces import Observations
 from rlhp.core.spec import EnvSpec, Recipe
+from rlhp.envs import scores
 from rlhp.envs.batch import Step
 from rlhp.envs.frames import SCREEN, SIDE, SKIP, STACK, shrink, stack_space
 from rlhp.runtime.machine import muted_stderr
@@ -26,18 +27,9 @@ _FROM_THE_ID = ("repeat_action_probability", "full_action_space", "max_num_frame
 _NATIVE = {
     *(*_FROM_THE_ID, "max_episode_steps", "frameskip", "noop_max", "maxpool", "use_fire_reset", "episodic_life"),
     *("life_loss_info", "continuous", "continuous_action_threshold", "thread_affinity_offset", "batch_size"),
+    scores.OPTION,
 }
 
-# Where the 84×84 frame shows the score or the lives. Enduro's is all from row 160 of the screen.
-_HIDDEN: dict[str, list[Any]] = {
-    "beam_rider": [np.s_[..., :17, :], np.s_[..., 73:, :]],
-    "breakout": [np.s_[..., :7, :]],
-    "enduro": [np.s_[..., 64:, :]],
-    "pong": [np.s_[..., :9, :]],
-    "qbert": [np.s_[..., :12, :39]],
-    "seaquest": [np.s_[..., :13, :]],
-    "space_invaders": [np.s_[..., :9, :], np.s_[..., 73:78, 43:51]],
-}
 # Enduro ends before its weather changes, which would make old labels useless.
 _EPISODE_FRAMES = {"enduro": 3000}
 _USUAL_NOOPS, _USUAL_FRAMES = 30, 108_000
@@ -45,15 +37,25 @@ _USUAL_NOOPS, _USUAL_FRAMES = 30, 108_000
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
+def game_of(env: Any) -> str | None:
+    """The emulator's name for the game in a Gymnasium environment, or in ale-py's native batch."""
+    bare = env.unwrapped
+    if isinstance(bare, AtariVectorEnv):
+        if bare.spec is None:
+            raise UsageError(
+                "An AtariVectorEnv does not say which game it plays, so its score cannot be hidden from the reward. "
+                'Make it by its id, as in gymnasium.make_vec("ALE/Pong-v5", 8, ...), which takes the same options.'
+            )
+        return str(bare.spec.kwargs["game"])
+    return str(bare._game) if isinstance(bare, ale_py.AtariEnv) else None
+
+
 def hides_score(game: str) -> bool:
-    return game in _HIDDEN
+    return game in scores.table()
 
 
 def hide_score(frames: np.ndarray, game: str | None) -> np.ndarray:
-    """In place. frames: [..., 84, 84]."""
-    for region in _HIDDEN.get(str(game), ()):
-        frames[region] = 0
-    return frames
+    return frames * ~scores.table()[game].in_picture(SIDE, SIDE) if game in scores.table() else frames
 
 
 def frame_skip(kwargs: dict[str, Any]) -> int:
@@ -71,8 +73,7 @@ def _options(registration: Registration, kwargs: dict[str, Any], skip: int) -> d
     if steps := kwargs.get("max_episode_steps"):
         limit = steps * frame_skip(kwargs)
     options |= {"max_num_frames_per_episode": limit or _USUAL_FRAMES} | kwargs | {"frameskip": skip}
-    options.pop("max_episode_steps", None)
-    return options
+    return {name: value for name, value in options.items() if name not in ("max_episode_steps", scores.OPTION)}
 
 
 def describe_native(recipe: Recipe, registration: Registration) -> EnvSpec | None:
@@ -83,37 +84,45 @@ def describe_native(recipe: Recipe, registration: Registration) -> EnvSpec | Non
     options = _options(registration, recipe.kwargs, skip)
     with muted_stderr():
         actions = Actions(AtariVectorEnv(game, 1, num_threads=1, **options).single_action_space)
-    return EnvSpec(
+    spec = EnvSpec(
         *(recipe, "atari", Observations(stack_space(), stacked=True), actions, STACK, FPS / skip),
         max_episode_steps=math.ceil(options["max_num_frames_per_episode"] / skip),
         skip=skip,
         known=True,
         emulator=options,
         game=game,
-        shows_score=not hides_score(game),
+        shows_score=True,
     )
+    return scores.hiding_in_whole_screens(spec, game) if recipe.kwargs.get(scores.OPTION, True) else spec
 
 
 def make(registration: Registration, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
     """Through `gymnasium.make`, as for a `mode`, `obs_type="ram"` or a wrapper."""
-    skip, game = frame_skip(kwargs), registration.kwargs["game"]
+    skip = frame_skip(kwargs)
+    blanked = registration.kwargs["game"] if kwargs.get(scores.OPTION, True) else None
     options = _options(registration, kwargs, 1)
     noops, steps = options.pop("noop_max", _USUAL_NOOPS), math.ceil(options["max_num_frames_per_episode"] / skip)
     with muted_stderr():
         env = gym.make(registration, disable_env_checker=True, **options)
     if options.get("obs_type") == "ram":
-        return gym.wrappers.TimeLimit(_Preprocessed(env, game, skip, noops, sees_screen=False), steps)
-    stacked: gym.Env[Any, Any] = gym.wrappers.FrameStackObservation(_Preprocessed(env, game, skip, noops, True), STACK)
+        return gym.wrappers.TimeLimit(_Preprocessed(env, None, skip, noops, sees_screen=False), steps)
+    stacked: gym.Env[Any, Any] = gym.wrappers.FrameStackObservation(
+        _Preprocessed(env, blanked, skip, noops, True), STACK
+    )
     return gym.wrappers.TimeLimit(stacked, steps)
 
 
 class _Preprocessed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Idles at the start, skips frames, and shrinks the brighter of the last two. Gymnasium's own needs OpenCV."""
+    """Idles at the start, skips frames, and shrinks the brighter of the last two. Gymnasium's own needs OpenCV.
 
-    def __init__(self, env: gym.Env[Any, Any], game: str, skip: int, noops: int, sees_screen: bool) -> None:
+    game: the one whose score is blanked, if any is.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], game: str | None, skip: int, noops: int, sees_screen: bool) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, game=game, skip=skip, noops=noops, sees_screen=sees_screen)
         super().__init__(env)
-        self._game, self._skip, self._noops, self._sees_screen = game, skip, noops, sees_screen
+        self._skip, self._noops, self._sees_screen = skip, noops, sees_screen
+        self._visible = ~score.in_picture(SIDE, SIDE) if (score := scores.table().get(str(game))) else True
         if sees_screen:
             self.observation_space = gym.spaces.Box(0, 255, (SIDE, SIDE), np.uint8)
 
@@ -138,7 +147,7 @@ class _Preprocessed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructor
         if not self._sees_screen:
             return latest[-1]
         grey = Image.fromarray(np.maximum(latest[0], latest[-1])).convert("L")
-        return hide_score(np.array(grey.resize((SIDE, SIDE), Image.Resampling.BOX)), self._game)
+        return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BOX)) * self._visible
 
 
 class AtariBatch:
@@ -210,7 +219,7 @@ class AtariBatch:
     def _newest_frames(self, seen: np.ndarray) -> np.ndarray:
         """[env, 1, 84, 84], blanked."""
         frames = shrink(seen) if self._screens else seen.copy()
-        return hide_score(frames, self._spec.game)
+        return scores.hide_score(frames, self._spec.observations)
 
     def close(self) -> None:
         self._env.close()

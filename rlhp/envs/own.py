@@ -9,13 +9,13 @@ from typing import Any
 
 import cloudpickle
 import gymnasium as gym
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from rlhp.config.run import EnvSettings
 from rlhp.core import imports
 from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec, OwnEnv
-from rlhp.envs import suites
+from rlhp.envs import atari, frames, scores, suites, vec_envs
 from rlhp.envs.describing import describe
 from rlhp.envs.suites.base import Env
 
@@ -27,31 +27,84 @@ _BYSTANDERS = (
 _USUAL_FPS = 30
 
 
-def describe_own(env: Env | VectorEnv[Any, Any, Any], settings: EnvSettings) -> OwnEnv:
+@dataclass(frozen=True)
+class _Original:
+    """What a single environment tells of itself. ways: to make it again, as `_ways_to_make` gives them."""
+
+    name: str
+    fps: float | None
+    limit: int | None = None
+    game: str | None = None
+    ways: tuple[tuple[dict[str, Any], Callable[..., Env] | None], ...] = ()
+
+    @classmethod
+    def of(cls, env: Env, name: str | None = None) -> "_Original":
+        name, limit = name or _name_of(env), _time_limit(env)
+        ways = tuple(_ways_to_make(env, name, limit))
+        return cls(name, env.metadata.get("render_fps"), limit, atari.game_of(env), ways)
+
+
+def check_kind(env: Any, wrapper: str) -> None:
+    if not isinstance(env, gym.Env):
+        raise UsageError(
+            f"{wrapper} wraps an environment or a vector environment of Gymnasium, or a VecEnv of Stable-Baselines3, "
+            f"and not a {type(env).__name__}."
+        )
+
+
+def describe_own(env: Any, settings: EnvSettings) -> OwnEnv:
     """By its id if that makes the same again, else by a pickled copy, else by its spaces alone."""
-    is_vector = isinstance(env, VectorEnv)
-    spaces = (
-        (env.single_observation_space, env.single_action_space)
-        if isinstance(env, VectorEnv)
-        else (env.observation_space, env.action_space)
-    )
-    draws, name = env.render_mode == "rgb_array", imports.FROM_PYTHON + type(env.unwrapped).__name__
-    with _one_of(env) as one:
-        limit = _time_limit(one)
-        for changes, factory in _ways_to_make(one, name, limit) if one else ():
-            with contextlib.suppress(UsageError):
-                made = settings.model_copy(update=changes)
-                spec = replace(describe(made, factory), has_physics=False)
-                if not spec.stack and _spaces_of(spec) == _spaces_of(_stand_in(spaces, settings, name, 1, None)):
-                    return OwnEnv(spec, spec.renders and (not is_vector or can_reseed(env)), draws)
-    spec = _stand_in(spaces, settings, name, env.metadata.get("render_fps") or _USUAL_FPS, limit)
-    return OwnEnv(spec, False, draws)
+    spaces, original = spaces_of_one(env), _original(env)
+    plain = _stand_in(spaces, settings, original)
+    draws = env.render_mode == "rgb_array"
+    for changes, factory in original.ways:
+        with contextlib.suppress(UsageError):
+            spec = replace(describe(settings.model_copy(update=changes), factory), has_physics=False)
+            if not spec.stack and _spaces_of(spec) == _spaces_of(plain):
+                return _own(spec, spec.renders and can_reseed(env), draws, spec.renders)
+    spec = scores.hiding_in_whole_screens(plain, original.game) if original.game else plain
+    return _own(spec, False, draws, "rgb_array" in env.metadata.get("render_modes", ()))
+
+
+def _own(spec: EnvSpec, replays: bool, draws: bool, could_draw: bool) -> OwnEnv:
+    """One that has no way to render, such as ale-py's native batch, is filmed from the picture that it observes."""
+    observes = not (draws or could_draw) and bool(spec.observations.pictures)
+    return OwnEnv(spec, replays, draws or observes)
+
+
+def spaces_of_one(env: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """The observations and the actions of a single environment, or of one in a vector."""
+    if isinstance(env, VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
 
 
 def can_reseed(env: Any) -> bool:
-    """Whether single environments of a vector can be reset, each with a seed."""
+    """Whether single environments can be reset, each with a seed."""
+    if vec_envs.is_vec_env(env):
+        return vec_envs.is_plain(env)
     bare = env.unwrapped
-    return isinstance(bare, SyncVectorEnv) or (isinstance(bare, AsyncVectorEnv) and bare.shared_memory)
+    return isinstance(bare, gym.Env | SyncVectorEnv) or (isinstance(bare, AsyncVectorEnv) and bare.shared_memory)
+
+
+def _name_of(env: Any) -> str:
+    return imports.FROM_PYTHON + type(env.unwrapped).__name__
+
+
+def _original(env: Any) -> _Original:
+    """Under wrappers of the whole vector that may change anything, it has no ways to be made again."""
+    if isinstance(env, gym.Env):
+        return _Original.of(env)
+    name, bare = _name_of(env), env.unwrapped
+    if vec_envs.is_vec_env(env):
+        found = vec_envs.of_first(env, _Original.of) if vec_envs.holds_gymnasium_envs(env) else _Original(name, None)
+        return found if vec_envs.is_plain(env) else replace(found, ways=())
+    if game := atari.game_of(env):  # its id would make a single game with no preprocessing
+        return _Original(name, atari.FPS / bare.spec.kwargs.get("frameskip", frames.SKIP), game=game)
+    with _one_of(bare) as one:
+        found = _Original.of(one, name) if one else _Original(name, None)
+    found = replace(found, fps=env.metadata.get("render_fps"))
+    return found if _only_bystanders(env) else replace(found, ways=())
 
 
 def _spaces_of(spec: EnvSpec) -> tuple[Any, Any]:
@@ -59,7 +112,7 @@ def _spaces_of(spec: EnvSpec) -> tuple[Any, Any]:
 
 
 def _only_bystanders(env: Any) -> bool:
-    while env is not env.unwrapped:
+    while isinstance(env, gym.Wrapper | VectorWrapper):
         if type(env).__name__ not in _BYSTANDERS:
             return False
         env = env.env
@@ -67,24 +120,21 @@ def _only_bystanders(env: Any) -> bool:
 
 
 @contextlib.contextmanager
-def _one_of(env: Any) -> Iterator[Env | None]:
+def _one_of(bare: VectorEnv[Any, Any, Any]) -> Iterator[Env | None]:
     """A single environment like those of a vector, where there is one."""
     with contextlib.ExitStack() as stack:
-        bare, one = env.unwrapped, None
-        if not isinstance(env, VectorEnv):
-            one = env
-        elif _only_bystanders(env) and isinstance(bare, SyncVectorEnv):
+        one = None
+        if isinstance(bare, SyncVectorEnv):
             one = bare.envs[0]
-        elif _only_bystanders(env) and isinstance(bare, AsyncVectorEnv):
+        elif isinstance(bare, AsyncVectorEnv):
             one = stack.enter_context(contextlib.closing(bare.env_fns[0]()))
-        elif _only_bystanders(env) and bare.spec and bare.spec.id in gym.registry and bare.spec.entry_point:
+        elif bare.spec and bare.spec.id in gym.registry and bare.spec.entry_point:
             one = stack.enter_context(contextlib.closing(gym.make(bare.spec.id)))
         yield one
 
 
-def _time_limit(env: Env | None) -> int | None:
-    has_one = env is not None and env.has_wrapper_attr("_max_episode_steps")
-    return env.get_wrapper_attr("_max_episode_steps") if env and has_one else None
+def _time_limit(env: Env) -> int | None:
+    return env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
 
 
 def _ways_to_make(env: Env, name: str, limit: int | None) -> Iterator[tuple[dict[str, Any], Callable[..., Env] | None]]:
@@ -105,9 +155,9 @@ def _ways_to_make(env: Env, name: str, limit: int | None) -> Iterator[tuple[dict
     yield {"id": name}, partial(cloudpickle.loads, copy)
 
 
-def _stand_in(spaces: tuple[Any, Any], settings: EnvSettings, name: str, fps: float, limit: int | None) -> EnvSpec:
-    spec = describe(settings.model_copy(update={"id": name}), partial(_SpacesOnly, *spaces))
-    return replace(spec, fps=fps, max_episode_steps=limit)
+def _stand_in(spaces: tuple[Any, Any], settings: EnvSettings, original: _Original) -> EnvSpec:
+    spec = describe(settings.model_copy(update={"id": original.name}), partial(_SpacesOnly, *spaces))
+    return replace(spec, fps=original.fps or _USUAL_FPS, max_episode_steps=original.limit)
 
 
 @dataclass(eq=False)

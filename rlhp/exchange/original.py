@@ -14,7 +14,8 @@ from rlhp.core.errors import UsageError
 from rlhp.core.labels import Choice
 from rlhp.core.segments import Recording, Segment
 from rlhp.core.spec import EnvSpec
-from rlhp.envs import atari, frames
+from rlhp.envs import frames
+from rlhp.envs.scores import hide_score
 from rlhp.exchange import inert_pickle
 from rlhp.storage.database import Database
 from rlhp.storage.text import read_bounded
@@ -93,7 +94,7 @@ def _segment(deflated: bytes, spec: EnvSpec) -> Segment:
             raise ValueError(f"its frames are not {spec.id}'s. Name their environment")
         pictures[:, 0, 0] = 0
     else:
-        atari.hide_score(pictures, spec.game)
+        hide_score(pictures, spec.observations)
     return Segment(pictures, actions, len(actions))
 
 

@@ -1,0 +1,63 @@
+"""Paying a vector environment's steps, whichever library it is from."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from rlhp.api.loop import Loop, deflated, finite
+from rlhp.envs.following import Follower, VectorStep
+from rlhp.envs.pictures import Camera
+from rlhp.envs.track import Taken
+from rlhp.runs.paying import Payer
+
+
+def paid_step(follower: Follower, payer: Payer, actions: Any) -> tuple[VectorStep, np.ndarray]:
+    step = follower.step(actions)
+    return step, payer.of_encoded(step.before, step.actions, step.outcomes, step.terminated) * step.is_real
+
+
+class BatchLoop:
+    """replays: whether episodes get seeds, so that clips can be made of them."""
+
+    def __init__(self, loop: Loop, follower: Follower) -> None:
+        self._loop, self._follower = loop, follower
+        self.replays = loop.own.replays and (loop.job.watched or loop.job.teacher is not None)
+        self._frames: Any = ()
+        drawn = (SimpleNamespace(render=lambda i=i: self._frames[i]) for i in range(len(loop.tracks)))
+        self._cameras = [Camera(one, loop.spec.recipe.clip_size) for one in drawn]  # type: ignore[arg-type]
+
+    def seeds(self, given: Any) -> Any:
+        """For a reset. given: None, or a seed or None for each environment."""
+        if given is not None and given[0] is not None:
+            self._loop.seed_episodes(given[0])
+        if not self.replays:
+            return given
+        fresh = self._new_seeds()
+        return fresh if given is None else [new if old is None else old for old, new in zip(given, fresh, strict=True)]
+
+    def _new_seeds(self) -> list[int]:
+        return [self._loop.next_seed() for _ in self._cameras]
+
+    def begin(self, which: Any, seeds: Any) -> None:
+        for i in np.flatnonzero(which).tolist():
+            self._loop.tracks[i].begin(seeds[i] if self.replays else None)
+
+    def step(self, actions: Any) -> tuple[VectorStep, np.ndarray]:
+        loop, follower = self._loop, self._follower
+        draws = loop.before_step()
+        step, rewards = paid_step(follower, loop.payer, actions)
+        if draws:
+            self._frames = loop.observed_frames(follower.observations) if loop.films_observations else follower.frames()
+        for i in np.flatnonzero(step.is_real).tolist():
+            frame = None
+            if draws:  # where a new episode has begun, the old one's last picture is gone
+                frame = loop.tracks[i].latest_frame if step.restarted[i] else deflated(self._cameras[i].draw())
+            kept = follower.info(i) if loop.spec.keeps_infos else None
+            true_reward = finite(follower.true_rewards[i])
+            taken = Taken(step.before[i], step.actions[i], step.outcomes[i], true_reward, frame, kept)
+            loop.record(i, taken, rewards[i], step.terminated[i], step.ended[i])
+        if self.replays and step.restarted.any():
+            follower.reseed(step.restarted, seeds := self._new_seeds())
+            self.begin(step.restarted, seeds)
+        return step, rewards
