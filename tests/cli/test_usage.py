@@ -108,6 +108,8 @@ def test_a_busy_port_is_reported_first(refused):
 def test_a_run_is_never_overwritten_nor_loaded_into_another_environment(refused, tmp_path):
     with job_in(tmp_path / "a", env=LINE, synthetic_prefs=True):
         assert "Another rlhp is writing" in refused("resume", "a")
+        assert "already holds a run" in refused(*SYNTHETIC, "--log_dir", "a")
+        (tmp_path / "a" / "summary.json").write_text('{"format_version": 1, "status": "finished"}')
     assert "already holds a run" in refused(*SYNTHETIC, "--log_dir", "a")
     assert "observation_shape [1], not [4, 84, 84]" in refused(*SYNTHETIC, "--load_prefs_dir", "a")
     assert "has no labels" in refused(*SYNTHETIC, LINE, "--load_prefs_dir", "a")
