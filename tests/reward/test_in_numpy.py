@@ -27,7 +27,9 @@ def test_it_pays_what_the_ensemble_pays(env, values):
     def drawn(name, array):
         if array.dtype.kind == "i":
             return rng.permutation(spec.observation_shape[0])[: len(array)]
-        is_positive = name.endswith(("variance", "std", "gain", "count", "limit"))
+        if name.endswith("limit"):
+            return np.linspace(1, 10, array.size)
+        is_positive = name.endswith(("variance", "std", "gain", "count"))
         return np.asarray(rng.uniform(0.5, 2, array.shape) if is_positive else rng.normal(0, 0.5, array.shape), "f")
 
     arrays = {name: drawn(name, array) for name, array in ensemble.arrays().items()}
