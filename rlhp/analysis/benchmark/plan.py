@@ -19,6 +19,7 @@ from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs.makers import modules_of, suite_of
 from rlhp.envs.trial import tried_out
 from rlhp.runs import checks
+from rlhp.runs.recorded_env import with_recorded_env
 from rlhp.runs.settings import ignored, resolve, validate
 from rlhp.storage.settings_file import Given
 
@@ -94,7 +95,7 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
         given = {name: Given(value, "The benchmark") for name, value in _USUAL.items()} | combination.given
         if "lockstep" not in combination.given and validate(given).acting.has_actors:
             del given["lockstep"]
-        settings, spec = resolve(given, trial=tried_once)
+        settings, spec = resolve(with_recorded_env(given), trial=tried_once)
         checks.check_actors(settings, spec)
         checks.check_settings(Mode.PREFERENCES, settings, spec)
         checks.check_memory(Mode.PREFERENCES, settings, spec)
