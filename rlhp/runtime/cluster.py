@@ -22,6 +22,10 @@ from rlhp.runtime.hosts import Link, LostError, Served, answer, checked, slices
 
 _CONNECT_SECONDS, _CLOSE_SECONDS = 5, 2
 _CLIENT_PORT = "10001"
+_TOKEN_MEND = (
+    "Copy ~/.ray/auth_token from its head to the same place here. If it was started with RAY_AUTH_MODE=disabled, set "
+    "that here too."
+)
 # Enough to keep off a head that has no CPUs. With a whole one each, a lost node's objects would find no room elsewhere.
 _RESERVED_CPUS = 0.01
 
@@ -71,6 +75,8 @@ def connect(address: str, modules: Iterable[str]) -> Any:
                 return ray
             ray.shutdown()
         ray.init(address, **options)
+    except ray.exceptions.AuthenticationError:
+        raise _unreachable(address, "this machine does not have its token", _TOKEN_MEND) from None
     except (OSError, ValueError, RuntimeError) as error:
         raise _unreachable(address, describe(error)) from None
     return ray
