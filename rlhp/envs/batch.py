@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -49,3 +49,17 @@ class EnvBatch(Protocol):
     def step(self, actions: np.ndarray) -> Step: ...
 
     def close(self) -> None: ...
+
+
+class Past(NamedTuple):
+    """An environment's since it was reset with `seed`: the episodes that ended, and the running one's actions."""
+
+    seed: int
+    episodes: int
+    actions: np.ndarray
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    def resume(self, pasts: Sequence[Past]) -> np.ndarray:
+        """Plays each running episode again, and returns the observations. Unless it repeats, they are other ones."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlhp.core.errors import RunError, located
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.batch import Step
+from rlhp.envs.batch import Past, Step
 from rlhp.envs.gym_batch import GymBatch
 from rlhp.envs.masks import stacked
 from rlhp.runtime import heartbeat, spawning
@@ -70,6 +70,9 @@ class WorkerBatch:
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
         return np.concatenate(self._ask("reset", [[seeds[i] for i in share] for share in self._shares]))
+
+    def resume(self, pasts: Sequence[Past]) -> np.ndarray:
+        return np.concatenate(self._ask("resume", [[pasts[i] for i in share] for share in self._shares]))
 
     def step(self, actions: np.ndarray) -> Step:
         steps: list[Step] = self._ask("step", [actions[share] for share in self._shares])

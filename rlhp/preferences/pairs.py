@@ -24,6 +24,19 @@ _DRAWN_SEGMENTS_AT_ONCE = 32  # those whose every step is drawn are slow to make
 
 
 class PairSupply:
+    WORKING_STATE = (
+        "capture",
+        "pool",
+        "_joiner",
+        "segments_wanted",
+        "_sampled_for",
+        "_ends_shown",
+        "_handed_out",
+        "_received_at_last_pair",
+        "_doubted",
+        "_checks",
+    )
+
     def __init__(
         self,
         spec: EnvSpec,

@@ -13,6 +13,17 @@ _MOST_EARLIER = 128
 class Pool:
     """Holds at most `capacity` distinct segments, and drops the oldest. Every so many of those stay, as `earlier`."""
 
+    WORKING_STATE = (
+        "_recordings",
+        "_first",
+        "_thinned",
+        "_dropped",
+        "_stride",
+        "received",
+        "ends_received",
+        "latest_ends",
+    )
+
     def __init__(self, capacity: int, first: int = 0) -> None:
         """first: so many of the first segments all stay."""
         self._capacity, self._first_count = capacity, first

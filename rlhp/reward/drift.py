@@ -12,6 +12,8 @@ _CHECKS_IN_A_ROW = 3
 
 
 class DriftMonitor:
+    WORKING_STATE = ("_revision", "_strikes", "warning")
+
     def __init__(self) -> None:
         self._revision = self._strikes = 0
         self.warning: str | None = None

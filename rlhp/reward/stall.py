@@ -40,6 +40,8 @@ class StallMonitor:
     random_play: given where the policy began as a clone of demonstrations. Below that, it has nothing to lose.
     """
 
+    WORKING_STATE = ("_random_play", "_restarts_left", "_checks", "warning")
+
     def __init__(self, may_restart: bool, random_play: Sequence[Segment] = ()) -> None:
         self._random_play = random_play
         self._restarts_left = _MOST_RESTARTS * may_restart
@@ -50,7 +52,7 @@ class StallMonitor:
         self, present: Sequence[Segment], progress: float, ensemble: Ensemble, examples: Sequence[Example]
     ) -> bool:
         """Whether the policy should start afresh. progress: the share of the run that is done."""
-        if self._random_play:
+        if self._random_play and progress <= _LATEST_RESTART:
             own, random = map(ensemble.lasting_rewards, (present, self._random_play))
             if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
                 self._random_play = ()

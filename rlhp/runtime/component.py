@@ -30,8 +30,10 @@ Maker = Callable[[], Component]
 class Together:
     """Components that share memory, run as one. The first gives the status. What they share is closed after them."""
 
+    WORKING_STATE = ("_first",)
+
     def __init__(self, components: Sequence[Component], shared: Sequence[Closable]) -> None:
-        self.components = components
+        self.components, self._first = components, components[0]
         self._shared = shared
 
     def step(self, inbox: Sequence[Message]) -> list[Message]:

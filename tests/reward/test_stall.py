@@ -29,6 +29,12 @@ def test_a_stalled_policy_is_restarted_twice_and_then_it_says_so():
     assert monitor.warning is None
 
 
+@pytest.mark.parametrize(("progress", "is_restarted"), [(0.3, True), (0.95, False)])
+def test_a_clone_below_random_play_starts_afresh_only_while_there_is_time_to_learn(progress, is_restarted):
+    monitor = StallMonitor(may_restart=False, random_play=[4, 5, 6])
+    assert restarts(monitor, [1], progress) == [is_restarted]
+
+
 @pytest.mark.parametrize(("may_restart", "progress", "advice"), [(True, 0.8, "Resume"), (False, 0.2, "--ent_coef")])
 def test_where_it_may_not_restart_it_only_warns(may_restart, progress, advice):
     monitor = StallMonitor(may_restart)

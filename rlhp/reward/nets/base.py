@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rlhp.config.reward import RewardNetworkSettings
+from rlhp.core.seeding import draw_seed
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.networks import weights
@@ -73,6 +74,12 @@ class RewardNet(ABC):
 
     def layer_maker(self, name: str) -> LayerMaker:
         return LayerMaker(name, self._rng, "leaky_relu", self.settings.dropout, self.settings.batchnorm)
+
+    def reseed_dropout(self, rng: np.random.Generator) -> None:
+        """Before each round, since no checkpoint holds the state of these layers' generators."""
+        for layer in weights.leaves(self.models):
+            if isinstance(layer, keras.layers.Dropout):
+                layer.seed_generator.state.assign([draw_seed(rng), 0])
 
     def joined_width(self, features: int) -> int:
         """Of `Steps.joined`, where a state has so many features."""
