@@ -12,7 +12,7 @@ from rlhp.core.errors import RunError
 from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, masks, suites
-from rlhp.envs.batch import Step
+from rlhp.envs.batch import Past, Step
 from rlhp.envs.infos import plain_info
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera
@@ -100,6 +100,21 @@ class GymBatch:
         self._rngs = [generator(seed, "episodes") for seed in seeds]
         self.episode_seeds = list(seeds)
         return self._gather([env.reset(seed) for env, seed in zip(self._envs, seeds, strict=True)])
+
+    def resume(self, pasts: Sequence[Past]) -> np.ndarray:
+        self.reset([past.seed for past in pasts])
+        seen, layout = [], self._spec.actions
+        for i, (env, past) in enumerate(zip(self._envs, pasts, strict=True)):
+            for _ in range(past.episodes):
+                self.episode_seeds[i] = draw_seed(self._rngs[i])
+            observation, has_ended = env.reset(self.episode_seeds[i]), False
+            for action in layout.decode(past.actions):
+                if has_ended or not (env.mask is None or layout.allow(env.mask, action)):  # it does not repeat
+                    break
+                observation, _, terminated, truncated, *_ = env.step(action)
+                has_ended = terminated or truncated
+            seen.append(observation)
+        return self._gather(seen)
 
     def step(self, actions: np.ndarray) -> Step:
         results = [env.step(action) for env, action in zip(self._envs, self._spec.actions.decode(actions), strict=True)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from rlhp.core.errors import FalseStartError, StorageError
 from rlhp.runs import wiring
+from rlhp.runs.exact_resume import ExactResume
 from rlhp.runs.job import Job
 from rlhp.runs.journal import RunJournal, resume_steps
 from rlhp.runs.summary import summarise
@@ -69,7 +70,9 @@ def _supervised(
     statuses = {role: Status(role, "starting", count=resume_at["policy"] * (role is Role.POLICY)) for role in makers}
     with closing(RunJournal(job.folder, events, resume_at, started, display.warn)) as journal:
         runtime = (
-            Lockstep(makers, run.profile) if run.lockstep else Processes(makers, run.hang_timeout, run.profile, guest)
+            Lockstep(makers, run.profile, ExactResume(job))
+            if run.lockstep
+            else Processes(makers, run.hang_timeout, run.profile, guest)
         )
         # In lockstep, the environments step in this process, which no other supervises.
         with watched(job.spec.id, run.hang_timeout, has_work_to_lose=True) if run.lockstep else nullcontext():
