@@ -12,7 +12,7 @@ export const stateName = (status) => (status === "interrupted" ? "stopped" : sta
 export const whole = (value) => value.toLocaleString("en");
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 export const score = (value) =>
-  value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1 }).replace("-", "−");
+  value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1, signDisplay: "negative" }).replace("-", "−");
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 

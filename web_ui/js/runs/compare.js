@@ -32,7 +32,7 @@ function row(head, cells, tag) {
 }
 
 /** What it is, above its flag. */
-const named = (key) => [(meanings[key] ?? "").replace(/^[a-z]/, (letter) => letter.toUpperCase()), element("code", "", `--${key}`)];
+const named = (key) => [(key === "env" ? "the environment" : (meanings[key] ?? "")).replace(/^[a-z]/, (letter) => letter.toUpperCase()), element("code", "", `--${key}`)];
 
 /** A setting that a run's mode does not use is no difference. */
 function drawSettings(runs) {
