@@ -55,10 +55,9 @@ def inputs_of(spec: EnvSpec, names: Names) -> list[Input]:
         columns = slice(bounds[i], bounds[i + 1]) if layout.packed else slice(None)
         found.append(Input(name_of(picture.path, "picture"), start + i, "picture", columns))
     start, actions = start + len(layout.pictures), spec.actions
-    firsts = np.broadcast_to(actions.firsts, len(names.actions)).tolist()
     for i, name in enumerate(names.actions):
-        values = actions.groups[i] if actions.groups else 0
-        found.append(Input(name, start + i, "action", slice(i, i + 1), values, firsts[i]))
+        choices = (actions.groups[i], int(actions.firsts[i])) if i < len(actions.groups) else (0, 0)
+        found.append(Input(name, start + i, "action", slice(i, i + 1), *choices))
     return found
 
 
@@ -106,10 +105,9 @@ class Steps:
         def written(array: np.ndarray, values: np.ndarray) -> np.ndarray:
             array, columns = array.copy(), one.columns
             if one.kind == "observation" and self.spec.observations.packed:
-                values, columns = (
-                    np.ascontiguousarray(values, np.float32).view(np.uint8),
-                    slice(4 * columns.start, 4 * columns.stop),
-                )
+                values = np.ascontiguousarray(values, self.spec.observations.number_type)
+                columns = slice(values.itemsize * columns.start, values.itemsize * columns.stop)
+                values = values.view(np.uint8)
             array[..., columns] = values
             return array
 
