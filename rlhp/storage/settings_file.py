@@ -55,7 +55,7 @@ def as_given(table: Mapping[str, Any], path: Path, text: str, start: int = 0) ->
             raise UsageError(f"{origin}: {name} is set twice. Keep one.")
         if name not in FLAT and (fate := fate_of(name, CHANGES)):
             raise UsageError(f"{origin}: {fate}")
-        if isinstance(value, dict) and name != "env_kwargs":
+        if isinstance(value, dict) and name not in ("env_kwargs", "reset_options"):
             raise UsageError(f"{origin}: settings go at the top of the file, not in a table. Remove [{key}].")
         settings[name] = Given(value, origin)
     return settings

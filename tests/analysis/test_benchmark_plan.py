@@ -39,7 +39,13 @@ def test_every_combination_runs_and_shares_its_controls(tmp_path):
 
 def test_a_changed_setting_renames_just_the_runs_that_it_reaches(tmp_path):
     before = planned(tmp_path, GRID)
-    for line, kept in {"n_preds = 3": 3, "n_preds = 5": 2, "gamma = 0.9": 1, "eval_episodes = 7": 0}.items():
+    for line, kept in {
+        "n_preds = 3": 3,
+        "n_preds = 5": 2,
+        "gamma = 0.9": 1,
+        "eval_episodes = 7": 0,
+        "reset_options = {}": 0,
+    }.items():
         after = planned(tmp_path, GRID + line)
         kinds = ("random", "true_reward", "preferences")
         assert [names(before, kind) == names(after, kind) for kind in kinds] == [True] * kept + [False] * (3 - kept)

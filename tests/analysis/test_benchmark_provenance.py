@@ -39,11 +39,13 @@ class Swing(PendulumEnv):
     "garden/loose/knots.py": "bowline = 1",
     "garden/gravity.txt": "10",
     "garden/unused.py": "",
-    "padding.py": "def padded(env):\n    return env",
+    "padding.py": "def padded(env, stuffing):\n    return env",
     "critic.py": "import importlib\ndef judge(left, right):\n    return importlib.import_module('taste').ANSWER",
     "taste.py": "ANSWER = 'left'",
     "pusher.py": "def push(seen):\n    return [0.0]",
     "layouts/first.json": "{}",
+    "feathers.txt": "",
+    "wind.txt": "",
     "notes.txt": "",
     "site/store_bought/__init__.py": "",
     "site/store_bought-1.0.dist-info/METADATA": "Name: store-bought\nRequires-Dist: spare_part>=1\nVersion: 1.0",
@@ -54,7 +56,8 @@ class Swing(PendulumEnv):
     "study.toml": """
 env = "yard:Yard-v0"
 env_kwargs = { layout = "layouts" }
-wrapper = "padding:padded"
+wrapper = 'padding:padded={"stuffing": "feathers.txt"}'
+reset_options = { wind = "wind.txt" }
 teacher = "critic:judge"
 start_policy = "pusher:push"
 load_prefs_dir = "earlier"
@@ -98,7 +101,7 @@ def renamed_by_editing(path, study="study.toml"):
     ("file", "kinds"),
     [
         *((name, ALL) for name in ("garden/__init__.py", "garden/rope.py", "garden/loose/knots.py")),
-        *((name, ALL) for name in ("garden/gravity.txt", "layouts/first.json")),
+        *((name, ALL) for name in ("garden/gravity.txt", "layouts/first.json", "feathers.txt", "wind.txt")),
         *((f"site/{name}-1.0.dist-info/METADATA", ALL) for name in ("store_bought", "spare_part", "scipy")),
         ("earlier/preferences.db", TAUGHT),
         *((name, set()) for name in ("garden/unused.py", "notes.txt", "earlier/summary.json")),

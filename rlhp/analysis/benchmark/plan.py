@@ -28,8 +28,8 @@ _Traced = Callable[[dict[str, Any]], Fingerprints]
 
 _CONTROLS: tuple[Kind, ...] = ("random", "true_reward")
 _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
-_RANDOM_SETTINGS: tuple[str, ...] = ("env", "env_kwargs", "observe", "seed", "eval_episodes", "max_n_noops")
-_RANDOM_SETTINGS += ("wrapper", "action_repeat", "frame_stack")
+_MAKING = [name for name in FLAT if FLAT[name].owners == ("env",) and name not in ("camera", "clip_size")]
+_RANDOM_SETTINGS = (*_MAKING, "seed", "eval_episodes", "max_n_noops")
 _NO_ACTORS = {"n_actors": None, "ray": None, "max_staleness": FLAT["max_staleness"].field.default}
 _ALWAYS_SHOWN = ("teacher", "n_prefs")
 

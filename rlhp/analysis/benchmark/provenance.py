@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import re
 import sys
@@ -23,7 +24,7 @@ _PACKAGE = Path(__file__).parents[2]
 _SOURCE_SUFFIXES = (".py", ".toml", ".sql")
 # Those that compute, simulate or draw. Any environment may use Gymnasium's simulators without importing them.
 _LIBRARIES = ("tensorflow", "keras", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
-_NAMING_CODE = ("env", "wrapper", "teacher", "start_policy", "env_kwargs")
+_NAMING_CODE = ("env", "entry_point", "teacher", "start_policy")
 # Looking at a run adds reports and clips to its folder, so only the part that is loaded counts.
 _LOADED_PARTS = {
     "load_prefs_dir": "preferences.db",
@@ -46,14 +47,17 @@ class Provenance:
 
     def of(self, settings: Mapping[str, Any], env_modules: Iterable[str]) -> Fingerprints:
         """env_modules: those that its environment's registration leads to."""
-        files = {f"the file {text}": Path(text) for text in _texts(settings.get("env_kwargs")) if _is_data(text)}
+        wrappers = [wrapper.partition("=") for wrapper in settings.get("wrapper") or ()]
+        in_json = filter(None, [settings.get("reset_options"), *(arguments for _, _, arguments in wrappers)])
+        arguments = list(_texts([settings.get("env_kwargs"), *map(json.loads, in_json)]))
+        files = {f"the file {text}": Path(text) for text in arguments if _is_data(text)}
         for name, part in _LOADED_PARTS.items():
             for path in map(Path, _texts(settings.get(name))):
                 files[f"{name} {path}"] = path / part if (path / part).exists() else path
         for name in ("dataset", "demonstrations"):
             files |= {f"the data set {text}": _data_set(text) for text in _texts(settings.get(name))}
-        named = filter(None, map(module_in, _texts([settings.get(name) for name in _NAMING_CODE])))
-        modules = frozenset([*named, *env_modules])
+        code = [*map(settings.get, _NAMING_CODE), *(name for name, _, _ in wrappers), *arguments]
+        modules = frozenset([*filter(None, map(module_in, code)), *env_modules])
         return self._common | self._code(modules) | {name: self._content(path) for name, path in files.items()}
 
     def changed_code(self, then: Fingerprints) -> list[str]:
