@@ -75,6 +75,7 @@ class PreferenceComponent:
             outbox.append(Notice(f"{error} From now on, {HOW_CLIPS_ARE_MADE[supply.capture]}."))
         if pacer.steps is not None and not (pacer.result or self._has_closed):  # what changes later is for `resume`
             with queue.database.lock:
+                outbox += pacer.ask_until_trainable() if self._asks_people else []
                 outbox += self._announce(pacer.steps)
             self._has_closed = queue.is_closed
         return outbox + self._reporter.news(len(supply.pool), inbox)
@@ -101,12 +102,15 @@ class PreferenceComponent:
         news: list[Message] = [orders, pacer.notice()]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
-        is_time = steps >= self._drift_checked_at + _STEPS_BETWEEN_DRIFT_CHECKS * pacer.plan.total_steps
+        if steps == pacer.plan.began > 0:  # these segments are not the policy's
+            self._drift_checked_at, self._received_at_check = steps, supply.pool.received
+        done = pacer.plan.share_done(steps)
+        is_time = done >= pacer.plan.share_done(self._drift_checked_at) + _STEPS_BETWEEN_DRIFT_CHECKS
         if is_time and self._checks_drift and len(supply.pool):
             since, self._received_at_check = supply.pool.received - self._received_at_check, supply.pool.received
             self._drift_checked_at = steps
             segments = supply.pool.newest(_SEGMENTS_IN_A_DRIFT_CHECK, since)
-            changed.append(RecentSegments(segments, steps / max(1, pacer.plan.total_steps)))
+            changed.append(RecentSegments(segments, done))
         return changed
 
     def status(self) -> Status:

@@ -10,6 +10,7 @@ from rlhp.preferences.schedule import Plan
 from rlhp.runtime.messages import Alarm, Evaluation, Experience, LabelNotice, Message, Notice, Result, StopRequest
 
 PAUSED = "paused"  # a key of the database's state
+_ONLY_SKIPS = "Every answer so far is “can’t tell”, which teaches nothing. The run needs another answer."
 
 
 class LabelPacer:
@@ -33,7 +34,7 @@ class LabelPacer:
         self._queue = queue
         self._mode = mode
         self._max_rounds = max_rounds
-        self._has_ensemble = has_ensemble
+        queue.has_ensemble = has_ensemble
         self.plan = Plan.stored(queue.database)
         self.steps: int | None = None
         self.paused = bool(queue.database.state(PAUSED))
@@ -71,6 +72,18 @@ class LabelPacer:
         if request in ("pause", "unpause", "finish"):
             with contextlib.suppress(StorageError):  # it holds until the run stops
                 self._queue.database.set_state(PAUSED, self.paused)
+        return self._adopt(plan)
+
+    def ask_until_trainable(self) -> list[Message]:
+        """For a person who has taken back all that the agent could learn from. One more is due until they give some."""
+        queue, plan = self._queue, self.plan
+        if queue.can_finish or queue.is_closed or queue.counts.new < plan.n_prefs or not self._mode.trains_reward:
+            return []
+        if all(answer == "skip" for label in queue.database.labels(standing="all") for answer in label.answers):
+            return []
+        return self._adopt(plan.in_one_round(queue.counts.new + 1))
+
+    def _adopt(self, plan: Plan) -> list[Message]:
         if plan != self.plan:
             self.plan = plan
             try:
@@ -86,14 +99,19 @@ class LabelPacer:
         if self.steps is None or self.steps < plan.exploration:
             return 0
         allowed = max(plan.due(self.steps), self._opened_early)
-        if not (counts.trainable or self._has_ensemble):  # only skips so far: the policy cannot move on
+        if not self._queue.can_finish:  # only skips so far: the policy cannot move on
             allowed = max(allowed, plan.labels_after(plan.round_of(counts.new)))
         return min(allowed, plan.n_prefs)
 
     def notice(self) -> LabelNotice:
         plan, counts = self.plan, self._queue.counts
-        clearance = plan.clearance(counts, self._has_ensemble)
-        if clearance.final and self._mode.trains_reward and not (counts.trainable or self._has_ensemble):
+        clearance = plan.clearance(counts, self._queue.has_ensemble)
+        if clearance.final and self._mode.trains_reward and not (self._queue.can_finish or self._queue.is_closed):
+            if counts.labels:
+                raise RunError(
+                    f"The teacher skipped all {counts.labels:,} queries, so there is nothing to train on. Find out why "
+                    "it cannot judge these clips: it must answer left, right or equal to some of them."
+                )
             raise RunError("No more labels will come, and there is none to train on. Resume with a larger --n_prefs.")
         return LabelNotice(counts.revision, counts.new >= self.allowed, clearance)
 
@@ -131,5 +149,5 @@ class LabelPacer:
             next_step,
             seconds,
             self.result,
-            clip_warning or self._warning,
+            clip_warning or (_ONLY_SKIPS if counts.new and not self._queue.can_finish else self._warning),
         )

@@ -16,6 +16,7 @@ from rlhp.storage.sqlite_file import ConflictError
 Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "stop"]
 
 _LEASES = "leases"  # a key of the database's state: [query, labeller] pairs, in the order in which they were given
+NOTHING_TO_FINISH_ON = "There is no label to finish on yet: the agent learns nothing from “can’t tell”."
 _OVER = "Training is over, so nothing could come of that now."
 
 
@@ -40,6 +41,7 @@ class QueryQueue:
         self.progress = progress
         self.counts = database.counts()
         self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
+        self.has_ensemble = False  # one was loaded, so the policy can train with no label
         self._lease_seconds, self._reopens = lease_seconds, reopened
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}
@@ -68,7 +70,7 @@ class QueryQueue:
     @property
     def can_finish(self) -> bool:
         """Whether the policy has anything to train on, were no more labels to come."""
-        return bool(self.counts.trainable or self.progress.steps)
+        return bool(self.counts.trainable or self.has_ensemble)
 
     def _is_free(self, offer: _Offer) -> bool:
         """A lease runs from when it was given or from its holder's latest answer, whichever is later."""

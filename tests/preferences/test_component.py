@@ -100,8 +100,24 @@ def test_skips_use_the_budget_and_a_run_of_nothing_else_stops(rig):
     for _ in range(5):
         rig.answer("skip")
         assert rig.clearance.steps == 0
-    with pytest.raises(RunError, match="none to train on"):
+    with pytest.raises(RunError, match="skipped all 6 queries"):
         rig.answer("skip")
+
+
+@pytest.mark.parametrize("slip", ["undo", "correction"])
+def test_a_person_who_takes_back_their_only_answer_after_finishing_is_asked_for_another(rig, slip):
+    rig = rig()
+    rig.answer()
+    rig.control("finish")
+    if slip == "undo":
+        rig.queue.withdraw(1)
+        rig.answer("skip")
+    else:
+        rig.queue.correct(1, "skip")
+    rig.answer("skip")
+    assert not rig.clearance.final and "can’t tell" in rig.status()["warning"]
+    rig.answer()
+    assert rig.clearance.final and rig.status()["warning"] is None
 
 
 def test_some_pairs_are_asked_again_with_sides_swapped(rig, tmp_path):

@@ -14,7 +14,7 @@ from rlhp.config.run import WindowSettings
 from rlhp.core.errors import RunError, StorageError
 from rlhp.core.labels import MAX_QUERY_SIZE, Answer, BestWorst, Choice, Query
 from rlhp.core.spec import EnvSpec
-from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.query_queue import NOTHING_TO_FINISH_ON, QueryQueue
 from rlhp.runtime.messages import Message, Notice
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 from rlhp.video import mp4
@@ -43,6 +43,7 @@ class WindowTeacher:
         self._decoded: dict[int, Future[list[np.ndarray]]] = {}
         self._shown: Query | None = None
         self._shown_at = 0.0
+        self._is_drawn = False  # keys that waited while the query was made ready come before its first picture
         self._clicked = 0, 0.0  # the latest click's position and time
         self._size = 0  # of the latest query shown
         self._best: int | None = None  # picked, while the worst is still to come
@@ -70,6 +71,7 @@ class WindowTeacher:
             footer += f"      training {100 * min(progress.steps, progress.total_steps) // progress.total_steps}% done"
         self._stage.write(notice=self._notice(), keys=self._keys(), footer=self._trouble or footer)
         self._stage.tick()
+        self._is_drawn = self._shown is not None
         return []
 
     def _decode(self, query: Query) -> list[np.ndarray]:
@@ -78,6 +80,7 @@ class WindowTeacher:
 
     def _show(self, query: Query | None) -> None:
         self._shown, self._shown_at, self._best = query, time.monotonic(), None
+        self._is_drawn = False
         self._size = len(query.clips) if query else self._size
         self._stage.play(self._decoded[query.id].result() if query else [], self._captions(), self._pause_frames)
 
@@ -104,14 +107,14 @@ class WindowTeacher:
         return self._queue.progress.warning or "Preparing the next clips…"
 
     def _answer(self, answer: Answer) -> None:
-        if self._shown and (self._size == 2 or answer not in ("left", "right")):
+        if self._shown and self._is_drawn and (self._size == 2 or answer not in ("left", "right")):
             seconds = time.monotonic() - self._shown_at
             self._given.append(self._queue.answer(self._shown.id, answer, self._labeller, "human", seconds)[0])
             self._show(None)  # or a second key in the same instant would answer a query that was never seen
 
     def _pick(self, position: int) -> None:
         """The best, and then the worst. Picking the best again drops it."""
-        if not self._shown or self._size == 2 or position >= self._size:
+        if not self._is_drawn or self._size == 2 or position >= self._size:
             return
         if self._best is None or self._best == position:
             self._best = position if self._best is None else None
@@ -143,7 +146,7 @@ class WindowTeacher:
             elif symbol == key.F and self._queue.can_finish:
                 self._queue.request("finish")
             elif symbol == key.F:
-                self._trouble = "There is no label to finish on yet. To stop, close the window."
+                self._trouble = f"{NOTHING_TO_FINISH_ON} To stop, close the window."
 
     @contextlib.contextmanager
     def _saving(self) -> Iterator[None]:
