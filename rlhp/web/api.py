@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rlhp.core.labels import Query
-from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.query_queue import NOTHING_TO_FINISH_ON, QueryQueue
 from rlhp.runtime.machine import quoted
 from rlhp.web import forms
 from rlhp.web.media import clip_path
@@ -61,8 +61,10 @@ class Api:
                 "untrained_labels": access.untrained_labels,
                 "env": run.env,
                 "run": readable(run.folder.path.name),
+                "run_id": run.id,
                 "folder": readable(quoted(str(run.folder.path))),
                 "instructions": run.person.instructions,
+                "instructions_id": run.instructions_id,
                 "query_size": run.query_size,
                 "task_reward_weight": run.task_reward_weight,
                 "fps": run.fps,
@@ -92,7 +94,7 @@ class Api:
         if not (mode.asks_labels or (mode.trains_policy and control.action in ("pause", "unpause"))):
             raise HTTPException(409, f"A run of {mode} cannot do that.")
         if control.action == "finish" and not queue.can_finish:
-            raise HTTPException(409, "There is no label to finish on yet.")
+            raise HTTPException(409, NOTHING_TO_FINISH_ON)
         await run_in_threadpool(queue.request, control.action, control.count)
         return JSONResponse({"action": control.action}, 202)
 

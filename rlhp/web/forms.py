@@ -43,12 +43,13 @@ class _Body(BaseModel):
 
 
 class Correction(_Body):
-    """Whether the answer fits its query is for the database to say."""
+    """clips: the paths of those that were judged. Whether the answer fits its query is for the database to say."""
 
     choice: Choice | None = None
     best: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
     worst: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
     labeller: Name | None = None
+    clips: list[str] | None = None
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
@@ -70,6 +71,7 @@ class NewLabel(Correction):
     labeller: Name
     source: Source = "human"
     seconds: float | None = Field(None, ge=0)
+    instructions_id: str | None = None
 
 
 class Standing(_Body):

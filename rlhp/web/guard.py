@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rlhp.web.site import framed_path
 
+RUN_HEADER = "X-Run"
 MAX_BODY_BYTES = 4096
 BODY_TOO_LARGE = f"The body is larger than the limit of {MAX_BODY_BYTES} bytes."
 
@@ -20,6 +21,7 @@ _HEADERS = {
     "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
+    "Vary": RUN_HEADER,  # another run may draw the same segment differently, so it gets no cached clip
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -90,5 +92,7 @@ def _is_cross_site(request: Request) -> bool:
     """Another port of this host counts as another site, though the browser sends it our cookie."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
+    # A proxy may put the browser's host in a header of its own, which no other site's script can set.
+    hosts = request.headers.get("host"), request.headers.get("x-forwarded-host", "").partition(",")[0] or None
     origin = request.headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+    return origin is not None and origin.partition("://")[2] not in hosts

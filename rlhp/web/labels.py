@@ -1,6 +1,6 @@
 """The routes that store, list and change labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -16,7 +16,7 @@ from rlhp.preferences import labellers
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.web import forms
 from rlhp.web.media import clip_path
-from rlhp.web.shown import READ_ONLY, Access
+from rlhp.web.shown import READ_ONLY, Access, RunInfo
 
 Outcome = TypeVar("Outcome")
 
@@ -24,8 +24,8 @@ Outcome = TypeVar("Outcome")
 class Labels:
     """Whatever touches the database runs in a worker thread, so that a slow disk stalls no other request."""
 
-    def __init__(self, queue: QueryQueue, access: Access) -> None:
-        self._queue, self._access = queue, access
+    def __init__(self, run: RunInfo, queue: QueryQueue, access: Access) -> None:
+        self._run, self._queue, self._access = run, queue, access
         self.routes = [
             Route("/api/labels", self._list),
             Route("/api/labels", self._answer, methods=["POST"]),
@@ -46,13 +46,25 @@ class Labels:
 
     async def _answer(self, request: Request) -> Response:
         a = await forms.body(request, forms.NewLabel)
-        label_id, is_new = await self._write(self._queue.answer, a.query, a.answer, a.labeller, a.source, a.seconds)
+
+        def store() -> tuple[int, bool]:
+            _check_clips(a.clips, self._queue.database.query(a.query).clips)
+            if a.instructions_id not in (None, self._run.instructions_id):
+                raise HTTPException(409, "The instructions have changed since you gave this answer.")
+            return self._queue.answer(a.query, a.answer, a.labeller, a.source, a.seconds)
+
+        label_id, is_new = await self._write(store)
         return JSONResponse({"id": label_id}, 201 if is_new else 200)
 
     async def _correct(self, request: Request) -> Response:
         label_id = forms.parameters(request, forms.LabelParameters).id
         given = await forms.body(request, forms.Correction)
-        return JSONResponse(_described(await self._write(self._queue.correct, label_id, given.answer, given.labeller)))
+
+        def correct() -> Label:
+            _check_clips(given.clips, self._queue.database.label(label_id).clips)
+            return self._queue.correct(label_id, given.answer, given.labeller)
+
+        return JSONResponse(_described(await self._write(correct)))
 
     async def _withdraw(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.LabelParameters)
@@ -69,6 +81,8 @@ class Labels:
         labels = [
             label for label in self._queue.database.labels(page.order, standing=page.standing) if _fits(label, page)
         ]
+        if page.order == "disputed":  # a disputed tie may lie nearer to its prediction than an undisputed side does
+            labels.sort(key=lambda label: not is_disputed(label.choice, label.latest_prediction))
         end, following = page.offset + page.limit, None
         if end < len(labels):
             following = f"/api/labels?{urlencode(page.model_dump(exclude_unset=True) | {'offset': end})}"
@@ -80,6 +94,12 @@ class Labels:
         described = labellers.describe_labellers(database.labels(), database.state(labellers.MODEL))
         names = sorted({label.labeller for label in database.labels(standing="all")})
         return JSONResponse({"labellers": [asdict(labeller) for labeller in described], "names": names})
+
+
+def _check_clips(judged: list[str] | None, stored: Sequence[str]) -> None:
+    """A number stands for other clips once a run's folder has been replaced by a copy."""
+    if judged not in (None, [clip_path(name) for name in stored]):
+        raise HTTPException(409, "The run has other clips under that number than those that you judged.")
 
 
 def _fits(label: Label, page: forms.PageParameters) -> bool:

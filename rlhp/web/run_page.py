@@ -11,6 +11,7 @@ from rlhp.runtime.messages import Episode, Message, Role, Status
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import Draws
 from rlhp.web.api import Api
+from rlhp.web.identity import OtherRuns
 from rlhp.web.labels import Labels
 from rlhp.web.live import Live
 from rlhp.web.media import Media
@@ -30,8 +31,8 @@ class RunPage:
     ) -> None:
         self.run, self.queue, self.episodes, self.reports = run, queue, episodes, reports
         self.api, self.live = Api(run, queue, access), Live(run, queue.database, episodes)
-        parts = self.api, self.live, Labels(queue, access), Media(queue.database, renderer, episodes)
-        self.routes: list[BaseRoute] = [route for part in parts for route in part.routes]
+        parts = self.api, self.live, Labels(run, queue, access), Media(queue.database, renderer, episodes)
+        self.routes: list[BaseRoute] = [OtherRuns(run.id), *(route for part in parts for route in part.routes)]
         self.routes += reports.routes(queue.database)
 
 

@@ -1,6 +1,7 @@
 """What a run's page is given, besides its query queue."""
 
 import contextlib
+import hashlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class RunInfo:
     """teacher: None where a person labels. cut_at: the steps after which training's episodes are cut, if they are."""
 
     folder: RunFolder
+    id: str
     mode: Mode
     env: str
     fps: float
@@ -28,6 +30,10 @@ class RunInfo:
     cut_at: int | None
     has_own_learner: bool
     settings: dict[str, Any]
+
+    @property
+    def instructions_id(self) -> str:
+        return hashlib.sha256(self.person.instructions.encode(errors="replace")).hexdigest()[:16]
 
 
 @dataclass

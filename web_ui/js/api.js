@@ -3,6 +3,13 @@
 const TIMEOUT_SECONDS = 15;
 const RETRY_SECONDS = 1;
 
+let runId = null;
+
+/** From now on, another run that takes this address refuses this page's requests. */
+export function bindToRun(id) {
+  runId = id;
+}
+
 /** `status` is 0 if no answer came. */
 export class RequestError extends Error {
   constructor(status, message) {
@@ -23,8 +30,8 @@ export class RequestError extends Error {
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
-/** Resolves to `{data, headers}`, where data is JSON, a Blob for a video, or null for a 204. */
-export async function request(path, { method = "GET", body, signal, timeout = TIMEOUT_SECONDS } = {}) {
+/** Resolves to `{data, headers}`, where data is JSON, a Blob for a video, or null for a 204. `ofAnyRun` lifts `bindToRun`. */
+export async function request(path, { method = "GET", body, signal, timeout = TIMEOUT_SECONDS, ofAnyRun = false } = {}) {
   signal?.throwIfAborted();
   const controller = new AbortController();
   const abort = () => controller.abort();
@@ -36,7 +43,8 @@ export async function request(path, { method = "GET", body, signal, timeout = TI
     response = await fetch(path.replace(/^\/+/, ""), {
       method,
       signal: controller.signal,
-      ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+      body: body && JSON.stringify(body),
+      headers: { ...(body && { "Content-Type": "application/json" }), ...(runId !== null && !ofAnyRun && { "X-Run": runId }) },
     });
     const type = response.headers.get("Content-Type") ?? "";
     if (type.startsWith("application/json")) data = await response.json();
@@ -49,6 +57,8 @@ export async function request(path, { method = "GET", body, signal, timeout = TI
     signal?.removeEventListener("abort", abort);
   }
   if (!response.ok) throw new RequestError(response.status, data?.error ?? `The server answered ${response.status}.`);
+  // A proxy's page for signing in again is no acknowledgement.
+  if (data === null && response.status !== 204) throw new RequestError(502, "Something else answered in the run’s place.");
   return { data, headers: response.headers };
 }
 

@@ -11,12 +11,12 @@ function belongsToFocus({ target, key }) {
   return target.matches("input, textarea, select");
 }
 
-/** `actions` maps keys, letters in lower case, to functions. They apply while `isActive()`. */
+/** `actions` maps keys, letters in lower case, to functions. They apply while `isActive()`, which is asked last. */
 export function bindKeys(isActive, actions) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
     const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || !isActive() || $("dialog[open]") || belongsToFocus(event)) return;
+    if (!action || $("dialog[open]") || belongsToFocus(event) || !isActive()) return;
     event.preventDefault();
     if (!event.repeat) action();
   });

@@ -1,6 +1,6 @@
 // Puts the page together, and shows the view that the address names.
 
-import { showConnection } from "./alerts.js";
+import { reportReplacement, showConnection } from "./alerts.js";
 import { $, $$, setText } from "./dom.js";
 import { historyView } from "./history/view.js";
 import { guardButtons } from "./keys.js";
@@ -17,6 +17,7 @@ import { amongRuns, run } from "./run.js";
 // The server has set a cookie. Left in the address, the token would end up in screenshots and bookmarks.
 history.replaceState(null, "", location.pathname + location.hash);
 
+reportReplacement();
 guardButtons();
 setUpName();
 setUpAttention();
@@ -56,6 +57,7 @@ run.subscribe(() => {
   const { env, mode } = run.status;
   setText($("#env"), amongRuns ? run.status.run : env);
   document.body.classList.toggle("gone", run.gone);
+  document.body.classList.toggle("unreachable", Boolean(run.error?.unreachable));
   document.body.classList.toggle("no-policy", !mode.startsWith("train_policy"));
   document.body.classList.toggle("no-labels", mode === BASELINE);
   route();

@@ -1,14 +1,16 @@
 // What is known about the run, kept fresh by polling.
 
-import { json } from "./api.js";
+import { bindToRun, json } from "./api.js";
+import { remember } from "./settings.js";
 
 /** Whether `rlhp ui` serves this page, and goes on doing so after the run. */
-export const amongRuns = location.pathname.includes("/runs/");
+export const amongRuns = location.pathname.includes("/runs/") && !/\/framed\/[0-9a-f]{40}\/$/.test(location.pathname);
 
 class Run {
   status = null; // of /api/status
   live = null; // of /api/live
   error = null; // why the latest poll failed
+  isReplaced = false; // another run has taken this address, and the page is being loaded anew
   #listeners = new Set();
   #polling = false;
   #again = false;
@@ -83,11 +85,15 @@ class Run {
   onPolled = () => {};
 
   async #poll() {
+    if (this.isReplaced) return;
     try {
-      const status = await json("api/status");
-      if (this.status && (status.run !== this.status.run || status.env !== this.status.env)) {
-        location.reload(); // another run has taken this address
+      const status = await json("api/status", { ofAnyRun: true });
+      if (this.status && ["run_id", "run", "env"].some((name) => status[name] !== this.status[name])) {
+        this.isReplaced = true;
+        remember("replaced", "true", "sessionStorage");
+        return location.reload();
       }
+      bindToRun(status.run_id);
       const changedPhase = status.phase !== this.status?.phase;
       this.status = status;
       if (this.#liveIsDue || changedPhase) {

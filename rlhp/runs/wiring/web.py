@@ -20,6 +20,7 @@ from rlhp.web.spectator import Spectator
 def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> RunInfo:
     return RunInfo(
         folder,
+        folder.id,
         mode,
         settings.env.id,
         fps,

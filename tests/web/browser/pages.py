@@ -76,6 +76,14 @@ def record(page, label_id):
     return page.locator(f".record[data-id='{label_id}']")
 
 
+def watched(page, label_id):
+    """A record whose clips have been brought into view, as a correction needs."""
+    found = record(page, label_id)
+    found.evaluate("(record) => record.scrollIntoView({ block: 'center' })")
+    expect(found.locator("[data-choice=equal]")).to_have_attribute("aria-disabled", "false")
+    return found
+
+
 def listed(page):
     return page.locator(".record").evaluate_all("(records) => records.map((record) => Number(record.dataset.id))")
 

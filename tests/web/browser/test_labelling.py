@@ -155,7 +155,7 @@ def test_markup_stays_text(served, visit):
     expect(page.locator(".record .by")).to_have_text(name)
     go_to(page, "Labellers")
     expect(page.locator(".person h2")).to_have_text(name)
-    assert page.locator("main img, main script, main i, #planted").count() == 0
+    assert page.locator("main img:not(#places img), main script, main i, #planted").count() == 0
     assert [label.labeller for label in served.database.labels()] == [name]
     rename(page, "x" * 100)
     expect(page.get_by_label("Your name")).to_have_value("x" * 64)

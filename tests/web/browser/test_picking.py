@@ -52,6 +52,15 @@ def test_six_clips_fit_a_small_phone_and_are_picked_by_touch(served, visit):
     assert served.answers() == [(query.id, BestWorst(5, 0))]
 
 
+def test_a_refusal_numbers_the_clips_as_their_captions_do(served, visit):
+    first, _ = served.offer(2, size=4)
+    page = visit(served.link)
+    shows(page, first)
+    served.queue.answer(first.id, BestWorst(0, 3), page.get_by_label("Your name").input_value())
+    page.keyboard.type("23")
+    expect(page.locator("#receipt")).to_contain_text("already has the answer 'clip 1 is best, 4 is worst'")
+
+
 def test_history_shows_every_clip_and_corrects_the_picks(served, visit):
     [label_id] = served.label([BestWorst(2, 0)], size=4)
     served.database.add_predictions({}, {label_id: 0.8})

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.browser.pages import go_to, rename, shows, until
+from tests.web.browser.pages import go_to, rename, shows, until, watched
 
 # In the page, so that the second press comes at once however slow the machine is.
 PRESS_AGAIN_AT_THE_NEXT_PAIR = """() => {
@@ -43,9 +43,9 @@ def test_a_bounced_undo_key_acts_once(served, visit):
 
 
 def test_the_second_click_on_a_dialog_does_not_reach_what_lay_beneath(served, visit):
-    served.label(["left"])
+    [label_id] = served.label(["left"])
     page = visit(served.link, "history")
-    page.get_by_role("button", name="Right", exact=True).hover()
+    watched(page, label_id).get_by_role("button", name="Right", exact=True).hover()
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
     page.get_by_role("button", name="Equal").click()

@@ -10,6 +10,7 @@ import { labeller } from "../name.js";
 import { Picker } from "../picker.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
+import { Sight } from "../sight.js";
 
 export const ANSWERED_AGAIN = "cannot be restored: the same labeller has answered again.";
 
@@ -45,6 +46,7 @@ export class LabelRecord {
   root = $("#record").content.firstElementChild.cloneNode(true);
   changed = false; // and so may have moved in the server's order
   player = new ClipPlayer();
+  #sight = new Sight(() => this.draw(), 0);
   #picker = null;
   #label;
   #options;
@@ -63,7 +65,7 @@ export class LabelRecord {
     $(".details", this.root).textContent = details(label);
     if (label.clips.length > 2) this.#showPicks();
     for (const button of $$("[data-choice]", this.root)) {
-      button.onclick = () => this.#correct({ choice: button.dataset.choice });
+      button.onclick = () => this.#judge({ choice: button.dataset.choice });
     }
     $(".withdraw", this.root).onclick = () => this.#withdrawOrRestore();
     $(".revert", this.root).onclick = () => this.#correct(this.#corrections[0].old_answer);
@@ -78,7 +80,7 @@ export class LabelRecord {
     const clips = $(".clips", this.root);
     clips.classList.add("picks");
     for (const button of $$("[data-choice=left], [data-choice=right]", this.root)) button.remove();
-    this.#picker = new Picker(clips, (answer) => this.#correct(answer), () => this.draw());
+    this.#picker = new Picker(clips, (answer) => this.#judge(answer), () => this.draw());
     this.#picker.reset(this.#label.clips.length);
   }
 
@@ -104,14 +106,17 @@ export class LabelRecord {
     setText($(".verdict", this.root), text);
     $(".verdict", this.root).classList.toggle("disputed", disputed);
     const locked = run.status.read_only || run.gone;
+    const isUnseen = !this.#sight.isSeen;
     if (this.#picker) {
-      this.#picker.draw(withdrawn ? null : this.#label, locked || withdrawn);
+      this.#picker.draw(withdrawn ? null : this.#label, locked || withdrawn || isUnseen);
       const hint = this.#picker.best === null ? "To correct it, pick the best clip and then the worst." : "Now pick the worst.";
       showText($(".hint", this.root), locked || withdrawn ? null : hint);
     }
     for (const button of $$("button", this.root)) {
       button.disabled = locked || (withdrawn && !button.matches(".withdraw"));
-      if (button.dataset.choice) button.setAttribute("aria-pressed", button.dataset.choice === choice);
+      if (!button.dataset.choice) continue;
+      button.setAttribute("aria-pressed", button.dataset.choice === choice);
+      button.setAttribute("aria-disabled", isUnseen);
     }
     setText($(".withdraw", this.root), withdrawn ? "Restore" : "Withdraw");
     $(".check", this.root).hidden = locked || !selection;
@@ -135,6 +140,7 @@ export class LabelRecord {
       this.#loading?.abort();
       this.#loading = null;
       this.player.show([]);
+      this.#sight.watch([]);
     } else if (!this.#loading) {
       const { signal } = (this.#loading = new AbortController());
       queue = queue.then(() => this.#load(signal));
@@ -145,7 +151,9 @@ export class LabelRecord {
     const explain = (text) => $$(".frame", this.root).forEach((frame) => (frame.dataset.empty = text));
     try {
       explain("Loading…");
-      this.player.show(await fetchVideos(this.#label.clips, signal), $$(".frame", this.root));
+      const videos = await fetchVideos(this.#label.clips, signal);
+      this.player.show(videos, $$(".frame", this.root));
+      this.#sight.watch(videos);
     } catch (error) {
       if (signal.aborted) return;
       explain(run.gone ? "The run has closed." : error.message);
@@ -160,8 +168,14 @@ export class LabelRecord {
     this.#change("api/labels", { ids: [id], withdrawn: !withdrawn });
   }
 
+  #judge(answer) {
+    if (this.#sight.isSeen) return this.#correct(answer);
+    $(".clips", this.root).scrollIntoView({ block: "nearest" });
+    reportProblem(`Label ${this.#label.id} was not changed, because its clips were not in view.`);
+  }
+
   #correct(answer) {
-    this.#change(`api/labels/${this.#label.id}`, answer);
+    this.#change(`api/labels/${this.#label.id}`, { ...answer, clips: this.#label.clips });
   }
 
   /** Changes are sent in order, and shown only once they are stored. Someone else may have made one meanwhile. */

@@ -41,7 +41,9 @@ export class Selection {
   }
 
   draw(matching) {
-    $("#selection").hidden = run.status.read_only || run.gone || !matching;
+    $("#selection").hidden = run.status.read_only || run.gone || !(matching || this.#labels.size);
+    $("#selection").classList.toggle("ticked", this.#labels.size > 0);
+    $("#select-all").hidden = !matching;
     setText($("#select-all"), `Select all ${whole(matching)}`);
     $("#select-none").hidden = !this.#labels.size;
     for (const [verb, withdrawn] of [["Withdraw", true], ["Restore", false]]) {

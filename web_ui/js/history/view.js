@@ -3,28 +3,15 @@
 import { json } from "../api.js";
 import { $, $$, setText, showText } from "../dom.js";
 import { counted } from "../format.js";
-import { resume } from "../live/controls.js";
+import { trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
+import { filters, listLabellers, recallFilters, rememberFilters } from "./filters.js";
 import { LabelRecord } from "./record.js";
 import { Selection } from "./selection.js";
 
 const PAGE_SIZE = 12;
 const READ_ONLY = "These labels cannot be changed here while the run is going.";
 const GONE = "The run has finished and closed. To browse and correct its labels: rlhp ui";
-
-/** As a query string. A number finds its label whatever else is chosen. */
-function filters() {
-  const { id, labeller, choice, show } = Object.fromEntries(new FormData($("#filters")));
-  if (/^\d{1,15}$/.test(id)) return `id=${id}&standing=all`;
-  return [new URLSearchParams({ ...(labeller && { labeller }), ...(choice && { choice }) }).toString(), show].filter(Boolean).join("&");
-}
-
-async function listLabellers() {
-  const menu = $("#filters [name=labeller]");
-  const known = new Set([...menu.options].map((option) => option.value));
-  const { names } = await json("api/labellers").catch(() => ({ names: [] }));
-  menu.append(...names.filter((name) => !known.has(name)).map((name) => new Option(name, name)));
-}
 
 export function historyView() {
   const records = new Map();
@@ -82,6 +69,13 @@ export function historyView() {
     more.hidden = true;
     matching = 0;
     if (open) loadPage();
+    draw();
+  }
+
+  /** Ticks go, or a button would act on labels that the list no longer has. */
+  function refilter() {
+    rememberFilters(order);
+    reload();
     selection.clear();
   }
 
@@ -92,6 +86,9 @@ export function historyView() {
     const found = loading ? "Searching…" : matching ? `${counted(matching, "label")} found.${hint}` : "No label fits.";
     setText($("#history-summary"), filters() ? found : total() ? `${counted(total(), "label")}.${hint}` : "No labels in force.");
     selection.draw(matching);
+    $("#no-records").hidden = Boolean(records.size || loading || failure);
+    setText($("#no-records p"), filters() ? "No label fits these filters." : "Labels are listed here once they are given.");
+    $("#no-records button").hidden = !filters();
     $("#untrained").hidden = !run.status.untrained_labels;
     setText($("#untrained span"), `The reward has not learned from ${counted(run.status.untrained_labels, "new or changed label")}.`);
     const note = run.gone ? `${GONE} ${run.status.folder}` : run.status.read_only ? READ_ONLY : failure?.message;
@@ -102,12 +99,17 @@ export function historyView() {
   }
 
   more.onclick = loadPage;
-  $("#untrained button").onclick = () => resume(0);
-  $("#filters").oninput = reload;
+  $("#untrained button").onclick = trainOnChanges;
+  $("#no-records button").onclick = () => {
+    $("#filters").reset();
+    refilter();
+  };
+  $("#filters").oninput = refilter;
   $("#filters").onsubmit = (event) => event.preventDefault();
   for (const button of $$("[data-order]")) {
     button.onclick = () => {
       order = button.dataset.order;
+      rememberFilters(order);
       reload();
     };
   }
@@ -126,7 +128,10 @@ export function historyView() {
     setOpen(isOpen) {
       if (isOpen === open) return;
       open = isOpen;
-      if (open) listLabellers();
+      if (open) {
+        order = recallFilters() ?? order;
+        listLabellers();
+      }
       reload();
     },
   };

@@ -29,7 +29,8 @@ export class Answers {
   /** An answer is `{choice}` or `{best, worst}`. */
   give(answer, seconds) {
     if (this.busy || !this.#supply.current) return;
-    const body = { query: this.#supply.current.id, ...answer, labeller: labeller.name, seconds };
+    const { id, clips } = this.#supply.current;
+    const body = { query: id, clips, instructions_id: run.status.instructions_id, ...answer, labeller: labeller.name, seconds };
     this.#names.add(labeller.name);
     remember("names", JSON.stringify([...this.#names]), "sessionStorage");
     this.pending = answer;

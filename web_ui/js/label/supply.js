@@ -7,7 +7,7 @@ import { run } from "../run.js";
 
 const RETRY_SECONDS = 1;
 
-/** A query is `{id, videos}`. `onQuery` gets each, or null, and takes its videos over. */
+/** A query is `{id, clips, videos}`. `onQuery` gets each, or null, and takes its videos over. */
 export class QuerySupply {
   current = null;
   #next = null;
@@ -81,7 +81,7 @@ export class QuerySupply {
   }
 
   async #load(query, signal) {
-    return { id: query.id, videos: await fetchVideos(query.clips, signal) };
+    return { id: query.id, clips: query.clips, videos: await fetchVideos(query.clips, signal) };
   }
 
   /** Waits for the labeller's first query, or for the one that follows `after`, for however long it takes. */
@@ -92,7 +92,7 @@ export class QuerySupply {
         const query = await json(`api/query?${parameters}`, { signal });
         if (query === null) {
           if (after === null && !this.#held) this.#show(null);
-        } else if (query.id !== this.current?.id) {
+        } else if (query.id !== this.current?.id || String(query.clips) !== String(this.current.clips)) {
           return await this.#load(query, signal);
         } else if (after === null) {
           return this.current;

@@ -1,5 +1,6 @@
 // The labelling view.
 
+import { reportProblem } from "../alerts.js";
 import { $, $$, setText } from "../dom.js";
 import { counted, roughly, whole } from "../format.js";
 import { bindKeys } from "../keys.js";
@@ -7,18 +8,18 @@ import { control } from "../live/controls.js";
 import { Picker } from "../picker.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
+import { Sight, UNSEEN_SECONDS } from "../sight.js";
 import { Answers } from "./answers.js";
 import { expectQuery } from "./attention.js";
 import { fitClips } from "./fit.js";
+import { setUpInstructions } from "./instructions.js";
 import { Stopwatch } from "./stopwatch.js";
 import { QuerySupply } from "./supply.js";
 import { setUpTransport } from "./transport.js";
 
-const LONG_INSTRUCTIONS = 120;
-const UNSEEN_SECONDS = 0.3; // an answer sooner than this was meant for the query before
-
 /** Why no query is coming, as a title and a text; null if one is. */
 function reasonToRest(status) {
+  if (run.error?.unreachable && !run.finished) return ["The run does not answer", "Every label that was saved is kept."];
   if (!run.wantsLabels) {
     const otherwise = { paused: "Training is paused.", evaluating: "Training is over. The agent is being scored." };
     const training = "The agent trains on them to the end. You can watch it below.";
@@ -50,12 +51,13 @@ export function labelView() {
   const picker = new Picker($("#picks"), give, draw);
   const supply = new QuerySupply(show);
   const answers = new Answers(supply, draw);
+  const sight = new Sight(draw);
+  const showInstructions = setUpInstructions();
   let open = false;
   let size = null; // of the latest query. One may be smaller than the run's own, or loaded from another run.
-  let unseen = null; // a timer, while the query is too new to answer
 
   const isClosed = () => run.gone || (run.isOver && run.status.total_steps > 0); // nothing could learn from an answer
-  const isBlocked = () => answers.busy || !supply.current || unseen !== null;
+  const isBlocked = () => answers.busy || !supply.current || !sight.isSeen;
 
   function layOut(count) {
     size = count;
@@ -67,16 +69,11 @@ export function labelView() {
 
   function show(query) {
     stopwatch.reset();
-    clearTimeout(unseen);
-    unseen = setTimeout(() => {
-      unseen = null;
-      draw();
-    }, 1000 * UNSEEN_SECONDS);
     layOut(query?.videos.length ?? size);
     $("#pair").dataset.query = $("#picks").dataset.query = query?.id ?? "";
     player.show(query?.videos ?? [], size > 2 ? picker.frames : $$("#pair .frame")).then(() => fitClips($("#picks")));
     player.paused = false;
-    draw();
+    sight.watch(query?.videos ?? []);
   }
 
   function draw() {
@@ -88,10 +85,10 @@ export function labelView() {
       setText($("#rest-title"), reason[0]);
       setText($("#rest-text"), reason[1]);
     }
-    $("#rest-actions").hidden = !status.next_round;
-    const instructions = status.instructions || "Which clip is better?";
-    setText($("#instructions"), instructions);
-    $("#instructions").classList.toggle("long", instructions.length > LONG_INSTRUCTIONS);
+    $("#rest-actions").hidden = !status.next_round || run.error !== null;
+    showInstructions(status.instructions || "Which clip is better?");
+    $("#to-clips").hidden = !sight.isScrolledAway;
+    stopwatch.running = sight.isInView;
     // Not `disabled`, which would take the focus from someone who answers by Tab and Enter.
     for (const button of buttons) {
       button.setAttribute("aria-disabled", isBlocked());
@@ -108,18 +105,28 @@ export function labelView() {
   }
 
   function followVisibility() {
-    player.visible = stopwatch.running = open && !document.hidden;
+    player.visible = open && !document.hidden;
   }
 
   function give(answer) {
     if (!run.finished && !isBlocked()) answers.give(answer, stopwatch.seconds);
   }
 
-  const answer = (choice) => () => {
-    if (size > 2 && ["left", "right"].includes(choice)) return;
-    picker.drop();
-    give({ choice });
+  const toClips = () => $(size > 2 ? "#picks" : "#pair").scrollIntoView({ block: "center" });
+
+  /** With the clips scrolled away, it brings them back instead. */
+  const inSight = (action) => () => {
+    if (!sight.isScrolledAway) return action();
+    toClips();
+    reportProblem("That was not saved, because the clips were out of view.");
   };
+
+  const answer = (choice) =>
+    inSight(() => {
+      if (size > 2 && ["left", "right"].includes(choice)) return;
+      picker.drop();
+      give({ choice });
+    });
 
   function undo() {
     if (picker.drop()) return;
@@ -139,6 +146,7 @@ export function labelView() {
   }
 
   for (const button of buttons) button.onclick = answer(button.dataset.choice);
+  $("#to-clips").onclick = toClips;
   $("#undo").onclick = undo;
   $("#keep-labelling").onclick = keepLabelling;
   bindKeys(() => open, {
@@ -147,22 +155,21 @@ export function labelView() {
     r: answer("right"),
     ArrowRight: answer("right"),
     e: answer("equal"),
-    ArrowUp: answer("equal"),
     Enter: answer("skip"),
-    ArrowDown: answer("skip"),
     u: steadied(undo),
     Backspace: steadied(undo),
     " ": space,
   });
+  bindKeys(() => open && !sight.keyScrolls(document.body.dataset.state !== "stage"), { ArrowUp: answer("equal"), ArrowDown: answer("skip") });
   bindKeys(() => open && size > 2, {
-    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((number) => [number, () => picker.pick(number - 1)])),
+    ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((number) => [number, inSight(() => picker.pick(number - 1))])),
     Escape: () => picker.drop(),
   });
   new ResizeObserver(() => fitClips($("#picks"))).observe($("#picks"));
   setUpTransport(player);
   document.addEventListener("visibilitychange", followVisibility);
   window.addEventListener("beforeunload", (event) => {
-    if (answers.receipt.tone === "unsaved" && answers.busy) event.preventDefault();
+    if (answers.receipt.tone === "unsaved" && answers.busy && !run.isReplaced) event.preventDefault();
   });
   run.subscribe(() => {
     if (supply.current && !run.wantsLabels && !run.error) supply.check();
