@@ -12,7 +12,6 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
 from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.preferences.selection import Selector
-from rlhp.reward.dataset import Dataset
 from rlhp.runs.stored import StoredRun
 from rlhp.runtime.messages import Scores
 from rlhp.storage.database import Database
@@ -79,8 +78,7 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     if run.has_ensemble and settings.selection.measure != "uniform":
         from rlhp.reward.uncertainty import scores
 
-        dataset = Dataset(database, settings.reward.max_prefs)
-        dataset.sync()
+        dataset = run.dataset(database)
         scored = scores(run.ensemble, dataset, segments, AnswerModel(), settings.reward.n_draws, rng)
     selector = Selector(segments, len(segments), scored, settings.with_flat(query_size=size).selection, rng)
 

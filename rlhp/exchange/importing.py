@@ -16,6 +16,9 @@ from rlhp.storage.sqlite_file import ConflictError
 
 # A script's or a model's labels stay marked as such.
 _SOURCES: dict[str, Source] = {"synthetic": "synthetic", "model": "model"}
+_ANSWER_IDS = (
+    "imported_answers"  # a key of the state: for each answer_id, its label's id and whether its row had a name
+)
 
 
 def _namer(database: Database) -> Callable[[str], str]:
@@ -27,22 +30,31 @@ def _namer(database: Database) -> Callable[[str], str]:
 def store(answers: list[Row], path: Path, database: Database, labeller: str, step: int) -> int:
     """Returns how many were new. `labeller` is for rows that name none. They lie outside the run's budget.
 
-    An answer that was withdrawn or corrected is not new, and stays so.
+    An answer that was withdrawn or corrected is not new, and stays so. Nor is one whose labeller has given their name
+    since it was imported: its label takes that name.
     """
     added, named = 0, _namer(database)
-    stored = database.labels(standing="all")
-    known = {(label.query, label.labeller, answer) for label in stored for answer in label.answers}
     with database.transaction():
+        imported = database.state(_ANSWER_IDS) or {}
+        for row in answers:
+            label_id, had_name = imported.get(row.answer_id, (None, True))
+            if row.labeller and not had_name:
+                database.rename_labeller([label_id], named(row.labeller))
+                imported[row.answer_id] = label_id, True
+        stored = database.labels(standing="all")
+        known = {(label.query, label.labeller, answer) for label in stored for answer in label.answers}
+        names = {label.id: label.labeller for label in stored}
         for row in answers:
             if (query := database.find_query(*row.clips)) is None:
                 problem = "this run never paired these clips. Was the sheet another run's, or one column sorted alone?"
                 raise refusal(path, row.number, problem)
-            name, source = named(row.labeller or labeller), _SOURCES.get(row.source, "imported")
+            earlier = names.get(imported[row.answer_id][0]) if row.answer_id in imported else None
+            name, source = named(row.labeller or earlier or labeller), _SOURCES.get(row.source, "imported")
             answer = row.answer_for(query.clips)
             if (query.id, name, answer) in known:
                 continue
             try:
-                added += database.add_label(query.id, answer, name, source, step, loaded=True)[1]
+                label_id, is_new = database.add_label(query.id, answer, name, source, step, loaded=True)
             except ConflictError:
                 raise refusal(
                     path,
@@ -50,6 +62,11 @@ def store(answers: list[Row], path: Path, database: Database, labeller: str, ste
                     f"{name[:64]!r} has given this query another answer, above or earlier. If this is someone else's, "
                     "add a labeller column or --labeller NAME; to correct a stored label, use rlhp ui.",
                 ) from None
+            added += is_new
+            if is_new and row.answer_id:
+                imported.setdefault(row.answer_id, (label_id, bool(row.labeller)))
+        if imported:
+            database.set_state(_ANSWER_IDS, imported)
     return added
 
 

@@ -26,6 +26,7 @@ _COLUMNS = {
     **{prefix + name: name for name in ("choice", *_PICKS) for prefix in ("", "answer")},
     **dict.fromkeys(("labeller", "labeler", "workerid"), "labeller"),
     "source": "source",
+    "answerid": "answer_id",
 }
 _SPELLINGS: dict[Choice, tuple[str, ...]] = {
     "left": ("left", "l", "left is better"),
@@ -42,11 +43,12 @@ _INVISIBLE = "\ufeff\u200b"
 
 @dataclass(frozen=True)
 class Row(Preference):
-    """labeller and source are empty where the file does not tell."""
+    """labeller, source and answer_id are empty where the file does not tell. The exported page gives the last."""
 
     number: int
     labeller: str
     source: str
+    answer_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def _row(path: Path, row: int, cells: Mapping[str, str]) -> Row:
         answer = _answer(cells, clips)
     except ValueError as error:
         raise refusal(path, row, str(error)) from None
-    return Row(clips, answer, row, unguarded(cells.get("labeller", "")), cells.get("source", "").lower())
+    labeller, source = unguarded(cells.get("labeller", "")), cells.get("source", "").lower()
+    return Row(clips, answer, row, labeller, source, cells.get("answer_id", ""))
 
 
 def _clips(cells: Mapping[str, str]) -> tuple[str, ...]:

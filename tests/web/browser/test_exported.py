@@ -1,11 +1,16 @@
 """The page that `export_queries` writes, opened as a file."""
 
+import itertools
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
 from rlhp.analysis import answering
+from rlhp.core.errors import UsageError
 from rlhp.core.labels import BestWorst
-from rlhp.exchange import sheet
+from rlhp.exchange import importing, sheet
+from rlhp.storage.database import Database
 from tests.web.browser.pages import SECONDS, plays_in_step, rename
 
 MARKUP = "</script><i>$title</i>"
@@ -19,12 +24,13 @@ def opened(browser, filmed, tmp_path):
     faults = []
     context.on("weberror", lambda error: faults.append(error.error.stack))
 
-    def opened(clip_columns, answer_columns):
+    def opened(clip_columns=("left_clip", "right_clip"), answer_columns=("choice",), instructions=MARKUP):
         names = [f"{recording.segment.id}.mp4" for recording, _ in filmed[1]]
         for name, (_, clip) in zip(names, filmed[1], strict=True):
             (tmp_path / name).write_bytes(clip)
         rows = [dict(zip(clip_columns, (names * 2)[i:], strict=False)) for i in range(4)]
-        (tmp_path / "index.html").write_bytes(answering.page(MARKUP, MARKUP, [*clip_columns, *answer_columns], rows))
+        head = [*clip_columns, *answer_columns]
+        (tmp_path / "index.html").write_bytes(answering.page(MARKUP, instructions, head, rows))
         page = context.new_page()
         page.goto((tmp_path / "index.html").as_uri())
         return page
@@ -39,10 +45,35 @@ def ready(page, number):
     expect(page.locator("#clips")).to_have_attribute("aria-busy", "false")
 
 
+def answer(page, first, keys):
+    for number, key in enumerate(keys, first):
+        ready(page, number)
+        page.keyboard.press(key)
+    expect(page.locator("#prompt")).not_to_contain_text(f"{number} of 4")
+
+
 def saved(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Save the answers").click()
     return sheet.read(download.value.path())
+
+
+def answers_in(page):
+    return [(row.labeller, row.answer) for row in saved(page).answers]
+
+
+@pytest.fixture
+def database(filmed):
+    """Of the run that exported the pairs."""
+    with Database(None, create=True) as database, database.transaction():
+        clips = [database.add_segment(recording) for recording, _ in filmed[1]]
+        for pair in itertools.pairwise(clips):
+            database.add_query(*pair)
+        yield database
+
+
+def imported(found, database):
+    return importing.store(found.answers, Path("answers.csv"), database, "imported", 0)
 
 
 def test_pairs_are_answered_by_the_same_keys_and_outlast_a_reload(opened, filmed):
@@ -50,9 +81,7 @@ def test_pairs_are_answered_by_the_same_keys_and_outlast_a_reload(opened, filmed
     expect(page.locator("h1")).to_have_text(MARKUP)
     plays_in_step(page, "#clips")
     rename(page, '=Zoë "L", R')
-    for number, key in enumerate(["ArrowLeft", "Enter", "e"], 1):
-        ready(page, number)
-        page.keyboard.press(key)
+    answer(page, 1, ["ArrowLeft", "Enter", "e"])
     page.reload()
     ready(page, 4)
     page.get_by_role("button", name="Undo").dblclick()
@@ -73,3 +102,94 @@ def test_larger_queries_get_a_best_and_a_worst(opened):
         page.keyboard.type(keys)
     expect(page.locator("#prompt")).to_contain_text("That’s all")
     assert [row.answer for row in saved(page).answers] == [BestWorst(2, 1), "equal", BestWorst(3, 0), BestWorst(0, 1)]
+
+
+def test_answers_that_gain_a_name_between_two_imports_count_once(opened, database):
+    page = opened()
+    answer(page, 1, "lr")
+    half = saved(page)
+    assert imported(half, database) == 2
+    page.reload()
+    rename(page, "North")
+    answer(page, 3, "el")
+    assert [imported(found, database) for found in (saved(page), half, saved(page))] == [2, 0, 0]
+    assert [(label.labeller, label.answer) for label in database.labels()] == answers_in(page)
+    with Database(None, create=True) as another_run, pytest.raises(UsageError, match="never paired these clips"):
+        imported(half, another_run)
+
+
+def test_a_second_person_gives_their_own_answers_and_the_first_keeps_theirs(opened):
+    page = opened()
+    rename(page, "North")
+    answer(page, 1, "ll")
+    rename(page, "South")
+    expect(page.locator("#prompt")).to_contain_text("1 of 4")
+    answer(page, 1, "r")
+    assert answers_in(page) == [("South", "right")]
+    page.close()
+
+    page = opened()
+    ready(page, 1)
+    page.get_by_role("button", name="Go on as North (2 answers)").click()
+    answer(page, 3, "e")
+    assert answers_in(page) == [("North", "left"), ("North", "left"), ("North", "equal")]
+
+
+def test_answers_with_no_name_go_only_to_someone_who_says_that_they_gave_them(opened):
+    first = opened()
+    answer(first, 1, "ll")
+    first.close()
+    for name, reply, place in (("South", "dismiss", 1), ("North", "accept", 3)):
+        page = opened()
+        ready(page, 3)
+        page.once("dialog", lambda dialog, reply=reply: getattr(dialog, reply)())
+        rename(page, name)
+        expect(page.locator("#note")).to_be_hidden()
+        ready(page, place)
+    assert answers_in(page) == [("North", "left")] * 2
+
+
+def test_two_tabs_follow_each_other(opened):
+    one, other = opened(), opened()
+    ready(other, 1)
+    answer(one, 1, "lr")
+    answer(other, 3, "e")
+    answer(one, 4, "l")
+    other.reload()
+    assert [choice for _, choice in answers_in(other)] == ["left", "right", "equal", "left"]
+
+
+def test_answers_outlast_a_reload_where_local_storage_comes_back_empty(opened):
+    """As Chromium's does for a file, now and then."""
+    page = opened()
+    answer(page, 1, "lre")
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    ready(page, 4)
+
+
+def test_where_nothing_can_be_kept_the_page_says_so_and_still_saves(opened):
+    page = opened()
+    page.add_init_script("IDBFactory.prototype.open = () => { throw new DOMException('', 'SecurityError'); }")
+    page.reload()
+    answer(page, 1, "r")
+    expect(page.locator("#note")).to_contain_text("Save the answers before then")
+    assert answers_in(page) == [("", "right")]
+
+
+def test_no_answer_is_taken_on_clips_that_are_scrolled_away_or_missing(opened, filmed, tmp_path):
+    page = opened(instructions="Judge with care.\n" * 40)
+    (tmp_path / f"{filmed[1][2][0].segment.id}.mp4").unlink()  # of the second pair and the third
+    plays_in_step(page, "#clips")
+    page.keyboard.press("l")
+    expect(page.locator("#prompt")).to_contain_text("1 of 4")
+    expect(page.locator("#clips")).to_be_in_viewport(ratio=0.99)
+    answer(page, 1, "r")
+    for number in (2, 3):
+        expect(page.locator("#prompt")).to_contain_text(f"{number} of 4")
+        expect(page.locator("#clips")).to_contain_text("Cannot play")
+        page.keyboard.type("le")
+        page.keyboard.press("Enter")
+    ready(page, 4)
+    found = saved(page)
+    assert [row.answer for row in found.answers] == ["right"] and found.unanswered == 3
