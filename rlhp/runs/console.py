@@ -13,6 +13,7 @@ from rlhp.config.modes import Mode
 from rlhp.core.errors import RunError
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.preferences import labellers
+from rlhp.runs import notebook
 from rlhp.runs.choices import choices
 from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
@@ -23,8 +24,6 @@ from rlhp.runtime.messages import Failure, Role
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.events import Listener
-
-_FRAME_HEIGHT = 720
 
 
 def run_job(job: Job, terminal: Terminal, started: float) -> int:
@@ -67,9 +66,9 @@ def introduced(job: Job, terminal: Terminal) -> Iterator[None]:
 def offer_link(purpose: str, link: str, framed_link: str | None = None) -> None:
     say(f"{purpose}: {link}")
     if framed_link and machine.is_notebook():
-        from IPython.display import IFrame, display
+        from IPython.display import display_html
 
-        display(IFrame(framed_link, "100%", _FRAME_HEIGHT, ['title="The labelling page"', 'allow="autoplay"']))
+        display_html(notebook.frame(framed_link), raw=True)
     elif machine.has_display() or os.environ.get("BROWSER"):  # without, a text browser would take the terminal
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
