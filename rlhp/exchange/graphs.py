@@ -10,6 +10,7 @@ from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Numbers, Observations, Path, Picture, at, nested
 from rlhp.envs.masks import MASK_KEY
+from rlhp.envs.scores import visible_in
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import LIMIT, Moments
 from rlhp.networks.parts import as_bytes
@@ -113,7 +114,12 @@ def rewards(
 
 
 def _inputs(moments: Moments, layout: Observations, observations: Any) -> tf.Tensor:
-    """`Observations.encode` and `InputMoments.prepare`."""
+    """`Observations.encode` and `InputMoments.prepare`, with a game's score hidden."""
+    inputs, visible = _prepared(moments, layout, observations), visible_in(layout)
+    return inputs if visible is None else tf.where(visible, inputs, tf.zeros([], inputs.dtype))
+
+
+def _prepared(moments: Moments, layout: Observations, observations: Any) -> tf.Tensor:
     parts = [_pixels(picture, at(observations, picture.path)) for picture in layout.pictures]
     if layout.numbers:
         vector = tf.concat([_numbers(part, at(observations, part.path)) for part in layout.numbers], 1)
