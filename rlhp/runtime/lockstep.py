@@ -42,6 +42,7 @@ class Lockstep:
         self._components: dict[Role, Component] = {}
         self._inboxes: dict[Role, list[Message]] = {role: [] for role in [*makers, Role.SUPERVISOR]}
         self._failed: set[Role] = set()
+        self._is_in_a_step = False  # it stays so after an exception that is no error, such as KeyboardInterrupt
 
     def _take(self, role: Role) -> list[Message]:
         inbox, self._inboxes[role] = self._inboxes[role], []
@@ -63,7 +64,9 @@ class Lockstep:
                         return self._carrier.restore(self._components)
                     return []  # one at a time, so that a signal is heard in between
                 if len(self._components) == len(self._makers):
+                    self._is_in_a_step = True
                     self._deliver(self._components[role].step(self._take(role)))
+                    self._is_in_a_step = False
                     statuses.append(self._components[role].status())
             except Exception as error:
                 self._failed.add(role)
@@ -84,7 +87,7 @@ class Lockstep:
         """Goes on until no work is half done and no message is on its way. Only from there can a resume be exact."""
         components, deadline = self._components.values(), time.monotonic() + _SETTLING_SECONDS
         settling = [component for component in components if isinstance(component, Settling)]
-        while settling and len(components) == len(self._makers) and not self._failed:
+        while settling and len(components) == len(self._makers) and not (self._failed or self._is_in_a_step):
             statuses = [component.status() for component in components if not isinstance(component, Settling)]
             if not all(one.will_settle for one in settling) or any(status.outside for status in statuses):
                 break
