@@ -38,6 +38,8 @@ _ALL_TIES = (
 
 
 class RewardComponent:
+    WORKING_STATE = ("training", "_drift", "_stall", "_recent")
+
     def __init__(
         self,
         training: RewardTraining,

@@ -103,6 +103,7 @@ class Fitter:
                 member.screen(own)
         for member in ensemble.members:
             member.begin_round(segments, ensemble.inputs.moments)
+            member.reseed_dropout(rng)
             if self.revives:
                 member.revive_idle_units(rng)
         weights = self._infer(examples, weights)

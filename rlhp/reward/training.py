@@ -50,6 +50,8 @@ class RewardTraining:
     sample: segments to fit the normaliser on. Without any, it takes the newest `sample_size` labelled ones.
     """
 
+    WORKING_STATE = ("rng", "sample")
+
     def __init__(
         self,
         ensemble: Ensemble,

@@ -14,6 +14,7 @@ from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
+from rlhp.envs import scores
 from rlhp.exchange import original
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.label_record import labels_known
@@ -63,6 +64,9 @@ def new_run(
         REWARD_CHECKPOINTS: mode.trains_reward and settings.reward.load_ckpt_dir,
     }
     loaded = {kind: _load_checkpoint(path, kind, spec, warn) for kind, path in sources.items() if path}
+    if earlier := sources[REWARD_CHECKPOINTS]:  # a reward goes on with the frames that it was trained on
+        with contextlib.suppress(UsageError):  # a checkpoint outside a run
+            spec = scores.as_recorded(spec, RunFolder.find(earlier).record())
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
     if (
         (kind := networks.get("reward_network"))
@@ -110,7 +114,7 @@ def new_run(
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
         environment |= {"own_learner": True} if supplied.own else {}
-        folder.complete(mode=mode, command=command, **environment, seconds=0.0)
+        folder.complete(mode=mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job
 
 
