@@ -32,6 +32,8 @@ _SEGMENTS_IN_A_DRIFT_CHECK = 48
 class PreferenceComponent:
     """Its whole state lives in the database."""
 
+    WORKING_STATE = ("_supply", "_drift_checked_at", "_received_at_check")
+
     def __init__(
         self,
         queue: QueryQueue,
