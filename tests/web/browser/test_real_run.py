@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.runs import DEADLINE, TRAIN, Run, labels, summary
-from tests.web.browser.pages import plays_in_step, rename
+from tests.web.browser.pages import plays_in_step, rename, watched
 
 CHOICES = {"l": "left", "r": "right"}
 
@@ -59,7 +59,7 @@ def test_show_prefs_corrects_a_stored_run(labelled, start, visit):
     expect(page.get_by_role("link")).to_have_text(["Result", "Reward", "Audit", "History", "Labellers"])
     plays_in_step(page, ".record:first-child")
     first = page.locator(".record").first
-    first.get_by_role("button", name="Equal").click()
+    watched(page, first.get_attribute("data-id")).get_by_role("button", name="Equal").click()
     expect(first).to_have_attribute("data-choice", "equal")
     assert [label.id for label in labels(folder) if label.choice == "equal"] == [int(first.get_attribute("data-id"))]
     run.process.send_signal(signal.SIGINT)
