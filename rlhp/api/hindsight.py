@@ -37,7 +37,9 @@ class Hindsight:
             return [{} for _ in step.before]
         fields = {name: getattr(step, name) for name in ("before", "actions", "outcomes", "terminated")}
         self._row = np.dtype([(name, array.dtype, array.shape[1:]) for name, array in fields.items()])
-        rows = np.rec.fromarrays(list(fields.values()), self._row, shape=len(step.before))
+        rows = np.empty(len(step.before), self._row)
+        for name, array in fields.items():
+            rows[name] = array
         goals = self._flat(self._payer.spec.observations.decode(step.outcomes)[_ACHIEVED])
         for goal, row in zip(goals[step.is_real], rows[step.is_real], strict=True):
             self._steps[goal.tobytes()] = row.tobytes()

@@ -193,6 +193,10 @@ class InTheLoop:
 
 
 def finite(reward: Any) -> float:
+    if not isinstance(reward, float) and np.size(reward) != 1:
+        raise RunError(
+            f"The environment's reward is a vector of {np.size(reward)} numbers. Wrap it to give one, such as a sum."
+        )
     if not math.isfinite(number := reward if isinstance(reward, float) else np.asarray(reward, float).item()):
         raise RunError("The environment gave a reward that is NaN or infinite.")
     return float(number)

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize, VecTransposeImage
 
 from rlhp.api.batches import BatchLoop, paid_step
-from rlhp.api.hindsight import METHOD, Hindsight
+from rlhp.api.hindsight import METHOD, Hindsight, Shielded
 from rlhp.api.loop import InTheLoop, Loop
 from rlhp.core.errors import refusing
 from rlhp.envs import vec_envs
@@ -49,7 +49,7 @@ class VecLearnedReward(VecEnv):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("venv", "getattr_recursive"):
             raise AttributeError(name)
-        return self._hindsight if name == METHOD and self._hindsight else getattr(self.venv, name)
+        return getattr(Shielded(self.venv, self._hindsight) if self._hindsight else self.venv, name)
 
     def reset(self) -> Any:
         return self._follower.reset()
