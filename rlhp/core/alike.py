@@ -20,6 +20,11 @@ def tolerance(observations: np.ndarray, known: bool = False) -> np.ndarray:
     return np.asarray(np.ma.filled(own, 0) + known * _IN_KNOWN_UNITS)
 
 
+def is_far_from_zero(places: np.ndarray, spreads: np.ndarray) -> bool:
+    """Whether float32 would blur any number that varies by so much about such a place."""
+    return bool(((spreads > 0) & (spreads < _SHARE_OF_RANGE * np.abs(places))).any())
+
+
 def alike(a: np.ndarray, b: np.ndarray, within: np.ndarray | None = None) -> bool:
     """within: by default the `tolerance` of a, which then has time first."""
     return np.allclose(a, b, rtol=0, atol=tolerance(a) if within is None else within)  # type: ignore[arg-type]

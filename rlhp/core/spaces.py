@@ -1,5 +1,6 @@
 """Between an environment's observations and the single arrays that rlhp stores and learns from."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -222,7 +223,11 @@ class Observations:
             self.shape = (sum(self.byte_counts),) if self.packed else self.pictures[0].shape
 
     def encoded_as(self, encoding: Encoding) -> "Observations":
-        return Observations(*self._given, encoding)
+        if encoding == self.encoding:
+            return self
+        other = copy.copy(self)  # with whatever a subclass adds
+        Observations.__init__(other, *self._given, encoding)
+        return other
 
     def encode(self, observations: Sequence[Any]) -> np.ndarray:
         """[n, *shape], in new memory. Raises if one does not fit the space or holds NaN. Infinities stay."""

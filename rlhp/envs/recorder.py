@@ -36,6 +36,8 @@ class _Episode:
 class Recorder:
     """A replay's segments come with a `ReplayPart`, which a `Joiner` makes whole."""
 
+    WORKING_STATE = ("_observations", "_true_rewards", "_filled", "_episodes", "_screen_shapes")
+
     def __init__(self, spec: EnvSpec, envs: EnvBatch, observations: np.ndarray, length: int) -> None:
         self._spec = spec
         self._envs = envs
@@ -60,6 +62,11 @@ class Recorder:
     def elapsed(self) -> np.ndarray:
         """[env]: the steps of each running episode."""
         return np.array([len(episode.actions) for episode in self._episodes])
+
+    @property
+    def actions(self) -> list[np.ndarray]:
+        """Those of each running episode."""
+        return [np.array(episode.actions).reshape(-1, *self._spec.actions.shape) for episode in self._episodes]
 
     def add(self, actions: np.ndarray, step: Step) -> None:
         everyone = np.arange(len(actions))
@@ -123,6 +130,8 @@ class Recorder:
 
 class Joiner:
     """Is given a recorder's segments in order. The replays of an episode share one array of its actions."""
+
+    WORKING_STATE = ("_actions",)
 
     def __init__(self) -> None:
         self._actions: dict[int, np.ndarray] = {}

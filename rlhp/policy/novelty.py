@@ -14,9 +14,14 @@ _NEIGHBOUR = 4  # counting from 0
 class Novelty(RewardSource):
     """Pays the distance from an outcome to its fifth nearest neighbour among visited ones (Lee et al. 2021)."""
 
-    def __init__(self, visited: np.ndarray, moments: Moments) -> None:
+    def __init__(self, visited: np.ndarray, moments: Moments, version: int = 0) -> None:
+        self._version = version
         self._moments = copy.copy(moments)
         self._visited = moments.standardise(visited)
+
+    @property
+    def version(self) -> int:
+        return self._version
 
     def __call__(self, transitions: Transitions) -> np.ndarray:
         outcomes, visited = self._moments.standardise(flattened(transitions.outcomes)), self._visited

@@ -27,15 +27,17 @@ class Batch(NamedTuple):
 
 
 class _Account(NamedTuple):
-    """rewards: [row, env]. payer: their source, and its version. end: how many rows had been added by then."""
+    """rewards: [row, env]. payer: the kind of source, and its version. end: how many rows had been added by then."""
 
     rewards: np.ndarray
-    payer: tuple[RewardSource, int] | None
+    payer: tuple[str, int] | None
     end: int
 
 
 class ReplayBuffer:
     """A ring of rows in time, each with a step of every environment. steps: all that it was ever given."""
+
+    WORKING_STATE = ("_arrays", "_rows", "_added", "steps", "_accounts")
 
     def __init__(self, spec: EnvSpec, capacity: int) -> None:
         self._spec = spec
@@ -72,7 +74,8 @@ class ReplayBuffer:
         before = self._accounts.get(account) or _Account(
             np.zeros((rows, envs), arrays.get("task_rewards", np.float32(0)).dtype), None, 0
         )
-        first = max(before.end if before.payer == (reward, reward.version) else 0, self._oldest)
+        payer = type(reward).__name__, reward.version
+        first = max(before.end if before.payer == payer else 0, self._oldest)
         size = max(_STEPS_PAID_AT_ONCE // envs, 1)
         for start in range(first, self._added, size):
             some = np.arange(start, min(start + size, self._added)) % rows
@@ -81,7 +84,7 @@ class ReplayBuffer:
             before.rewards[some] = reward(
                 Transitions(**held, **unused, actions=self._spec.actions.scaled(held["samples"]))
             )
-        self._accounts[account] = _Account(before.rewards, (reward, reward.version), self._added)
+        self._accounts[account] = _Account(before.rewards, payer, self._added)
         return before.rewards[: self._added - self._oldest]
 
     def standardised(self, reward: RewardSource, account: str) -> tuple[np.ndarray, float]:

@@ -66,7 +66,7 @@ def checkpoints_2_to_3(old: Checkpoint, path: Path) -> Checkpoint:
 
 
 def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
-    """The inputs' statistics hold their deviation, limit and origin, and a history."""
+    """The inputs' statistics hold their deviation, limit, origin and history. A task's reward has more state."""
     arrays = dict(old.arrays)
     for name, variance in old.arrays.items():
         if name.endswith("inputs/variance"):
@@ -83,6 +83,10 @@ def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
                 "outliers": np.zeros(std.shape),
             }
             arrays |= {f"{inputs}/{own}": np.asarray(array) for own, array in added.items()}
+    if old.values["kind"] == "policy_checkpoints" and "progress" in old.values:
+        arrays |= {"reward_scale/task_sizes": np.zeros(2), "reward_scale/task_version": np.array(0)}
+    if "reward_scale/task/count" in arrays:  # its scale is renewed at once, and its version goes on from the rank
+        arrays["reward_scale/task/scale"] = np.array([0, 0, (old.values.get("rank") or [0])[0], -1], float)
     return Checkpoint(arrays, old.values)
 
 

@@ -113,7 +113,7 @@ def test_every_answer_to_one_pair_counts_once(path, database):
         ({"observations": np.zeros((3, 3, 1))}, r"observations has the shape \[3, 3, 1\], and needs \[3, 4, 1\]"),
         ({"observations": np.zeros((3, 4, 2))}, "observations has the shape"),
         ({"observations": np.zeros((2, 4, 1))}, "observations has the shape"),
-        ({"observations": np.full((3, 4, 1), np.inf)}, r"observations\[0\] has a value that is NaN or infinite"),
+        ({"observations": np.full((3, 4, 1), np.nan)}, r"observations\[0\] has a value that is NaN"),
         ({"observations": np.full((3, 4, 1), 1e200)}, r"observations\[0\] has a value that is not in"),
         ({"observations": np.full((3, 4, 1), "1")}, "observations holds <U1"),
         ({"actions": [[0, 0, 0], [2, 0, 0], [0, 0, 0]]}, r"actions\[1\] has a value that is not in Discrete\(2\)"),
