@@ -12,12 +12,13 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.labels import Counts
 from rlhp.core.spec import EnvSpec, Traits
+from rlhp.envs import scores
 from rlhp.envs.describing import describe
 from rlhp.envs.trial import tried_out
 from rlhp.preferences.pacing import PAUSED
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.label_record import LabelRecord
-from rlhp.runs import checks
+from rlhp.runs import checks, encoding
 from rlhp.runs.job import Job
 from rlhp.runs.preparing import Warn, prepare
 from rlhp.runs.settings import fitted_to_instances, ignored, validate
@@ -38,12 +39,13 @@ def stored_settings(
     settings = validate(settings_file.read(folder.config) | dict(given or {}))
     record = folder.record()
     if supplied.own:
-        checks.check_spaces(record["spaces"], supplied.own.spec, folder.path)
-        return settings, supplied.own.spec
-    spec = describe(settings.env, supplied.env, settings.run.hang_timeout)
+        checks.check_spaces(record["spaces"], spec := encoding.as_recorded(supplied.own.spec, record), folder.path)
+        return settings, scores.as_recorded(spec, record)
+    spec = encoding.as_recorded(describe(settings.env, supplied.env, settings.run.hang_timeout), record)
     if settings.env.observe != "state" and not record.get("suite_views"):
         spec = replace(spec, recipe=replace(spec.recipe, has_plain_view=True))
     checks.check_spaces(record["spaces"], spec, folder.path)
+    spec = scores.as_recorded(spec, record)
     spec = (
         tried_out(spec) if tries_again or "traits" not in record else replace(spec, traits=Traits(**record["traits"]))
     )

@@ -13,7 +13,7 @@ from tests.support.parts import QUICK_LINE
 from tests.support.runs import DEADLINE, Run, labels, summary, wait_for
 from tests.support.stored import STORED
 from tests.support.toys import LINE
-from tests.web.browser.pages import assert_accessible, go_to, record, rename, shows, until
+from tests.web.browser.pages import assert_accessible, go_to, rename, shows, until, watched
 
 SLOW = {"timeout": 1000 * DEADLINE}
 ODD_NAME = "study/a <b> #é%20"
@@ -90,7 +90,7 @@ def test_the_audit_leads_to_a_correction_and_a_stored_run_is_labelled_further(ui
     expect(page.get_by_role("button", name="Train on the changes")).to_be_visible()
     expect(page.locator("#resume")).to_have_js_property("hidden", False)
     assert_accessible(page)
-    record(page, wrong.id).get_by_role("button", name=wrong.choice.title(), exact=True).click()
+    watched(page, wrong.id).get_by_role("button", name=wrong.choice.title(), exact=True).click()
     expect(page.locator("#audit-view .state")).to_contain_text("have changed since this was made")
 
     go_to(page, "Result")

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from rlhp.runtime.messages import Evaluation
-from tests.web.browser.pages import clips_in, go_to, listed, plays_in_step, record, shows, until
+from tests.web.browser.pages import clips_in, go_to, listed, plays_in_step, record, shows, until, watched
 
 
 def test_history_puts_disputes_first_and_changes_labels(served, visit):
@@ -19,7 +19,7 @@ def test_history_puts_disputes_first_and_changes_labels(served, visit):
         map(served.database.clip, (label.left, label.right))
     )
 
-    record(page, disputed).get_by_role("button", name="Right").click()
+    watched(page, disputed).get_by_role("button", name="Right").click()
     expect(record(page, disputed).locator(".verdict")).to_have_text("Ensemble: right 80%")
     record(page, agreed).get_by_role("button", name="Withdraw").click()
     page.get_by_role("dialog").get_by_role("button", name="Withdraw").click()
@@ -29,7 +29,7 @@ def test_history_puts_disputes_first_and_changes_labels(served, visit):
     expect(page.locator(".record h2")).to_have_text([f"Label {unjudged}", f"Label {disputed}"])
 
     served.stop()
-    record(page, unjudged).get_by_role("button", name="Equal").click()
+    watched(page, unjudged).get_by_role("button", name="Equal").click()
     expect(page.locator("#problem")).to_contain_text("was not changed")
     expect(record(page, unjudged).locator("[aria-pressed=true]")).to_have_text("Right")
 
@@ -41,7 +41,7 @@ def test_history_pages_without_gaps_and_loads_only_clips_in_view(served, visit):
     expect(record(page, ids[0]).locator("video")).to_have_count(2)
     assert listed(page) == ids[:12]
     assert record(page, ids[11]).locator("video").count() == 0
-    record(page, ids[0]).get_by_role("button", name="Right").click()  # which sends it to the end of the order
+    watched(page, ids[0]).get_by_role("button", name="Right").click()  # which sends it to the end of the order
     expect(record(page, ids[0])).to_have_attribute("data-choice", "right")
     page.get_by_role("button", name="Show more").click()
     expect(page.locator(".record")).to_have_count(20)
