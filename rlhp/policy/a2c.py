@@ -41,6 +41,8 @@ class _Batch(NamedTuple):
 
 
 class A2C:
+    WORKING_STATE = ("policy",)
+
     def __init__(
         self, spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, weights_rng: np.random.Generator
     ) -> None:
@@ -99,11 +101,21 @@ class CachingPolicy(ActorCritic):
     for the very inputs that they were computed from, and are dropped when the weights change.
     """
 
+    WORKING_STATE = ("_cached_steps",)
+
     def __init__(self, spec: EnvSpec, settings: PolicyNetworkSettings, rng: np.random.Generator) -> None:
         self._cache: deque[tuple[np.ndarray, list[tf.Tensor]]] = deque(maxlen=0)
         super().__init__(spec, settings, rng)
         shapes = [layer.output.shape for layer in self.trunk if layer.weights]
         self.activation_signature = [self.feature_signature, *map(tf.TensorSpec, shapes)]
+
+    @property
+    def _cached_steps(self) -> int | None:
+        return self._cache.maxlen
+
+    @_cached_steps.setter
+    def _cached_steps(self, steps: int) -> None:
+        self._cache = deque(maxlen=steps)
 
     def activations(self, observations: np.ndarray) -> tuple[np.ndarray, list[Any]]:
         """The values and the activations, each [time × env, ...], of observations [time, env, ...]."""

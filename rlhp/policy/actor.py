@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from rlhp.core.seeding import draw_seed
 from rlhp.core.segments import Capture, Footage, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
-from rlhp.envs.batch import EnvBatch
+from rlhp.core.working_state import take_up, working_state
+from rlhp.envs.batch import EnvBatch, Past, Resumable
 from rlhp.envs.masks import stacked
 from rlhp.envs.recorder import Recorder
 from rlhp.policy.learner import Behaviour
@@ -81,6 +82,8 @@ class Acting(Protocol):
 
 
 class Actor:
+    WORKING_STATE = ("_running",)
+
     def __init__(
         self,
         spec: EnvSpec,
@@ -110,8 +113,28 @@ class Actor:
 
     def reset(self) -> None:
         """Begins new episodes."""
-        self._observations = self._envs.reset([draw_seed(self._rng) for _ in range(self._settings.n_envs)])
+        self._seeds = [draw_seed(self._rng) for _ in range(self._settings.n_envs)]
+        self._observations, self._ended = self._envs.reset(self._seeds), np.zeros(len(self._seeds), int)
         self._recorder = Recorder(self._spec, self._envs, self._observations, self._segment_length)
+
+    @property
+    def _running(self) -> tuple[list[Past], np.ndarray, dict[str, Any]]:
+        """The episodes in mid-course."""
+        pasts = list(map(Past, self._seeds, self._ended.tolist(), self._recorder.actions))
+        return pasts, self._observations, working_state(self._recorder)
+
+    @_running.setter
+    def _running(self, running: tuple[list[Past], np.ndarray, dict[str, Any]]) -> None:
+        """New episodes take the place of any that cannot be played again. A lone instance may be a real machine."""
+        pasts, observations, recorded = running
+        if not isinstance(self._envs, Resumable) or self._spec.traits.instances == "one":
+            return
+        if not np.array_equal(self._envs.resume(pasts), observations):
+            self.reset()
+            return
+        self._seeds, self._ended = [past.seed for past in pasts], np.array([past.episodes for past in pasts])
+        self._observations = observations
+        take_up(self._recorder, recorded)
 
     def collect(self, policy: Behaviour, enough_segments: int | None = None) -> Generator[None, None, Rollout]:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
@@ -142,6 +165,7 @@ class Actor:
             masks=stacked(masks, (len(self._observations), self._spec.n_actions)),
             task_rewards=true_rewards if self._shares_task_reward else None,
         )
+        self._ended += transitions.ended.sum(0)
         recorded = tuple(recorder.recordings), recorder.latest_episode
         rollout = Rollout(
             transitions, true_rewards, np.arange(len(elapsed)), elapsed, tuple(successes), *recorded, left_out

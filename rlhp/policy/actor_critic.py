@@ -130,7 +130,7 @@ class ActorCritic:
             self._background_graph(self.moments.prepare(observations[:: len(observations) // _BACKGROUND_SAMPLE | 1]))
 
     def settle_inputs(self, steps: int) -> None:
-        self.moments.count = max(self.moments.count, steps)
+        self.moments.count = max(self.moments.count, float(steps))
         for layer in weights.leaves([self._encoder]):
             if isinstance(layer, Contrast):
                 layer.count.assign(steps)

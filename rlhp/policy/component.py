@@ -13,6 +13,7 @@ from rlhp.core.transitions import Transitions
 from rlhp.policy.actor import Acting, Actor
 from rlhp.policy.cloning import Cloning
 from rlhp.policy.final_evaluation import FinalEvaluation
+from rlhp.policy.hand_over import HandOver, Peak
 from rlhp.policy.learner import Behaviour
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
@@ -48,6 +49,8 @@ class Start:
 class PolicyComponent:
     """It only puts its parts to work in turn, and carries their messages."""
 
+    WORKING_STATE = ("_actor", "training", "_pacer", "_reporter", "_must_restart", "_peak")
+
     def __init__(
         self,
         actor: Acting,
@@ -60,9 +63,12 @@ class PolicyComponent:
         stages: StagePlayer,
         sends_episodes: bool,
         start: Start = Start(),
+        hand_over: HandOver | None = None,
     ) -> None:
+        """hand_over: None where the last policy is handed over in any case."""
         self._start, self._has_stood_in, self._first_capture = start, False, pacer.orders.capture
-        self._must_restart = False
+        self._must_restart = self._is_training = self.is_settled = False
+        self._hand_over, self._peak = hand_over, Peak([], 0, {})
         self._actor = actor
         self.training = training
         self._pacer = pacer
@@ -105,7 +111,9 @@ class PolicyComponent:
         if self._cloning:
             yield from self._clone(self._cloning)
         self._outbox += self._reporter.phase("training")
+        self._is_training = True
         while not pacer.is_finished(training.steps):
+            self.is_settled = False
             if self._must_restart:  # between rollouts, so that none is learned from by another policy than its own
                 self._restart()
             learning = pacer.may_learn(training.steps)
@@ -113,22 +121,49 @@ class PolicyComponent:
             if self._busy:
                 self._activity = "training" if learning else "collecting segments"
                 if learning:
+                    if self._hand_over and self._hand_over.is_due(training.steps, pacer.total_steps):
+                        self._keep_policy()
                     yield from self._keep_stage()
                 if learning or not self._deal_recorded():
                     yield from self._roll_out(learning)
             else:
                 self._activity = pacer.reason_to_wait
+            self.is_settled = training.steps > 0 and not self._has_stood_in
             yield
-        self._activity, self._busy = "evaluating", True
+        self._activity, self._busy, self._is_training = "evaluating", True, False
         self._outbox += self._reporter.phase("evaluating")
         self._checkpoint()
         self._actor.close()  # an environment may allow only one instance
+        if self._hand_over:
+            yield from self._choose_policy(self._hand_over)
         yield from self._keep_stage()
         self._stages.close()
         release_memory()  # the run's peak is next, with the renderer beside the scoring
         results = yield from self._final_evaluation.run(training.learner.policy, pacer.orders.capture)
         self._outbox += [*results, *self._reporter.phase("finished")]
         self._activity, self._busy, self._done = "finished", False, True
+
+    @property
+    def will_settle(self) -> bool:
+        return self._is_training and self._pacer.total_steps > 0
+
+    def _keep_policy(self) -> None:
+        if self._hand_over:
+            self._outbox += self._hand_over.keep(self.training.learner.policy, self.training.steps)
+
+    def _choose_policy(self, hand_over: HandOver) -> Generator[None, None, None]:
+        """The chosen one goes into the last checkpoint, which is where everything else finds a run's policy."""
+        training = self.training
+        training.hold_still()
+        policy, reward = training.learner.policy, training.reward.source
+        chosen, weights = yield from hand_over.choose(policy, training.steps, reward, self._peak)
+        if chosen != training.steps:
+            self._keep_policy()
+            policy.load(weights)
+            self._saver.outdate()
+            self._checkpoint()
+            text = f"The final reward clearly prefers the policy of step {chosen:,} to the last, so that one is kept."
+            self._outbox += [Notice(text), Event("earlier_policy", {"steps": chosen})]
 
     def _keep_stage(self) -> Generator[None, None, None]:
         stages, capture = self._stages, self._pacer.orders.capture
@@ -162,7 +197,9 @@ class PolicyComponent:
 
     def _restart(self) -> None:
         self._must_restart = False
+        self._keep_policy()
         self.training.restart()
+        self._saver.outdate()
         self._actor.reset()
         text = "The policy had stalled below what labelled clips show, so it starts afresh. No label is lost."
         self._outbox += [Notice(text), Event("policy_restart", {"steps": self.training.steps})]
@@ -188,6 +225,8 @@ class PolicyComponent:
             self._outbox += self._reporter.update(figures, training.updates, training.steps, is_last)
             if training.checkpoint_due:
                 self._checkpoint()
+                if self._hand_over and self._rank > self._peak.rank:  # not `best`, which the clock has a part in
+                    self._peak = Peak(self._rank, training.steps, training.learner.policy.arrays())
         self._outbox.append(Experience(training.steps, rollout.recordings, capture))
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:

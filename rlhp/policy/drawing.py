@@ -66,6 +66,8 @@ class MixedDraw:
 class SquashedDraw:
     """The output is the means, and then what sets the deviations. correlation: of the noise, from step to step."""
 
+    WORKING_STATE = ("_noise",)
+
     def __init__(self, actions: Actions, correlation: float) -> None:
         self._actions, self._correlation, self._noise = actions, correlation, np.zeros(0, np.float32)
 

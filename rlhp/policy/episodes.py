@@ -16,6 +16,8 @@ from rlhp.runtime.logger import Logger
 class EpisodeLog:
     """Logs true and predicted returns, always under two names, and scores the policy for `best`."""
 
+    WORKING_STATE = ("_running", "_finished", "_successes", "_scores", "_paid", "count")
+
     def __init__(self, spec: EnvSpec, acting: ActingSettings, predicted: bool) -> None:
         """predicted: the policy trains on a learned reward."""
         n_envs = acting.n_envs

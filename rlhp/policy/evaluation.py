@@ -17,7 +17,7 @@ from rlhp.envs.acting import Act
 from rlhp.envs.make import make_batch, most_instances
 from rlhp.envs.recorder import EPISODE_SECONDS, Joiner, Recorder
 from rlhp.envs.single_games import SingleGames
-from rlhp.policy.learner import Policy
+from rlhp.policy.learner import Behaviour
 from rlhp.runtime.messages import Evaluation
 
 Outcome = TypeVar("Outcome")
@@ -26,7 +26,7 @@ _MAX_ENVS = 50
 _STEPS_WITHOUT_A_LIMIT = 10_000
 
 
-def player(policy: Policy, spec: EnvSpec, seed: int, deterministic: bool | None = None) -> Act:
+def player(policy: Behaviour, spec: EnvSpec, seed: int, deterministic: bool | None = None) -> Act:
     """By default it takes the likeliest action, where that does not get stuck."""
     greedy = spec.plays_greedily if deterministic is None else deterministic
     rng = None if greedy else generator(seed, "evaluation")

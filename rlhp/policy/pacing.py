@@ -4,6 +4,8 @@ from rlhp.runtime.messages import Clearance, Message, Orders, Weights
 
 
 class Pacer:
+    WORKING_STATE = ("segments_sent",)
+
     def __init__(self, clearance: Clearance, orders: Orders, exploration: int = 0) -> None:
         """A policy that only collects segments has a clearance of no steps in all, which is never final.
 

@@ -12,6 +12,8 @@ from rlhp.runtime.messages import Event, Message
 class Reporter:
     """Logs have the steps that were learned from as their step."""
 
+    WORKING_STATE = ("episodes",)
+
     def __init__(self, logger: Logger, episodes: EpisodeLog, interval: int, tells_phases: bool) -> None:
         """interval: updates between logs. tells_phases: there is no preference process to do so."""
         self.logger = logger

@@ -101,7 +101,7 @@ class WithTask(RewardSource):
     def __init__(self, learned: RewardSource, deviation: float) -> None:
         self._learned, self._deviation = learned, deviation
         self._recent = Moments(())
-        self._mean, self._gain, self._renewals, self._is_due = 0.0, 0.0, 0, True
+        self._mean, self._gain, self._renewals, self._scaled_for = 0.0, 0.0, 0, -1
 
     @property
     def learned(self) -> RewardSource:
@@ -122,7 +122,6 @@ class WithTask(RewardSource):
 
     def receive(self, weights: Weights) -> None:
         self._learned.receive(weights)
-        self._is_due = self._is_due or weights.arrays is not None
 
     def observe(self, transitions: Transitions) -> None:
         recent = self._recent
@@ -130,15 +129,19 @@ class WithTask(RewardSource):
         recent.update(TaskReward()(transitions).ravel())
         # A task that pays the same for every step speaks only through its ends.
         deviation = max(float(np.sqrt(recent.variance)), abs(float(recent.mean)) / _MOST_ABSORBING_DEVIATIONS)
-        if deviation and (self._is_due or not 0.5 < self._gain * deviation / self._deviation < 2):
+        is_due = self._learned.version != self._scaled_for
+        if deviation and (is_due or not 0.5 < self._gain * deviation / self._deviation < 2):
             self._mean, self._gain = float(recent.mean), self._deviation / deviation
-            self._renewals, self._is_due = self._renewals + 1, False
+            self._renewals, self._scaled_for = self._renewals + 1, self._learned.version
 
     def state(self) -> dict[str, np.ndarray]:
-        return prefixed("task", self._recent.arrays())
+        scale = np.array([self._mean, self._gain, self._renewals, self._scaled_for], float)
+        return prefixed("task", self._recent.arrays() | {"scale": scale})
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._recent.load(part("task", state))
+        self._mean, self._gain, *counts = state["task/scale"].tolist()
+        self._renewals, self._scaled_for = map(int, counts)
 
 
 class Scaled(RewardSource):
@@ -187,6 +190,8 @@ class ByReturnDeviation(Scaled):
 
     That includes the absorbing state's, or where only ends matter the critic's targets would be in the thousands.
     """
+
+    WORKING_STATE = ("_returns",)
 
     def __init__(self, source: RewardSource, gamma: float) -> None:
         super().__init__(source)

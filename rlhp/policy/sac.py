@@ -4,6 +4,7 @@ A rollout's gradient steps are one compiled call, which runs on a thread of its 
 collected. So the actor's weights are always one update old, however the two threads are timed.
 """
 
+import copy
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -61,7 +62,18 @@ class _Update(NamedTuple):
     arrays: dict[str, np.ndarray]
 
 
+class _Visited(NamedTuple):
+    """What novelty is measured against. moments: the inputs', as they then were. due: the step of the next draw."""
+
+    outcomes: np.ndarray
+    moments: dict[str, np.ndarray]
+    version: int
+    due: float
+
+
 class SAC:
+    WORKING_STATE = ("policy", "_buffer", "_visited", "_unfinished")
+
     def __init__(
         self, spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, weights_rng: np.random.Generator
     ) -> None:
@@ -90,8 +102,8 @@ class SAC:
         self._running: Future[_Update] | None = None
         self._finished = weights.read(self._variables)
         self._newest = np.zeros(0)
-        self._steps, self._novelty_due = 0, 0.0
-        self._novelty: Novelty | None = None
+        self._steps = 0
+        self._visited: _Visited | None = None
 
     def observe(self, transitions: Transitions) -> None:
         self._buffer.add(transitions)
@@ -120,11 +132,17 @@ class SAC:
         bonus = 1.0 if explores else settings.novelty_bonus * max(0.0, 1 - steps / settings.novelty_steps)
         rewards, absorbing = buffer.standardised(RewardSource() if explores else reward, "reward")
         if bonus:
-            if self._novelty is None or steps >= self._novelty_due:
-                self._novelty = Novelty(buffer.outcomes(_VISITED_STATES, self._rng), self.policy.moments)
-                self._novelty_due = steps * _NOVELTY_GROWTH
-            rewards = rewards + bonus * buffer.standardised(self._novelty, "novelty")[0]
+            rewards = rewards + bonus * buffer.standardised(self._novelty(steps), "novelty")[0]
         return _REWARD_DEVIATION * rewards, _REWARD_DEVIATION * absorbing
+
+    def _novelty(self, steps: int) -> Novelty:
+        """Its visited states are drawn again as the steps grow."""
+        moments = copy.copy(self.policy.moments)
+        if self._visited is None or steps >= self._visited.due:
+            outcomes = self._buffer.outcomes(_VISITED_STATES, self._rng)
+            self._visited = _Visited(outcomes, moments.arrays(), self._buffer.steps, steps * _NOVELTY_GROWTH)
+        moments.load(self._visited.moments)
+        return Novelty(self._visited.outcomes, moments, self._visited.version)
 
     def _inputs(self, rewards: np.ndarray, absorbing: float) -> tuple[Batch, tf.Tensor, tf.Tensor]:
         """The batches, [actor step, critic step, row, ...]; noise for each step of both; and the inputs' moments."""
@@ -147,6 +165,17 @@ class SAC:
         (figures, self._finished), self._running = self._running.result(), None
         self.policy.acting = part("actor", self._finished)
         return figures
+
+    @property
+    def _unfinished(self) -> _Update | None:
+        """The running update's result, which the actor gets only with the next."""
+        return self._running.result() if self._running else None
+
+    @_unfinished.setter
+    def _unfinished(self, update: _Update | None) -> None:
+        if update:
+            weights.assign(self._variables, update.arrays)
+            self._running = self._thread.submit(lambda: update)
 
     def _reset_critics(self) -> None:
         """What they learned of novelty is of no use for the reward that follows it."""
@@ -204,7 +233,7 @@ class SAC:
         self._finish()
         weights.assign(self._variables, state)
         self.policy.acting = part("actor", state)
-        self._finished, self._steps = dict(state), int(state["steps"])
+        self._finished, self._steps, self._visited = dict(state), int(state["steps"]), None
 
 
 def _q(critics: mlps.MLPs, inputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:

@@ -31,6 +31,8 @@ class SquashedGaussian:
 
     reach = 0.97  # any nearer to a bound, and no gradient could bring it back
 
+    WORKING_STATE = ("_draw",)
+
     def __init__(
         self, spec: EnvSpec, settings: PolicyNetworkSettings, rng: np.random.Generator, correlation: float
     ) -> None:
@@ -60,7 +62,7 @@ class SquashedGaussian:
         self.moments.observe(observations)
 
     def settle_inputs(self, steps: int) -> None:
-        self.moments.count = max(self.moments.count, steps)
+        self.moments.count = max(self.moments.count, float(steps))
 
     def snapshot(self) -> Snapshot:
         draw = SquashedDraw(self.spec.actions, self._correlation)

@@ -39,6 +39,8 @@ def actor_share(steps: int, warm_up: int) -> float:
 
 
 class PolicyTraining:
+    WORKING_STATE = ("learner", "reward", "_rng")
+
     def __init__(
         self,
         learner: Learner,
@@ -86,6 +88,10 @@ class PolicyTraining:
         self.learner.restore(self._first_arrays[1])
         self.learner.policy.load(self._first_arrays[0])
         self._first_step = self.steps
+
+    def hold_still(self) -> None:
+        """Ends any update that is still running, which would overwrite weights that are loaded into the policy."""
+        self.learner.restore(self.learner.state())
 
     @property
     def checkpoint_due(self) -> bool:

@@ -23,6 +23,7 @@ class Saver:
         self._logger = logger
         self._last_attempt = time.monotonic()
         self._saved = 0  # the number of the newest on disk
+        self._is_outdated = False
         self._best: list[float] = []
 
     def newest(self) -> Checkpoint | None:
@@ -47,10 +48,12 @@ class Saver:
 
     def save_first(self, state: Callable[[], Checkpoint]) -> list[Message]:
         """Number 0, which is otherwise left out as holding nothing."""
-        self._saved = -1
-        messages = self.save(0, state, [])
-        self._saved = 0
-        return messages
+        self.outdate()
+        return self.save(0, state, [])
+
+    def outdate(self) -> None:
+        """The state has changed though its number has not, so that number is to be written again."""
+        self._is_outdated = True
 
     def save_last(self, number: int, state: Callable[[], Checkpoint], rank: list[float], what: str) -> list[Message]:
         """As the run stops, with no chance to try again. `what` names what would be missing."""
@@ -65,10 +68,10 @@ class Saver:
 
     def _write(self, number: int, state: Callable[[], Checkpoint], rank: list[float]) -> list[Message]:
         self._last_attempt = time.monotonic()
-        if number == self._saved:
+        if number == self._saved and not self._is_outdated:
             return []
         checkpoint, logs = state(), [astuple(scalar) for scalar in self._logger.unwritten]
         values = {**self._header, **checkpoint.values, "rank": rank, "unwritten_logs": logs}
         self._folder.write(number, Checkpoint(checkpoint.arrays, values), rank >= self._best, self._run.max_ckpts)
-        self._saved, self._best = number, max(rank, self._best)
+        self._saved, self._best, self._is_outdated = number, max(rank, self._best), False
         return [Event("checkpoint", {"path": f"{self._folder.path.name}/{number:010d}"})]

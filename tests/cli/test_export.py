@@ -8,6 +8,7 @@ import pytest
 
 import rlhp
 from rlhp.cli.parser import parse
+from rlhp.networks.backend import tf
 from tests.support import onnx_runner, runs
 from tests.support.stored import STORED
 
@@ -54,9 +55,18 @@ def test_the_commands_write_what_the_run_does(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
-def test_any_other_name_is_a_saved_model(tmp_path, command):
-    assert in_this_process(command, copied("format_1_pendulum", tmp_path), tmp_path / "model.onnx.d") == 0
-    assert (tmp_path / "model.onnx.d" / "saved_model.pb").stat().st_size
+def test_any_other_name_is_a_saved_model_that_samples_or_pays_for_endings(tmp_path, command):
+    run = rlhp.load(copied("format_1_pendulum", tmp_path))
+    assert in_this_process(command, run.path, tmp_path / "model.onnx.d") == 0
+    model, steps = tf.saved_model.load(tmp_path / "model.onnx.d"), played(run)
+    if command == "export_policy":
+        likeliest, noise = model(steps[0]).numpy(), np.ones((40, 1), np.float32)
+        np.testing.assert_allclose(likeliest, run.act(steps[0]), atol=1e-4)
+        assert (model(steps[0], noise=noise) - model(steps[0], noise=-noise)).numpy().min() > 0
+    else:
+        ends = np.arange(40) % 2 == 0
+        np.testing.assert_allclose(model(*steps, ends), run.reward(*steps, ends), atol=1e-4)
+        assert not np.allclose(model(*steps, ends), model(*steps))
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -12,7 +12,7 @@ from rlhp.core.seeding import evaluation_seed
 from rlhp.envs.moving_dot import best_return
 from rlhp.storage import checkpoints
 from rlhp.video import mp4
-from tests.support.runs import TRAIN, assert_no_doubled_step, here, labels, metrics, rlhp, summary
+from tests.support.runs import TRAIN, assert_no_doubled_step, final_state, here, labels, metrics, rlhp, summary
 from tests.support.toys import GLIDE, LEAN, LINE, SHORT
 
 
@@ -122,11 +122,6 @@ def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
     again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9, *LEAN]
     here("train_policy_with_original_rewards", LINE, *again, "--log_dir", tmp_path / "e")
     assert summary(tmp_path / "e")["true_return"] > 20
-
-
-def final_state(run):
-    folders = (run / kind / "last" for kind in ("policy_checkpoints", "reward_predictor_checkpoints"))
-    return [{name: array.tobytes() for name, array in checkpoints.read(folder).arrays.items()} for folder in folders]
 
 
 def test_lockstep_repeats_itself_from_a_runs_own_settings_whenever_checkpoints_fall(tmp_path):

@@ -17,6 +17,7 @@ import psutil
 from rlhp.cli.parser import parse
 from rlhp.core.errors import UsageError
 from rlhp.runtime import machine
+from rlhp.storage import checkpoints
 from rlhp.storage.database import Database
 
 ROOT = Path(__file__).parents[2]
@@ -134,6 +135,11 @@ def labels(folder):
         return []
     with Database(folder / "preferences.db") as database:
         return database.labels()
+
+
+def final_state(run):
+    folders = (run / kind / "last" for kind in ("policy_checkpoints", "reward_predictor_checkpoints"))
+    return [{name: array.tobytes() for name, array in checkpoints.read(folder).arrays.items()} for folder in folders]
 
 
 def assert_no_doubled_step(folder):

@@ -1,6 +1,7 @@
 """Puts the policy component together. This is where the mode decides what the learner is paid."""
 
 from dataclasses import replace
+from typing import Any
 
 import cloudpickle
 
@@ -11,6 +12,7 @@ from rlhp.policy.cloning import Cloning
 from rlhp.policy.component import PolicyComponent, Start
 from rlhp.policy.episodes import EpisodeLog
 from rlhp.policy.final_evaluation import FinalEvaluation
+from rlhp.policy.hand_over import HandOver
 from rlhp.policy.learner import make_learner
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.recorded import as_transitions
@@ -28,6 +30,7 @@ from rlhp.runtime import machine
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, Orders, Role
 from rlhp.storage.experience import ExperienceFolder
+from rlhp.storage.kept_policies import KeptPolicies
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS
 from rlhp.storage.saver import Saver
 
@@ -75,7 +78,14 @@ def policy_component(job: Job) -> PolicyComponent:
         _stage_player(job, logger),
         sends_episodes=job.watched,
         start=replace(_start(job), actor=local_actor(job, rng, threads) if acting.has_actors else None),
+        hand_over=_hand_over(job, header, sees_task) if job.mode is Mode.PREFERENCES else None,
     )
+
+
+def _hand_over(job: Job, header: dict[str, Any], sees_task: bool) -> HandOver:
+    settings, kept = job.settings, KeptPolicies(job.folder.policy_checkpoints, header)
+    options = settings.learner.gamma, settings.run.seed, settings.acting.max_n_noops, job.workers, sees_task
+    return HandOver(job.spec, kept, *options)
 
 
 def _stage_player(job: Job, logger: Logger) -> StagePlayer:
