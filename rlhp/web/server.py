@@ -55,6 +55,7 @@ class Server:
             lifespan="off",
             ws="none",
             access_log=False,  # it would print the token
+            log_config=None,  # its own would close every log handler in the process, which may be the user's
             log_level="info" if machine.is_verbose() else "critical",
             server_header=False,
             timeout_keep_alive=75,
