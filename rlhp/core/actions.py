@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from rlhp.core.alike import alike, is_far_from_zero
 from rlhp.core.spaces import Path, UnsupportedSpaceError, at, choices_of, nested
 
 
@@ -25,7 +26,9 @@ class Part:
         self.columns = slice(self.count)
         if isinstance(space, spaces.Box):
             with np.errstate(over="ignore"):
-                self.low, self.high = (bound.reshape(-1).astype(np.float32) for bound in (space.low, space.high))
+                low, high = (bound.reshape(-1).astype(float) for bound in (space.low, space.high))
+                is_far = space.dtype != np.float32 and is_far_from_zero(low, high - low)
+                self.low, self.high = (bound.astype(float if is_far else np.float32) for bound in (low, high))
         elif isinstance(space, spaces.MultiBinary):
             self.groups, self.firsts = np.full(self.count, 2), np.zeros(self.count, int)
         elif choices := choices_of(space):
@@ -38,7 +41,7 @@ class Part:
         rows = values.reshape(len(values), self.count)
         if len(self.groups):
             return rows.astype(int) - self.firsts
-        return rows.clip(self.low, self.high).astype(np.float32)
+        return rows.clip(self.low, self.high).astype(self.low.dtype)
 
     def decode(self, rows: np.ndarray) -> np.ndarray:
         """[n, *shape], in new memory: an environment may write to it."""
@@ -47,7 +50,7 @@ class Part:
             return np.asarray(rows + self.firsts, space.dtype).reshape(len(rows), *self.shape)
         values = rows.reshape(len(rows), *self.shape)
         if space.dtype == np.float32:
-            return values.copy()
+            return values.astype(np.float32)
         values = values if np.issubdtype(space.dtype, np.floating) else np.rint(values)
         return np.asarray(values.clip(space.low, space.high), space.dtype)
 
@@ -55,7 +58,8 @@ class Part:
 class Actions:
     """rlhp holds an action as a row: the index of each switch, and then each amount. A lone Discrete is just its index.
 
-    A switch is a discrete entry, and an amount is an entry of a Box. A row with any amount is float32.
+    A switch is a discrete entry, and an amount is an entry of a Box. A row with any amount has the type `dtype`:
+    float32, unless bounds lie too far from 0 for that.
     groups, firsts: how many values each switch has, and its first. low, high: the amounts' bounds.
     parts: in the row's order. size: of a network's output, and of `features`: the `logits`, and then the `amounts`.
     """
@@ -72,6 +76,7 @@ class Actions:
         groups, self.firsts, self.low, self.high = (
             np.concatenate([getattr(part, name) for part in self.parts]) for name in ("groups", "firsts", "low", "high")
         )
+        self.dtype = self.low.dtype
         self.groups: tuple[int, ...] = tuple(groups.tolist())
         self.shape = () if isinstance(space, spaces.Discrete) else (width,)
         self.logits, self.amounts = sum(self.groups), len(self.low)
@@ -88,7 +93,8 @@ class Actions:
     @cached_property
     def halves(self) -> tuple["Actions", "Actions"]:
         """Of mixed actions: the switches alone, and the amounts alone."""
-        return Actions(spaces.MultiDiscrete(list(self.groups))), Actions(spaces.Box(self.low, self.high))
+        amounts = spaces.Box(self.low, self.high, dtype=self.dtype.type)
+        return Actions(spaces.MultiDiscrete(list(self.groups))), Actions(amounts)
 
     def fits(self, other: "Actions") -> bool:
         """Whether the other's actions mean the same."""
@@ -96,7 +102,7 @@ class Actions:
 
         def is_alike(a: Part, b: Part) -> bool:
             has_same_entries = a.count == b.count and np.array_equal(a.groups, b.groups)
-            return has_same_entries and np.allclose([a.low, a.high], [b.low, b.high])
+            return has_same_entries and alike(np.stack([a.low, a.high]), np.stack([b.low, b.high]))
 
         return len(theirs) == len(self.parts) and all(
             part.path in theirs and is_alike(part, theirs[part.path]) for part in self.parts
@@ -125,7 +131,7 @@ class Actions:
 
     def scaled(self, outputs: np.ndarray) -> np.ndarray:
         """Amounts, from the network's units."""
-        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), np.float32)
+        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), self.dtype)
 
     def chosen(self, outputs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
         """[n, size] to [n, *shape]: each switch's legal value with the highest output, and the amounts `scaled`."""
@@ -135,7 +141,7 @@ class Actions:
         switches = np.stack([group.argmax(1) for group in np.split(scores, self.offsets[1:], 1)], 1)
         if not self.amounts:
             return switches.reshape(-1, *self.shape)
-        return np.concatenate([switches, self.scaled(outputs[:, self.logits :])], 1, dtype=np.float32)
+        return np.concatenate([switches, self.scaled(outputs[:, self.logits :])], 1, dtype=self.dtype)
 
     def mask(self, given: Any) -> np.ndarray:
         """[logit]: which values are legal, from one flag for each.
@@ -193,7 +199,7 @@ class Actions:
         if not self.is_nested:
             return self.parts[0].encode(values[0]).reshape(len(values[0]), *self.shape)
         rows = [part.encode(own) for part, own in zip(self.parts, values, strict=True)]
-        return np.concatenate(rows, 1, dtype=np.float32 if self.amounts else int)
+        return np.concatenate(rows, 1, dtype=self.dtype if self.amounts else int)
 
     def checked(self, actions: Any) -> np.ndarray:
         """As `encode`, but raises if one is not finite, or not one of the discrete values."""

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from rlhp.core.actions import Part
-from rlhp.core.spaces import Numbers, Path
+from rlhp.core.spaces import Numbers, name_of
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, suites
 from rlhp.envs.suites.base import Env
@@ -17,10 +17,6 @@ class Names(NamedTuple):
 
     observations: list[str]
     actions: list[str]
-
-
-def name_of(path: Path, whole: str = "observation") -> str:
-    return ".".join(map(str, path)) if path and isinstance(path[0], str) else whole + "".join(f"[{i}]" for i in path)
 
 
 def _entries(part: Numbers) -> Iterator[str]:

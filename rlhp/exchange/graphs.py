@@ -12,7 +12,7 @@ from rlhp.core.spaces import Numbers, Observations, Path, Picture, at, nested
 from rlhp.envs.masks import MASK_KEY
 from rlhp.envs.scores import visible_in
 from rlhp.networks.backend import tf
-from rlhp.networks.moments import LIMIT, Moments
+from rlhp.networks.moments import Moments
 from rlhp.networks.parts import as_bytes
 from rlhp.policy.actor_critic import ActorCritic
 from rlhp.policy.distributions import legal_logits
@@ -54,7 +54,7 @@ def decided(
         chosen += layout.firsts.astype(np.int64)
         parts += tf.split(chosen, [part.count for part in layout.parts if len(part.groups)], 1)
     if layout.amounts:
-        chosen = layout.centre + layout.half_width * output[:, layout.logits :]
+        chosen = layout.centre + layout.half_width * tf.cast(output[:, layout.logits :], layout.dtype)
         chosen = tf.clip_by_value(chosen, layout.low, layout.high)
         parts += tf.split(chosen, [part.count for part in layout.parts if not len(part.groups)], 1)
     by_path = {part.path: values for part, values in zip(layout.parts, parts, strict=True)}
@@ -101,7 +101,7 @@ def rewards(
         states = states[:, :, spec.stack - settings.frames :]
     never = tf.zeros([tf.shape(states)[0], 1])
     ends = never if terminated is None or spec.hides_ends else never + tf.cast(terminated, tf.float32)[:, None]
-    origin = tf.constant(moments.standardise(np.zeros(moments.mean.size)))
+    origin = tf.constant(moments.origin.reshape(-1))
     features = _action_features(spec.actions, actions)[:, None]
     inputs = Inputs(states, features, never + 1, ends, never, origin, tf.constant(settings.change_share, tf.float32))
     offsets, at_one = ensemble.normaliser(np.array([[0.0], [1.0]]))  # it is affine, for each member
@@ -123,8 +123,11 @@ def _prepared(moments: Moments, layout: Observations, observations: Any) -> tf.T
     parts = [_pixels(picture, at(observations, picture.path)) for picture in layout.pictures]
     if layout.numbers:
         vector = tf.concat([_numbers(part, at(observations, part.path)) for part in layout.numbers], 1)
-        vector = tf.cast(tf.clip_by_value((vector - moments.mean) / moments.std, -LIMIT, LIMIT), tf.float32)
-        parts.insert(0, as_bytes(vector) if layout.packed else vector)
+        vector = tf.maximum(tf.minimum((vector - moments.mean) / moments.std, moments.limit), -moments.limit)
+        vector = tf.cast(vector, tf.float32)
+        if layout.packed:  # float64 numbers had twice the bytes, whose second half is not read
+            vector = as_bytes(tf.concat([vector] * (layout.number_type.itemsize // 4), 1))
+        parts.insert(0, vector)
     if not layout.packed:
         return parts[0]
     sizes = [size for size in layout.byte_counts if size]
@@ -154,7 +157,7 @@ def _action_features(layout: Actions, batch: Any) -> tf.Tensor:
     """`Actions.encode` and `Actions.features`."""
     values = [(part, at(batch, part.path)) for part in layout.parts]
     features = [tf.cast(_one_hot(own, p.groups, p.firsts), tf.float32) for p, own in values if len(p.groups)]
-    if amounts := [tf.cast(tf.reshape(own, [-1, p.count]), tf.float32) for p, own in values if not len(p.groups)]:
+    if amounts := [tf.cast(tf.reshape(own, [-1, p.count]), layout.dtype) for p, own in values if not len(p.groups)]:
         rows = tf.clip_by_value(tf.concat(amounts, 1), layout.low, layout.high)
-        features.append((rows - layout.centre) / layout.half_width)
+        features.append(tf.cast((rows - layout.centre) / layout.half_width, tf.float32))
     return tf.concat(features, 1)

@@ -9,11 +9,14 @@ import onnx
 import tf2onnx
 from gymnasium import spaces
 
+from rlhp.core.alike import is_far_from_zero
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Path, at, nested
+from rlhp.core.spaces import Path, at, nested, replaced
+from rlhp.core.spec import EnvSpec
 from rlhp.core.version import VERSION
 from rlhp.exchange import graphs
 from rlhp.networks.backend import tf
+from rlhp.networks.moments import Moments
 from rlhp.networks.portable import portable
 from rlhp.policy.learner import Policy
 from rlhp.reward.ensemble import Ensemble
@@ -51,7 +54,28 @@ class _Port(NamedTuple):
         return f"{self.name} ({self.dtype} [{', '.join(['batch', *map(str, self.shape)])}])"
 
 
+class _Double(spaces.Box):
+    """Its port is float64."""
+
+
+def _as_ports(space: spaces.Space[Any], needs_doubles: bool) -> spaces.Space[Any]:
+    def port(path: Path, part: spaces.Space[Any]) -> spaces.Space[Any]:
+        is_wide = isinstance(part, spaces.Box) and not np.can_cast(part.dtype, np.float32)
+        return _Double(-np.inf, np.inf, part.shape, np.float64) if needs_doubles and is_wide else part
+
+    doubled = replaced(space, port)
+    return space if doubled is None else doubled
+
+
+def _ports_of(spec: EnvSpec, moments: Moments) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    """Of observations and of actions. They are float32, unless that would blur numbers that lie far from 0."""
+    is_far = spec.observations.encoding.wide and is_far_from_zero(moments.mean, moments.std)
+    return _as_ports(spec.observations.space, is_far), _as_ports(spec.actions.space, spec.actions.dtype == np.float64)
+
+
 def _dtype_of(space: spaces.Space[Any]) -> np.dtype[Any]:
+    if isinstance(space, _Double):
+        return np.dtype(np.float64)
     return np.dtype(np.bool_ if space is _FLAG else np.float32 if isinstance(space, spaces.Box) else np.int64)
 
 
@@ -59,22 +83,26 @@ def of_policy(policy: Policy) -> Model:
     """The input `noise` may be left out. So may `mask`, which is there where the environment masks its actions."""
     network = graphs.exportable(policy)
     spec, size = network.spec, network.spec.action_size
-    arguments, defaults = {"observation": spec.observations.space}, {}
+    seen, done = _ports_of(spec, network.moments)
+    arguments, defaults = {"observation": seen}, {}
     if spec.traits.masked:
         arguments["mask"] = spaces.Box(0, 1, (spec.n_actions,))
         defaults["mask"] = np.ones((1, spec.n_actions), np.float32)
     arguments["noise"], defaults["noise"] = spaces.Box(-np.inf, np.inf, (size,)), np.zeros((1, size), np.float32)
 
-    def act(observation: Any, **others: tf.Tensor) -> Any:
-        return graphs.decided(network, _dtype_of, observation, **others)
+    def dtype_of(part: spaces.Space[Any]) -> np.dtype[Any]:
+        return _dtype_of(_as_ports(part, spec.actions.dtype == np.float64))
 
-    return _converted(act, arguments, _Port("actions", spec.actions.space), defaults)
+    def act(observation: Any, **others: tf.Tensor) -> Any:
+        return graphs.decided(network, dtype_of, observation, **others)
+
+    return _converted(act, arguments, _Port("actions", done), defaults)
 
 
 def of_reward(ensemble: Ensemble, gamma: float) -> Model:
     """The input `terminated` may be left out."""
-    seen = ensemble.spec.observations.space
-    arguments = {"observation": seen, "action": ensemble.spec.actions.space, "next_observation": seen}
+    seen, done = _ports_of(ensemble.spec, ensemble.inputs.moments)
+    arguments = {"observation": seen, "action": done, "next_observation": seen}
 
     def pay(**given: Any) -> tf.Tensor:
         return graphs.rewards(ensemble, gamma, *given.values())

@@ -58,7 +58,7 @@ class MixedDraw:
     def __call__(self, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None) -> Decision:
         logits = self.switches.actions.logits
         first, second = self.switches(output[:, :logits], rng, masks), self.amounts(output[:, logits:], rng, None)
-        actions = np.concatenate([first.actions, second.actions], 1, dtype=np.float32)
+        actions = np.concatenate([first.actions, second.actions], 1, dtype=second.actions.dtype)
         samples = np.concatenate([first.samples, second.samples], 1, dtype=np.float32)
         return Decision(actions, samples, first.log_probs + second.log_probs)
 

@@ -60,6 +60,8 @@ class PPO:
         (Hilton et al. 2022). Clipped around those, it would have less room to move the staler they are.
         """
         policy, transitions = self.policy, self._transitions
+        if policy.spec.observations.numbers and not policy.moments.count:  # or this update would see raw units
+            policy.moments.observe(transitions.observations)
         features = policy.features(flattened(transitions.observations))
         log_p, values = policy.log_probs(features, transitions), policy.values(features)
         ratios = importance_weights(log_p, transitions)

@@ -8,6 +8,7 @@ import numpy as np
 from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
+from rlhp.policy.ceiling import Ceiling
 from rlhp.runtime.messages import Weights
 
 if TYPE_CHECKING:
@@ -56,9 +57,28 @@ class RewardSource:
 class TaskReward(RewardSource):
     """The environment's own: the only way for the true reward to reach a policy."""
 
+    def __init__(self) -> None:
+        self._ceiling, self._version = Ceiling(), 0
+
+    @property
+    def version(self) -> int:
+        return self._version
+
     def __call__(self, transitions: Transitions) -> np.ndarray:
         assert transitions.task_rewards is not None
-        return transitions.task_rewards
+        return self._ceiling(transitions.task_rewards, transitions.terminated)
+
+    def observe(self, transitions: Transitions) -> None:
+        assert transitions.task_rewards is not None
+        cut = self._ceiling.cut
+        self._ceiling.observe(transitions.task_rewards, transitions.terminated)
+        self._version += cut != self._ceiling.cut
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {"task_sizes": self._ceiling.sizes, "task_version": np.array(self._version)}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._ceiling.sizes, self._version = state["task_sizes"], int(state["task_version"])
 
 
 class EnsembleReward(RewardSource):
@@ -99,7 +119,7 @@ class WithTask(RewardSource):
     """
 
     def __init__(self, learned: RewardSource, deviation: float) -> None:
-        self._learned, self._deviation = learned, deviation
+        self._learned, self._task, self._deviation = learned, TaskReward(), deviation
         self._recent = Moments(())
         self._mean, self._gain, self._renewals, self._scaled_for = 0.0, 0.0, 0, -1
 
@@ -109,7 +129,7 @@ class WithTask(RewardSource):
 
     @property
     def version(self) -> int:
-        return self._learned.version + self._renewals
+        return self._learned.version + self._task.version + self._renewals
 
     @property
     def absorbing(self) -> float | None:
@@ -118,15 +138,16 @@ class WithTask(RewardSource):
         return None if absorbing is None else absorbing - self._gain * self._mean
 
     def __call__(self, transitions: Transitions) -> np.ndarray:
-        return np.asarray(self._learned(transitions) + self._gain * (TaskReward()(transitions) - self._mean))
+        return np.asarray(self._learned(transitions) + self._gain * (self._task(transitions) - self._mean))
 
     def receive(self, weights: Weights) -> None:
         self._learned.receive(weights)
 
     def observe(self, transitions: Transitions) -> None:
+        self._task.observe(transitions)
         recent = self._recent
         recent.count = min(recent.count, _RECENT_STEPS)
-        recent.update(TaskReward()(transitions).ravel())
+        recent.update(self._task(transitions).ravel())
         # A task that pays the same for every step speaks only through its ends.
         deviation = max(float(np.sqrt(recent.variance)), abs(float(recent.mean)) / _MOST_ABSORBING_DEVIATIONS)
         is_due = self._learned.version != self._scaled_for
@@ -136,9 +157,10 @@ class WithTask(RewardSource):
 
     def state(self) -> dict[str, np.ndarray]:
         scale = np.array([self._mean, self._gain, self._renewals, self._scaled_for], float)
-        return prefixed("task", self._recent.arrays() | {"scale": scale})
+        return self._task.state() | prefixed("task", self._recent.arrays() | {"scale": scale})
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._task.restore(state)
         self._recent.load(part("task", state))
         self._mean, self._gain, *counts = state["task/scale"].tolist()
         self._renewals, self._scaled_for = map(int, counts)

@@ -17,7 +17,6 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks import mlps, weights
 from rlhp.networks.backend import tf
-from rlhp.networks.moments import LIMIT
 from rlhp.policy.novelty import Novelty
 from rlhp.policy.replay import Batch, ReplayBuffer
 from rlhp.policy.rewards import RewardSource
@@ -152,7 +151,7 @@ class SAC:
         rows = self._buffer.sample(int(np.prod(shape)), rewards, absorbing, self._learner_settings, self._rng)
         batches = Batch(*(tf.constant(array.reshape(*shape, *array.shape[1:])) for array in rows))
         noise = self._rng.standard_normal((rounds, shape[1] + 1, *batches.samples.shape[2:]), np.float32)
-        return batches, tf.constant(noise), tf.constant(np.stack([moments.mean, moments.std]), tf.float32)
+        return batches, tf.constant(noise), tf.constant(np.stack([moments.mean, moments.std, moments.limit]))
 
     def _run(self, *inputs: object) -> _Update:
         figures = self._graph(*inputs).numpy().tolist()
@@ -189,8 +188,9 @@ class SAC:
     def _descend(self, batches: Batch, noise: tf.Tensor, moments: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
         """Returns the means of `_FIGURES`. rates: the critics', and the actor's."""
         rounds, interval = batches.returns.shape[:2]
+        mean, std, limit = tf.unstack(moments)
         inputs, following = (
-            tf.clip_by_value((array - moments[0]) / moments[1], -LIMIT, LIMIT)
+            tf.cast(tf.clip_by_value((tf.cast(array, tf.float64) - mean) / std, -limit, limit), tf.float32)
             for array in (batches.observations, batches.following)
         )
         batches = batches._replace(observations=inputs, following=following)

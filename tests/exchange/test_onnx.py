@@ -180,7 +180,7 @@ def shaken(arrays, rng):
 def fit_moments(moments, spec, batch):
     """So narrowly that some numbers reach the limit."""
     moments.observe(spec.observations.encode_batch(batch))
-    moments.variance.flat[0] /= 100
+    moments.std.flat[0] /= 10
 
 
 def policy_of(spec, algo, encoder, batch, rng):
