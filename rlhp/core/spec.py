@@ -141,6 +141,7 @@ class EnvSpec:
 
     @property
     def observation_dtype(self) -> type[np.generic]:
+        """As a network takes them."""
         return np.uint8 if self.is_image else np.float32
 
     @property
@@ -163,7 +164,7 @@ class EnvSpec:
         return self.actions.size
 
     def segment_bytes(self, length: int) -> int:
-        observation = int(np.prod(self.observation_shape)) * np.dtype(self.observation_dtype).itemsize
+        observation = int(np.prod(self.observation_shape)) * self.observations.dtype.itemsize
         return observation // max(1, self.stack) * (length + max(1, self.stack))
 
     def unstacked(self, observations: np.ndarray) -> np.ndarray:

@@ -125,6 +125,9 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
     elif game:
         skip, fps = atari.frame_skip(recipe.kwargs), atari.FPS
     limit, skip = min(filter(None, limits), default=None), skip * recipe.action_repeat
+    known = bool(is_dot or game or makers.suite_of(recipe) is not suites.OTHER) and not recipe.wrappers
+    if known:  # float32 holds a suite's numbers well, in half of the memory
+        observations = observations.encoded_as(observations.encoding._replace(wide=False))
     return EnvSpec(
         replace(recipe, uses_mujoco="mujoco" in sys.modules and not (is_dot or game)),
         family,
@@ -134,7 +137,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         fps=fps / skip,
         max_episode_steps=limit and math.ceil(limit / recipe.action_repeat),
         skip=skip,
-        known=bool(is_dot or game or makers.suite_of(recipe) is not suites.OTHER) and not recipe.wrappers,
+        known=known,
         renders=renders,
         has_physics=Physics.of(env) is not None,
         game=game,

@@ -122,7 +122,7 @@ class GymBatch:
         outcomes = observations = self._gather(seen)
         screens = [env.camera.draw() for env in self._envs[: self._cameras]]
         states = [env.state() for env in self._envs] if self._keeps_states else None
-        true_rewards = np.array(rewards, np.float32).reshape(-1)
+        true_rewards = np.array(rewards, float).reshape(-1)
         if not np.isfinite(true_rewards).all():
             raise RunError(f"{self._spec.id} gave a reward that is NaN or infinite.")
         ended = [i for i in range(len(results)) if terminated[i] or truncated[i]]
@@ -140,8 +140,9 @@ class GymBatch:
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:
         try:
             return self._spec.observations.encode(observations)
-        except FloatingPointError:
-            raise RunError(f"{self._spec.id} gave an observation that is NaN or infinite.") from None
+        except FloatingPointError as error:
+            mend = "Give a number there, or infinity for a reading that is out of range."
+            raise RunError(f"{self._spec.id} gave an observation that is NaN: {error}. {mend}") from None
         except (ValueError, TypeError, LookupError) as error:
             cause = f"{self._spec.id} gave an observation that does not fit its observation_space: {error}."
             raise RunError(cause) from error

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from rlhp.core.alike import alike
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
 from rlhp.envs.batch import EnvBatch
@@ -26,12 +27,12 @@ def how_many(spec: EnvSpec) -> Literal["many", "isolated", "one"]:
     """Plays an episode's start alone, and then beside another instance: in its process, and in a second one."""
     steps = int(np.clip(_SECONDS / max(spec.traits.seconds, 1e-6), _LEAST_STEPS, _STEPS))
     began, alone = time.monotonic(), _play(spec, 1, 0, steps)
-    repeats = cache(lambda: all(np.allclose(alone, _play(spec, 1, 0, steps), atol=1e-5) for _ in range(_REPEATS)))
+    repeats = cache(lambda: all(alike(alone, _play(spec, 1, 0, steps)) for _ in range(_REPEATS)))
 
     def undisturbed(workers: int, seconds_alone: float) -> bool:
         patience = _PATIENCE_SECONDS + _PATIENCE_FACTOR * seconds_alone  # so it grows on a busy machine
         try:
-            if np.allclose(alone, _play(spec, 2, workers, steps, patience)[:, :1], atol=1e-5):
+            if alike(alone, _play(spec, 2, workers, steps, patience)[:, :1]):
                 return True
             return not (repeats() or _follows_the_other(spec, workers, patience))
         except (Exception, SystemExit):
@@ -53,21 +54,21 @@ def _batch(spec: EnvSpec, n: int, workers: int, patience: float) -> Iterator[Env
 def _follows_the_other(spec: EnvSpec, workers: int, patience: float) -> bool:
     """Where nothing repeats: whether an instance goes on from the other's place and not its own.
 
-    The distances are summed over starts, since two that lie close together say nothing.
+    The distances are summed over starts, since two that lie close together say nothing. Every number counts alike,
+    whatever its unit.
     """
-    from_theirs = from_own = 0.0
+    distances, own_share = np.zeros((2, math.prod(spec.observation_shape))), 0.0
     acts = random_policy(spec, np.random.default_rng(0))
     with _batch(spec, 2, workers, patience) as envs:
         for start in range(1, _STARTS + 1):
             first = envs.reset([2 * start, 2 * start + 1])
-            after = envs.step(acts(first, envs.masks)).outcomes[0].astype(np.float32)
-            from_own, from_theirs = (
-                from_own + np.abs(after - first[0]).sum(),
-                from_theirs + np.abs(after - first[1]).sum(),
-            )
-            if start >= _LEAST_STARTS and from_own <= _NEARER * from_theirs:
+            after = envs.step(acts(first, envs.masks)).outcomes[0].astype(float)
+            distances += np.abs(np.ma.masked_invalid(after) - np.ma.masked_invalid(first)).filled(0).reshape(2, -1)
+            from_own, from_theirs = distances[:, distances.any(0)]
+            own_share = float((from_own / (from_own + from_theirs)).mean()) if len(from_own) else 0.0
+            if start >= _LEAST_STARTS and own_share <= _NEARER * (1 - own_share):
                 return False
-    return bool(from_theirs < _NEARER * from_own)
+    return 1 - own_share < _NEARER * own_share
 
 
 def _play(spec: EnvSpec, n: int, workers: int, steps: int, patience: float = math.inf) -> np.ndarray:
@@ -79,4 +80,4 @@ def _play(spec: EnvSpec, n: int, workers: int, steps: int, patience: float = mat
             masks = [None] * n if envs.masks is None else envs.masks[:, None]
             actions = [act(row[None], mask) for act, row, mask in zip(acts, seen[-1], masks, strict=True)]
             seen.append(envs.step(np.concatenate(actions)).observations)
-    return np.stack(seen).reshape(steps + 1, n, -1).astype(np.float32)
+    return np.stack(seen).reshape(steps + 1, n, -1)

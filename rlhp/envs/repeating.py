@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlhp.core.alike import alike, tolerance
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.as_recorded import jpeg_paths, options_from, through_jpeg
@@ -46,6 +47,7 @@ def _repeated(spec: EnvSpec, episodes: Sequence[RecordedEpisode]) -> list[Record
 def _observations(env: Env, spec: EnvSpec, episode: RecordedEpisode) -> np.ndarray | None:
     space, encode, rows = env.observation_space, spec.observations.encode, list[np.ndarray]()
     paths, actions = jpeg_paths(space), spec.actions.decode(episode.actions)
+    within = tolerance(episode.observations, spec.known)
     for t, recorded in enumerate(spec.unstacked(episode.observations)):
         outcome = env.step(actions[t - 1]) if t else env.reset(seed=episode.seed, options=options_from(episode.options))
         heartbeat.beat()
@@ -54,6 +56,6 @@ def _observations(env: Env, spec: EnvSpec, episode: RecordedEpisode) -> np.ndarr
             if np.array_equal(row, recorded):
                 break
             row = encode([seen := through_jpeg(space, paths, seen)])[0]
-        if not np.allclose(row, recorded, atol=1e-5):
+        if not alike(row, recorded, within):
             return None
     return np.stack(rows) if paths else episode.observations

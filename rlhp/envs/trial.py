@@ -59,7 +59,9 @@ def _play(spec: EnvSpec) -> Traits:
                 is_measured = (
                     is_known or len(ends) >= _EPISODES or sum(truncated for _, truncated in ends) >= _TRUNCATIONS
                 )
-                if is_measured and steps >= (_LEAST_STEPS if paid else ENOUGH_STEPS):
+                # An unknown environment that is cheap to step is played on, in case some state gives NaN.
+                is_tried = paid and (is_known or has_spent(_SECONDS_IF_KNOWN, stopwatch.laps, with_reset))
+                if is_measured and steps >= (_LEAST_STEPS if is_tried else ENOUGH_STEPS):
                     break
     except Exception as error:
         raise UsageError(f"{spec.id} failed after {steps} random steps. {located(error)}") from error
@@ -79,9 +81,10 @@ def _play(spec: EnvSpec) -> Traits:
 
 def _noise(vectors: np.ndarray) -> int:
     """vectors: [time, number]."""
-    centred = vectors - vectors.mean(0)
+    ranks = vectors.argsort(0).argsort(0)  # which no unit or wild reading sways
+    centred = ranks - ranks.mean(0)
     is_unrelated = np.abs((centred[1:] * centred[:-1]).mean(0)) < _NOISE_CORRELATION * centred.var(0)
-    return int((is_unrelated & np.diff(vectors, axis=0).all(0)).sum())
+    return int((is_unrelated & (vectors[1:] != vectors[:-1]).all(0)).sum())
 
 
 def _time_limit(ends: list[tuple[int, bool]], unfinished: int, has_declared: bool) -> int | None:

@@ -98,7 +98,7 @@ class MinariSource:
     def _check_spaces(self, spec: EnvSpec) -> None:
         seen, taken, ours = self._data.observation_space, self._data.action_space, spec.actions
         try:
-            layout, actions = Observations(seen, spec.stack > 0), Actions(taken)
+            layout, actions = Observations(seen, spec.stack > 0, spec.observations.encoding), Actions(taken)
         except (UnsupportedSpaceError, AssertionError):
             raise UsageError(f"{self.name} does not fit {spec.id}: it has the spaces {seen} and {taken}.") from None
         misfits = []
@@ -126,7 +126,7 @@ class MinariSource:
             raise UsageError(f"{self.name} has unusable {what} in episode {data.id}: {error}.") from error
         if spec.stack:
             observations = hide_score(np.concatenate([observations[0], observations[1:, -1]]), spec.game)
-        rewards = np.asarray(data.rewards, np.float32).reshape(steps)
+        rewards = np.asarray(data.rewards, float).reshape(steps)
         if not np.isfinite(rewards).all():
             raise UsageError(f"{self.name} has a reward that is NaN or infinite in episode {data.id}.")
         infos = _after_each_step(data.infos or {}, steps)

@@ -5,8 +5,6 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from rlhp.config.kinds import ENCODERS, REWARD_NETWORKS
 from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
@@ -95,7 +93,7 @@ def check_actors(settings: Settings, spec: EnvSpec) -> None:
 
 def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     """A lower bound on the large arrays, so that it refuses only what cannot fit."""
-    observation = math.prod(spec.observation_shape) * np.dtype(spec.observation_dtype).itemsize
+    observation = math.prod(spec.observation_shape) * spec.observations.dtype.itemsize
     segment = spec.segment_bytes(settings.labels.segment_length) + 500
     needs = {
         "--n_envs × --steps_per_update": settings.acting.n_envs

@@ -59,7 +59,7 @@ def in_stepping(settings: Settings, spec: EnvSpec) -> list[Problem]:
         text = f"{name} ends its episodes by itself after {traits.own_limit:,} steps, and the settings follow that."
         found.append(Problem("own_time_limit", text))
     if left_out := spec.observations.left_out:
-        text = f"The networks cannot read text, so {name}'s {' and '.join(dict.fromkeys(left_out))} is left out."
+        text = f"{name}'s {' and '.join(dict.fromkeys(left_out))} is left out, as in the work that this run builds on."
         found.append(Problem("text", text))
     if spec.unfit_mask:
         found.append(Problem("mask", misfit_text(name, spec.unfit_mask), handled=False))

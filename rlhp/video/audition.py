@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlhp.core.alike import alike
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
@@ -104,7 +105,7 @@ def _audition(env: gym.Env[Any, Any], spec: EnvSpec, tries_states: bool) -> Audi
     take(_EPISODES, _STEPS, _SECONDS / 3, draws_all=False)  # an episode may depend on those before it
     # Hardly drawn this time, as in training: drawing may use up the environment's random numbers.
     again = take(0, len(first.outcomes), np.inf, draws_all=False)
-    repeats = len(again.outcomes) == len(first.outcomes) and np.allclose(again.outcomes, first.outcomes, atol=1e-5)
+    repeats = len(again.outcomes) == len(first.outcomes) and alike(np.stack(first.outcomes), np.stack(again.outcomes))
     repeats = repeats and look_the_same(again.frames[0], first.frames[0])
     restores = spec.has_physics and (tries_states or not repeats) and state_decides_picture(env, spec)
     seconds = typical(drawing.laps).seconds
