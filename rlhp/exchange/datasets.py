@@ -17,7 +17,6 @@ from rlhp.core.segments import Frames
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.as_recorded import jpeg_paths, through_jpeg
-from rlhp.envs.atari import hide_score
 from rlhp.envs.suites.base import install_extra
 
 MOST_MEGABYTES = 256
@@ -125,7 +124,7 @@ class MinariSource:
         except (ValueError, TypeError, LookupError, FloatingPointError) as error:
             raise UsageError(f"{self.name} has unusable {what} in episode {data.id}: {error}.") from error
         if spec.stack:
-            observations = hide_score(np.concatenate([observations[0], observations[1:, -1]]), spec.game)
+            observations = np.concatenate([observations[0], observations[1:, -1]])
         rewards = np.asarray(data.rewards, float).reshape(steps)
         if not np.isfinite(rewards).all():
             raise UsageError(f"{self.name} has a reward that is NaN or infinite in episode {data.id}.")

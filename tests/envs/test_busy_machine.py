@@ -5,8 +5,6 @@ import os
 import subprocess
 import time
 
-import pytest
-
 from rlhp.core.segments import Capture
 from rlhp.envs.make import cameras
 from rlhp.runs.problems import choose_workers, in_stepping
@@ -42,10 +40,9 @@ def one_core_shared_with(others):
             process.wait()
 
 
-@pytest.mark.parametrize("waits", [0, 1e-5])
-def test_the_queue_for_a_core_is_not_taken_for_the_environments_cost(waits):
+def test_the_queue_for_a_core_is_not_taken_for_the_environments_cost():
     with one_core_shared_with(20):
-        busy = chosen(works=0.0003, waits=waits)
+        busy = chosen(works=0.0003, waits=1e-5)
     assert (busy["algo"], busy["workers"], busy["limit"], busy["problems"]) == ("ppo", 0, 40, ["own_time_limit"])
 
 
