@@ -22,6 +22,7 @@ from rlhp.envs.acting import random_actions
 from rlhp.envs.foreign import OLD_API
 from rlhp.envs.masks import MaskReader
 from rlhp.envs.mujoco.physics import Physics
+from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration
 from rlhp.envs.wrappers import ActionRepeat, seen_space
 from rlhp.runtime.hangs import HungError, watched
@@ -43,7 +44,7 @@ def describe(
                 spec = _describe_made(recipe, env, game)
             finally:
                 closes = _closes(env, recipe)
-            spec = replace(spec, recipe=replace(spec.recipe, closes=closes))
+            spec = without_score(replace(spec, recipe=replace(spec.recipe, closes=closes)))
     if spec.stack and recipe.observe != "state":
         raise UsageError(f"{settings.id} is seen as pictures already. Leave out --observe.")
     return spec
@@ -143,7 +144,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         game=game,
         layers=_layers(env),
         unfit_mask=masks.misfit,
-        shows_score=bool(game) and not (observations.pictures and atari.hides_score(str(game))),
+        shows_score=atari.game_of(env) is not None,
     )
 
 
