@@ -93,15 +93,15 @@ class Errand(gym.Env):
 
 
 class Centred(gym.ObservationWrapper):
-    """Takes off a running mean, as users write for themselves."""
+    """Takes off a slow running mean, as users write for themselves."""
 
     def __init__(self, env):
         super().__init__(env)
-        self._total, self._count = 0.0, 0
+        self._mean = 0.0
 
     def observation(self, observation):
-        self._total, self._count = self._total + observation, self._count + 1
-        return observation - self._total / self._count
+        self._mean = 0.999 * self._mean + 0.001 * observation
+        return observation - self._mean
 
 
 class ByLargest(gym.RewardWrapper):
@@ -123,6 +123,16 @@ class Blurred(gym.ObservationWrapper):
 
     def observation(self, observation):
         return observation + self._rng.normal(0, 0.01, NUMBERS).astype(np.float32)
+
+
+class Annealed(gym.RewardWrapper):
+    """Adds a bonus that fades with every step."""
+
+    _bonus = 1.0
+
+    def reward(self, reward):
+        self._bonus *= 0.9
+        return reward + self._bonus
 
 
 def normalised():
