@@ -79,7 +79,7 @@ class RewardSettings(Section):
     holdout: float = setting(0.1, "the share of labels that each member never trains on", ge=0, le=0.5)
     bootstrap: bool = setting(False, "each member draws a bootstrap sample, in place of holdout")
     batch_size: int = setting(16, "labels in a batch", ge=1, flat="reward_batch_size")
-    n_initial_epochs: int = setting(200, "epochs before the policy trains", ge=1)
+    n_initial_epochs: int = setting(200, "epochs before the policy trains; fewer with over 3,000 labels", ge=1)
     batches: int = setting(150, "batches trained for each round of labels", ge=1, flat="reward_batches")
     max_prefs: int | None = setting(None, "train only on the latest so many labels; by default on all", ge=1)
     std: float = setting(1.0, "the deviation that each member is normalised to", gt=0, flat="reward_std")

@@ -7,6 +7,7 @@ from rlhp.config.reward import RewardSettings
 # Fewer changes than this share of a round of labels wait for more, since each training round has a fixed cost.
 _LEAST_SHARE = 0.25
 _ROUNDS_IN_A_FRESH_FIT = 5
+_MANY_LABELS, _LEAST_EPOCHS = 3000, 5  # more labels than that need no more gradient steps, only to be seen a few times
 
 
 class BatchBudget:
@@ -17,7 +18,9 @@ class BatchBudget:
         self._each = settings.batches / round_size if round_size else settings.n_initial_epochs / settings.batch_size
 
     def initial(self, labels: int) -> int:
-        return math.ceil(self._settings.n_initial_epochs * labels / min(self._settings.batch_size, labels))
+        epochs = self._settings.n_initial_epochs
+        shown = max(epochs * min(labels, _MANY_LABELS), min(epochs, _LEAST_EPOCHS) * labels)
+        return math.ceil(shown / min(self._settings.batch_size, labels))
 
     def fresh_fit(self, initial_batches: int) -> int:
         """A fit from fresh weights gets no less than the first one did."""

@@ -20,6 +20,7 @@ from rlhp.reward.dataset import Example, sides
 from rlhp.reward.inputs import InputMaker, Inputs
 from rlhp.reward.nets.base import LinearTerms, RewardNet
 from rlhp.reward.normaliser import Normaliser
+from rlhp.reward.posterior import Posterior
 from rlhp.reward.sparse_prior import SparsePrior
 
 _SEGMENTS_AT_ONCE = 32
@@ -53,6 +54,7 @@ class Ensemble:
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
         self.task_gain = 0.0  # see `reward/task.py`
+        self.inferred: tuple[Sequence[Example], list[Posterior]] | None = None  # see `reward/uncertainty.py`
         self._term_graphs: dict[int, Any] = {}
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
@@ -135,6 +137,7 @@ class Ensemble:
 
     def observe(self, segments: Sequence[Segment]) -> None:
         """Updates the input statistics."""
+        self.inferred = None
         for segment in segments if self.spec.observations.numbers else ():  # pictures would be inflated for nothing
             self.inputs.moments.observe(segment.observations)
 
@@ -151,6 +154,7 @@ class Ensemble:
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
         check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "reward predictor")
+        self.inferred = None
         weights.assign(self.variables, arrays)
         self.inputs.moments.load(part("inputs", arrays))
         self.normaliser.load(part("normaliser", arrays))

@@ -96,6 +96,7 @@ class Fitter:
         labelled, examples = len(examples), [*examples, *demonstrated.faded(self.implied, examples)]
         weights = np.pad(weights, [(0, 0), (0, len(examples) - labelled)], constant_values=1)
         ensemble, n, segments, targets = self.ensemble, len(examples), sides(examples), targets_of(examples)
+        ensemble.inferred = None
         if ensemble.members[0].screens:
             residuals = weights * (targets - predictions(ensemble, examples))
             gradients = input_gradients(segments, residuals, ensemble.inputs.moments)

@@ -9,6 +9,7 @@ from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Segment
 from rlhp.reward.dataset import LATEST, Dataset, Example, answers_of, sides, task_gaps
 from rlhp.reward.ensemble import Ensemble
+from rlhp.reward.posterior import Posterior
 from rlhp.reward.task import infer_beside_task
 from rlhp.runtime.messages import AskedPairs, Scores
 
@@ -26,16 +27,25 @@ def plausible_returns(
     fitted = ensemble.returns(segments)
     if not (ensemble.members[0].linear and examples and draws):
         return Returns(fitted, fitted)
-    n, drawn, posterior = len(examples), [], None
-    for (linear, terms), member in zip(
-        ensemble.summed_terms([*sides(examples), *segments]), ensemble.members, strict=True
-    ):
-        left, right, asked = np.split(terms, [n, 2 * n])
-        if posterior is None or not member.shares_terms:
-            prior = ensemble.prior(linear, examples)
-            posterior = infer_beside_task(left - right, task_gaps(examples), answers_of(examples), prior)
-        drawn.append(fitted.mean(0) + (asked @ posterior.shifts(draws, rng)[: asked.shape[1]]).T)
+    drawn = [
+        fitted.mean(0) + (terms @ posterior.shifts(draws, rng)[: terms.shape[1]]).T
+        for posterior, (_, terms) in zip(_posteriors(ensemble, examples), ensemble.summed_terms(segments), strict=True)
+    ]
     return Returns(fitted, np.concatenate(drawn))
+
+
+def _posteriors(ensemble: Ensemble, examples: Sequence[Example]) -> list[Posterior]:
+    """Each member's. Choosing queries, scoring stages and watching for drift share them, until the ensemble changes."""
+    if not (ensemble.inferred and ensemble.inferred[0] is examples):
+        posteriors: list[Posterior] = []
+        for (linear, terms), member in zip(ensemble.summed_terms(sides(examples)), ensemble.members, strict=True):
+            if posteriors and member.shares_terms:
+                posteriors.append(posteriors[0])
+            else:
+                differences, prior = np.subtract(*np.split(terms, 2)), ensemble.prior(linear, examples)
+                posteriors.append(infer_beside_task(differences, task_gaps(examples), answers_of(examples), prior))
+        ensemble.inferred = examples, posteriors
+    return ensemble.inferred[1]
 
 
 def scores(
