@@ -129,7 +129,7 @@ def _bounds(space: spaces.Space[Any], is_picture: bool) -> tuple[Any, Any]:
     if isinstance(space, spaces.MultiDiscrete):
         return space.start, space.start + space.nvec - 1
     if isinstance(space, spaces.Box):
-        return (space.low, space.high) if is_picture else (np.finfo(np.float32).min, np.finfo(np.float32).max)
+        return (space.low, space.high) if is_picture else (-np.inf, np.inf)
     return 0, 1
 
 
@@ -212,7 +212,9 @@ class _File:
                 name, f"has the shape {list(array.shape)}, and needs {list(needed)}: [segment, {time}, …]"
             )
         rows = [row[: count + before] for row, count in zip(array, steps, strict=True)]
-        self.require(name, np.array([np.isfinite(row).all() for row in rows]), "has a value that is NaN or infinite")
+        self.require(name, np.array([not np.isnan(row).any() for row in rows]), "has a value that is NaN")
+        if not before or not np.issubdtype(space.dtype, np.floating):  # only a reading may be beyond any seen
+            self.require(name, np.array([np.isfinite(row).all() for row in rows]), "has a value that is infinite")
         low, high = _bounds(space, is_picture)
         is_whole = not np.issubdtype(space.dtype, np.floating)
         fits = [((low <= row) & (row <= high)).all() and not (is_whole and (row % 1).any()) for row in rows]

@@ -138,12 +138,11 @@ class Ensemble:
     def observe(self, segments: Sequence[Segment]) -> None:
         """Updates the input statistics."""
         self.inferred = None
-        for segment in segments if self.spec.observations.numbers else ():  # pictures would be inflated for nothing
-            self.inputs.moments.observe(segment.observations)
+        self.inputs.observe(segments)
 
     def fit_normaliser(self, segments: Sequence[Segment], task_deviation: float = 0.0) -> None:
         """A learned reward that matters little to the labeller beside the task's is not magnified to match it."""
-        rewards = np.concatenate(self._step_rewards(segments, self._change_share), 1)
+        rewards = np.concatenate(self._step_rewards(self.inputs.usual(segments), self._change_share), 1)
         self.normaliser.fit(
             rewards, self._absorbing(), _LEAST_BESIDE_TASK * self.task_gain * task_deviation / self.scale
         )

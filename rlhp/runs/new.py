@@ -15,10 +15,12 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
+from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.label_record import labels_known
 from rlhp.runs import checks
+from rlhp.runs.encoding import fitted_to
 from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
 from rlhp.runs.preparing import Warn, prepare
@@ -55,6 +57,8 @@ def new_run(
     given = with_recorded_env(given)
     settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
     checks.check_settings(mode, settings, spec)
+    if not supplied.own:
+        refuse_running_statistics(spec)
     if mode.asks_labels and settings.teacher.name is None and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
     folder = RunFolder(_choose_path(settings))
@@ -63,7 +67,14 @@ def new_run(
         POLICY_CHECKPOINTS: FLAT["load_policy_ckpt_dir"].applies_to(mode) and settings.acting.load_policy_ckpt_dir,
         REWARD_CHECKPOINTS: mode.trains_reward and settings.reward.load_ckpt_dir,
     }
-    loaded = {kind: _load_checkpoint(path, kind, spec, warn) for kind, path in sources.items() if path}
+    loaded = {kind: find_checkpoint(path, kind, warn) for kind, path in sources.items() if path}
+    built_on = [(sources[kind], found.values["spaces"]) for kind, found in loaded.items()]
+    if FLAT["load_prefs_dir"].applies_to(mode):
+        runs = [path for path in settings.loading.prefs_dirs or () if not original.files_at(path)]
+        built_on += [(path, RunFolder.find(path).record()["spaces"]) for path in runs]
+    spec = fitted_to(spec, built_on[0][1]) if built_on else spec
+    for source, spaces in built_on:
+        checks.check_spaces(spaces, spec, source)
     if earlier := sources[REWARD_CHECKPOINTS]:  # a reward goes on with the frames that it was trained on
         with contextlib.suppress(UsageError):  # a checkpoint outside a run
             spec = scores.as_recorded(spec, RunFolder.find(earlier).record())
@@ -113,6 +124,7 @@ def new_run(
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
+        environment |= {"encoding": spec.observations.encoding._asdict()}
         environment |= {"own_learner": True} if supplied.own else {}
         folder.complete(mode=mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job
@@ -134,12 +146,6 @@ def _choose_path(settings: Settings) -> Path:
     name = f"{env}_{time.strftime('%Y%m%d-%H%M%S')}_seed{settings.run.seed}"
     candidates = (runs / (f"{name}_{n}" if n > 1 else name) for n in itertools.count(1))
     return next(path for path in candidates if not path.exists())
-
-
-def _load_checkpoint(path: Path, kind: str, spec: EnvSpec, warn: Warn) -> Checkpoint:
-    found = find_checkpoint(path, kind, warn)
-    checks.check_spaces(found.values["spaces"], spec, path)
-    return found
 
 
 def _inherited(found: Checkpoint, settings: Settings) -> Checkpoint:
@@ -170,7 +176,5 @@ def _open_labels(path: Path, spec: EnvSpec) -> Iterator[Database]:
                 original.copy_labels(file, spec, database)
             yield database
     else:
-        run = RunFolder.find(path)
-        checks.check_spaces(run.record()["spaces"], spec, path)
-        with run.open_database() as database:
+        with RunFolder.find(path).open_database() as database:
             yield database
