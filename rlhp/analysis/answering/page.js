@@ -16,7 +16,7 @@ const shelf = new Shelf(`rlhp.${exportId}`, () => inTurn(() => shelf.read()));
 const sight = new Sight(draw);
 const passed = new Set(); // rows whose clips would not play
 // The tab's own, which a reload keeps. A new tab has no name, since it may be someone else's.
-const tab = { name: "", hasAnswered: false, ...history.state };
+const tab = { name: "", hasAnswered: false, isClaiming: false, ...history.state };
 let shown = null; // the row on screen, or -1 after the last
 let best = null; // picked, while the worst is still to come
 let isUnsaved = false;
@@ -26,6 +26,8 @@ let jobs = 0;
 /** One job at a time. The next query appears only once an answer is kept. */
 function inTurn(job) {
   jobs += 1;
+  history.replaceState(tab, "");
+  $("#clips").ariaBusy = true;
   work = work.then(job).catch(reportError).then(() => {
     jobs -= 1;
     history.replaceState(tab, "");
@@ -37,7 +39,7 @@ function inTurn(job) {
 function playInStep(videos) {
   const start = () => {
     for (const video of videos.filter((each) => each.isConnected)) {
-      video.currentTime = 0;
+      if (video.currentTime) video.currentTime = 0;
       video.play().catch(() => {}); // interrupted by the next query
     }
   };
@@ -109,7 +111,6 @@ function give(cells) {
   const entry = { name: tab.name, row: shown, id, cells };
   tab.hasAnswered = isUnsaved = true;
   inTurn(() => shelf.write([entry]));
-  draw();
 }
 
 function pick(position) {
@@ -137,16 +138,20 @@ function undo() {
 
 /** Answers that have a name keep it. Those that have none take this one, if they are this person's. */
 function rename(name) {
+  const count = shelf.answeredBy("").length;
+  const question = `This browser has ${counted(count)} with no name. Press OK if you gave them, and Cancel to start afresh.`;
+  const isClaiming = Boolean(name && !tab.name && count && (tab.hasAnswered || confirm(question)));
   $("#name").value = name;
-  inTurn(async () => {
-    const free = [...shelf.of("").values()].filter(({ row }) => !shelf.of(name).get(row)?.cells);
-    const count = free.filter((entry) => entry.cells).length;
-    const question = `This browser has ${counted(count)} with no name. Press OK if you gave them, and Cancel to start afresh.`;
-    const areTheirs = name && !tab.name && count && (tab.hasAnswered || confirm(question));
-    Object.assign(tab, { name, hasAnswered: false });
-    history.replaceState(tab, "");
-    if (areTheirs) await shelf.write(free.map((entry) => ({ ...entry, name })), free);
-  });
+  Object.assign(tab, { name, hasAnswered: false, isClaiming });
+  inTurn(claim);
+}
+
+/** Also run on loading, since a reload may have cut it short. */
+async function claim() {
+  if (!tab.isClaiming) return;
+  const free = [...shelf.of("").values()].filter(({ row }) => !shelf.of(tab.name).get(row)?.cells);
+  await shelf.write(free.map((entry) => ({ ...entry, name: tab.name })), free);
+  tab.isClaiming = false;
 }
 
 function download() {
@@ -189,4 +194,4 @@ document.addEventListener(
   { capture: true },
 );
 window.addEventListener("beforeunload", (event) => isUnsaved && !shelf.isKeeping && event.preventDefault());
-inTurn(() => shelf.read());
+inTurn(() => shelf.read().then(claim));
