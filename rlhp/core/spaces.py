@@ -184,7 +184,6 @@ class Observations:
         """stacked: the space is a stack of grey frames, which stays as it is. encoding: by default, loses nothing."""
         self._given = space, stacked
         self.left_out: list[str] = []
-        encoding = encoding or Encoding()
 
         def readable_part(path: Path, part: spaces.Space[Any]) -> spaces.Space[Any] | None:
             if not (isinstance(part, Words) or (part.dtype is not None and part.dtype.kind == "U")):

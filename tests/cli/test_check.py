@@ -15,7 +15,7 @@ from tests.support.toys import AWKWARD, LINE
         (LINE, {}, [], 0),
         (AWKWARD, {"hidden": True, "cut": 30}, ["unseeded", "own_time_limit"], 0),
         (named("Shared"), {}, ["shared_state"], 0),
-        (named("Worded"), {}, ["text"], 0),
+        (named("Worded"), {}, [], 0),
         (named("Slow"), {"seconds": 0.4}, ["slow_steps"], 0),
         (named("Drawn"), {"form": "channels first"}, ["odd_frames"], 0),
         (named("Drawn"), {"form": "blank"}, ["blank"], 2),

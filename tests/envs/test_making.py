@@ -30,12 +30,12 @@ def test_a_factory_is_wrapped_then_repeated_then_stacked():
     assert reward == pytest.approx(4 * x + 0.3)
 
 
-def test_a_stack_holds_copies_and_text_is_left_out():
+def test_a_stack_holds_copies_and_only_the_newest_text():
     env = make_env(spec_of(named("Reusing"), frame_stack=2))
     env.reset(seed=1)
     older, newer = env.step(1)[0]
     assert newer - older == pytest.approx(0.03, abs=1e-6)
-    for env, numbers in ((named("Worded"), 2), ("MiniGrid-Empty-5x5-v0", 302)):
+    for env, numbers in ((named("Worded"), 2 + 128), ("MiniGrid-Empty-5x5-v0", 302 + 128)):
         assert record(spec_of(env, frame_stack=2), 1, 5)[0].segment.observations.shape == (6, numbers)
 
 

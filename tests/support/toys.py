@@ -126,8 +126,8 @@ class Awkward(Line):
         super().__init__(render_mode)
         self._cut, self._pays, self._old, self._drift, self._hidden = cut, pays, old, drift, hidden
         self._unseeded = np.random.default_rng()
-        if sees == "text":
-            self.observation_space = gym.spaces.Text(5)
+        if sees == "text":  # any number of words
+            self.observation_space = gym.spaces.Sequence(gym.spaces.Text(5))
 
     def reset(self, *, seed=None, options=None):
         self._steps, self._mark = 0, self._unseeded.integers(256, size=8) * self._hidden
