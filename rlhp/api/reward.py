@@ -12,7 +12,7 @@ from rlhp.api.batches import paid_step
 from rlhp.api.hindsight import Shielding
 from rlhp.api.run import Run
 from rlhp.core.errors import UsageError
-from rlhp.core.spaces import Observations, Picture, UnsupportedSpaceError
+from rlhp.core.spaces import Encoding, Observations, Picture, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.following import VectorFollower
 from rlhp.envs.own import check_kind, spaces_of_one
@@ -115,6 +115,6 @@ def _are_alike(ours: gym.Space[Any], theirs: gym.Space[Any]) -> bool:
 
 def _size(space: gym.Space[Any]) -> int | None:
     try:
-        return gym.spaces.flatdim(Observations(space).space)  # without any text
+        return gym.spaces.flatdim(Observations(space, encoding=Encoding()).space)  # without any text
     except UnsupportedSpaceError:
         return None
