@@ -65,7 +65,7 @@ class Hindsight:
         rows, before, after = self._steps_to(achieved, info)
         seen = (layout.encode_batch(one | {_DESIRED: desired.reshape(achieved.shape)}) for one in (before, after))
         rewards = self._payer.of_encoded(next(seen), rows["actions"], next(seen), rows["terminated"])
-        return rewards.reshape(batch)[()]
+        return _rounded(rewards).reshape(batch)[()]
 
     def _steps_to(self, goals: np.ndarray, info: Any) -> tuple[np.ndarray, dict[str, Any], dict[str, Any]]:
         """Their rows, and the observations before and after. For a goal never met, the nearest step is moved there."""
@@ -155,8 +155,18 @@ class Shielding:
     def unwrapped(self) -> Any:
         return self._shielded if self._hindsight else self.env.unwrapped
 
-    def _remembered(self, before: np.ndarray, action: np.ndarray, after: np.ndarray, ends: np.ndarray) -> Any:
-        """What a single environment's `info` gains."""
+    def _paid(
+        self, payer: Payer, before: np.ndarray, action: np.ndarray, after: np.ndarray, terminated: Any
+    ) -> tuple[float, dict[str, bytes]]:
+        """A single environment's reward, and what its `info` gains."""
+        ends = np.array([terminated], bool)
+        rewards = payer.of_encoded(before, action, after, ends)
         if not self._hindsight:
-            return {}
-        return self._hindsight.remember(VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends))[0]
+            return rewards.item(), {}
+        step = VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends)
+        return _rounded(rewards).item(), self._hindsight.remember(step)[0]
+
+
+def _rounded(rewards: np.ndarray) -> np.ndarray:
+    """Checkers demand that `compute_reward` repeats `step` exactly, and a batch's sums round in another way."""
+    return rewards.astype(np.float32).astype(float)

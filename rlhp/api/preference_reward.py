@@ -73,16 +73,14 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
         draws, actions = loop.before_step(), loop.spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, self._encoded(observation)
-        step = before, actions, self._seen, np.array([terminated], bool)
-        reward = loop.payer.of_encoded(*step).item()
+        reward, more = self._paid(loop.payer, before, actions, self._seen, terminated)
         frame, kept = (
             deflated(self._camera.draw()) if draws else None,
             plain_info(info) if loop.spec.keeps_infos else None,
         )
         taken = Taken(before[0], actions[0], self._seen[0], finite(true_reward), frame, kept)
         loop.record(0, taken, reward, bool(terminated), bool(terminated or truncated))
-        info = {**info, "true_reward": true_reward, **self._remembered(*step)}
-        return observation, reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 
     def close(self) -> None:
         """Saves, and ends the run."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from rlhp.api.batches import paid_step
@@ -55,9 +54,8 @@ class LearnedReward(Shielding, gym.Wrapper[Any, Any, Any, Any], gym.utils.Record
         actions = spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, spec.observations.encode([observation])
-        step = before, actions, self._seen, np.array([terminated], bool)
-        info = {**info, "true_reward": true_reward, **self._remembered(*step)}
-        return observation, self._payer.of_encoded(*step).item(), terminated, truncated, info
+        reward, more = self._paid(self._payer, before, actions, self._seen, terminated)
+        return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 
 
 class _VectorLearnedReward(Shielding, VectorWrapper):
