@@ -50,14 +50,6 @@ def game_of(env: Any) -> str | None:
     return str(bare._game) if isinstance(bare, ale_py.AtariEnv) else None
 
 
-def hides_score(game: str) -> bool:
-    return game in scores.table()
-
-
-def hide_score(frames: np.ndarray, game: str | None) -> np.ndarray:
-    return frames * ~scores.table()[game].in_picture(SIDE, SIDE) if game in scores.table() else frames
-
-
 def frame_skip(kwargs: dict[str, Any]) -> int:
     """An id's own frame skip is not used, so frames are never skipped twice."""
     skip = kwargs.get("frameskip", SKIP)
