@@ -10,10 +10,21 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.version import VERSION
 
 if TYPE_CHECKING:
-    from rlhp.api import LearnedReward, Live, PreferenceReward, Run, load, start, train
+    from rlhp.api import LearnedReward, Live, PreferenceReward, Run, hashed_words, load, start, train
 
 __version__ = VERSION
-__all__ = ["LearnedReward", "Live", "PreferenceReward", "Run", "RunError", "UsageError", "load", "start", "train"]
+__all__ = [
+    "LearnedReward",
+    "Live",
+    "PreferenceReward",
+    "Run",
+    "RunError",
+    "UsageError",
+    "hashed_words",
+    "load",
+    "start",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,5 +4,6 @@ from rlhp.api.live import Live, start
 from rlhp.api.preference_reward import PreferenceReward
 from rlhp.api.reward import LearnedReward
 from rlhp.api.run import Run, load, train
+from rlhp.core.words import hashed_words
 
-__all__ = ["LearnedReward", "Live", "PreferenceReward", "Run", "load", "start", "train"]
+__all__ = ["LearnedReward", "Live", "PreferenceReward", "Run", "hashed_words", "load", "start", "train"]
