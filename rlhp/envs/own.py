@@ -41,7 +41,8 @@ class _Original:
     def of(cls, env: Env, name: str | None = None) -> "_Original":
         name, limit = name or _name_of(env), _time_limit(env)
         ways = tuple(_ways_to_make(env, name, limit))
-        return cls(name, env.metadata.get("render_fps"), limit, atari.game_of(env), ways)
+        game = scores.CAR_RACING if type(env.unwrapped).__name__ == scores.CAR_RACING else atari.game_of(env)
+        return cls(name, env.metadata.get("render_fps"), limit, game, ways)
 
 
 def check_kind(env: Any, wrapper: str) -> None:
@@ -61,6 +62,8 @@ def describe_own(env: Any, settings: EnvSettings) -> OwnEnv:
         with contextlib.suppress(UsageError):
             spec = replace(describe(settings.model_copy(update=changes), factory), has_physics=False)
             if not spec.stack and _spaces_of(spec) == _spaces_of(plain):
+                if original.game == scores.CAR_RACING:  # `describe` traces only the emulator's games
+                    spec = scores.hiding_in_whole_screens(spec, original.game)
                 return _own(spec, spec.renders and can_reseed(env), draws, spec.renders)
     spec = scores.hiding_in_whole_screens(plain, original.game) if original.game else plain
     return _own(spec, False, draws, "rgb_array" in env.metadata.get("render_modes", ()))

@@ -17,6 +17,9 @@ _STEPS = 16  # enough to fill a stack that begins empty
 
 
 def without_score(spec: EnvSpec) -> EnvSpec:
+    if spec.recipe.name.startswith(scores.CAR_RACING) and spec.recipe.kwargs.get(scores.OPTION):
+        is_whole = spec.recipe.observe == "state" and not spec.recipe.wrappers  # else its suite's blanking must do
+        return scores.hiding_in_whole_screens(spec, scores.CAR_RACING) if is_whole else spec
     if not spec.shows_score or (spec.game and not spec.recipe.kwargs.get(scores.OPTION, True)):
         return spec
     if spec.stack:

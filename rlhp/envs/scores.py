@@ -1,4 +1,4 @@
-"""Hiding an Atari game's score from the networks, which could read the true reward off it."""
+"""Hiding a game's score from the networks, which could read the true reward off it."""
 
 import base64
 import functools
@@ -17,6 +17,7 @@ from rlhp.core.spec import EnvSpec
 
 OPTION = "hide_score"
 MEMORY = 128
+CAR_RACING = "CarRacing"
 _WIDTH = 160
 # Only these games' frames were blanked in a run whose record does not say what it hides.
 _ALWAYS_BLANKED = ("beam_rider", "breakout", "enduro", "pong", "qbert", "seaquest", "space_invaders")
@@ -41,6 +42,9 @@ class Score:
     @property
     def in_memory(self) -> np.ndarray:
         return np.isin(np.arange(MEMORY), self.memory)
+
+
+_ON_THE_DASHBOARD = Score([[84, 96, 0, 20]], [], height=96)
 
 
 @functools.cache
@@ -78,7 +82,7 @@ def hiding(spec: EnvSpec, hidden: np.ndarray) -> EnvSpec:
 
 def hiding_in_whole_screens(spec: EnvSpec, game: str) -> EnvSpec:
     """For observations that are the screen or the memory, of any size, colours and number of frames."""
-    layout, score = spec.observations, table().get(game)
+    layout, score = spec.observations, _ON_THE_DASHBOARD if game == CAR_RACING else table().get(game)
     if score is None or layout.packed or layout.n_numbers % MEMORY:
         return replace(spec, shows_score=True)
     if spec.stack:
@@ -101,7 +105,8 @@ def as_recorded(spec: EnvSpec, stored: Mapping[str, Any]) -> EnvSpec:
         shape = layout.shape[bool(spec.stack) :]
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
         return hiding(spec, np.unpackbits(bits, count=math.prod(shape)).reshape(shape) == 0)
-    if visible_in(layout) is None or (was_blanked and spec.stack and "visible" not in stored):
+    is_as_ever = spec.recipe.kwargs.get(OPTION) or (was_blanked and spec.stack and "visible" not in stored)
+    if visible_in(layout) is None or is_as_ever:
         return spec
     recipe = spec.recipe
     if spec.game and not was_blanked:
