@@ -1,0 +1,50 @@
+"""Each kind of reward network learns with no other flag."""
+
+import pytest
+
+from rlhp.config.kinds import REWARD_NETWORKS
+from rlhp.reward.fitting import adjusted_l2
+from tests.support.parts import job_in, settings_for
+from tests.support.toys import LINE
+
+pytestmark = pytest.mark.slow
+
+VECTORS, PICTURES = {"env": "Pendulum-v1"}, {"env": LINE, "observe": "render"}
+CASES = {f"{name} on vectors": (name, VECTORS) for name, kind in REWARD_NETWORKS.items() if kind.vectors}
+CASES |= {f"{name} on pictures": (name, PICTURES) for name, kind in REWARD_NETWORKS.items() if kind.pictures}
+
+
+@pytest.mark.parametrize(("kind", "where"), CASES.values(), ids=CASES)
+def test_it_learns(rig, kind, where):
+    run = rig(segments=80, reward_network=kind, **where)
+    run.label(40)
+    run.tell()
+    assert run.correlations().min() > 0.85 and not run.warnings
+
+
+def test_a_kind_has_the_same_rates_wherever_it_is_named(tmp_path, rig):
+    def rates(settings):
+        return settings.reward.learning_rate, settings.reward.l2
+
+    def of(env, **values):
+        return rates(settings_for(env, **values)[0])
+
+    assert of("Pendulum-v1", reward_network="mlp") == of("MovingDotNoFrameskip-v0", reward_network="mlp")
+    assert of("Pendulum-v1", preset="paper", reward_network="sparse") == of("Pendulum-v1")
+    assert of("Pendulum-v1", preset="paper", reward_network="mlp") == (1e-3, 1e-4)
+
+    earlier = rig(segments=8, reward_network="mlp", n_initial_epochs=1)
+    earlier.label(4)
+    earlier.tell()
+    earlier.component.save()
+    loads = {"load_reward_predictor_ckpt_dir": earlier.job.folder.path, "n_prefs": 0}
+    with job_in(tmp_path / "later", env=LINE, **loads) as job:
+        assert rates(job.settings) == of(LINE, reward_network="mlp") != of(LINE)
+
+
+def test_an_overfitted_network_gets_a_stronger_penalty_whatever_it_started_from(rig):
+    run = rig(adaptive_l2=True, segments=80)
+    run.label(40, judge=lambda recording: run.rng.normal())
+    run.tell()
+    assert run.logged("l2")[-1] >= 8 / 1.5**3  # it is adjusted three times
+    assert adjusted_l2(8, 0.2, 0.4, first_l2=8) == 12 and adjusted_l2(0, 0.2, 0.4) > 0
