@@ -12,6 +12,7 @@ SET_HIDDEN = """(hidden) => {
     document.dispatchEvent(new Event("visibilitychange"));
 }"""
 CANNOT_PLAY = "This browser cannot play the clip (H.264)."
+USUAL = "Pick the clip in which the dot gets closer to the centre."
 LONG = "Prefer the clip in which the dot gets to the centre soonest, and stays there. " * 8 + "Ties are rare."
 
 
@@ -106,7 +107,7 @@ def test_a_correction_by_key_needs_its_clips_on_screen(served, visit):
     expect(record(page, ids[-1]).locator(".clips")).to_be_in_viewport(ratio=0.99)
 
 
-@pytest.mark.parametrize("instructions", ["Go to the centre.", LONG], ids=["short", "long"])
+@pytest.mark.parametrize("instructions", [USUAL, LONG], ids=["short", "long"])
 @pytest.mark.parametrize("size", [2, 4, 6])
 def test_clips_answers_and_undo_share_the_screen(served, visit, size, instructions):
     served.restart(instructions=instructions)
