@@ -22,7 +22,7 @@ from rlhp.policy.learner import Policy
 from rlhp.reward.ensemble import Ensemble
 
 _OPSET = 17
-_FLAG = spaces.Box(0, 1, (), np.bool_)
+_FLAG = spaces.Discrete(2)  # its port is bool
 
 
 class Model(NamedTuple):

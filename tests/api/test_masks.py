@@ -6,7 +6,7 @@ import re
 import pytest
 
 import rlhp
-from tests.support.clutch import MISFIT
+from tests.support.clutch import MISFIT, Misfit
 from tests.support.runs import here
 
 BRIEF = {"synthetic_prefs": True, "test_mode": True, "lockstep": True, "video": False}
@@ -25,6 +25,10 @@ def test_check_refuses_it_too():
     assert [(problem["kind"], problem["handled"]) for problem in report["problems"]] == [("mask", False)]
 
 
-def test_a_mask_that_stops_fitting_stops_the_run(tmp_path):
+def test_a_mask_that_stops_fitting_stops_the_run(tmp_path, monkeypatch):
+    def spoil(event):
+        if event["event"] == "label":
+            monkeypatch.setattr(Misfit, "extra", 1)
+
     with pytest.raises(rlhp.RunError, match="the mask has 3 flags"):
-        rlhp.train(MISFIT, env_kwargs={"place": "info", "flags": 3, "after": 400}, log_dir=tmp_path, **BRIEF)
+        rlhp.train(MISFIT, env_kwargs={"place": "info", "flags": 2}, callback=spoil, log_dir=tmp_path, **BRIEF)

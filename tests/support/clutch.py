@@ -41,18 +41,20 @@ def driver(observation):
 
 
 class Misfit(Line):
-    """Has two actions, and a mask of `flags` from step `after` on. place: `info`, `observation` or `method`."""
+    """Has two actions, and a mask of `flags`, and any `extra`. place: `info`, `observation` or `method`."""
 
-    def __init__(self, place, flags, after=0, render_mode=None):
+    extra = 0
+
+    def __init__(self, place, flags, render_mode=None):
         super().__init__(render_mode)
-        self._place, self._flags, self._left = place, flags, after
+        self._place, self._flags = place, flags
         if place == "observation":
             self.observation_space = spaces.Dict(x=Line.observation_space, action_mask=spaces.MultiBinary(flags))
         if place == "method":
             self.action_masks = self._mask
 
     def _mask(self):
-        return np.ones(2 if self._left > 0 else self._flags, np.int8)
+        return np.ones(self._flags + self.extra, np.int8)
 
     def _given(self, x):
         observation = {"x": x, "action_mask": self._mask()} if self._place == "observation" else x
@@ -62,7 +64,6 @@ class Misfit(Line):
         return self._given(super().reset(**options)[0])
 
     def step(self, action):
-        self._left -= 1
         x, *outcome, _ = super().step(action)
         observation, info = self._given(x)
         return observation, *outcome, info
