@@ -143,7 +143,8 @@ def is_disputed(choice: Choice, p_left: float | None) -> bool:
 class Label(Preference):
     """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately.
 
-    instructions: the id of those that its present answer was given under. Later ones have higher ids; 0 is unknown.
+    instructions: the id of those that its present answer was given under. Later ones have higher ids. Up to 0,
+        their words are not known.
     """
 
     id: int

@@ -23,6 +23,7 @@ from rlhp.storage.text import read_bounded
 MOST_MIB = 2048  # of the file, of its arrays, and of its segments as the ensemble reads them
 MOST_LABELS = 100_000
 _MOST_LENGTH = 10_000
+_MOST_INSTRUCTIONS = 100
 _DAMAGE = (ValueError, OverflowError, EOFError, OSError, RuntimeError, zlib.error, zipfile.BadZipFile, TokenError)
 
 
@@ -49,10 +50,20 @@ def read(path: Path, spec: EnvSpec) -> Labelled:
     queries = (_queries if file.has("clips") else _pairs)(file, len(steps))
     count = len(queries)
     labellers, sources = (file.texts(n, count) if file.has(n) else [""] * count for n in ("labeller", "source"))
+    earlier = (
+        file.whole_numbers("earlier", count, 0, _MOST_INSTRUCTIONS).tolist() if file.has("earlier") else [0] * count
+    )
 
     segments = _segments(file, steps, lengths, spec) if len(steps) else []
     answers = [
-        Row(tuple(segments[i].id for i in shown), answer, row, labellers[row], sources[row].lower())
+        Row(
+            tuple(segments[i].id for i in shown),
+            answer,
+            row,
+            labellers[row],
+            sources[row].lower(),
+            earlier=earlier[row],
+        )
         for row, (shown, answer) in enumerate(queries)
     ]
     return Labelled(answers, [segments[i] for i in sorted({i for shown, _ in queries for i in shown})])

@@ -31,26 +31,33 @@ def _corrector(label: Label) -> str:
     return "" if label.corrected_by is None else label.corrected_by or "unnamed"
 
 
+def _earlier(labels: Sequence[Label]) -> list[int]:
+    """Of each, how often the instructions have changed since."""
+    newest_first = sorted({label.instructions for label in labels}, reverse=True)
+    return [newest_first.index(label.instructions) for label in labels]
+
+
 def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
-    """The columns and the rows. Those for larger queries, and for corrections, are there only if any has one."""
+    """The columns and the rows. Those for larger queries, corrections and earlier instructions are there if needed."""
     labels = database.labels()
     width = _width(labels)
     columns = (*_COLUMNS, *CLIP_COLUMNS[:width], "best", "worst") if width > 2 else _COLUMNS
-    columns += ("corrected_by",) * _has_corrections(labels)
+    columns += ("corrected_by",) * _has_corrections(labels) + ("earlier",) * any(earlier := _earlier(labels))
 
-    def row(label: Label) -> dict[str, Any]:
+    def row(label: Label, changes: int) -> dict[str, Any]:
         clips = dict.fromkeys(CLIP_COLUMNS) | {CLIP_COLUMNS[i]: f"{name}.mp4" for i, name in enumerate(label.clips)}
         own = clips | {
             "left_clip": f"{label.left}.mp4",
             "right_clip": f"{label.right}.mp4",
             "created": datetime.fromtimestamp(label.created, UTC).isoformat(timespec="seconds"),
             "corrected_by": _corrector(label),
+            "earlier": changes,
             "best": None if label.best is None else label.best + 1,
             "worst": None if label.worst is None else label.worst + 1,
         }
         return {name: own[name] if name in own else getattr(label, name) for name in columns}
 
-    return columns, [row(label) for label in labels]
+    return columns, list(map(row, labels, earlier))
 
 
 def as_csv(database: Database) -> bytes:
@@ -83,6 +90,8 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
             arrays[name] = np.array([-1 if label.best is None else getattr(label, name) for label in labels], int)
     if _has_corrections(labels):
         arrays["corrected_by"] = np.array([_corrector(label) for label in labels], str)
+    if any(earlier := _earlier(labels)):
+        arrays["earlier"] = np.array(earlier)
     if segments:
         taken = [spec.actions.decode_batch(segment.actions) for segment in segments]
         for path in (part.path for part in spec.actions.parts):

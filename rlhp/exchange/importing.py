@@ -83,5 +83,8 @@ def store_with_segments(found: Labelled, database: Database, labeller: str, step
             here[key := (row.clips, name, row.answer)] -= 1
             if here[key] < 0:
                 query = database.add_query(*row.clips)
-                added += database.add_label(query.id, row.answer, name, source, step, loaded=True)[1]
+                label_id, _ = database.add_label(query.id, row.answer, name, source, step, loaded=True)
+                if row.earlier:
+                    database.date_back(label_id, row.earlier)
+                added += 1
     return added

@@ -43,12 +43,16 @@ _INVISIBLE = "\ufeff\u200b"
 
 @dataclass(frozen=True)
 class Row(Preference):
-    """labeller, source and answer_id are empty where the file does not tell. The exported page gives the last."""
+    """labeller, source and answer_id are empty where the file does not tell. The exported page gives the last.
+
+    earlier: how often the instructions had changed since, in the run that it comes from.
+    """
 
     number: int
     labeller: str
     source: str
     answer_id: str = ""
+    earlier: int = 0
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,11 @@ class Database(QueryTables):
             self._rows("DELETE FROM instructions WHERE id = ?", before)
             return number
 
+    def date_back(self, label_id: int, changes: int) -> None:
+        """For an imported label that its own run's instructions had overruled, so many changes ago."""
+        with self.transaction():
+            self._rows("UPDATE labels SET instructions = ? WHERE id = ?", -changes, label_id)
+
     def awaits_first_label(self, instructions: Instructions) -> bool:
         """Whether the newest label was given under other ones."""
         known = self.instructions()
@@ -204,7 +209,7 @@ class Database(QueryTables):
                     label.policy_step,
                     label.seconds,
                 )
-                origin = label.created, under.get(label.instructions, 0)
+                origin = label.created, under.get(label.instructions, label.instructions)
                 self._rows(
                     "UPDATE labels SET loaded = 1, created = ?, instructions = ? WHERE id = ?", *origin, label_id
                 )

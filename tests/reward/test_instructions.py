@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from rlhp.core.labels import Instructions
+from rlhp.exchange import arrays, exporting, importing
 from rlhp.reward.earlier import agreement
 from rlhp.runtime.messages import Notice
 from rlhp.storage.database import Database
 from rlhp.storage.query_tables import EXPORTED
-from tests.support.parts import add_query
+from tests.support.parts import add_query, record, spec_of
 from tests.support.stored import STORED
+from tests.support.toys import LINE
 
 WEST, EAST = Instructions("West.", "person"), Instructions("East.", "person")
 
@@ -39,6 +41,20 @@ def test_a_label_keeps_the_instructions_that_it_was_given_under():
         copy.copy_labels_from(database)
         for each in (database, copy):
             assert under(each) == [WEST, EAST, WEST, EAST] and list(each.instructions().values()) == [EAST, WEST]
+
+
+def test_labels_that_were_overruled_stay_so_in_another_run(tmp_path):
+    spec = spec_of(LINE)
+    with Database(None, create=True) as own, Database(None, create=True) as other:
+        query = own.add_query(*map(own.add_segment, record(spec, 2, 5)))
+        for instructions, answer in ((WEST, "left"), (EAST, "right")):
+            own.instruct(instructions)
+            own.add_label(query.id, answer, instructions.text, "synthetic", 0)
+        assert [row.split(b",")[-1] for row in exporting.as_csv(own).splitlines()] == [b"earlier", b"1", b"0"]
+        (tmp_path / "labels.npz").write_bytes(exporting.as_arrays(own, spec))
+        present = other.instruct(Instructions("Anything.", "person"))
+        assert importing.store_with_segments(arrays.read(tmp_path / "labels.npz", spec), other, "", 0) == 2
+        assert [label.instructions for label in other.labels()] == [-1, present]
 
 
 def test_stored_labels_get_their_runs_instructions(tmp_path):
