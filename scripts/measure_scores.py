@@ -13,6 +13,7 @@ from typing import NamedTuple
 import ale_py
 import gymnasium as gym
 import numpy as np
+from ale_py import roms
 from scipy import ndimage
 
 from rlhp.envs import atari
@@ -66,7 +67,7 @@ class Game:
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", 0)
         ale.setInt("random_seed", seed)
-        ale.loadROM(str(ale_py.roms.get_rom_path(name)))
+        ale.loadROM(str(roms.get_rom_path(name)))
         rng, actions, self.moments = np.random.default_rng(seed), ale.getMinimalActionSet(), []
         for _ in range(_MOMENTS):
             for choice in rng.integers(len(actions), size=_FRAMES_BETWEEN).repeat(7):

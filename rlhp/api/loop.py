@@ -70,7 +70,7 @@ class Loop:
         plan = StagePlan.of(job.spec, training.total_steps, training.stage_episodes, job.folder.stages)
         self._stages: PassingEpisodes = PassingEpisodes(plan, job.folder.stages, n_envs)
         self._run.start(self._make_guest)
-        self._seeds = generator(job.settings.run.seed, f"episodes after {self.version}")
+        self._seeds: np.random.Generator = generator(job.settings.run.seed, f"episodes after {self.version}")
 
     def seed_episodes(self, seed: int) -> None:
         self._seeds = generator(seed, "episodes")

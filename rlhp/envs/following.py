@@ -79,7 +79,7 @@ class VectorFollower:
     def frames(self) -> Sequence[Any]:
         return self._env.render() or ()
 
-    def reseed(self, which: np.ndarray, seeds: list[int]) -> None:
+    def reseed(self, which: np.ndarray, seeds: Any) -> None:
         self.observations, fresh = self._env.unwrapped.reset(seed=seeds, options={"reset_mask": which})
         self._seen = self._spec.observations.encode_batch(self.observations)
         for name, values in fresh.items():

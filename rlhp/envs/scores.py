@@ -94,8 +94,9 @@ def hiding_in_whole_screens(spec: EnvSpec, game: str) -> EnvSpec:
 
 def record(spec: EnvSpec) -> dict[str, str | None]:
     """For `run.json`, so that a run's networks get the same frames for good."""
-    visible = visible_in(spec.observations)
-    return {"visible": None if visible is None else base64.b64encode(zlib.compress(np.packbits(visible))).decode()}
+    if (visible := visible_in(spec.observations)) is None:
+        return {"visible": None}
+    return {"visible": base64.b64encode(zlib.compress(np.packbits(visible).tobytes())).decode()}
 
 
 def as_recorded(spec: EnvSpec, stored: Mapping[str, Any]) -> EnvSpec:
