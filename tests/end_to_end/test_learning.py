@@ -29,6 +29,7 @@ def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp
         "Settings",
         "Run folder",
         "policy: ",
+        "warning: The final reward clearly prefers",  # seldom, since the processes run at their own pace
         "Finished",
         "True return",
         "Progress",

@@ -4,6 +4,7 @@ import pytest
 import rlhp
 from rlhp.policy.training import PolicyTraining
 from tests.support.parts import QUICK_LINE
+from tests.support.runs import metrics
 from tests.support.toys import LINE
 
 pytestmark = pytest.mark.slow
@@ -35,4 +36,4 @@ def test_a_collapsed_policy_starts_afresh_on_the_same_labels_or_the_run_says_ear
     if rescue:
         assert run.summary["true_return"] > 10 and not stuck
     else:
-        assert run.summary["true_return"] < -10 and kinds[: stuck[0]].count("label") < 32
+        assert metrics(tmp_path)["policy/true_return_mean"][-1][1] < -10 and kinds[: stuck[0]].count("label") < 32
