@@ -178,9 +178,9 @@ def shaken(arrays, rng):
 
 
 def fit_moments(moments, spec, batch):
-    """So narrowly that some numbers reach the limit."""
+    """With a limit that some numbers reach."""
     moments.observe(spec.observations.encode_batch(batch))
-    moments.std.flat[0] /= 10
+    moments.limit.flat[0] = 0.5
 
 
 def policy_of(spec, algo, encoder, batch, rng):
