@@ -27,4 +27,4 @@ def is_far_from_zero(places: np.ndarray, spreads: np.ndarray) -> bool:
 
 def alike(a: np.ndarray, b: np.ndarray, within: np.ndarray | None = None) -> bool:
     """within: by default the `tolerance` of a, which then has time first."""
-    return np.allclose(a, b, rtol=0, atol=tolerance(a) if within is None else within)  # type: ignore[arg-type]
+    return np.allclose(a, b, rtol=0, atol=tolerance(a) if within is None else within)

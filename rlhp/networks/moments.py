@@ -89,27 +89,27 @@ class RobustMoments(Moments):
 
     def update(self, batch: np.ndarray) -> None:
         """batch: [n, number]. No array is written in place, so a shallow copy is a snapshot."""
-        n, offsets = len(batch), batch - self.mean
+        n, rows = len(batch), np.ascontiguousarray(batch.T, float)  # sums are quicker along rows
+        offsets, counts = rows - self.mean[:, None], np.full(len(rows), n)
         self._outliers = self._outliers * np.exp(-n / _RECENT_READINGS)
-        furthest = np.abs(offsets).max(0)
+        furthest = np.maximum(offsets.max(1), -offsets.min(1))
         is_settled = (self._usual > 0) & (furthest <= self._fence())
         is_settled &= (self._reach == 0) | (self._changes > _FEW_CHANGES)
-        counts, is_usual = np.full(len(self.mean), n), np.ones(batch.shape, bool)
         if len(doubtful := np.flatnonzero(~is_settled)):
-            is_usual[:, doubtful] = self._sift(batch[:, doubtful].astype(float), doubtful)
-            counts, offsets = is_usual.sum(0), np.where(is_usual, batch - self.mean, 0)
-            furthest = np.abs(offsets).max(0)
-        shift = offsets.sum(0) / counts.clip(1)
-        variance = (((offsets - shift) * is_usual) ** 2).sum(0) / counts.clip(1)
+            is_usual = self._sift(rows[doubtful].T, doubtful).T
+            offsets[doubtful] = kept = np.where(is_usual, rows[doubtful] - self.mean[doubtful, None], 0)
+            counts[doubtful], furthest[doubtful] = is_usual.sum(1), np.abs(kept).max(1)
+        shift = offsets.sum(1) / counts.clip(1)
+        variance = (np.vecdot(offsets, offsets) / counts.clip(1) - shift**2).clip(0)
         totals = self._usual * self.count + counts
         self._join(shift, variance, counts / totals.clip(1))
         self.count += n
-        steps = np.diff(offsets, axis=0)
-        self._usual, self._changes = totals / self.count, self._changes + np.count_nonzero(steps, 0)
+        steps = np.diff(offsets)
+        self._usual, self._changes = totals / self.count, self._changes + (steps != 0).sum(1)
         self._std = np.where(self._reach > 0, super().std, _STILL)
         self._furthest = np.maximum(self._furthest, furthest)
         beyond = (_BEYOND * self._furthest / self._std).clip(_LEAST_LIMIT, LIMIT)
-        self.limit = np.where((self._usual < 1) & ((steps**2).sum(0) < n * self.variance), beyond, LIMIT)
+        self.limit = np.where((self._usual < 1) & (np.vecdot(steps, steps) < n * self.variance), beyond, LIMIT)
         zero = -self.mean / self._std
         self.origin = np.where(np.abs(zero) < self.limit, zero, 0).astype(np.float32)
 
@@ -132,7 +132,7 @@ class RobustMoments(Moments):
         is_dwarfed = (spread > 0) & (_DWARFED * spread < np.sqrt(self.variance[numbers]))
         afresh = (self._usual[numbers] == 0) | (is_dwarfed & (self._changes[numbers] <= _FEW_CHANGES))
 
-        def revised(array: np.ndarray, where: np.ndarray, new: np.ndarray | float) -> np.ndarray:
+        def revised(array: np.ndarray, where: np.ndarray | bool, new: np.ndarray | float) -> np.ndarray:
             array = array.copy()
             array[numbers] = np.where(where, new, array[numbers])
             return array
@@ -149,7 +149,7 @@ class RobustMoments(Moments):
         is_common = outliers > np.maximum(_COMMON * changes, _FEW_OUTLIERS)
         widens = is_outlier.any(0) & (is_common | (self._reach[numbers] == 0))
         self._reach = revised(self._reach, widens, LIMIT * _quantile(away, is_outlier, 0.5))
-        self._outliers = revised(self._outliers, np.True_, outliers * ~widens)
+        self._outliers = revised(self._outliers, True, outliers * ~widens)
         return np.asarray(is_finite & (away <= self._fence()[numbers]))
 
     def arrays(self) -> dict[str, np.ndarray]:
