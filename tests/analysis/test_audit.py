@@ -71,7 +71,7 @@ def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, cap
 
 def test_labels_only_at_the_start_bring_a_live_warning_and_distrust(tmp_path, capsys):
     run = rlhp.train(n_prefs=6, n_initial_prefs=6, million_timesteps=0.03, log_dir=tmp_path, **PENDULUM)
-    assert "resume with a larger --n_prefs" in capsys.readouterr().err
+    assert "resume it with a larger --n_prefs" in capsys.readouterr().err
     judged = verdict.judge(examined(run)[0])
     assert not judged.trusted and judged.more_labels_would_help
 
