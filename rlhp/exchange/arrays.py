@@ -140,7 +140,8 @@ def _bounds(space: spaces.Space[Any], is_picture: bool) -> tuple[Any, Any]:
     if isinstance(space, spaces.MultiDiscrete):
         return space.start, space.start + space.nvec - 1
     if isinstance(space, spaces.Box):
-        return (space.low, space.high) if is_picture else (-np.inf, np.inf)
+        most = np.finfo(np.result_type(space.dtype, np.float32)).max
+        return (space.low, space.high) if is_picture else (-most, most)
     return 0, 1
 
 
@@ -228,6 +229,7 @@ class _File:
             self.require(name, np.array([np.isfinite(row).all() for row in rows]), "has a value that is infinite")
         low, high = _bounds(space, is_picture)
         is_whole = not np.issubdtype(space.dtype, np.floating)
-        fits = [((low <= row) & (row <= high)).all() and not (is_whole and (row % 1).any()) for row in rows]
+        inside = (((low <= row) & (row <= high)) | (np.isinf(row) & (not is_picture)) for row in rows)
+        fits = [each.all() and not (is_whole and (row % 1).any()) for each, row in zip(inside, rows, strict=True)]
         self.require(name, np.array(fits), f"has a value that is not in {str(space)[:80]}")
         return rows

@@ -60,7 +60,8 @@ def test_labels_that_were_overruled_stay_so_in_another_run(tmp_path):
 def test_stored_labels_get_their_runs_instructions(tmp_path):
     folder = shutil.copytree(STORED / "format_4_corrected", tmp_path / "run")
     with Database(folder / "preferences.db") as database:
-        assert set(under(database)) == {Instructions("Pick the clip in which the agent does better.", "oracle")}
+        text = "Pick the clip in which the pendulum is more upright and still."
+        assert set(under(database)) == {Instructions(text, "oracle")}
 
 
 def test_agreement():
