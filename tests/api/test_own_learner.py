@@ -62,7 +62,7 @@ def test_it_pays_the_newest_reward_and_leaves_a_run_folder(tmp_path):
     np.testing.assert_allclose(run.reward(before, actions, after), env.reward(before, actions, after), atol=1e-5)
     assert {"policy/true_return_mean", "policy/predicted_return_mean"} <= metrics(tmp_path).keys()
     assert {"label", "metrics", "shutdown"} <= {event["event"] for event in events}
-    assert "agrees with" in here("audit", tmp_path)
+    assert "The reward goes against" in here("audit", tmp_path)
     assert len(RunFolder(tmp_path).stages.scores().stages) > 1
     for refused in (lambda: run.act(before), run.resume):
         with pytest.raises(rlhp.UsageError, match="your own"):
