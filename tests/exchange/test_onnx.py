@@ -142,6 +142,8 @@ def sample(space, rng):
 def observations(spec, rng):
     """A picture has a patch of noise on a plain background, which may be black. The last is all black."""
     batch = sample(spec.observations.space, rng)
+    if isinstance(batch, np.ndarray) and batch.dtype == np.float64:
+        batch[...] = batch.astype(np.float32)  # so that a float32 input gets the very numbers that rlhp does
     for picture in spec.observations.pictures:
         rows = at(batch, picture.path)
         for row, values in enumerate(rows):
