@@ -87,7 +87,7 @@ class Provenance:
                 continue
             for spec in (spec for spec in specs if spec.has_location and _MODULE + spec.name not in found):
                 path = Path(str(spec.origin))
-                refers = references(path, spec.parent)
+                refers = references(path, spec.parent or "")
                 waiting += refers.modules
                 found[_MODULE + spec.name] = self._content(path)
                 for text in refers.texts:
