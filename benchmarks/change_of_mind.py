@@ -6,6 +6,7 @@ python -m benchmarks.change_of_mind OUT [SEED …]
 import argparse
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ import rlhp
 from benchmarks.common import run_once
 from rlhp.storage.run_folder import RunFolder
 
-_SIZES = {"n_prefs": 60, "million_timesteps": 0.06, "lockstep": True, "video": False}
+_SIZES: dict[str, Any] = {"n_prefs": 60, "million_timesteps": 0.06, "lockstep": True, "video": False}
 
 
 def correlation(run: rlhp.Run) -> float:
