@@ -52,6 +52,7 @@ ENV = "Pendulum-v1"
 PLACEHOLDERS = {"ENV": ENV, "RUN": "runs/a", "HEAD:6379": "127.0.0.1:6379"}
 SMALL = {"test_mode": True, "eval_episodes": 1, "stage_episodes": 1, "segment_length": 10, "video": False}
 OWN_LEARNER_SMALL = {"test_mode": True, "segment_length": 10}
+SMALL_GAME = {"env_kwargs": '{"max_episode_steps": 30}', "million_timesteps": 0.0001, "stage_episodes": 0, "n_preds": 1}
 # No number that the manual gives is taken above these.
 MOST = {"million_timesteps": 0.0004, "n_prefs": 6, "n_initial_prefs": 4, "n_actors": 2, "n": 2, "episodes": 2}
 MOST_STEPS = 200
@@ -76,7 +77,7 @@ def shrunk(settings, small=SMALL):
 def small_training(settings):
     has_cloning = settings.keys() & {"start_policy", "demonstrations"}
     brief = {"million_timesteps": MOST["million_timesteps"], "lockstep": "n_actors" not in settings}
-    game = {"env_kwargs": '{"max_episode_steps": 50}'} if "NoFrameskip-v4" in str(settings.get("env")) else {}
+    game = SMALL_GAME if "NoFrameskip-v4" in str(settings.get("env")) else {}
     return (
         shrunk({"n_prefs": MOST["n_prefs"]} | settings) | brief | game | ({"hidden_sizes": 16} if has_cloning else {})
     )
