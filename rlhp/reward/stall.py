@@ -15,6 +15,7 @@ _MOST_EXAMPLES = 150
 _LEAST_GAIN, MOST_SHORTFALL = 0.1, 0.5
 _MOST_RESTARTS = 2
 _LATEST_RESTART = 0.55  # as a share of the run. A later one would leave too few steps to learn in
+_LATEST_ESCAPE = 0.85  # from below random play, where a little learning is a gain. The last labels may first show that
 
 _STUCK = "The policy has stopped improving, though some labelled clips are clearly better than anything that it does."
 _TOO_LATE = f"{_STUCK} Resume with twice the --million_timesteps, and it will start afresh on the same labels."
@@ -37,7 +38,8 @@ def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -
 class StallMonitor:
     """warning: set while the policy is stalled and a restart cannot help.
 
-    random_play: given where the policy began as a clone of demonstrations. Below that, it has nothing to lose.
+    random_play: given where the policy began as a clone of demonstrations, or under other instructions. Below that,
+        it has nothing to lose.
     """
 
     WORKING_STATE = ("_random_play", "_restarts_left", "_checks", "warning")
@@ -52,7 +54,7 @@ class StallMonitor:
         self, present: Sequence[Segment], progress: float, ensemble: Ensemble, examples: Sequence[Example]
     ) -> bool:
         """Whether the policy should start afresh. progress: the share of the run that is done."""
-        if self._random_play and progress <= _LATEST_RESTART:
+        if self._random_play and progress <= _LATEST_ESCAPE:
             own, random = map(ensemble.lasting_rewards, (present, self._random_play))
             if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
                 self._random_play = ()
