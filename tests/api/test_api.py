@@ -127,9 +127,10 @@ def test_the_wrapper_pays_what_the_policy_trained_on_and_passes_the_checker(tmp_
         return update(self, reward, *rates)
 
     monkeypatch.setattr(PPO, "update", spy)
-    run = rlhp.train("CartPole-v1", synthetic_prefs=True, log_dir=tmp_path, **QUICK_LINE | {"million_timesteps": 0.008})
+    # Under this teacher the pole is sure to fall in the last rollout.
+    run = rlhp.train("CartPole-v1", teacher="inverted", log_dir=tmp_path, **QUICK_LINE | {"million_timesteps": 0.008})
     rollout, rewards, absorbing = trained_on
-    assert rollout.terminated.any() and absorbing < 0
+    assert rollout.terminated.any() and absorbing > 0
     env = rlhp.LearnedReward(run.make_env(), rlhp.load(tmp_path))
     for index in [*zip(*np.nonzero(rollout.terminated), strict=True), *np.ndindex(5, 5)]:
         env.reset()

@@ -72,6 +72,7 @@ def test_transitions_hold_the_behaviours_log_probabilities_and_no_reward_unless_
 def test_a_learner_weighs_stale_steps_by_how_likely_it_now_is_to_take_them(algo):
     def policy_loss(log_ratio):
         learner = learner_for("CartPole-v1", algo=algo, normalize_advantages=False, ppo_epochs=1, gae_lambda=0)
+        learner.policy.moments.observe(collect(learner.policy, "CartPole-v1").observations)  # a first update sets them
         transitions = collect(learner.policy, "CartPole-v1")
         learner.observe(dataclasses.replace(transitions, log_probs=transitions.log_probs - log_ratio, is_stale=True))
         return learner.update(TaskReward(), 1e-9)["policy_loss"]
@@ -203,7 +204,7 @@ def test_an_exported_pong_policy_acts_as_the_runs_does(tmp_path):
     export(policy, tmp_path)
     actions = tf.saved_model.load(str(tmp_path))(observations).numpy()
     assert len(set(actions)) > 1
-    np.testing.assert_equal(actions, policy.act(observations, None).actions)
+    np.testing.assert_equal(actions, policy.act(policy.spec.observations.encode(observations), None).actions)
 
 
 def test_an_exported_policy_follows_a_mask_in_its_observation(tmp_path):
