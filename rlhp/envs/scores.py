@@ -93,14 +93,14 @@ def hiding_in_whole_screens(spec: EnvSpec, game: str) -> EnvSpec:
 
 
 def record(spec: EnvSpec) -> dict[str, str | None]:
-    """For `run.json`, so that a run's networks get the same frames for good."""
+    """For `run.json` and an ensemble's checkpoints, so that a run's networks get the same frames for good."""
     if (visible := visible_in(spec.observations)) is None:
         return {"visible": None}
     return {"visible": base64.b64encode(zlib.compress(np.packbits(visible).tobytes())).decode()}
 
 
 def as_recorded(spec: EnvSpec, stored: Mapping[str, Any]) -> EnvSpec:
-    """With just that hidden which was hidden in the run whose `run.json` holds `stored`."""
+    """With just that hidden which was hidden in the run whose `run.json` or checkpoint holds `stored`."""
     layout, was_blanked = spec.observations, spec.game in _ALWAYS_BLANKED
     if text := stored.get("visible"):
         shape = layout.shape[bool(spec.stack) :]

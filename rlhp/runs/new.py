@@ -75,9 +75,8 @@ def new_run(
     spec = fitted_to(spec, built_on[0][1]) if built_on else spec
     for source, spaces in built_on:
         checks.check_spaces(spaces, spec, source)
-    if earlier := sources[REWARD_CHECKPOINTS]:  # a reward goes on with the frames that it was trained on
-        with contextlib.suppress(UsageError):  # a checkpoint outside a run
-            spec = scores.as_recorded(spec, RunFolder.find(earlier).record())
+    if earlier := loaded.get(REWARD_CHECKPOINTS):  # a reward goes on with the frames that it was trained on
+        spec = scores.as_recorded(spec, earlier.values)
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
     if (
         (kind := networks.get("reward_network"))
@@ -112,7 +111,7 @@ def new_run(
             folder.recorded.write(name, episodes)
         for kind, checkpoint in loaded.items():
             CheckpointFolder(folder.path / kind).write(
-                0, _inherited(checkpoint, settings), best=True, keep=settings.run.max_ckpts
+                0, _inherited(checkpoint, settings, spec), best=True, keep=settings.run.max_ckpts
             )
         if mode is not Mode.ORIGINAL_REWARDS:
             with Database(folder.database, create=True) as database:
@@ -148,11 +147,11 @@ def _choose_path(settings: Settings) -> Path:
     return next(path for path in candidates if not path.exists())
 
 
-def _inherited(found: Checkpoint, settings: Settings) -> Checkpoint:
+def _inherited(found: Checkpoint, settings: Settings, spec: EnvSpec) -> Checkpoint:
     """Only the model: counters, optimiser and generator start afresh."""
     values = checkpoint_header(found.values["kind"], settings, found.values["spaces"])
     if found.values["kind"] == REWARD_CHECKPOINTS:
-        values["inherited_labels"] = labels_known(found)
+        values |= {"inherited_labels": labels_known(found), **scores.record(spec)}
     return Checkpoint(prefixed("model", part("model", found.arrays)), values)
 
 

@@ -16,7 +16,7 @@ CASES |= {f"{name} on pictures": (name, PICTURES) for name, kind in REWARD_NETWO
 
 @pytest.mark.parametrize(("kind", "where"), CASES.values(), ids=CASES)
 def test_it_learns(rig, kind, where):
-    run = rig(segments=80, reward_network=kind, **where)
+    run = rig(segments=80, reward_network=kind, n_preds=1, **where)  # each member learns by itself
     run.label(40)
     run.tell()
     assert run.correlations().min() > 0.85 and not run.warnings

@@ -4,6 +4,7 @@ from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
+from rlhp.envs import scores
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.budget import BatchBudget
 from rlhp.reward.component import RewardComponent
@@ -36,7 +37,7 @@ def reward_component(job: Job) -> RewardComponent:
     # By the settings, and not by the stored plan, whose rounds take any size once a run is extended or cut short.
     plan = Plan.initial(job.mode, settings.labels, settings.schedule, settings.training.total_steps)
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
-    header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces())
+    header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces()) | scores.record(job.spec)
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
     implied, rescues = _implied(job), settings.schedule.rescue
     untrained = dataset.first_segments() if job.plan_began else [pair.right for pair in implied]
