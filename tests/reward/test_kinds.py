@@ -4,6 +4,7 @@ import pytest
 
 from rlhp.config.kinds import REWARD_NETWORKS
 from rlhp.reward.fitting import adjusted_l2
+from rlhp.reward.round import TrainingRound
 from tests.support.parts import job_in, settings_for
 from tests.support.toys import LINE
 
@@ -20,6 +21,9 @@ def test_it_learns(rig, kind, where):
     run.label(40)
     run.tell()
     assert run.correlations().min() > 0.85 and not run.warnings
+    assert (
+        run.logged("loss")[-1] < 0.6
+    )  # a network that its penalty has silenced stays at log 2, and may still correlate
 
 
 def test_a_kind_has_the_same_rates_wherever_it_is_named(tmp_path, rig):
@@ -42,9 +46,10 @@ def test_a_kind_has_the_same_rates_wherever_it_is_named(tmp_path, rig):
         assert rates(job.settings) == of(LINE, reward_network="mlp") != of(LINE)
 
 
-def test_an_overfitted_network_gets_a_stronger_penalty_whatever_it_started_from(rig):
+def test_an_overfitted_network_gets_a_stronger_penalty_whatever_it_started_from(rig, monkeypatch):
+    monkeypatch.setattr(TrainingRound, "_loss", lambda self, held_out: 0.4 if held_out else 0.2)
     run = rig(adaptive_l2=True, segments=80)
-    run.label(40, judge=lambda recording: run.rng.normal())
+    run.label(40)
     run.tell()
-    assert run.logged("l2")[-1] >= 8 / 1.5**3  # it is adjusted three times
-    assert adjusted_l2(8, 0.2, 0.4, first_l2=8) == 12 and adjusted_l2(0, 0.2, 0.4) > 0
+    assert run.logged("l2") == [8 * 1.5**3]  # it is adjusted three times
+    assert adjusted_l2(0, 0.2, 0.4) > 0
