@@ -119,7 +119,7 @@ class RewardComponent:
             confidence = 1.0 if clearance.final else training.confidence  # no label will come to raise it
             self._outbox.append(Weights(version, training.ensemble.arrays() if is_new else None, clearance, confidence))
             if is_new and training.verdict.models:
-                self._outbox.append(LabellerModels(training.verdict.models, training.verdict.careless))
+                self._outbox.append(LabellerModels(training.verdict.models, training.careless))
             self._published = version, clearance
 
     def _score_sample(self) -> None:

@@ -88,10 +88,17 @@ class RewardTraining:
         return self._fitter.verdict
 
     @property
+    def careless(self) -> list[str]:
+        """Only beside a careful labeller under the same instructions. Under others, they may want another thing."""
+        suspects, given = self.verdict.careless, {(e.labeller, e.instructions) for e in self.dataset.examples}
+        shown = {instructions for name, instructions in given if name not in suspects}
+        return [name for name in suspects if any((name, instructions) in given for instructions in shown)]
+
+    @property
     def present_labeller(self) -> AnswerModel:
         """The latest to answer with care, who is likely to get the next query."""
         models = self.verdict.models
-        careful = models.keys() - self.verdict.careless
+        careful = models.keys() - self.careless
         return next((models[e.labeller] for e in self.dataset.examples[::-1] if e.labeller in careful), AnswerModel())
 
     @property

@@ -5,9 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from rlhp.core.answer_model import AnswerModel
 from rlhp.core.labels import Instructions
 from rlhp.exchange import arrays, exporting, importing
 from rlhp.reward.earlier import agreement
+from rlhp.reward.labellers import Verdict
 from rlhp.runtime.messages import Notice
 from rlhp.storage.database import Database
 from rlhp.storage.query_tables import EXPORTED
@@ -70,6 +72,19 @@ def test_agreement():
     assert (agreement(sure, targets), agreement(1 - sure, targets)) == (0.75, -0.25)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("instructions", "named"), [(WEST, ["later"]), (EAST, [])], ids=["the same", "other"])
+def test_a_labeller_looks_random_only_beside_one_with_the_same_instructions(rig, instructions, named):
+    run = rig(segments=8, n_preds=1)
+    for under, name in ((WEST, "earlier"), (instructions, "later")):
+        run.database.instruct(under)
+        run.label(2, labeller=name)
+    training = run.component.training
+    training.dataset.sync()
+    training._fitter.verdict = Verdict({"earlier": AnswerModel(), "later": AnswerModel(random_share=0.9)}, 10.0)
+    assert training.careless == named
+
+
 def notices(run):
     return [message.text for message in run.sent if isinstance(message, Notice)]
 
@@ -85,7 +100,7 @@ def test_fewer_new_labels_overturn_the_earlier_ones(rig, network):
     run.label(20, labeller="later")
     run.tell()
     training = run.component.training
-    assert run.correlations().min() > 0.7 and not run.warnings and "later" not in training.verdict.careless
+    assert run.correlations().min() > 0.7 and not run.warnings and not training.careless
     assert "60 labels from earlier instructions do not agree" in notices(run)[-1]
     assert run.database.counts().labels == 80
 
