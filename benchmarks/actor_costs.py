@@ -17,12 +17,12 @@ import numpy as np
 from rlhp.core.segments import Capture
 from rlhp.envs.make import make_batch
 from rlhp.networks.backend import use_threads
-from rlhp.policy.actor import Actor
-from rlhp.policy.actors.remote import Parcel
-from rlhp.policy.evaluation import finish
-from rlhp.policy.learner import make_learner
-from rlhp.policy.rewards import EnsembleReward
-from rlhp.runs.settings import resolve
+from rlhp.policy.acting.actor import Actor
+from rlhp.policy.acting.remote import Parcel
+from rlhp.policy.evaluation.scoring import finish
+from rlhp.policy.learners.interface import make_learner
+from rlhp.policy.rewards.sources import EnsembleReward
+from rlhp.runs.setup.settings import resolve
 from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.runtime import machine
 from rlhp.runtime.messages import Clearance, Weights

@@ -13,7 +13,7 @@ import numpy as np
 import rlhp
 from rlhp.analysis.explain.explanation import Explanation
 from rlhp.analysis.reports import explained
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.run import StoredRun
 
 # An environment, the input's index, and how good each of its values is.
 TEACHERS: list[tuple[str, int, Callable[[np.ndarray], np.ndarray]]] = [

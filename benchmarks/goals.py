@@ -15,7 +15,7 @@ from examples.teach_from_videos import goal_at
 from rlhp.core.seeding import evaluation_seed
 from rlhp.envs.make import make_env
 from rlhp.envs.moving_dot import MovingDot
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.run import StoredRun
 
 EPISODES = 50
 

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 from benchmarks.common import TRAIN, finish, start
-from rlhp.runs.settings import resolve
+from rlhp.runs.setup.settings import resolve
 from rlhp.storage.settings_file import Given
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.ticker import EngFormatter
 
 from benchmarks.common import PONG, TRAIN, run_once
-from rlhp.runs.figures import COLOURS, panels, rendered
+from rlhp.runs.output.figures import COLOURS, panels, rendered
 from rlhp.storage.metrics import Curves
 
 # Each case's legend, and its command.

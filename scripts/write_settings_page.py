@@ -7,7 +7,7 @@ from rlhp.cli.parser import metavar
 from rlhp.config.modes import Group
 from rlhp.config.run import DEFAULT_ENV
 from rlhp.config.settings import FLAT
-from rlhp.runs.settings import resolve
+from rlhp.runs.setup.settings import resolve
 from rlhp.storage.settings_file import Given
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"

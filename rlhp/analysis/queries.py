@@ -12,7 +12,7 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
 from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.preferences.selection import Selector
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.messages import Scores
 from rlhp.storage.database import Database
 from rlhp.storage.files import write_atomically
@@ -76,7 +76,7 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     sample = list({recording.segment.id: recording for recording in played}.values())
     segments, rng, scored = [r.segment for r in sample], generator(settings.run.seed, purpose), Scores(None)
     if run.has_ensemble and settings.selection.measure != "uniform":
-        from rlhp.reward.uncertainty import scores
+        from rlhp.reward.diagnostics.uncertainty import scores
 
         dataset = run.dataset(database)
         scored = scores(run.ensemble, dataset, segments, AnswerModel(), settings.reward.n_draws, rng)

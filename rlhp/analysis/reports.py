@@ -11,8 +11,8 @@ from rlhp.analysis.explain.explanation import Explanation, explain
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
-from rlhp.runs.paying import needs_tensorflow
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.reward_function import needs_tensorflow
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat, machine
 from rlhp.storage.database import Database
 from rlhp.storage.reports import ReportKind, basis_of, write_report

@@ -14,8 +14,8 @@ from rlhp.core.segments import Capture, Frames, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act
 from rlhp.envs.pictures import fitted
-from rlhp.runs.figures import COLOURS
-from rlhp.runs.playing import play
+from rlhp.runs.output.figures import COLOURS
+from rlhp.runs.stored.sampling import play
 from rlhp.video.renderer import Renderer
 from rlhp.video.sources.kept import inflated
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from rlhp.api.running import Listening, Opening, report
-from rlhp.runs.console import introduced
-from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
-from rlhp.runs.terminal import QuietTerminal
+from rlhp.runs.output.console import introduced
+from rlhp.runs.output.terminal import QuietTerminal
+from rlhp.runs.running.execution import execute
 from rlhp.runtime import machine, spawning
 from rlhp.runtime.component import Component
 from rlhp.runtime.signals import Heard

@@ -9,7 +9,7 @@ from rlhp.api.loop import Loop, deflated, finite
 from rlhp.envs.following import Follower, VectorStep
 from rlhp.envs.pictures import Camera
 from rlhp.envs.track import Taken
-from rlhp.runs.paying import Payer
+from rlhp.runs.stored.reward_function import Payer
 
 
 def paid_step(follower: Follower, payer: Payer, actions: Any) -> tuple[VectorStep, np.ndarray]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlhp.core.errors import UsageError, refusing
 from rlhp.envs.following import VectorStep
-from rlhp.runs.paying import Payer
+from rlhp.runs.stored.reward_function import Payer
 
 METHOD, INFO_KEY = "compute_reward", "rlhp_step"
 _ACHIEVED, _DESIRED = "achieved_goal", "desired_goal"

@@ -22,12 +22,12 @@ from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs.own import describe_own
 from rlhp.envs.recorder import EPISODE_SECONDS
 from rlhp.envs.track import Taken, Track
-from rlhp.policy.stages import PassingEpisodes, StagePlan
-from rlhp.runs import own_learner
+from rlhp.policy.evaluation.stages import PassingEpisodes, StagePlan
 from rlhp.runs.job import Job
-from rlhp.runs.paying import Payer, new_reward_model
-from rlhp.runs.settings import validate
-from rlhp.runs.terminal import say
+from rlhp.runs.output.terminal import say
+from rlhp.runs.setup import own_learner
+from rlhp.runs.setup.settings import validate
+from rlhp.runs.stored.reward_function import Payer, new_reward_model
 from rlhp.runtime.messages import Role, Weights
 from rlhp.storage import settings_file
 

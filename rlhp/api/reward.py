@@ -16,7 +16,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.following import VectorFollower
 from rlhp.envs.own import check_kind, spaces_of_one
 from rlhp.envs.vec_envs import is_vec_env
-from rlhp.runs.paying import Payer
+from rlhp.runs.stored.reward_function import Payer
 
 
 class LearnedReward(Shielding, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):

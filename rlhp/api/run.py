@@ -20,10 +20,10 @@ from rlhp.core.imports import Supplied
 from rlhp.envs.foreign import mend_for
 from rlhp.envs.make import make_env
 from rlhp.envs.masks import in_observation, in_observations
-from rlhp.runs.new import new_run
-from rlhp.runs.paying import Payer
-from rlhp.runs.resume import resumed_run
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.resume import resumed_run
+from rlhp.runs.stored.reward_function import Payer
+from rlhp.runs.stored.run import StoredRun
 from rlhp.storage import settings_file
 from rlhp.storage.events import Listener
 from rlhp.storage.files import read_json

@@ -12,9 +12,9 @@ import numpy as np
 
 from rlhp.core import imports
 from rlhp.core.errors import RunError, UsageError
-from rlhp.runs.console import conclude, failure_text, run_shown
 from rlhp.runs.job import Job
-from rlhp.runs.terminal import Terminal
+from rlhp.runs.output.console import conclude, failure_text, run_shown
+from rlhp.runs.output.terminal import Terminal
 from rlhp.runtime import machine, signals
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome

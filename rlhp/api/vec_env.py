@@ -12,7 +12,7 @@ from rlhp.api.loop import InTheLoop, Loop
 from rlhp.core.errors import refusing
 from rlhp.envs import vec_envs
 from rlhp.envs.following import VecFollower, VectorStep
-from rlhp.runs.paying import Payer
+from rlhp.runs.stored.reward_function import Payer
 
 
 def places(env: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rlhp.core.errors import UsageError
-from rlhp.runs.terminal import Terminal, duration, say
+from rlhp.runs.output.terminal import Terminal, duration, say
 from rlhp.runtime import machine
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from rlhp.core.errors import UsageError
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.terminal import Terminal, say
 
 if TYPE_CHECKING:
     from rlhp.runs.browsing.many import ManyRuns
@@ -23,7 +23,7 @@ def ui(arguments: argparse.Namespace) -> int:
 
 def show_prefs(arguments: argparse.Namespace) -> int:
     from rlhp.runs.browsing.stored_page import StoredPage
-    from rlhp.runs.resume import stored_settings
+    from rlhp.runs.setup.resume import stored_settings
     from rlhp.storage.run_folder import RunFolder
 
     folder = RunFolder.find(arguments.run)
@@ -34,8 +34,8 @@ def show_prefs(arguments: argparse.Namespace) -> int:
 
 
 def _serve(page: "ManyRuns | StoredPage", arguments: argparse.Namespace, what: str) -> int:
-    from rlhp.runs.console import offer_link
-    from rlhp.runs.settings import validate
+    from rlhp.runs.output.console import offer_link
+    from rlhp.runs.setup.settings import validate
     from rlhp.runtime import signals
     from rlhp.runtime.spawning import exit_status
     from rlhp.web.server import Server

@@ -6,15 +6,15 @@ from dataclasses import asdict
 
 from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError
-from rlhp.runs.choices import choices
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.choices import choices
+from rlhp.runs.output.terminal import Terminal, say
 
 
 def check(arguments: argparse.Namespace) -> int:
-    from rlhp.runs import problems
-    from rlhp.runs.new import new_run
+    from rlhp.runs.setup import env_problems
+    from rlhp.runs.setup.new import new_run
 
-    found: list[problems.Problem] = []
+    found: list[env_problems.Problem] = []
     try:
         with new_run(Mode.PREFERENCES, arguments.given, arguments.argv, Terminal().warn, findings=found) as job:
             settings, spec = job.settings, job.spec
@@ -22,7 +22,7 @@ def check(arguments: argparse.Namespace) -> int:
                 job.site.listener.close()
     except UsageError as error:
         if arguments.json:
-            problem = problems.Problem("unusable", str(error), handled=False)
+            problem = env_problems.Problem("unusable", str(error), handled=False)
             say(json.dumps({"ok": False, "problems": [asdict(problem)], "settings": {}}))
         raise
     ok = all(problem.handled for problem in found)

@@ -3,7 +3,7 @@
 import argparse
 
 from rlhp.core.errors import StorageError, UsageError
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.terminal import Terminal, say
 
 
 def export_prefs(arguments: argparse.Namespace) -> int:
@@ -12,7 +12,7 @@ def export_prefs(arguments: argparse.Namespace) -> int:
     if ending not in (".csv", ".jsonl", ".ndjson", ".npz"):
         raise UsageError(f"{arguments.file} should end in .csv, .jsonl or .npz, which decides its form.")
     from rlhp.exchange import exporting
-    from rlhp.runs.resume import stored_settings
+    from rlhp.runs.setup.resume import stored_settings
     from rlhp.storage.files import write_atomically
     from rlhp.storage.run_folder import RunFolder
 
@@ -35,8 +35,8 @@ def export_prefs(arguments: argparse.Namespace) -> int:
 
 def export_queries(arguments: argparse.Namespace) -> int:
     from rlhp.analysis import queries
-    from rlhp.runs.settings import validate
-    from rlhp.runs.stored import StoredRun
+    from rlhp.runs.setup.settings import validate
+    from rlhp.runs.stored.run import StoredRun
     from rlhp.storage.files import empty_folder
 
     terminal = Terminal()
@@ -67,7 +67,7 @@ def export_queries(arguments: argparse.Namespace) -> int:
 
 def import_prefs(arguments: argparse.Namespace) -> int:
     from rlhp.exchange import arrays, importing, sheet
-    from rlhp.runs.resume import stored_settings
+    from rlhp.runs.setup.resume import stored_settings
     from rlhp.storage.run_folder import RunFolder
 
     folder, path = RunFolder.find(arguments.run), arguments.file.expanduser()

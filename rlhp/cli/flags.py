@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from rlhp.config.settings import FLAT, Settings
-from rlhp.runs.settings import validate
+from rlhp.runs.setup.settings import validate
 from rlhp.runtime import machine
 from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from rlhp.cli.flags import first_seed
 from rlhp.core.errors import StorageError, UsageError
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.terminal import Terminal, say
 from rlhp.runtime import machine
 
 if TYPE_CHECKING:
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
-    from rlhp.policy import evaluation
-    from rlhp.runs.problems import choose_workers
-    from rlhp.runs.settings import validate
-    from rlhp.runs.stored import StoredRun
+    from rlhp.policy.evaluation import scoring
+    from rlhp.runs.setup.env_problems import choose_workers
+    from rlhp.runs.setup.settings import validate
+    from rlhp.runs.stored.run import StoredRun
 
     terminal = Terminal(to_stderr=True)
     run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
@@ -29,8 +29,8 @@ def evaluate(arguments: argparse.Namespace) -> int:
     act = run.player(seed, arguments.deterministic, arguments.random)
     workers = choose_workers(settings, spec)
     with terminal.progress():
-        work = evaluation.evaluate(spec, act, episodes, seed, settings.acting.max_n_noops, workers)
-        result = evaluation.finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
+        work = scoring.evaluate(spec, act, episodes, seed, settings.acting.max_n_noops, workers)
+        result = scoring.finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
     if arguments.json:
         say(json.dumps({"env": spec.id, "seed": seed, **asdict(result)}))
         return 0
@@ -49,7 +49,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
 
 
 def export_policy(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.stored import StoredRun
+    from rlhp.runs.stored.run import StoredRun
     from rlhp.storage.files import empty_folder
 
     as_onnx = _wants_onnx(arguments.target)
@@ -70,7 +70,7 @@ def export_policy(arguments: argparse.Namespace) -> int:
 
 
 def export_reward(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.stored import StoredRun
+    from rlhp.runs.stored.run import StoredRun
     from rlhp.storage.files import empty_folder
 
     as_onnx = _wants_onnx(arguments.target)

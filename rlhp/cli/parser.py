@@ -17,7 +17,7 @@ from rlhp.config.settings import FLAT, RESUME_SETTINGS
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied, users_function
 from rlhp.core.version import VERSION
-from rlhp.runs.settings import nearest
+from rlhp.runs.setup.settings import nearest
 
 Command = Callable[[argparse.Namespace], int]
 

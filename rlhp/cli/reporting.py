@@ -4,17 +4,17 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.terminal import Terminal, say
 from rlhp.runtime.machine import quoted
 
 if TYPE_CHECKING:
-    from rlhp.runs.stored import StoredRun
+    from rlhp.runs.stored.run import StoredRun
 
 _LISTED_INPUTS = 10
 
 
 def _opened(arguments: argparse.Namespace) -> "StoredRun":
-    from rlhp.runs.stored import StoredRun
+    from rlhp.runs.stored.run import StoredRun
     from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
     run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)

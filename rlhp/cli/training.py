@@ -3,13 +3,13 @@
 import argparse
 import time
 
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.terminal import Terminal, say
 
 
 def train(arguments: argparse.Namespace) -> int:
     started = time.monotonic()
-    from rlhp.runs.console import run_job
-    from rlhp.runs.new import new_run
+    from rlhp.runs.output.console import run_job
+    from rlhp.runs.setup.new import new_run
 
     terminal = Terminal()
     with new_run(arguments.mode, arguments.given, arguments.argv, terminal.warn) as job:
@@ -18,8 +18,8 @@ def train(arguments: argparse.Namespace) -> int:
 
 def resume(arguments: argparse.Namespace) -> int:
     started = time.monotonic()
-    from rlhp.runs.console import run_job
-    from rlhp.runs.resume import resumed_run
+    from rlhp.runs.output.console import run_job
+    from rlhp.runs.setup.resume import resumed_run
 
     terminal = Terminal()
     with resumed_run(arguments.run, arguments.given, terminal.warn, arguments.supplied) as job:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from rlhp.cli.flags import first_seed
 from rlhp.core.errors import RunError, UsageError
-from rlhp.runs.choices import choices
-from rlhp.runs.terminal import Terminal, say
+from rlhp.runs.output.choices import choices
+from rlhp.runs.output.terminal import Terminal, say
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,10 +25,10 @@ def watch(arguments: argparse.Namespace) -> int:
     from rlhp.core.seeding import generator
     from rlhp.core.segments import Capture
     from rlhp.envs.acting import random_policy
-    from rlhp.policy.evaluation import film, finish
-    from rlhp.runs import checks
-    from rlhp.runs.settings import resolve
-    from rlhp.runs.stored import StoredRun
+    from rlhp.policy.evaluation.scoring import film, finish
+    from rlhp.runs.setup import checks
+    from rlhp.runs.setup.settings import resolve
+    from rlhp.runs.stored.run import StoredRun
     from rlhp.storage.settings_file import Given
 
     run = None

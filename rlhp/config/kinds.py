@@ -31,9 +31,9 @@ class Kind:
 
 
 LEARNERS = {
-    "a2c": Kind("rlhp.policy.a2c:A2C"),
-    "ppo": Kind("rlhp.policy.ppo:PPO"),
-    "sac": Kind("rlhp.policy.sac:SAC", pictures=False, discrete=False, off_policy=True),
+    "a2c": Kind("rlhp.policy.learners.a2c:A2C"),
+    "ppo": Kind("rlhp.policy.learners.ppo:PPO"),
+    "sac": Kind("rlhp.policy.learners.sac:SAC", pictures=False, discrete=False, off_policy=True),
 }
 
 ENCODERS = {
@@ -47,9 +47,9 @@ ENCODERS = {
 }
 
 REWARD_NETWORKS = {
-    "sparse": Kind("rlhp.reward.nets.additive:AdditiveNet", pictures=False),
-    **{name: replace(kind, path="rlhp.reward.nets.neural:NeuralNet") for name, kind in ENCODERS.items()},
-    "distances": Kind("rlhp.reward.nets.distances:DistanceNet", vectors=False),
+    "sparse": Kind("rlhp.reward.networks.sparse:AdditiveNet", pictures=False),
+    **{name: replace(kind, path="rlhp.reward.networks.neural:NeuralNet") for name, kind in ENCODERS.items()},
+    "distances": Kind("rlhp.reward.networks.distances:DistanceNet", vectors=False),
 }
 
 TEACHERS = {

@@ -14,12 +14,12 @@ from rlhp.envs.scores import visible_in
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import Moments
 from rlhp.networks.parts import as_bytes
-from rlhp.policy.actor_critic import ActorCritic
-from rlhp.policy.distributions import legal_logits
-from rlhp.policy.learner import Policy
-from rlhp.policy.squashed import SquashedGaussian
-from rlhp.reward.ensemble import Ensemble
-from rlhp.reward.inputs import Inputs
+from rlhp.policy.learners.interface import Policy
+from rlhp.policy.networks.actor_critic import ActorCritic
+from rlhp.policy.networks.distributions import legal_logits
+from rlhp.policy.networks.squashed_gaussian import SquashedGaussian
+from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.inputs import Inputs
 
 GraphPolicy = ActorCritic | SquashedGaussian
 

@@ -18,8 +18,8 @@ from rlhp.exchange import graphs
 from rlhp.networks.backend import tf
 from rlhp.networks.moments import Moments
 from rlhp.networks.portable import portable
-from rlhp.policy.learner import Policy
-from rlhp.reward.ensemble import Ensemble
+from rlhp.policy.learners.interface import Policy
+from rlhp.reward.model.ensemble import Ensemble
 
 _OPSET = 17
 _FLAG = spaces.Discrete(2)  # its port is bool

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from rlhp.core.spaces import nested
 from rlhp.exchange import graphs
 from rlhp.networks.backend import tf
-from rlhp.policy.learner import Policy
-from rlhp.reward.ensemble import Ensemble
+from rlhp.policy.learners.interface import Policy
+from rlhp.reward.model.ensemble import Ensemble
 
 
 def export(policy: Policy, folder: Path) -> None:

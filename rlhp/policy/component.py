@@ -10,14 +10,14 @@ from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import StorageError
 from rlhp.core.segments import Capture
 from rlhp.core.transitions import Transitions
-from rlhp.policy.actor import Acting, Actor
-from rlhp.policy.cloning import Cloning
-from rlhp.policy.final_evaluation import FinalEvaluation
-from rlhp.policy.hand_over import HandOver, Peak
-from rlhp.policy.learner import Behaviour
+from rlhp.policy.acting.actor import Acting, Actor
+from rlhp.policy.evaluation.best_policy import HandOver, Peak
+from rlhp.policy.evaluation.final import FinalEvaluation
+from rlhp.policy.evaluation.stages import StagePlayer
+from rlhp.policy.learners.interface import Behaviour
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
-from rlhp.policy.stages import StagePlayer
+from rlhp.policy.starts.cloning import Cloning
 from rlhp.policy.training import PolicyTraining
 from rlhp.runtime.machine import release_memory
 from rlhp.runtime.messages import Episode, Event, Experience, Message, Notice, Restart, Role, Status, Weights

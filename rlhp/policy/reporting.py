@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from rlhp.policy.episodes import EpisodeLog
+from rlhp.policy.evaluation.episode_log import EpisodeLog
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Event, Message
 

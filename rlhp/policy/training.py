@@ -8,8 +8,8 @@ from rlhp.config.policy import TrainingSettings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.transitions import Transitions
-from rlhp.policy.learner import Learner
-from rlhp.policy.rewards import Scaled
+from rlhp.policy.learners.interface import Learner
+from rlhp.policy.rewards.sources import Scaled
 
 _LEAST_CONFIDENCE, _RESTRAINED_SHARE = 0.2, 0.45
 

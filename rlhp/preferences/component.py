@@ -9,8 +9,8 @@ from rlhp.preferences import labellers
 from rlhp.preferences.pacing import LabelPacer
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.query_supply import Stocker
 from rlhp.preferences.reporting import Reporter
-from rlhp.preferences.stocking import Stocker
 from rlhp.preferences.teachers import Teacher
 from rlhp.runtime.messages import (
     Experience,

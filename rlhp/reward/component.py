@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import Checkpoint
-from rlhp.reward.drift import DriftMonitor
-from rlhp.reward.rescoring import Rescorer
-from rlhp.reward.stall import StallMonitor
-from rlhp.reward.training import RewardTraining
-from rlhp.reward.uncertainty import scores
+from rlhp.reward.diagnostics.drift import DriftMonitor
+from rlhp.reward.diagnostics.stage_scores import Rescorer
+from rlhp.reward.diagnostics.stall import StallMonitor
+from rlhp.reward.diagnostics.uncertainty import scores
+from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runtime.messages import (
     Alarm,
     Clearance,

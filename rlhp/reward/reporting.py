@@ -6,8 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from rlhp.reward.dataset import Dataset, Example, accuracy, targets_of
-from rlhp.reward.round import TrainingRound
+from rlhp.reward.feedback.dataset import Dataset, Example, accuracy, targets_of
+from rlhp.reward.training.round import TrainingRound
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Event, Message, Notice, Predictions
 

@@ -12,7 +12,7 @@ import pytest
 from rlhp.analysis.audit import findings, truth
 from rlhp.analysis.explain.explanation import explain
 from rlhp.core.segments import Recording, Segment
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.run import StoredRun
 from tests.support.parts import record, spec_of
 from tests.support.runs import here
 from tests.support.stored import STORED

@@ -9,7 +9,7 @@ from rlhp.analysis.explain.explanation import _pays, explain
 from rlhp.analysis.explain.influence import Steps, curve, inputs_of, variances
 from rlhp.core.segments import Segment
 from rlhp.envs.naming import names_in
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.stored.run import StoredRun
 from tests.support.parts import record, spec_of
 from tests.support.runs import here
 from tests.support.signals import SIGNAL

@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 from jupyter_client.manager import run_kernel
 
 import rlhp
-from rlhp.policy.ppo import PPO
+from rlhp.policy.learners.ppo import PPO
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import ROOT, labels
 from tests.support.runs import rlhp as command

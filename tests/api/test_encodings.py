@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 
 import rlhp
-from rlhp.runs.terminal import Terminal
+from rlhp.runs.output.terminal import Terminal
 from rlhp.runtime.messages import Role, Status
 from tests.support.runs import here, labels
 from tests.support.runs import rlhp as command

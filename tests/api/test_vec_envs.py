@@ -24,7 +24,7 @@ import rlhp
 from rlhp.config.run import EnvSettings
 from rlhp.core import imports
 from rlhp.envs.describing import describe
-from rlhp.policy.start import StartPolicy
+from rlhp.policy.starts.start_policy import StartPolicy
 from tests.support.runs import ROOT
 from tests.support.toys import Line, longer_bar
 

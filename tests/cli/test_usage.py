@@ -11,8 +11,8 @@ import pytest
 from rlhp import cli
 from rlhp.cli.parser import parse
 from rlhp.config.modes import Mode
-from rlhp.runs.new import new_run
-from rlhp.runs.settings import resolve
+from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.settings import resolve
 from rlhp.runtime.spawning import STOP_SIGNALS
 from tests.support.parts import given, job_in
 from tests.support.runs import ROOT, TRAIN
@@ -165,5 +165,5 @@ def test_the_weight_of_a_games_actions_is_named_where_the_network_has_none(tmp_p
 
 
 def test_neither_the_supervisor_nor_the_preference_process_loads_tensorflow():
-    modules = "rlhp.cli.parser, rlhp.runs.console, rlhp.runs.new, rlhp.runs.wiring.preferences"
+    modules = "rlhp.cli.parser, rlhp.runs.output.console, rlhp.runs.setup.new, rlhp.runs.wiring.preferences"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; sys.exit('tensorflow' in sys.modules)"], check=True)

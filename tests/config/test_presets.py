@@ -4,9 +4,9 @@ import pytest
 from rlhp.config.modes import Mode
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import UsageError
-from rlhp.runs import checks
-from rlhp.runs.choices import choices
-from rlhp.runs.header import checkpoint_header
+from rlhp.runs.output.choices import choices
+from rlhp.runs.setup import checks
+from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.storage.checkpoints import CheckpointFolder
 from tests.support.parts import job_in, settings_for
 from tests.support.toys import GLIDE, Glide

@@ -48,7 +48,7 @@ def outcome(run):
 def patient(monkeypatch):
     """However busy the machine is."""
     monkeypatch.setattr(lockstep, "_SETTLING_SECONDS", math.inf)
-    monkeypatch.setattr("rlhp.policy.cloning._BATCHES", 10)
+    monkeypatch.setattr("rlhp.policy.starts.cloning._BATCHES", 10)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ PLUGINS = {  # by table: the file, where it goes, and its line
     "LEARNERS": ("learner.py", "policy/habit.py", '"habit": Kind("rlhp.policy.habit:HabitLearner")'),
     "REWARD_NETWORKS": (
         "reward_net.py",
-        "reward/nets/linear.py",
-        '"linear": Kind("rlhp.reward.nets.linear:LinearNet")',
+        "reward/networks/linear.py",
+        '"linear": Kind("rlhp.reward.networks.linear:LinearNet")',
     ),
     "TEACHERS": (
         "teacher.py",

@@ -7,8 +7,8 @@ import time
 
 from rlhp.core.segments import Capture
 from rlhp.envs.make import cameras
-from rlhp.runs.problems import choose_workers, in_stepping
-from rlhp.runs.settings import fitted_to_a_person
+from rlhp.runs.setup.env_problems import choose_workers, in_stepping
+from rlhp.runs.setup.settings import fitted_to_a_person
 from tests.support.parts import settings_for
 from tests.support.troublesome import named
 

@@ -18,7 +18,7 @@ from rlhp.config.run import EnvSettings
 from rlhp.envs.describing import describe
 from rlhp.envs.make import make_env
 from rlhp.envs.own import describe_own
-from rlhp.reward.inputs import InputMaker
+from rlhp.reward.model.inputs import InputMaker
 from tests.support.parts import job_in
 from tests.support.runs import ROOT, here, labels
 

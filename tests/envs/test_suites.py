@@ -8,8 +8,8 @@ import pytest
 
 from examples.teach_from_videos import Client
 from rlhp.core.segments import Capture
-from rlhp.runs import problems
-from rlhp.runs.resume import stored_settings
+from rlhp.runs.setup import env_problems
+from rlhp.runs.setup.resume import stored_settings
 from rlhp.video import mp4
 from rlhp.video.renderer import Renderer
 from tests.support.parts import job_in, record, settings_for, spec_of
@@ -102,7 +102,7 @@ def test_a_camera_that_hangs_upside_down_is_turned(tmp_path):
 def test_where_a_replay_fails_restored_states_give_the_live_picture(env):
     """The first keeps its goal in the state, and the second in the model."""
     spec = settings_for(env, wrapper="tests.support.awkward:Unseeded")[1]
-    found, capture = problems.in_pictures(spec)
+    found, capture = env_problems.in_pictures(spec)
     assert capture is Capture.STATES and [problem.kind for problem in found] == ["unseeded"]
     live, restored = (frames_of(spec, capture, count=2, length=5).astype(int) for capture in (Capture.FRAMES, capture))
     assert (np.abs(live - restored).max(3) > 60).mean() < 0.0005 < (np.abs(live[0] - restored[-1]).max(2) > 60).mean()

@@ -10,8 +10,8 @@ from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import UsageError
 from rlhp.exchange import datasets
 from rlhp.exchange.datasets import MinariSource
-from rlhp.policy.recorded import as_transitions
-from rlhp.runs.recorded import check_clips
+from rlhp.policy.starts.recorded_experience import as_transitions
+from rlhp.runs.setup.recorded import check_clips
 from rlhp.storage.recorded import RecordedFolder
 from rlhp.video.renderer import Renderer
 from tests.support.datasets import collected, gliding

@@ -17,8 +17,8 @@ from rlhp.core.spec import EnvSpec, Recipe, Traits
 from rlhp.envs.masks import in_observations
 from rlhp.exchange import onnx_model, saved_model
 from rlhp.networks.backend import tf
-from rlhp.policy.learner import make_learner
-from rlhp.runs.paying import Payer, new_reward_model
+from rlhp.policy.learners.interface import make_learner
+from rlhp.runs.stored.reward_function import Payer, new_reward_model
 from rlhp.runs.wiring.reward import new_ensemble
 from tests.support import onnx_runner
 

@@ -8,7 +8,7 @@ from rlhp.networks.keypoints import Keypoints
 from rlhp.networks.moments import Moments
 from rlhp.networks.pyramid import Pyramid, fine_grid
 from rlhp.networks.weights import Adam
-from rlhp.policy.learner import make_learner
+from rlhp.policy.learners.interface import make_learner
 from rlhp.runs.wiring.reward import new_ensemble
 from tests.support.parts import record, settings_for
 

@@ -14,11 +14,11 @@ from rlhp.core.errors import RunError
 from rlhp.core.segments import Capture
 from rlhp.envs.make import make_batch, make_env
 from rlhp.envs.recorder import Joiner
-from rlhp.policy.actor import Actor
-from rlhp.policy.actors.pool import ActorPool
-from rlhp.policy.actors.remote import Parcel
-from rlhp.policy.evaluation import finish
-from rlhp.policy.learner import Decision
+from rlhp.policy.acting.actor import Actor
+from rlhp.policy.acting.pool import ActorPool
+from rlhp.policy.acting.remote import Parcel
+from rlhp.policy.evaluation.scoring import finish
+from rlhp.policy.learners.interface import Decision
 from rlhp.runtime.hosts import LostError, answer, checked
 from tests.support.parts import settings_for
 from tests.support.runs import wait_for

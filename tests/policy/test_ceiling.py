@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rlhp.policy.ceiling import Ceiling
+from rlhp.policy.rewards.clipping import Ceiling
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rlhp.policy.actor import Rollout
-from rlhp.policy.episodes import EpisodeLog
-from rlhp.policy.rewards import RewardSource
+from rlhp.policy.acting.actor import Rollout
+from rlhp.policy.evaluation.episode_log import EpisodeLog
+from rlhp.policy.rewards.sources import RewardSource
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Role
 from tests.support.parts import settings_for

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rlhp.policy.hand_over import is_clearly_better, scores_of
+from rlhp.policy.evaluation.best_policy import is_clearly_better, scores_of
 
 NEVER = np.zeros((100, 6), bool)
 

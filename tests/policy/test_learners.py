@@ -15,11 +15,11 @@ from rlhp.core.transitions import flattened
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
 from rlhp.networks.backend import keras, tf
-from rlhp.policy.actor import Actor
-from rlhp.policy.distributions import Gaussian
-from rlhp.policy.evaluation import finish
-from rlhp.policy.learner import make_learner
-from rlhp.policy.rewards import TaskReward
+from rlhp.policy.acting.actor import Actor
+from rlhp.policy.evaluation.scoring import finish
+from rlhp.policy.learners.interface import make_learner
+from rlhp.policy.networks.distributions import Gaussian
+from rlhp.policy.rewards.sources import TaskReward
 from tests.support.awkward import named
 from tests.support.parts import settings_for
 from tests.support.signals import SIGNAL

@@ -9,10 +9,10 @@ import pytest
 
 from rlhp.config.policy import LearnerSettings, TrainingSettings
 from rlhp.networks.backend import tf
-from rlhp.policy.a2c import policy_gradient_loss
-from rlhp.policy.ppo import clipped_surrogate_loss
-from rlhp.policy.returns import advantages, advantages_and_returns, importance_weights, outcome_values
-from rlhp.policy.rewards import RewardSource
+from rlhp.policy.learners.a2c import policy_gradient_loss
+from rlhp.policy.learners.ppo import clipped_surrogate_loss
+from rlhp.policy.learners.returns import advantages, advantages_and_returns, importance_weights, outcome_values
+from rlhp.policy.rewards.sources import RewardSource
 from rlhp.policy.training import learning_rate
 
 

@@ -6,9 +6,9 @@ import pytest
 from rlhp.config.policy import LearnerSettings, SACSettings
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
-from rlhp.policy.novelty import Novelty
-from rlhp.policy.replay import ReplayBuffer
-from rlhp.policy.rewards import RewardSource, TaskReward
+from rlhp.policy.learners.novelty import Novelty
+from rlhp.policy.learners.replay import ReplayBuffer
+from rlhp.policy.rewards.sources import RewardSource, TaskReward
 from tests.support.parts import counting, spec_of
 
 

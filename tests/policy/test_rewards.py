@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from rlhp.policy.rewards import ByReturnDeviation, RewardSource
+from rlhp.policy.rewards.sources import ByReturnDeviation, RewardSource
 
 
 class OnlyEndsMatter(RewardSource):

@@ -4,9 +4,9 @@ from scipy import stats
 
 from rlhp.exchange.saved_model import export
 from rlhp.networks.backend import tf
-from rlhp.policy import sac
-from rlhp.policy.replay import Batch
-from rlhp.policy.squashed import squashed_sample
+from rlhp.policy.learners import sac
+from rlhp.policy.learners.replay import Batch
+from rlhp.policy.networks.squashed_gaussian import squashed_sample
 from tests.policy.test_learners import learner_for, shaken
 
 Q = tf.constant([[1.0, 5.0], [3.0, 2.0]])

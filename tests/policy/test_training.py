@@ -4,10 +4,10 @@ import pytest
 from rlhp.config.policy import TrainingSettings
 from rlhp.envs.make import make_batch
 from rlhp.envs.recorder import play
-from rlhp.policy.learner import make_learner
-from rlhp.policy.rewards import RewardSource, Scaled
+from rlhp.policy.acting.varied_behaviour import VariedBehaviour
+from rlhp.policy.learners.interface import make_learner
+from rlhp.policy.rewards.sources import RewardSource, Scaled
 from rlhp.policy.training import PolicyTraining, learning_rate, restraint
-from rlhp.policy.varied import VariedBehaviour
 from tests.support.parts import counting, settings_for
 
 

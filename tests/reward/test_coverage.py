@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rlhp.reward import coverage
+from rlhp.reward.diagnostics import coverage
 
 LABELLED, PRESENT = np.linspace(-1, 1, 40), np.linspace(1.8, 2.2, 10)
 

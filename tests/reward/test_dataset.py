@@ -1,7 +1,7 @@
 import numpy as np
 
 from rlhp.core.labels import BestWorst
-from rlhp.reward.dataset import Dataset
+from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.reporting import Reporter
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Role

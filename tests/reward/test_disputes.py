@@ -1,6 +1,6 @@
 import numpy as np
 
-from rlhp.reward.disputes import second_opinion
+from rlhp.reward.diagnostics.label_errors import second_opinion
 
 
 def test_flipped_labels_stand_out_even_between_clips_that_are_much_alike():

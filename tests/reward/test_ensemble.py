@@ -6,11 +6,11 @@ import pytest
 from rlhp.core.bradley_terry import p_left
 from rlhp.core.segments import Recording, Segment
 from rlhp.networks.backend import tf
-from rlhp.reward.dataset import Example, accuracy, bootstrap_counts, trained_by
-from rlhp.reward.fitting import Fitter, adjusted_l2
-from rlhp.reward.loss import preference_loss
-from rlhp.reward.nets.terms import terms
-from rlhp.reward.uncertainty import plausible_returns
+from rlhp.reward.diagnostics.uncertainty import plausible_returns
+from rlhp.reward.feedback.dataset import Example, accuracy, bootstrap_counts, trained_by
+from rlhp.reward.feedback.loss import preference_loss
+from rlhp.reward.gradients.fitter import Fitter, adjusted_l2
+from rlhp.reward.networks.terms import terms
 from rlhp.runs.wiring.reward import new_ensemble
 from tests.support.parts import record, settings_for, spec_of
 from tests.support.toys import LINE

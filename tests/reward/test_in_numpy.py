@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rlhp.reward.in_numpy import NumpyEnsemble
+from rlhp.reward.model.in_numpy import NumpyEnsemble
 from rlhp.runs.wiring.reward import new_ensemble
 from tests.support.parts import settings_for
 

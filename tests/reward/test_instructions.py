@@ -8,8 +8,8 @@ import pytest
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.labels import Instructions
 from rlhp.exchange import arrays, exporting, importing
-from rlhp.reward.earlier import agreement
-from rlhp.reward.labellers import Verdict
+from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.training.earlier_instructions import agreement
 from rlhp.runtime.messages import Notice
 from rlhp.storage.database import Database
 from rlhp.storage.query_tables import EXPORTED

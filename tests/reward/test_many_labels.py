@@ -5,9 +5,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from rlhp.reward.labellers import Answers
-from rlhp.reward.posterior import infer
-from rlhp.reward.sparse_prior import SparsePrior
+from rlhp.reward.feedback.labellers import Answers
+from rlhp.reward.posterior.expectation_propagation import infer
+from rlhp.reward.posterior.sparse_prior import SparsePrior
 
 
 @pytest.mark.slow

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rlhp.core.answer_model import AnswerModel
-from rlhp.reward.labellers import Answers, Verdict, from_predictions
-from rlhp.reward.posterior import infer
-from rlhp.reward.sparse_prior import SparsePrior
+from rlhp.reward.feedback.labellers import Answers, Verdict, from_predictions
+from rlhp.reward.posterior.expectation_propagation import infer
+from rlhp.reward.posterior.sparse_prior import SparsePrior
 
 CAREFUL, RANDOM = AnswerModel(1, 0.5, 0.02), AnswerModel(1, 0.5, 1)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rlhp.core.segments import Segment
-from rlhp.policy.evaluation import finish
-from rlhp.reward.dataset import Example
-from rlhp.reward.rescoring import foresight, rescore
+from rlhp.policy.evaluation.scoring import finish
+from rlhp.reward.diagnostics.stage_scores import foresight, rescore
+from rlhp.reward.feedback.dataset import Example
 from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.storage.stages import KeptEpisode, StageFolder
 from tests.support.parts import settings_for

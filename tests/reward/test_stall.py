@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rlhp.reward.dataset import Example
-from rlhp.reward.stall import StallMonitor
+from rlhp.reward.diagnostics.stall import StallMonitor
+from rlhp.reward.feedback.dataset import Example
 
 LABELLED = [Example(i, i, 10 - i, 1.0) for i in range(11)]  # a segment stands for its own reward
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
-from rlhp.runs.settings import validate
+from rlhp.runs.setup.settings import validate
 from rlhp.storage import settings_file
 
 CLEAN = 'n_prefs = 1000000\ninstructions = "Très bien"\nload_prefs_dir = "/my runs/été"\nbatchnorm = true\n'

@@ -6,7 +6,7 @@ import pytest
 
 from rlhp.analysis.benchmark import definition
 from rlhp.core.errors import UsageError
-from rlhp.runs.settings import validate
+from rlhp.runs.setup.settings import validate
 from rlhp.storage import settings_file
 from rlhp.storage.formats import Format
 from rlhp.storage.settings_migrations import CHANGES, Change

@@ -10,8 +10,8 @@ from rlhp.envs.acting import random_policy
 from rlhp.envs.describing import describe
 from rlhp.envs.make import make_batch
 from rlhp.envs.recorder import play
-from rlhp.runs.new import new_run
-from rlhp.runs.settings import resolve
+from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.settings import resolve
 from rlhp.storage.settings_file import Given
 
 

@@ -10,15 +10,15 @@ from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement
 from rlhp.core.labels import Label, is_disputed
 from rlhp.core.segments import Recording
-from rlhp.policy.evaluation import finish
+from rlhp.policy.evaluation.scoring import finish
 from rlhp.preferences import labellers
-from rlhp.reward import coverage, crossfit
-from rlhp.reward.dataset import accuracy, sides, targets_of
-from rlhp.reward.fitting import predictions
-from rlhp.reward.label_record import LabelRecord
-from rlhp.reward.rescoring import rescore
-from rlhp.reward.stall import shortfall
-from rlhp.runs.stored import StoredRun
+from rlhp.reward.diagnostics import coverage, cross_validation
+from rlhp.reward.diagnostics.stage_scores import rescore
+from rlhp.reward.diagnostics.stall import shortfall
+from rlhp.reward.feedback.dataset import accuracy, sides, targets_of
+from rlhp.reward.feedback.label_record import LabelRecord
+from rlhp.reward.gradients.fitter import predictions
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
@@ -84,10 +84,10 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
 
     targets, held_out = (
         targets_of(examples),
-        crossfit.held_out(ensemble, run.settings.reward, examples, run.settings.run.seed),
+        cross_validation.held_out(ensemble, run.settings.reward, examples, run.settings.run.seed),
     )
     fitted = predictions(ensemble, examples).mean(0)
-    opinions = crossfit.sharpened(ensemble, run.settings.reward, examples, held_out)
+    opinions = cross_validation.sharpened(ensemble, run.settings.reward, examples, held_out)
     worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
     disputed = [(labels[examples[i].label_id], float(opinions[i])) for i in worst]
     counters = run.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {})

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rlhp.analysis.audit.findings import Findings
 from rlhp.analysis.audit.truth import OPPOSED, Truth
-from rlhp.reward import coverage
-from rlhp.reward.stall import MOST_SHORTFALL
+from rlhp.reward.diagnostics import coverage
+from rlhp.reward.diagnostics.stall import MOST_SHORTFALL
 
 LEAST_FIT = 0.68  # pairs are chosen for being hard, so even sound labels are often fitted only four times in five
 MOST_LATE_GAIN = 0.25

@@ -11,8 +11,8 @@ from rlhp.analysis.audit.findings import Findings
 from rlhp.analysis.audit.truth import Truth
 from rlhp.analysis.audit.verdict import Audit
 from rlhp.analysis.reports import clips_of
-from rlhp.runs.figures import COLOURS, panels, rendered
-from rlhp.runs.stored import StoredRun
+from rlhp.runs.output.figures import COLOURS, panels, rendered
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
 

@@ -8,7 +8,7 @@ import numpy as np
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.moments import InputMoments
-from rlhp.reward.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble
 from rlhp.runtime import heartbeat
 
 # Observations, actions and outcomes, each [n, ...], to rewards [n].

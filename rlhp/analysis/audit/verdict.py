@@ -10,9 +10,9 @@ from rlhp.analysis.audit.truth import Truth
 from rlhp.config.modes import Mode
 from rlhp.core.segments import Recording
 from rlhp.preferences.schedule import Plan
-from rlhp.reward.stall import MOST_SHORTFALL
-from rlhp.runs.resume import labels_planned
-from rlhp.runs.stored import StoredRun
+from rlhp.reward.diagnostics.stall import MOST_SHORTFALL
+from rlhp.runs.setup.resume import labels_planned
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
 

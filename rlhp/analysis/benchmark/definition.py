@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rlhp.core.errors import UsageError
-from rlhp.runs.settings import validate
+from rlhp.runs.setup.settings import validate
 from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given
 

@@ -17,13 +17,13 @@ from rlhp.core.seeding import evaluation_seed, generator
 from rlhp.envs.acting import random_policy
 from rlhp.envs.describing import describe
 from rlhp.envs.trial import tried_out
-from rlhp.policy import evaluation
+from rlhp.policy.evaluation import scoring
 from rlhp.runs import wiring
-from rlhp.runs.execution import execute
 from rlhp.runs.job import Job
-from rlhp.runs.new import new_run
-from rlhp.runs.resume import resumed_run
-from rlhp.runs.summary import versions
+from rlhp.runs.output.summary import versions
+from rlhp.runs.running.execution import execute
+from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.resume import resumed_run
 from rlhp.runtime import machine
 from rlhp.runtime.messages import Role
 from rlhp.runtime.signals import Heard
@@ -50,8 +50,8 @@ def _play_randomly(run: Run) -> Result:
         evaluation_seed(settings.run.seed),
     )
     act = random_policy(spec, generator(seed, "evaluation"))
-    scores = evaluation.finish(
-        evaluation.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops)
+    scores = scoring.finish(
+        scoring.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops)
     )
     return {
         "status": "finished",

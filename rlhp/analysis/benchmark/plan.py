@@ -18,9 +18,9 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs.makers import modules_of, suite_of
 from rlhp.envs.trial import tried_out
-from rlhp.runs import checks
-from rlhp.runs.recorded_env import with_recorded_env
-from rlhp.runs.settings import ignored, resolve, validate
+from rlhp.runs.setup import checks
+from rlhp.runs.setup.recorded_env import with_recorded_env
+from rlhp.runs.setup.settings import ignored, resolve, validate
 from rlhp.storage.settings_file import Given
 
 Kind = Literal["preferences", "true_reward", "random"]

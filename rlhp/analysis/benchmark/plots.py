@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator, PercentFormatter
 
 from rlhp.analysis.benchmark.scores import Group, iqm
-from rlhp.runs.figures import COLOURS, MARKERS, panels
+from rlhp.runs.output.figures import COLOURS, MARKERS, panels
 
 Style = dict[str, Any]
 Draw = Callable[[Axes, Sequence[Group], Style], None]

@@ -9,7 +9,7 @@ from rlhp.analysis.benchmark import plots
 from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
 from rlhp.analysis.benchmark.plan import Run, text_of
 from rlhp.analysis.benchmark.scores import Group, groups, iqm, measures
-from rlhp.runs.figures import rendered
+from rlhp.runs.output.figures import rendered
 from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
 

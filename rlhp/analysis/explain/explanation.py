@@ -11,8 +11,8 @@ from rlhp.analysis.explain.places import Wish
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Recording, Segment
 from rlhp.envs.naming import names_in
-from rlhp.reward.in_numpy import RewardModel
-from rlhp.runs.stored import StoredRun
+from rlhp.reward.model.in_numpy import RewardModel
+from rlhp.runs.stored.run import StoredRun
 from rlhp.storage.database import Database
 
 _SEGMENTS = 16, 256  # the least and the most

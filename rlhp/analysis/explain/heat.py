@@ -10,7 +10,7 @@ from rlhp.analysis.explain.influence import Input, Steps
 from rlhp.analysis.explain.places import Wish, positions, wish_of
 from rlhp.analysis.explain.sketch import Sketch
 from rlhp.core.spec import EnvSpec
-from rlhp.reward.in_numpy import RewardModel
+from rlhp.reward.model.in_numpy import RewardModel
 
 _PATCHES_A_SIDE = 12  # and as many again, between those
 _TRIED, _SHOWN = 12, 6

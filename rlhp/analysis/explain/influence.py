@@ -10,7 +10,7 @@ import numpy as np
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.naming import Names, name_of
-from rlhp.reward.in_numpy import RewardModel
+from rlhp.reward.model.in_numpy import RewardModel
 from rlhp.runtime import heartbeat
 
 _MOST_INPUTS, _KEPT_BLOCKS = 400, 4

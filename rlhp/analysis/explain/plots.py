@@ -5,7 +5,7 @@ import io
 from PIL import Image
 
 from rlhp.analysis.explain.explanation import Explanation
-from rlhp.runs.figures import COLOURS, panels, rendered
+from rlhp.runs.output.figures import COLOURS, panels, rendered
 
 _CURVES = 6
 

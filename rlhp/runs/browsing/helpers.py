@@ -14,9 +14,9 @@ from rlhp.core.errors import RunError, UsageError, describe
 from rlhp.core.imports import Supplied
 from rlhp.core.segments import Footage, Segment
 from rlhp.core.spec import EnvSpec
-from rlhp.runs.execution import execute
-from rlhp.runs.resume import resumed_run, stored_settings
-from rlhp.runs.terminal import QuietTerminal, say
+from rlhp.runs.output.terminal import QuietTerminal, say
+from rlhp.runs.running.execution import execute
+from rlhp.runs.setup.resume import resumed_run, stored_settings
 from rlhp.runtime import spawning
 from rlhp.runtime.signals import Heard
 from rlhp.storage.run_folder import RunFolder

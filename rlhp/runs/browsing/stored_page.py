@@ -22,8 +22,8 @@ from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.schedule import Plan
 from rlhp.runs.browsing.catalogue import summary_of
 from rlhp.runs.browsing.helpers import OccasionalRenderer, Resumed
-from rlhp.runs.resume import labels_planned, untrained_labels
-from rlhp.runs.settings import validate
+from rlhp.runs.setup.resume import labels_planned, untrained_labels
+from rlhp.runs.setup.settings import validate
 from rlhp.runs.wiring.web import labels_of, run_info
 from rlhp.runtime.messages import Evaluation
 from rlhp.storage import settings_file

@@ -7,7 +7,7 @@ from functools import partial
 from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError
 from rlhp.runs.job import Job
-from rlhp.runs.terminal import say
+from rlhp.runs.output.terminal import say
 from rlhp.runtime import machine
 from rlhp.runtime.component import Component, Maker
 from rlhp.runtime.messages import Role

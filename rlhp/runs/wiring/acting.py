@@ -6,8 +6,8 @@ import numpy as np
 
 from rlhp.envs.make import make_batch
 from rlhp.envs.makers import modules_of
-from rlhp.policy.actor import Actor
-from rlhp.policy.actors.pool import ActorPool
+from rlhp.policy.acting.actor import Actor
+from rlhp.policy.acting.pool import ActorPool
 from rlhp.runs.job import Job
 from rlhp.runtime.cluster import RayHosts
 from rlhp.runtime.hosts import LocalHosts

@@ -8,23 +8,31 @@ import cloudpickle
 from rlhp.config.modes import Mode
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
-from rlhp.policy.cloning import Cloning
+from rlhp.policy.acting.varied_behaviour import VariedBehaviour
 from rlhp.policy.component import PolicyComponent, Start
-from rlhp.policy.episodes import EpisodeLog
-from rlhp.policy.final_evaluation import FinalEvaluation
-from rlhp.policy.hand_over import HandOver
-from rlhp.policy.learner import make_learner
+from rlhp.policy.evaluation.best_policy import HandOver
+from rlhp.policy.evaluation.episode_log import EpisodeLog
+from rlhp.policy.evaluation.final import FinalEvaluation
+from rlhp.policy.evaluation.stages import StagePlan, StagePlayer
+from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.pacing import Pacer
-from rlhp.policy.recorded import as_transitions
 from rlhp.policy.reporting import Reporter
-from rlhp.policy.rewards import ByReturnDeviation, EnsembleReward, RewardSource, Scaled, Sign, TaskReward, WithTask
-from rlhp.policy.stages import StagePlan, StagePlayer
-from rlhp.policy.start import StartPolicy
+from rlhp.policy.rewards.sources import (
+    ByReturnDeviation,
+    EnsembleReward,
+    RewardSource,
+    Scaled,
+    Sign,
+    TaskReward,
+    WithTask,
+)
+from rlhp.policy.starts.cloning import Cloning
+from rlhp.policy.starts.recorded_experience import as_transitions
+from rlhp.policy.starts.start_policy import StartPolicy
 from rlhp.policy.training import PolicyTraining
-from rlhp.policy.varied import VariedBehaviour
-from rlhp.runs.header import checkpoint_header
 from rlhp.runs.job import Job
 from rlhp.runs.wiring.acting import actor_pool, local_actor
+from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.runtime import machine
 from rlhp.runtime.logger import Logger

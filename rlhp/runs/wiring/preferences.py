@@ -11,8 +11,8 @@ from rlhp.preferences.pacing import LabelPacer
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.preferences.query_supply import ClipStocker, RecordingStocker, Stocker
 from rlhp.preferences.schedule import Plan
-from rlhp.preferences.stocking import ClipStocker, RecordingStocker, Stocker
 from rlhp.preferences.teachers import PageTeacher, Teacher, own
 from rlhp.preferences.teachers.script import InLine, Judge, ScriptTeacher, WholeJudge
 from rlhp.preferences.teachers.synthetic import Context

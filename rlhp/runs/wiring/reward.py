@@ -6,17 +6,17 @@ from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
 from rlhp.preferences.schedule import Plan
-from rlhp.reward.budget import BatchBudget
 from rlhp.reward.component import RewardComponent
-from rlhp.reward.dataset import Dataset, Example
-from rlhp.reward.demonstrated import implied_pairs
-from rlhp.reward.ensemble import Ensemble
+from rlhp.reward.diagnostics.stage_scores import Rescorer
+from rlhp.reward.diagnostics.stall import StallMonitor
+from rlhp.reward.feedback.dataset import Dataset, Example
+from rlhp.reward.feedback.demonstrations import implied_pairs
+from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
-from rlhp.reward.rescoring import Rescorer
-from rlhp.reward.stall import StallMonitor
-from rlhp.reward.training import RewardTraining
-from rlhp.runs.header import checkpoint_header
+from rlhp.reward.training.budget import BatchBudget
+from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runs.job import Job
+from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, LabelNotice, Role
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS

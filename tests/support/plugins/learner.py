@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from rlhp.policy.learner import Decision
+from rlhp.policy.learners.interface import Decision
 
 
 class Habit:

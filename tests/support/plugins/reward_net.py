@@ -1,7 +1,7 @@
 """A toy reward network: one linear layer."""
 
 from rlhp.networks.layers import sequence
-from rlhp.reward.nets.base import RewardNet
+from rlhp.reward.networks.base import RewardNet
 
 
 class LinearNet(RewardNet):

@@ -67,7 +67,7 @@ def filmed():
 @pytest.fixture
 def served(filmed, tmp_path, monkeypatch):
     # It would start a process for each test.
-    monkeypatch.setattr("rlhp.runs.problems.in_pictures", lambda spec: ([], capture_for_clips(spec)))
+    monkeypatch.setattr("rlhp.runs.setup.env_problems.in_pictures", lambda spec: ([], capture_for_clips(spec)))
     with job_in(tmp_path / "run", env=ENV, ui="web") as job:
         served = ServedRun(job, *filmed)
         yield served

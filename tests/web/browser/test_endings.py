@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from rlhp.reward import coverage
+from rlhp.reward.diagnostics import coverage
 from tests.web.browser.pages import go_to, shows
 
 

@@ -11,7 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from playwright.sync_api import expect
 
-from rlhp.runs.console import offer_link
+from rlhp.runs.output.console import offer_link
 from tests.web.browser.pages import SECONDS, go_to, shows
 from tests.web.browser.proxy import Proxy
 

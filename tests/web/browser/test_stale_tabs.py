@@ -21,7 +21,7 @@ from tests.web.browser.served import ServedRun
 @pytest.fixture
 def serving(filmed, tmp_path, monkeypatch):
     """Each run has the same name, port and token, and is deleted once it has stopped."""
-    monkeypatch.setattr("rlhp.runs.problems.in_pictures", lambda spec: ([], capture_for_clips(spec)))
+    monkeypatch.setattr("rlhp.runs.setup.env_problems.in_pictures", lambda spec: ([], capture_for_clips(spec)))
     monkeypatch.setenv("RLHP_TOKEN", "a-token")
     port = {}
 

@@ -1,0 +1,1 @@
+"""Stepping the environments: in the learner's process, or by actors in processes of their own."""

@@ -1,1 +1,0 @@
-"""Actors in processes of their own, which keep stepping while the learner updates."""

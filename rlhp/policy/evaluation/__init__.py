@@ -1,0 +1,1 @@
+"""Scoring policies: during training, and at its end."""

@@ -1,0 +1,68 @@
+"""The interfaces between acting and learning. A new learner is one file, and one line in `config/kinds.py`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from rlhp.config.kinds import LEARNERS
+from rlhp.config.policy import LearnerSettings
+from rlhp.core.seeding import generator
+from rlhp.core.spec import EnvSpec
+from rlhp.core.transitions import Transitions
+from rlhp.policy.rewards.sources import RewardSource
+
+
+class Decision(NamedTuple):
+    """Each is [n, ...], as in `Transitions`."""
+
+    actions: np.ndarray
+    samples: np.ndarray
+    log_probs: np.ndarray
+
+
+class Behaviour(Protocol):
+    def act(
+        self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
+    ) -> Decision:
+        """Samples with `rng`; without one, takes the likeliest action. masks: [n, logit], the only ones to take."""
+
+
+@runtime_checkable
+class Sendable(Protocol):
+    def snapshot(self) -> Behaviour:
+        """For actors in other processes: a copy that acts as it does now, and can be pickled."""
+
+
+class Policy(Behaviour, Sendable, Protocol):
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that acting depends on."""
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+class Learner(Protocol):
+    """It is made as `make_learner` shows. It knows nothing of pacing, modes, logs or files."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def observe(self, transitions: Transitions) -> None:
+        """Each rollout, before its update. On a resume, an off-policy learner is first given the earlier ones."""
+
+    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+        """Learns from what it has observed, as `reward` now pays it. Returns figures to log.
+
+        actor_share: of the learning rate, for the weights that act. At 0 only the critic learns.
+        """
+
+    def state(self) -> dict[str, np.ndarray]:
+        """What it needs to resume, besides its policy's arrays."""
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
+
+
+def make_learner(spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, seed: int) -> Learner:
+    """Its first weights follow `seed`. All its other randomness comes from `rng`, whose state the run saves."""
+    learner: Learner = LEARNERS[settings.algo].load()(spec, settings, rng, generator(seed, "policy weights"))
+    return learner

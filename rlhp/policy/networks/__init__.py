@@ -1,0 +1,1 @@
+"""Policies and critics, and their distributions over actions."""

@@ -1,0 +1,1 @@
+"""The reward that a learner sees."""

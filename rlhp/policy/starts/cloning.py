@@ -1,0 +1,140 @@
+"""Starts a policy as a clone: of demonstrations, and of a start policy by DAgger (Ross et al. 2011).
+
+A clone drifts into states that its examples lack. So it plays, and the start policy says what it would have done.
+"""
+
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from rlhp.core.episodes import RecordedEpisode
+from rlhp.core.errors import UsageError
+from rlhp.core.spec import EnvSpec
+from rlhp.core.transitions import flattened
+from rlhp.envs.acting import Act
+from rlhp.networks.backend import tf
+from rlhp.networks.moments import InputMoments
+from rlhp.networks.weights import Adam
+from rlhp.policy.acting.actor import Acting
+from rlhp.policy.learners.interface import Decision, Policy
+
+_ROUNDS = 5
+_ROUND_SHARE, _LEAST_ROUND_STEPS, _MOST_ROUND_STEPS = 0.04, 2000, 10_000
+_MOST_BYTES = 256 << 20
+_BATCHES, _BATCH_SIZE, _RATE = 1500, 256, 3e-3
+_PICTURE_BATCHES, _PICTURE_BATCH_SIZE, _PICTURE_RATE = 400, 64, 1e-3
+_BATCHES_BETWEEN_PAUSES = 20
+_OTHER_ACTIONS = 0.05  # of a discrete clone's choices, so that it still explores
+_SQUARED_ERROR = 0.05  # beyond this the loss is linear, so a switch between two actions is not averaged away
+_NOISE = 0.2  # on the start policy's continuous actions while it plays
+
+
+@runtime_checkable
+class Clonable(Policy, Protocol):
+    variables: dict[str, Any]
+    moments: InputMoments
+    reach: float  # how far its output can go, in the network's units
+
+    def observe_inputs(self, observations: np.ndarray) -> None: ...
+
+    def settle_inputs(self, steps: int) -> None:
+        """Their statistics then change as if they were of so many steps."""
+
+    def output(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The logits, and then the likeliest amounts."""
+
+    def act_as_fitted(self) -> None:
+        """After `output` was fitted. Continuous actions then get little noise."""
+
+
+class _Examples(NamedTuple):
+    observations: np.ndarray
+    actions: np.ndarray
+
+
+class Cloning:
+    """steps: those that it has played, which no total counts."""
+
+    def __init__(
+        self, spec: EnvSpec, start: Act | None, demonstrations: Sequence[RecordedEpisode], rng: np.random.Generator
+    ) -> None:
+        self._spec, self._start, self._rng = spec, start, rng
+        self._examples = [_Examples(spec.unstacked(e.observations)[:-1], e.actions) for e in demonstrations]
+        self.steps = 0
+
+    def run(self, policy: Policy, actor: Acting, total_steps: int) -> Generator[None, None, None]:
+        if not isinstance(policy, Clonable):
+            raise UsageError("This learner's policy cannot be cloned into. Choose another --algo.")
+        step = self._graph(policy)
+        for number in range(_ROUNDS if self._start else 1):
+            if self._start:
+                yield from self._play(policy if number else self, actor, self._start, total_steps)
+            examples = _Examples(*map(np.concatenate, zip(*self._examples, strict=True)))
+            if not number:
+                policy.observe_inputs(examples.observations)
+                # The clone depends on how its inputs are scaled, so that may change only slowly from now on.
+                policy.settle_inputs(total_steps)
+            yield from self._fit(policy, step, examples, 1 if self._start else 3)
+            policy.act_as_fitted()
+        self._examples = []
+        actor.reset()
+
+    def act(
+        self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
+    ) -> Decision:
+        """As the start policy."""
+        assert self._start is not None
+        chosen, actions = self._start(observations, masks), self._spec.actions
+        if actions.amounts:
+            noise = self._rng.normal(0, _NOISE, (len(chosen), actions.amounts))
+            chosen = actions.chosen(actions.features(chosen) + np.pad(noise, ((0, 0), (actions.logits, 0))))
+        return Decision(chosen, chosen, np.zeros(len(chosen)))
+
+    def _play(self, player: Any, actor: Acting, start: Act, total_steps: int) -> Generator[None, None, None]:
+        wanted = np.clip(_ROUND_SHARE * total_steps, _LEAST_ROUND_STEPS, _MOST_ROUND_STEPS)
+        size = np.prod(self._spec.observation_shape) * np.dtype(self._spec.observation_dtype).itemsize
+        end = self.steps + min(wanted, total_steps, _MOST_BYTES / _ROUNDS / size)
+        actor.reset()
+        while self.steps < end:
+            transitions = (yield from actor.collect(player)).transitions
+            observations, masks = flattened(transitions.observations), flattened(transitions.masks)
+            self._examples.append(_Examples(observations, start(observations, masks if masks.size else None)))
+            self.steps += len(observations)
+            yield
+
+    def _fit(self, policy: Clonable, step: Any, examples: _Examples, effort: int) -> Generator[None, None, None]:
+        batches, size, rate = (
+            (_PICTURE_BATCHES, _PICTURE_BATCH_SIZE, _PICTURE_RATE)
+            if self._spec.is_image
+            else (_BATCHES, _BATCH_SIZE, _RATE)
+        )
+        inputs, targets = policy.moments.prepare(examples.observations), self._targets(policy, examples.actions)
+        for done in range(total := effort * batches):
+            rows = self._rng.integers(len(inputs), size=size)
+            step(*map(tf.constant, (inputs[rows], targets[rows], np.float32(rate * (1 - done / total)))))
+            if done % _BATCHES_BETWEEN_PAUSES == 0:
+                yield
+
+    def _targets(self, policy: Clonable, chosen: np.ndarray) -> np.ndarray:
+        actions = self._spec.actions
+        features = actions.features(chosen).astype(np.float32)
+        switches = (1 - _OTHER_ACTIONS) * features + _OTHER_ACTIONS * actions.uniform
+        return np.where(np.arange(actions.size) < actions.logits, switches, features.clip(-policy.reach, policy.reach))
+
+    def _graph(self, policy: Clonable) -> Any:
+        spec, adam = self._spec, Adam(policy.variables)
+        widths = [*spec.actions.groups, spec.actions.amounts]
+
+        def step(inputs: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> None:
+            with tf.GradientTape() as tape:
+                outputs = tf.split(policy.output(inputs), widths, 1)
+                *switches, (means, amounts) = zip(outputs, tf.split(targets, widths, 1), strict=True)
+                losses = [-shares * tf.nn.log_softmax(logits) for logits, shares in switches]
+                losses.append(tf.sqrt((means - amounts) ** 2 + _SQUARED_ERROR**2))
+                loss = tf.reduce_mean(tf.reduce_sum(tf.concat(losses, 1), 1))
+            adam.apply(tape.gradient(loss, adam.targets, unconnected_gradients="zero"), rate)
+
+        inputs = tf.TensorSpec([None, *spec.observation_shape], spec.observation_dtype)
+        signature = inputs, tf.TensorSpec([None, spec.action_size]), tf.TensorSpec([])
+        return tf.function(step, autograph=False).get_concrete_function(*signature)

@@ -1,0 +1,67 @@
+"""Whether the labels still speak for what the policy does. No true reward comes in here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlhp.core.segments import Segment
+from rlhp.reward.diagnostics.uncertainty import plausible_returns
+from rlhp.reward.feedback.dataset import Example
+from rlhp.reward.model.ensemble import Ensemble
+
+_MOST_EXAMPLES = 100
+_DRAWS = 32
+_LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next to nothing is still little
+# Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
+LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
+MEND = "Label what it does now: ask for more labels while it trains, or resume it with a larger --n_prefs."
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The plausible rewards are those of `plausible_returns`; the present segments are the policy's newest.
+
+    agreement: the mean correlation between two plausible rewards, over labelled and present segments.
+    disagreement: their deviation on a present segment's return, over that on a labelled one's. Each is first
+        standardised over the labelled segments.
+    overshoot: how far the present median predicted return lies above the labelled top tenth, in deviations.
+    """
+
+    agreement: float
+    disagreement: float
+    overshoot: float
+
+    @property
+    def concern(self) -> str | None:
+        if self.overshoot > MOST_OVERSHOOT:
+            return "The policy seems to exploit the reward: it scores far above anything that was labelled."
+        if self.disagreement > MOST_DISAGREEMENT:
+            return "The policy has left what the labels cover, so its reward is a guess."
+        if self.agreement < LEAST_AGREEMENT:
+            return "The labels do not settle the reward: very different ones fit them equally well."
+        return None
+
+
+def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[Segment]) -> Coverage:
+    labelled = [side for example in examples[-_MOST_EXAMPLES:] for side in (example.left, example.right)]
+    n, both = len(labelled), [*labelled, *present]
+    fitted, plausible = plausible_returns(ensemble, examples, both, _DRAWS, np.random.default_rng(0))
+    # Labels leave a reward's offset and scale in doubt, but neither changes what a policy learns.
+    plausible = plausible - plausible[:, :n].mean(1, keepdims=True)
+    plausible /= plausible[:, :n].std(1, keepdims=True).clip(1e-6)
+    spread = plausible.std(0)
+    returns = fitted.mean(0)
+
+    centred = plausible - plausible.mean(1, keepdims=True)
+    directions = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
+    correlations = (directions @ directions.T)[np.triu_indices(len(directions), 1)]
+    return Coverage(
+        agreement=float(correlations.mean()) if len(correlations) else 1.0,
+        disagreement=_ratio(spread[n:].mean(), max(spread[:n].mean(), _LEAST_SPREAD)),
+        overshoot=_ratio(np.median(returns[n:]) - np.quantile(returns[:n], 0.9), returns[:n].std()),
+    )
+
+
+def _ratio(value: float | np.floating, unit: float | np.floating) -> float:
+    return float(value / max(unit, 1e-6))

@@ -1,0 +1,1 @@
+"""What teachers have said, and how likely a reward makes it."""

@@ -1,0 +1,1 @@
+"""Fitting networks, by gradient descent."""

@@ -1,0 +1,1 @@
+"""The kinds of network that an ensemble's members can be."""

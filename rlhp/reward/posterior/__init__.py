@@ -1,0 +1,1 @@
+"""Fitting a weighted sum of terms, by Bayesian inference."""

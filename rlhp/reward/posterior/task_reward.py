@@ -1,0 +1,20 @@
+"""The part of the answers that the task's own reward explains, so that the ensemble need learn only the rest.
+
+A labeller is taken to judge by gain × the task's return + the learned return. The gain is one more linear weight.
+"""
+
+import numpy as np
+
+from rlhp.reward.feedback.labellers import Answers
+from rlhp.reward.posterior.expectation_propagation import Posterior, infer
+from rlhp.reward.posterior.sparse_prior import SparsePrior
+
+_TYPICAL_GAP = 2.0  # in the prior's units, where two clips differ by about √2 in a standardised input
+
+
+def infer_beside_task(differences: np.ndarray, gaps: np.ndarray, answers: Answers, prior: SparsePrior) -> Posterior:
+    """As `infer`, with the gain as the last weight. gaps: [label], which are all 0 in most runs."""
+    size = float(np.sqrt((gaps**2).mean()))
+    if not size:
+        return infer(differences, answers, prior)
+    return infer(np.column_stack([differences, gaps]), answers, prior.with_positive(_TYPICAL_GAP / size))

@@ -1,0 +1,1 @@
+"""When the ensemble is fitted, for how long, and on which labels."""

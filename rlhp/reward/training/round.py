@@ -1,0 +1,55 @@
+"""One training round's gradient steps, and the figures that they leave."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rlhp.config.reward import RewardSettings
+from rlhp.reward.feedback.dataset import Example, accuracy, bootstrap_counts, targets_of, trained_by
+from rlhp.reward.gradients.fitter import Fitter, adjusted_l2, predictions
+
+_BATCHES_BETWEEN_L2_CHANGES = 25
+
+
+class TrainingRound:
+    """counts: [member, label], how much each label counts for each member; 0 where it is held out.
+
+    probabilities: [member, label], the latest P(left); NaN for labels that no batch has held.
+    unlogged: the training loss of each batch since the last log.
+    """
+
+    def __init__(self, fitter: Fitter, examples: Sequence[Example], settings: RewardSettings, seed: int) -> None:
+        self._fitter = fitter
+        self._settings = settings
+        self.examples = examples
+        ids, members = [example.label_id for example in examples], fitter.ensemble.size
+        self.counts = (
+            bootstrap_counts(ids, members, seed) if settings.bootstrap else trained_by(ids, members, settings.holdout)
+        )
+        self._losses, self.probabilities = np.full((2, *self.counts.shape), np.nan)
+        self.unlogged: list[float] = []
+
+    def descend(self, first: int, total: int, batches_before: int, rng: np.random.Generator) -> Iterator[int]:
+        """Yields the round's count after each batch. batches_before: of the whole run."""
+        fitter, settings = self._fitter, self._settings
+        l2_interval = max(_BATCHES_BETWEEN_L2_CHANGES, len(self.examples) // settings.batch_size)
+        for done, batch in enumerate(fitter.descend(self.examples, self.counts, total, rng, first), 1):
+            self._losses[:, batch.rows], self.probabilities[:, batch.rows] = batch.losses, batch.probabilities
+            if (trained := self.counts[:, batch.rows] > 0).any():
+                self.unlogged.append(float(batch.losses[trained].mean()))
+            if settings.adaptive_l2 and (batches_before + done) % l2_interval == 0:
+                fitter.l2 = adjusted_l2(fitter.l2, self._loss(held_out=False), self._loss(held_out=True), settings.l2)
+            yield first + done
+
+    def predict_afresh(self) -> None:
+        """Call once the weights have changed by other means than the round's steps."""
+        self.probabilities = predictions(self._fitter.ensemble, self.examples)
+
+    def _loss(self, held_out: bool) -> float:
+        losses = self._losses[((self.counts == 0) == held_out) & ~np.isnan(self._losses)]
+        return float(losses.mean()) if len(losses) else math.nan
+
+    def accuracy(self, held_out: bool) -> float:
+        seen = ((self.counts == 0) == held_out) & ~np.isnan(self.probabilities)
+        return accuracy(self.probabilities[seen], np.broadcast_to(targets_of(self.examples), seen.shape)[seen])

@@ -1,0 +1,262 @@
+"""The ensemble's training rounds, and the state that resumes them."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from statistics import fmean
+
+import numpy as np
+
+from rlhp.config.reward import RewardSettings
+from rlhp.core.answer_model import AnswerModel
+from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.improvement import CLEAR_EVIDENCE
+from rlhp.core.labels import are_nearly_all_ties
+from rlhp.core.seeding import generator
+from rlhp.core.segments import Segment
+from rlhp.networks import weights
+from rlhp.reward.feedback.dataset import Dataset, Example, sides, targets_of
+from rlhp.reward.feedback.label_record import LabelRecord
+from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.gradients.fitter import Fitter, predictions
+from rlhp.reward.gradients.restarts import Restarts
+from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.reporting import Reporter
+from rlhp.reward.training.budget import BatchBudget
+from rlhp.reward.training.earlier_instructions import EarlierLabels
+from rlhp.reward.training.round import TrainingRound
+from rlhp.reward.training.warm_start import Anchor, is_refuted
+from rlhp.runtime.messages import LabelNotice, Role, Status
+
+
+@dataclass
+class _Counters:
+    """version: of the ensemble. credit: the fraction of a batch that earlier rounds left over, or took in advance.
+
+    initial_batches: done so far of the first round, after which it is `pretrained`.
+    """
+
+    version: int = 0
+    batches: int = 0
+    credit: float = 0.0
+    newest_label: int = 0
+    initial_batches: int = 0
+    pretrained: bool = False
+
+
+class RewardTraining:
+    """Orders the parts of a training round. Each ends in a new version, with the normaliser fitted afresh.
+
+    sample: segments to fit the normaliser on. Without any, it takes the newest `sample_size` labelled ones.
+    """
+
+    WORKING_STATE = ("rng", "sample")
+
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        dataset: Dataset,
+        budget: BatchBudget,
+        reporter: Reporter,
+        settings: RewardSettings,
+        sample_size: int,
+        seed: int,
+        horizon: float = 1.0,
+        implied: Sequence[Example] = (),
+    ) -> None:
+        """horizon: the policy's, 1 / (1 − γ). implied: by demonstrations."""
+        self._horizon = horizon
+        self.ensemble = ensemble
+        self.dataset = dataset
+        self._budget = budget
+        self.reporter = reporter
+        self._settings = settings
+        self._sample_size = sample_size
+        self._seed = seed
+        self.rng = generator(seed, "reward")
+        self._fitter = Fitter(ensemble, settings, implied)
+        self.restarts = Restarts(self._fitter, settings, budget.round_size)
+        self._earlier = EarlierLabels(ensemble, settings, budget, seed)
+        self.counters = _Counters()
+        self._trained = LabelRecord(0, {})
+        self._anchor: Anchor | None = None
+        self.sample: Sequence[Segment] = ()
+        self.in_round = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._fitter.verdict
+
+    @property
+    def careless(self) -> list[str]:
+        """Only beside a careful labeller under the same instructions. Under others, they may want another thing."""
+        suspects, given = self.verdict.careless, {(e.labeller, e.instructions) for e in self.dataset.examples}
+        shown = {instructions for name, instructions in given if name not in suspects}
+        return [name for name in suspects if any((name, instructions) in given for instructions in shown)]
+
+    @property
+    def present_labeller(self) -> AnswerModel:
+        """The latest to answer with care, who is likely to get the next query."""
+        models = self.verdict.models
+        careful = models.keys() - self.careless
+        return next((models[e.labeller] for e in self.dataset.examples[::-1] if e.labeller in careful), AnswerModel())
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, that the reward is more than a guess. Only linear terms can show that from few labels.
+
+        While nearly all labels are ties, the policy has to move on to find anything better.
+        """
+        targets = targets_of(self.dataset.examples)
+        sided = int((targets != 0.5).sum())
+        if not self.ensemble.members[0].linear or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
+            return 1.0
+        return float(np.clip(self.verdict.evidence / CLEAR_EVIDENCE, 0, 1))
+
+    def is_due(self, notice: LabelNotice) -> bool:
+        is_due = self._budget.is_due(self.dataset.record.changes_since(self._trained), notice.caught_up)
+        return bool(self.dataset.examples) and (is_due or not self.counters.version)
+
+    def train_round(self, notice: LabelNotice) -> Iterator[Status]:
+        """Pauses after each batch. What it has trained on counts only from its end, so a resume does it again."""
+        counters, changes = self.counters, self.dataset.record.changes_since(self._trained)
+        self._meet_new_labels()
+        must_unlearn = yield from self._weigh_earlier_labels()
+        examples = self.dataset.examples
+        earned, first = counters.credit + self._budget.earned(changes, len(examples)), 0
+        if must_unlearn:
+            earned = self._budget.fresh_fit(self._budget.initial(len(examples)))
+        if not counters.pretrained:
+            earned = self._budget.initial(len(examples))
+            first = min(counters.initial_batches, round(earned) - 1)
+        total, this = max(1, round(earned)), TrainingRound(self._fitter, examples, self._settings, self._seed)
+
+        self.in_round, was_anchored = True, self._anchor is not None
+        self._fitter.revives = not was_anchored  # or the more rounds there were, the further it would move
+        if self._anchor:
+            self._anchor.move(self.ensemble, 1)
+        for done in this.descend(first, total, counters.batches, self.rng):
+            counters.batches += 1
+            counters.initial_batches += not counters.pretrained
+            if done < total:
+                if len(this.unlogged) == self._settings.batches:
+                    self.reporter.loss(this, counters.batches)
+                yield Status(
+                    Role.REWARD, "training" if counters.pretrained else "pretraining", True, count=done, total=total
+                )
+
+        replaced = math.nan
+        if not self._holds_to_anchor(this):
+            if was_anchored or notice.clearance.final or self.restarts.is_due(changes):
+                replaced = yield from self._restart_stuck_members(this)
+            elif self.restarts.warning:  # to withdraw it as soon as the labels are explained
+                self.restarts.judge(this)
+        self._fit_normaliser()
+
+        self.restarts.count(changes)
+        self._trained, self.in_round = self.dataset.record, False
+        counters.version, counters.credit, counters.pretrained = counters.version + 1, earned - total, True
+        l2 = self._fitter.l2 if self._settings.adaptive_l2 else math.nan
+        self.reporter.round(
+            this, counters.version, counters.batches, l2=l2, replaced_members=replaced, evidence=self.verdict.evidence
+        )
+
+    def _meet_new_labels(self) -> None:
+        """Predicts them before any training on them, which is the fair test of the ensemble."""
+        examples, reused = self.dataset.unweighed, self.dataset.record.reused_ids(self._trained)
+        new = [e for e in examples if e.label_id > self.counters.newest_label or e.label_id in reused]
+        if new and self.counters.version:
+            self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
+        self.ensemble.observe(sides([*new, *(() if self.counters.newest_label else self._fitter.implied)]))
+        self.counters.newest_label = examples[-1].label_id
+
+    def _weigh_earlier_labels(self) -> Generator[Status, None, bool]:
+        """Whether some were set aside that the members had learned from, which then start from fresh weights."""
+        dataset, before = self.dataset, self.dataset.shares
+        dataset.weigh((yield from self._earlier.shares(dataset)))
+        self.reporter.earlier_labels(dataset, before)
+        if not (self.counters.version and any(before.get(n, 1) > share == 0 for n, share in dataset.shares.items())):
+            return False
+        drawn = Ensemble(self.ensemble.spec, self._settings, self.ensemble.segment_length, self.rng)
+        weights.assign(self.ensemble.variables, weights.read(drawn.variables))
+        self._fitter.adam.reset()
+        self._anchor = None
+        return True
+
+    def _holds_to_anchor(self, this: TrainingRound) -> bool:
+        """A loaded ensemble counts for its labels, until there are as many new ones or they speak against it."""
+        anchor, self._anchor = self._anchor, None
+        if anchor is None or len(this.examples) >= anchor.labels:
+            return False
+        self.restarts.judge(this)
+        anchor.move(self.ensemble, len(this.examples) / anchor.labels)
+        this.predict_afresh()
+        if self.restarts.warning or is_refuted(this.probabilities.mean(0), targets_of(this.examples)):
+            anchor.move(self.ensemble, 1)
+            this.predict_afresh()
+        else:
+            self._anchor = anchor
+        return self._anchor is not None
+
+    def _restart_stuck_members(self, this: TrainingRound) -> Generator[Status, None, int]:
+        total = self._budget.fresh_fit(self.counters.initial_batches)
+        for done in self.restarts.replace_stuck(this, total, self.rng):
+            self.counters.batches += 1
+            if done < total:
+                yield Status(Role.REWARD, "tries a fresh fit", True, count=done, total=total)
+        if self.restarts.replaced:
+            this.predict_afresh()
+        return self.restarts.replaced
+
+    def _fit_normaliser(self) -> None:
+        sample = self.sample or list(self.dataset.segments.values())[-self._sample_size :]
+        task_rewards = np.concatenate(list(self.dataset.task_rewards.values()) or [np.zeros(1)])
+        self.ensemble.fit_normaliser(sample, float(task_rewards.std()))
+        clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
+        self.ensemble.normaliser.make_endings_last(self._horizon, clip_steps)
+        if not (self._anchor or self._fitter.implied) and (targets_of(self.dataset.examples) == 0.5).all():
+            self.ensemble.normaliser.silence()  # or the policy would chase magnified noise
+
+    def state(self) -> Checkpoint:
+        anchor = self._anchor
+        if self.in_round:  # a checkpoint's model is always fit for use
+            own = weights.read(self.ensemble.variables)
+            if anchor:
+                anchor = replace(anchor)
+                anchor.move(self.ensemble, min(1, len(self.dataset.examples) / anchor.labels))
+            self._fit_normaliser()
+        arrays = prefixed("model", self.ensemble.arrays()) | self._trained.arrays()
+        if self.in_round:
+            weights.assign(self.ensemble.variables, own)
+        arrays |= prefixed("optimiser", weights.read(self._fitter.adam.variables))
+        arrays |= prefixed("anchor", {**anchor.weights, "share": np.array(anchor.share)} if anchor else {})
+        progress = asdict(self.counters) | {
+            "revision": self._trained.revision,
+            "task_gain": self.ensemble.task_gain,
+            "l2": self._fitter.l2,
+            "shares": list(self.dataset.shares.items()),
+            "restarts": self.restarts.state(),
+            "verdict": asdict(self.verdict),
+            "rng": self.rng.bit_generator.state,
+        }
+        return Checkpoint(arrays, {"progress": progress, "inherited_labels": anchor.labels if anchor else 0})
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.ensemble.load(part("model", checkpoint.arrays))
+        if inherited := checkpoint.values["inherited_labels"]:
+            loaded = part("anchor", checkpoint.arrays) or weights.read(self.ensemble.variables)
+            self._anchor = Anchor(loaded, inherited, float(loaded.pop("share", 1)))
+        if not (progress := checkpoint.values.get("progress")):
+            self.counters.version = 1  # weights taken over from another run
+            return
+        weights.assign(self._fitter.adam.variables, part("optimiser", checkpoint.arrays))
+        self._trained = LabelRecord.stored(checkpoint)
+        self.counters = _Counters(**{field.name: progress[field.name] for field in fields(_Counters)})
+        if self._settings.adaptive_l2:
+            self._fitter.l2 = progress["l2"]
+        self.ensemble.task_gain = progress.get("task_gain", 0.0)
+        self.dataset.weigh(dict(progress.get("shares", ())))
+        self.restarts.restore(progress["restarts"])
+        models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
+        self._fitter.verdict = Verdict(models, progress["verdict"]["evidence"])
+        self.rng.bit_generator.state = progress["rng"]

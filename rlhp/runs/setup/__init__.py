@@ -1,0 +1,1 @@
+"""From flags or a run folder to a checked `Job`."""

@@ -1,0 +1,179 @@
+"""Starting a run."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from rlhp.config import presets
+from rlhp.config.modes import Mode
+from rlhp.config.settings import FLAT, Settings
+from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.errors import UsageError
+from rlhp.core.imports import NOTHING, Supplied
+from rlhp.core.spec import EnvSpec
+from rlhp.envs import scores
+from rlhp.envs.running_statistics import refuse_running_statistics
+from rlhp.exchange import original
+from rlhp.preferences.schedule import Plan
+from rlhp.reward.feedback.label_record import labels_known
+from rlhp.runs.job import Job
+from rlhp.runs.setup import checks
+from rlhp.runs.setup.encoding import fitted_to
+from rlhp.runs.setup.env_problems import Problem
+from rlhp.runs.setup.preparing import Warn, prepare
+from rlhp.runs.setup.recorded import check_clips, with_recorded
+from rlhp.runs.setup.recorded_env import with_recorded_env
+from rlhp.runs.setup.settings import fitted_to_a_person, ignored, resolve, validate
+from rlhp.runs.wiring.checkpoint_header import checkpoint_header
+from rlhp.storage import settings_file
+from rlhp.storage.checkpoints import CheckpointFolder
+from rlhp.storage.database import Database
+from rlhp.storage.run_folder import (
+    POLICY_CHECKPOINTS,
+    REWARD_CHECKPOINTS,
+    RunFolder,
+    find_checkpoint,
+)
+from rlhp.storage.settings_file import Given
+from rlhp.web.site import remember
+
+
+@contextlib.contextmanager
+def new_run(
+    mode: Mode,
+    given: Mapping[str, Given],
+    command: list[str],
+    warn: Warn,
+    supplied: Supplied = NOTHING,
+    findings: list[Problem] | None = None,
+) -> Iterator[Job]:
+    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end.
+
+    findings: for `check`. It takes the environment's problems, and no folder is made.
+    """
+    given = with_recorded_env(given)
+    settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
+    checks.check_settings(mode, settings, spec)
+    if not supplied.own:
+        refuse_running_statistics(spec)
+    if mode.asks_labels and settings.teacher.name is None and "min_segments_to_test" not in given:
+        settings = fitted_to_a_person(settings, spec)
+    folder = RunFolder(_choose_path(settings))
+    folder.check_unused()
+    sources = {
+        POLICY_CHECKPOINTS: FLAT["load_policy_ckpt_dir"].applies_to(mode) and settings.acting.load_policy_ckpt_dir,
+        REWARD_CHECKPOINTS: mode.trains_reward and settings.reward.load_ckpt_dir,
+    }
+    loaded = {kind: find_checkpoint(path, kind, warn) for kind, path in sources.items() if path}
+    built_on = [(sources[kind], found.values["spaces"]) for kind, found in loaded.items()]
+    if FLAT["load_prefs_dir"].applies_to(mode):
+        runs = [path for path in settings.loading.prefs_dirs or () if not original.files_at(path)]
+        built_on += [(path, RunFolder.find(path).record()["spaces"]) for path in runs]
+    spec = fitted_to(spec, built_on[0][1]) if built_on else spec
+    for source, spaces in built_on:
+        checks.check_spaces(spaces, spec, source)
+    if earlier := loaded.get(REWARD_CHECKPOINTS):  # a reward goes on with the frames that it was trained on
+        spec = scores.as_recorded(spec, earlier.values)
+    networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
+    if (
+        (kind := networks.get("reward_network"))
+        and kind != settings.reward.network.kind
+        and "reward_network" not in given
+    ):
+        networks |= presets.for_reward_network(kind)
+    fitting = {name: value for name, value in networks.items() if name not in given}
+    settings = settings.with_flat(**fitting)
+    settings, spec, recorded = with_recorded(mode, settings, spec, warn)
+    with contextlib.ExitStack() as stack:
+        labels = None
+        if FLAT["load_prefs_dir"].applies_to(mode) and (paths := settings.loading.prefs_dirs):
+            labels = stack.enter_context(_merged_labels(paths, spec))
+        known = labels.counts().labels if labels else 0
+        steps = settings.training.total_steps
+        exploration = settings.learner.sac.exploration_steps if supplied.own else settings.exploration_steps
+        plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, exploration)
+        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied, findings=findings)
+        if job.ui and "dataset" in recorded and plan.first_labels:
+            check_clips(job, recorded["dataset"])
+        for text in ignored(given, mode, settings, spec, job.ui, job.has_own_learner):
+            warn(text)
+        if findings is not None:
+            yield job
+            return
+
+        stack.enter_context(folder.creating())
+        settings_file.write(folder.config, settings)
+        # Earlier work is copied in, so that the run never needs it again.
+        for name, episodes in recorded.items():
+            folder.recorded.write(name, episodes)
+        for kind, checkpoint in loaded.items():
+            CheckpointFolder(folder.path / kind).write(
+                0, _inherited(checkpoint, settings, spec), best=True, keep=settings.run.max_ckpts
+            )
+        if mode is not Mode.ORIGINAL_REWARDS:
+            with Database(folder.database, create=True) as database:
+                if labels:
+                    database.copy_labels_from(labels)
+                    labels.close()
+                database.instruct(settings.instructions)
+                plan.store(database)
+        if job.site:
+            remember(job.site, folder.web)
+        environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
+        environment |= {"encoding": spec.observations.encoding._asdict()}
+        environment |= {"own_learner": True} if supplied.own else {}
+        folder.complete(mode=mode, command=command, **environment, **scores.record(spec), seconds=0.0)
+        yield job
+
+
+def _loaded_algo(mode: Mode, given: Mapping[str, Given]) -> str | None:
+    """A learner that can go on from the policy which is loaded, if one is."""
+    path = FLAT["load_policy_ckpt_dir"].applies_to(mode) and validate(given).acting.load_policy_ckpt_dir
+    return str(find_checkpoint(path, POLICY_CHECKPOINTS, lambda text: None).values.get("algo", "ppo")) if path else None
+
+
+def _choose_path(settings: Settings) -> Path:
+    if settings.run.log_dir:
+        return settings.run.log_dir
+    runs = Path("runs").absolute()
+    if settings.run.name:
+        return RunFolder.named(settings.run.name).path
+    env = settings.env.id.rpartition(":")[2].replace("/", "-")
+    name = f"{env}_{time.strftime('%Y%m%d-%H%M%S')}_seed{settings.run.seed}"
+    candidates = (runs / (f"{name}_{n}" if n > 1 else name) for n in itertools.count(1))
+    return next(path for path in candidates if not path.exists())
+
+
+def _inherited(found: Checkpoint, settings: Settings, spec: EnvSpec) -> Checkpoint:
+    """Only the model: counters, optimiser and generator start afresh."""
+    values = checkpoint_header(found.values["kind"], settings, found.values["spaces"])
+    if found.values["kind"] == REWARD_CHECKPOINTS:
+        values |= {"inherited_labels": labels_known(found), **scores.record(spec)}
+    return Checkpoint(prefixed("model", part("model", found.arrays)), values)
+
+
+@contextlib.contextmanager
+def _merged_labels(paths: Sequence[Path], spec: EnvSpec) -> Iterator[Database]:
+    """All are read, and so checked, before the new run's folder is made."""
+    with Database(None, create=True) as merged:
+        for path in paths:
+            with _open_labels(path, spec) as database:
+                merged.copy_labels_from(database)
+        if not merged.counts().trainable:
+            raise UsageError(f"{', '.join(map(str, paths))} has no labels to train on. Gather some with {Mode.GATHER}.")
+        yield merged
+
+
+@contextlib.contextmanager
+def _open_labels(path: Path, spec: EnvSpec) -> Iterator[Database]:
+    if files := original.files_at(path):
+        with Database(None, create=True) as database:
+            for file in files:
+                original.copy_labels(file, spec, database)
+            yield database
+    else:
+        with RunFolder.find(path).open_database() as database:
+            yield database

@@ -1,0 +1,1 @@
+"""Using a stored run's policy and reward."""

@@ -1,0 +1,127 @@
+"""A stored run, reopened to use what it has learned. TensorFlow loads only once that is asked for."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rlhp.config.modes import Mode
+from rlhp.config.settings import Settings
+from rlhp.core.checkpoint import Checkpoint, part
+from rlhp.core.imports import NOTHING, Supplied
+from rlhp.core.seeding import draw_seed, generator
+from rlhp.core.segments import Capture, Recording
+from rlhp.core.spec import EnvSpec
+from rlhp.envs.acting import Act, random_policy
+from rlhp.envs.make import cameras, capture_for_clips
+from rlhp.policy.evaluation.scoring import player
+from rlhp.policy.learners.interface import Policy, make_learner
+from rlhp.reward.feedback.dataset import Dataset
+from rlhp.reward.model.in_numpy import RewardModel
+from rlhp.runs import wiring
+from rlhp.runs.job import Job
+from rlhp.runs.setup.resume import stored_settings
+from rlhp.runs.setup.settings import fitted_to_instances, validate
+from rlhp.runs.stored.reward_function import new_reward_model
+from rlhp.runs.stored.sampling import play
+from rlhp.runtime.messages import Role
+from rlhp.storage import settings_file
+from rlhp.storage.database import Database
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
+
+if TYPE_CHECKING:
+    from rlhp.reward.model.ensemble import Ensemble
+
+_MOST_ENVS = 32
+
+
+class StoredRun:
+    """`path` is a run folder or a checkpoint in one. Of each other kind of checkpoint, the newest is taken."""
+
+    def __init__(
+        self, path: Path, warn: Callable[[str], None], supplied: Supplied = NOTHING, spec: EnvSpec | None = None
+    ) -> None:
+        self._path = path.expanduser().absolute()
+        self._warn = warn
+        self._checkpoints: dict[str, Checkpoint] = {}  # each is read once, since a live run replaces it
+        self.folder = RunFolder.find(path)
+        if spec:
+            self.settings, self.spec = fitted_to_instances(validate(settings_file.read(self.folder.config)), spec), spec
+        else:
+            self.settings, self.spec = stored_settings(self.folder, supplied=supplied)
+
+    def checkpoint(self, kind: str) -> Checkpoint:
+        is_named = self.folder.path / kind in self._path.parents
+        if kind not in self._checkpoints:
+            self._checkpoints[kind] = find_checkpoint(self._path if is_named else self.folder.path, kind, self._warn)
+        return self._checkpoints[kind]
+
+    def load_tensorflow(self) -> None:
+        """Set up as for training. For commands: a user's own program sets it up as it likes."""
+        wiring.load_tensorflow(Role.REWARD, Job(Mode.PRETRAIN, self.settings, self.spec, self.folder))
+
+    def _model(self, kind: str) -> tuple[Settings, dict[str, np.ndarray]]:
+        checkpoint = self.checkpoint(kind)
+        return self.settings.with_flat(**checkpoint.values["network"]), part("model", checkpoint.arrays)
+
+    @cached_property
+    def policy(self) -> Policy:
+        settings, arrays = self._model(POLICY_CHECKPOINTS)
+        policy = make_learner(
+            self.spec, settings.learner, generator(settings.run.seed, "policy"), settings.run.seed
+        ).policy
+        policy.load(arrays)
+        return policy
+
+    @cached_property
+    def ensemble(self) -> "Ensemble":
+        settings, arrays = self._model(REWARD_CHECKPOINTS)
+        from rlhp.runs.wiring.reward import new_ensemble
+
+        ensemble = new_ensemble(self.spec, settings)
+        ensemble.load(arrays)
+        ensemble.task_gain = self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("task_gain", 0.0)
+        return ensemble
+
+    @cached_property
+    def reward(self) -> RewardModel:
+        """As `ensemble` pays, but on vectors with no TensorFlow."""
+        settings, arrays = self._model(REWARD_CHECKPOINTS)
+        model = new_reward_model(self.spec, settings)
+        model.load(arrays)
+        return model
+
+    def dataset(self, database: Database) -> Dataset:
+        """Its labels, as they count for `ensemble`."""
+        dataset = Dataset(
+            database, self.settings.reward.max_prefs, self.settings.task_reward_weight(self.folder.mode) > 0
+        )
+        dataset.sync()
+        dataset.weigh(dict(self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("shares", ())))
+        return dataset
+
+    @property
+    def has_policy(self) -> bool:
+        return self.folder.policy_checkpoints.newest() is not None and not self.folder.has_own_learner
+
+    @property
+    def has_ensemble(self) -> bool:
+        return self.folder.reward_checkpoints.newest() is not None
+
+    def new_segments(self, count: int, purpose: str, capture: Capture | None = None) -> list[Recording]:
+        """Of the policy as it plays in training, exploring. Before any training, that is close to random."""
+        rng = generator(self.settings.run.seed, purpose)
+        seed = draw_seed(rng)
+        act = self.player(seed, deterministic=False, random=not self.has_policy)
+        capture = capture or capture_for_clips(self.spec)
+        most = cameras(self.spec, capture) or _MOST_ENVS
+        limit = self.settings.acting.train_episode_steps or self.spec.episode_steps or 1
+        # Few enough environments that the segments reach to the episodes' ends.
+        n_envs = min(max(count * self.settings.labels.segment_length // limit, 1), most)
+        return play(self.spec, self.settings, act, count, seed, n_envs, capture)
+
+    def player(self, seed: int, deterministic: bool | None = None, random: bool = False) -> Act:
+        rng = generator(seed, "evaluation")
+        return random_policy(self.spec, rng) if random else player(self.policy, self.spec, seed, deterministic)
