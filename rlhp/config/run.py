@@ -54,6 +54,9 @@ class EnvSettings(Section):
     jpeg: bool = setting(False, "observed pictures pass through JPEG, as those of a Minari data set did")
     camera: str | None = setting(None, "a MuJoCo model's camera, by name or number", min_length=1)
     clip_size: int | None = setting(None, "the longer side of clips, in pixels", ge=16, le=2048)
+    metrics: Names | None = setting(
+        None, "entries of info, or signals, whose episode totals are logged and scored", flat="metric"
+    )
 
     @field_validator("wrappers")
     @classmethod

@@ -1,12 +1,13 @@
 """What the rest of rlhp needs to know about an environment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from rlhp.core.actions import Actions
 from rlhp.core.observe import Observe
+from rlhp.core.signals import Signal
 from rlhp.core.spaces import Observations
 
 HANG_TIMEOUT = 300.0
@@ -20,6 +21,7 @@ class Recipe:
     uses_mujoco: to draw it, OpenGL must be set up before anything of it is imported.
     has_plain_view: it is drawn as `envs/plain_view.py` says.
     hang_timeout: the seconds that one call into it may take. closes: its `close` returns, and so may be called.
+    metrics: by name, the signals that are summed over each episode.
     """
 
     id: str
@@ -39,6 +41,7 @@ class Recipe:
     has_plain_view: bool = False
     hang_timeout: float = HANG_TIMEOUT
     closes: bool = True
+    metrics: dict[str, Signal] = field(default_factory=dict)
 
     @property
     def draws(self) -> bool:

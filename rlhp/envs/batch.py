@@ -17,6 +17,7 @@ class Step:
     screens: colour pictures of the first environments' outcomes, where a batch was asked to keep them.
     states: likewise MuJoCo's states, of all environments.
     left_out_repeats: those of --action_repeat that were not made. infos: where the spec asks for them.
+    metrics: of each environment's episode so far, where the recipe has any.
     """
 
     outcomes: np.ndarray
@@ -29,6 +30,7 @@ class Step:
     states: Sequence[np.ndarray] | None = None
     left_out_repeats: int = 0
     infos: Sequence[dict[str, Any]] = ()
+    metrics: Sequence[dict[str, float]] = ()
 
     @property
     def ended(self) -> np.ndarray:

@@ -21,6 +21,7 @@ from rlhp.envs import atari, frames, makers, moving_dot, registry, suites
 from rlhp.envs.acting import random_actions
 from rlhp.envs.foreign import OLD_API
 from rlhp.envs.masks import MaskReader
+from rlhp.envs.metrics import with_metrics
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration
@@ -45,6 +46,8 @@ def describe(
             finally:
                 closes = _closes(env, recipe)
             spec = without_score(replace(spec, recipe=replace(spec.recipe, closes=closes)))
+        if settings.metrics:
+            spec = with_metrics(spec, settings.metrics)
     if spec.stack and recipe.observe != "state":
         raise UsageError(f"{settings.id} is seen as pictures already. Leave out --observe.")
     return spec
@@ -73,7 +76,7 @@ def _making(
         with watched(env_id, hang_timeout):
             how = factory or registry.find(env_id, settings.entry_point)
             registration = how if isinstance(how, Registration) else None
-            values: dict[str, Any] = dict(settings) | {"wrappers": settings.wrappers or ()}
+            values: dict[str, Any] = dict(settings) | {"wrappers": settings.wrappers or (), "metrics": {}}
             name, maker = registration.id if registration else env_id, imports.sendable(how, env_id)
             yield Recipe(name=name, maker=maker, hang_timeout=hang_timeout, **values), registration
     except UsageError:

@@ -17,7 +17,7 @@ from rlhp.envs.infos import plain_info
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera
 from rlhp.envs.suites.base import Ending
-from rlhp.envs.wrappers import LEFT_OUT_REPEATS, success_of
+from rlhp.envs.wrappers import LEFT_OUT_REPEATS, REPEATED_METRICS, success_of
 from rlhp.runtime import heartbeat
 
 
@@ -33,15 +33,23 @@ class _Instance:
         self._succeeded: bool | None = None
         self._keeps_infos = spec.keeps_infos
         self.info: dict[str, Any] = {}
+        self.totals: dict[str, float] = {}  # the running episode's metrics
 
     def reset(self, seed: int) -> Any:
         observation, info = self.env.reset(seed=seed)
         self._succeeded = None
+        self.totals = dict.fromkeys(self._spec.recipe.metrics, 0.0)
         return self._take(observation, info)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, bool | None, int]:
         """After Gymnasium's first four: at an end, whether the episode succeeded; and the repeats left out."""
+        metrics = self._spec.recipe.metrics
+        taken = copy.deepcopy(action) if metrics else action  # an environment may write to it
         observation, reward, terminated, truncated, info = self.env.step(action)
+        if metrics:
+            amounts = {name: signal.read(observation, taken, info) for name, signal in metrics.items()}
+            amounts |= info.get(REPEATED_METRICS, {})
+            self.totals = {name: total + amounts[name] for name, total in self.totals.items()}
         self.info = plain_info(info) if self._keeps_infos else {}
         if (success := success_of(info)) is not None:  # at any step, as Meta-World defines it
             self._succeeded = self._succeeded or success
@@ -127,6 +135,7 @@ class GymBatch:
             raise RunError(f"{self._spec.id} gave a reward that is NaN or infinite.")
         ended = [i for i in range(len(results)) if terminated[i] or truncated[i]]
         successes = {i: succeeded[i] for i in ended if succeeded[i] is not None}
+        metrics = [env.totals for env in self._envs if env.totals]
         if ended:
             observations = outcomes.copy()
             for i in ended:
@@ -134,7 +143,7 @@ class GymBatch:
             observations[ended] = self._gather([self._envs[i].reset(self.episode_seeds[i]) for i in ended])
         ends = np.array(terminated, bool), np.array(truncated, bool)
         infos = [env.info for env in self._envs if self._spec.keeps_infos]
-        extras = successes, screens or None, states, sum(left_out), infos
+        extras = successes, screens or None, states, sum(left_out), infos, metrics
         return Step(outcomes, observations, true_rewards, ends[0], ends[1], *extras)
 
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:

@@ -71,7 +71,7 @@ def build(recipe: Recipe, render_mode: str | None) -> Env:
         for name in recipe.wrappers:
             env = _wrapped(env, name)
         if recipe.action_repeat > 1:
-            env = ActionRepeat(env, recipe.action_repeat)
+            env = ActionRepeat(env, recipe.action_repeat, recipe.metrics)
         if recipe.frame_stack > 1 and recipe.observe != "render":
             env = stacked(env, recipe.frame_stack)
         if recipe.reset_options:

@@ -19,8 +19,12 @@ class Names(NamedTuple):
     actions: list[str]
 
 
+def entries_of(part: Numbers) -> int:
+    return len(part.choices[0]) if part.choices else part.size
+
+
 def _entries(part: Numbers) -> Iterator[str]:
-    count = len(part.choices[0]) if part.choices else part.size
+    count = entries_of(part)
     return (name_of(part.path) + f"[{i}]" * (count > 1) for i in range(count))
 
 

@@ -1,6 +1,8 @@
 """The wrappers behind --action_repeat, --frame_stack and --observe."""
 
 import copy
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -8,13 +10,14 @@ import numpy as np
 from PIL import Image
 
 from rlhp.core.actions import Actions
+from rlhp.core.signals import Signal
 from rlhp.core.spaces import Encoding, Observations, Path, at, nested, replaced
 from rlhp.core.spec import Recipe
 from rlhp.core.words import Words, hashed_words
 from rlhp.envs.masks import MASK_KEY, MaskReader, in_observation
 from rlhp.envs.pictures import Camera
 
-LEFT_OUT_REPEATS = "left_out_repeats"  # a key of `info`
+LEFT_OUT_REPEATS, REPEATED_METRICS = "left_out_repeats", "repeated_metrics"  # keys of `info`
 _SEEN_SIDE = 64
 
 
@@ -50,12 +53,16 @@ def stacked(env: gym.Env[Any, Any], count: int) -> gym.Env[Any, Any]:
 
 
 class ActionRepeat(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Sums the rewards. It stops early at an episode's end, and where the action has become illegal."""
+    """Sums the rewards, and the metrics that are entries of `info`.
 
-    def __init__(self, env: gym.Env[Any, Any], times: int) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, times=times)
+    It stops early at an episode's end, and where the action has become illegal.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], times: int, metrics: Mapping[str, Signal]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, times=times, metrics=metrics)
         super().__init__(env)
         self._times = times
+        self._metrics = {name: signal for name, signal in metrics.items() if signal.source == "info"}
         self._actions = Actions(env.action_space)
         self._masks = MaskReader(env, self._actions)
 
@@ -64,6 +71,8 @@ class ActionRepeat(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         for left in reversed(range(self._times)):
             observation, reward, terminated, truncated, info = self.env.step(copy.copy(action))
             total += np.asarray(reward).item()
+            for name, signal in self._metrics.items():
+                merged.setdefault(REPEATED_METRICS, defaultdict(float))[name] += signal.read(observation, action, info)
             if success_of(info):
                 merged["success"] = info["success"]
             mask = self._masks.read(observation, info)

@@ -59,6 +59,11 @@ def write_report(folder: BenchmarkFolder) -> str:
     columns = {name: cells for name, cells in columns.items() if name not in _WHERE_KNOWN or set(cells) - {"", "n/a"}}
     has_controls = any(run.controls for run in runs)
     columns = {name: cells for name, cells in columns.items() if has_controls or name not in _BY_CONTROLS}
+    metrics = sorted({name for result in results.values() for name in measures(result) if name.startswith("metric ")})
+    for name in metrics:
+        columns[f"Mean {name}"] = [_number(group.mean(name), ".4g") for group in found]
+        columns[f"Each seed's {name}"] = [" ".join(f"{value:.4g}" for value in group.each(name)) for group in found]
+    in_main = (*_MAIN, *(f"Mean {name}" for name in metrics))
     rows = _rows(columns)
     notes = _notes(runs, results)
     files = {"runs.csv": _csv(runs, results, found)}
@@ -67,8 +72,8 @@ def write_report(folder: BenchmarkFolder) -> str:
         for group in found
         if has_controls and group.trials and not group.has_a_scale
     ]
-    main = _rows({name: cells for name, cells in columns.items() if name in _MAIN})
-    rest = _rows({name: cells for name, cells in columns.items() if name in _HEAD[:2] or name not in _MAIN})
+    main = _rows({name: cells for name, cells in columns.items() if name in in_main})
+    rest = _rows({name: cells for name, cells in columns.items() if name in _HEAD[:2] or name not in in_main})
     parts = [*(pages.paragraph(text, "bad") for text in warnings), *map(pages.table, (main, rest))]
     parts.append(pages.paragraph(_METHOD))
     if scored := [group for group in found if group.trials and has_controls]:
@@ -144,7 +149,7 @@ def _csv(runs: Sequence[Run], results: Mapping[str, Result], found: Sequence[Gro
             | measures(result)
             | {"error": result.get("error")}
         )
-    return to_csv(list(rows[0]), rows)
+    return to_csv(list(dict.fromkeys(name for row in rows for name in row)), rows)
 
 
 def _plain(text: str) -> str:

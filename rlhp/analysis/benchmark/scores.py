@@ -92,7 +92,7 @@ class Group:
 
     def each(self, name: str) -> list[float]:
         """One of `measures`, for the trials that have it."""
-        return [value for trial in self.trials if (value := measures(trial.result)[name]) is not None]
+        return [value for trial in self.trials if (value := measures(trial.result).get(name)) is not None]
 
     def mean(self, name: str) -> float:
         return fmean(values) if (values := self.each(name)) else math.nan
@@ -105,6 +105,7 @@ def measures(result: Result) -> dict[str, Any]:
         "success_rate": (result.get("evaluation") or {}).get("success_rate"),
         "reward_accuracy": fmean(result["accuracy"]) if result.get("accuracy") else None,
         **{f"teacher_{name}_rate": rates.get(name) for name in ("error", "equal", "skip")},
+        **{f"metric {name}": mean for name, mean in (result.get("evaluation") or {}).get("metrics", {}).items()},
     }
 
 
