@@ -13,8 +13,8 @@ from rlhp.envs.as_recorded import jpeg_paths, options_from, through_jpeg
 from rlhp.envs.make import make_env
 from rlhp.envs.suites.base import Env
 from rlhp.runtime import heartbeat
-from rlhp.runtime.errands import errand
 from rlhp.runtime.hangs import HungError, watched
+from rlhp.runtime.helper import call_once
 
 _MOST_JPEG_PASSES = 3  # Minari compresses pictures again when it joins data sets
 
@@ -24,7 +24,7 @@ def repeated(spec: EnvSpec, episodes: Sequence[RecordedEpisode]) -> list[Recorde
     if any(episode.seed is None for episode in episodes):
         return None
     if spec.recipe.draws:  # OpenGL is kept out of this process
-        return errand("replay", spec.recipe.hang_timeout, _repeated, spec, episodes) or None
+        return call_once("replay", spec.recipe.hang_timeout, _repeated, spec, episodes) or None
     return _repeated(spec, episodes) or None
 
 

@@ -10,8 +10,8 @@ from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs import instances
 from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch
-from rlhp.runtime.errands import errand
 from rlhp.runtime.hangs import watched
+from rlhp.runtime.helper import call_once
 from rlhp.runtime.stopwatch import Stopwatch, has_spent, mean, typical
 
 ENOUGH_STEPS = 1000
@@ -28,7 +28,7 @@ def tried_out(spec: EnvSpec) -> EnvSpec:
     if spec.emulated:
         return spec
     try:  # OpenGL is kept out of this process
-        traits = errand("trial", spec.recipe.hang_timeout, _play, spec) if spec.recipe.draws else _play(spec)
+        traits = call_once("trial", spec.recipe.hang_timeout, _play, spec) if spec.recipe.draws else _play(spec)
         if not spec.known:
             traits = replace(traits, instances=instances.how_many(replace(spec, traits=traits)))
     except RunError as error:

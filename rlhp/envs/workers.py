@@ -2,18 +2,18 @@
 
 import contextlib
 from collections.abc import Sequence
-from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import numpy as np
 
-from rlhp.core.errors import RunError, located
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.batch import Past, Step
 from rlhp.envs.gym_batch import GymBatch
 from rlhp.envs.masks import stacked
-from rlhp.runtime import heartbeat, spawning
+from rlhp.runtime.helper import Helper, call_each, close_each
 
+_TITLE = "An environment's worker"
 _CLOSE_SECONDS = 2
 
 
@@ -25,27 +25,19 @@ class WorkerBatch:
     ) -> None:
         self._logits = spec.n_actions
         self._shares = np.array_split(np.arange(n), min(workers, n))
-        self._pipes: list[Connection] = []
-        self._processes = []
+        self._workers = [
+            Helper("envs", _TITLE, _opened, spec, len(share), time_limit, int((share < cameras).sum()), keeps_states)
+            for share in self._shares
+        ]
         self.episode_seeds: list[int] = []
         self.masks: np.ndarray | None = None
-        for share in self._shares:
-            own_cameras = int((share < cameras).sum())
-            process, pipe = spawning.start("envs", _serve, spec, len(share), time_limit, own_cameras, keeps_states)
-            self._processes.append(process)
-            self._pipes.append(pipe)
 
     def _ask(self, method: str, arguments: Sequence[Any]) -> list[Any]:
-        for pipe, argument in zip(self._pipes, arguments, strict=True):
-            with contextlib.suppress(OSError):  # its last words are read below
-                pipe.send((method, argument))
-        answers: dict[Any, Any] = {}
-        while waiting := [pipe for pipe in self._pipes if pipe not in answers]:
-            for ready in wait(waiting):
-                if (answer := self._receive(ready)) is not None:  # None is a sign of life
-                    answers[ready] = answer
-                heartbeat.beat()
-        results, seeds, masks = zip(*(answers[pipe] for pipe in self._pipes), strict=True)
+        try:
+            answers = call_each(self._workers, _apply, [(method, argument) for argument in arguments])
+        except UsageError as error:  # the input was good enough to start the run, whose folder must stay
+            raise RunError(str(error)) from error
+        results, seeds, masks = zip(*answers, strict=True)
         self.episode_seeds = [seed for some in seeds for seed in some]
         self.masks = None
         if any(some is not None for some in masks):
@@ -56,17 +48,6 @@ class WorkerBatch:
             )
             self.masks = stacked(list(rows), (self._logits,))
         return list(results)
-
-    def _receive(self, pipe: Any) -> Any:
-        try:
-            answer = pipe.recv()
-        except (EOFError, OSError):
-            process = self._processes[self._pipes.index(pipe)]
-            process.join(_CLOSE_SECONDS)
-            raise RunError(f"An environment's worker {process.fate}.") from None
-        if isinstance(answer, str):
-            raise RunError(answer)
-        return answer
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
         return np.concatenate(self._ask("reset", [[seeds[i] for i in share] for share in self._shares]))
@@ -90,27 +71,13 @@ class WorkerBatch:
         return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos)
 
     def close(self) -> None:
-        for pipe in self._pipes:
-            pipe.close()
-        for process in self._processes:
-            process.join(_CLOSE_SECONDS)
-            process.kill()
-            process.join(_CLOSE_SECONDS)
+        close_each(self._workers, _CLOSE_SECONDS)
 
 
-def _serve(pipe: Connection, spec: EnvSpec, n: int, time_limit: int | None, cameras: int, keeps_states: bool) -> None:
-    heartbeat.send_to(lambda: pipe.send(None))
-    try:
-        with contextlib.closing(GymBatch(spec, n, time_limit, cameras, keeps_states)) as envs:
-            while order := _next_order(pipe):
-                pipe.send((getattr(envs, order[0])(order[1]), envs.episode_seeds, envs.masks))
-    except Exception as error:
-        with contextlib.suppress(OSError):
-            pipe.send(located(error))
+def _opened(*options: Any) -> contextlib.AbstractContextManager[GymBatch]:
+    return contextlib.closing(GymBatch(*options))
 
 
-def _next_order(pipe: Connection) -> tuple[str, Any] | None:
-    try:
-        return pipe.recv()
-    except (EOFError, OSError):
-        return None
+def _apply(envs: GymBatch, order: tuple[str, Any]) -> tuple[Any, list[int], np.ndarray | None]:
+    method, argument = order
+    return getattr(envs, method)(argument), envs.episode_seeds, envs.masks

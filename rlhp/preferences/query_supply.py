@@ -12,8 +12,9 @@ from rlhp.core.errors import ReplayError, StorageError
 from rlhp.core.segments import Recording
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Message, Notice
-from rlhp.video.renderer import Renderer, finished
+from rlhp.video.renderer import Renderer
 from rlhp.video.watchdog import Clip, defect_of
 
 _SPARE_QUERIES = 2  # more would be chosen by an older ensemble, from an older policy's segments

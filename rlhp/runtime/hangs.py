@@ -22,6 +22,7 @@ LEAST_SECONDS_TO_IMPORT = 120  # a first import of a large library from a networ
 _TICK_SECONDS, _GRACE_SECONDS = 0.5, 5
 _MENTION_SECONDS, _REMIND_SECONDS = 10, 30
 _CALLERS = ("rlhp.envs.", "rlhp.video.render_check", "rlhp.video.sources.")
+_HELPER = "rlhp.runtime.helper"  # its frames are left out, so that a worker's every sign of life begins a new call
 # What is going on, by the name of a function of the callers' or of the one that they call.
 _CALLS = {
     **{name: f"{name}()" for name in ("reset", "step", "render", "close")},
@@ -123,7 +124,7 @@ class _Watch(threading.Thread):
 
 def _call_at(frame: FrameType) -> _Call | None:
     """The call out of rlhp that a thread is in, if that is one into an environment."""
-    stack = [each for each, _ in traceback.walk_stack(frame)]
+    stack = [each for each, _ in traceback.walk_stack(frame) if _module(each) != _HELPER]
     is_caller = [_module(each).startswith(_CALLERS) for each in stack]
     if True not in is_caller:
         return None

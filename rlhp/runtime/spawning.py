@@ -77,7 +77,7 @@ class Process:
             self._lifeline.close()
 
     @property
-    def was_ended(self) -> bool:
+    def was_killed(self) -> bool:
         """From outside, and not by a crash of its own."""
         code = self._popen.poll() or 0
         return code < 0 and signal.Signals(-code).name in ("SIGKILL", "SIGTERM", "SIGHUP")

@@ -10,10 +10,11 @@ from pathlib import Path
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.segments import Footage, Segment
 from rlhp.envs.recorder import STAGE_SECONDS
+from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Episode
 from rlhp.storage.files import write_atomically
 from rlhp.storage.run_folder import RunFolder
-from rlhp.video.renderer import Draws, finished
+from rlhp.video.renderer import Draws
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from rlhp.envs.acting import random_policy
 from rlhp.envs.masks import MaskReader
 from rlhp.envs.pictures import Camera, look_the_same
 from rlhp.runtime import heartbeat
-from rlhp.runtime.errands import errand
 from rlhp.runtime.hangs import watched
+from rlhp.runtime.helper import call_once
 from rlhp.runtime.stopwatch import Stopwatch, has_spent, typical
 from rlhp.video import mp4
 from rlhp.video.sources.replay import rendering_env
@@ -43,7 +43,7 @@ class Audition:
 
 def audition(spec: EnvSpec, tries_states: bool) -> Audition:
     """tries_states: even if it repeats. Raises `RunError` if it draws nothing."""
-    return errand("audition", spec.recipe.hang_timeout, _watched_audition, spec, tries_states)
+    return call_once("audition", spec.recipe.hang_timeout, _watched_audition, spec, tries_states)
 
 
 def _watched_audition(spec: EnvSpec, tries_states: bool) -> Audition:

@@ -183,11 +183,11 @@ def test_a_slurm_array_of_some_parts_asks_for_those_of_the_whole(tmp_path):
 
 
 @pytest.mark.parametrize(("number", "was_ended"), [(signal.SIGSEGV, False), (signal.SIGKILL, True)])
-def test_a_crash_is_told_from_a_lost_node(number, was_ended):
+def test_a_crash_is_told_from_a_lost_node(number, was_ended, tmp_path):
     """Only the second makes Ray try a run again."""
     worker = Worker("any")
-    worker._patience = 60
     worker._process._popen.send_signal(number)
+    worker.begin(planned(tmp_path, 'env = "Pendulum-v1"')[0], tmp_path / "run")
     assert wait_for(worker.poll, "its death")["was_ended"] == was_ended
 
 

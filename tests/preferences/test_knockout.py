@@ -1,6 +1,7 @@
 """Scripts, which compare two segments, on queries of more."""
 
 import itertools
+from concurrent.futures import Future
 
 import pytest
 
@@ -9,7 +10,7 @@ from rlhp.core.labels import BestWorst
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.teachers.knockout import knockout
-from rlhp.preferences.teachers.script import InLine, ScriptTeacher
+from rlhp.preferences.teachers.script import ScriptTeacher
 from rlhp.storage.database import Database
 from tests.support.parts import made_up
 
@@ -42,23 +43,22 @@ def test_a_pair_is_asked_once_and_a_skip_ends_the_query():
     assert played([1, 2, None, 3]) == ("skip", [(0, 1), (1, 2)])
 
 
-class Slow(InLine):
-    """It needs two polls for each pair, and fails once on the second pair."""
+class Slow:
+    """It answers only when it is told to, and fails once on the second pair."""
 
     def __init__(self):
-        super().__init__(lambda left, right: compared(left.true_return, right.true_return))
         self.asked = []
 
-    def ask(self, left, right):
-        super().ask(left, right)
+    def ask(self, left, right, seconds):
         self.asked.append((left.true_return, right.true_return))
-        self.is_ready = False
+        self.choice = Future()
+        return self.choice
 
-    def answer(self, seconds):
-        was_ready, self.is_ready = self.is_ready, True
-        if was_ready and len(self.asked) == 2:
-            raise ConnectionError("busy")
-        return super().answer(seconds) if was_ready else None
+    def answer(self):
+        if len(self.asked) == 2:
+            self.choice.set_exception(ConnectionError("busy"))
+        else:
+            self.choice.set_result(compared(*self.asked[-1]))
 
 
 def test_a_slow_judge_keeps_its_place_and_a_failure_repeats_only_its_pair():
@@ -66,9 +66,11 @@ def test_a_slow_judge_keeps_its_place_and_a_failure_repeats_only_its_pair():
         queue, judge = QueryQueue(database, Progress(n_prefs=1, allowed=1), 60), Slow()
         recordings = tuple(made_up(value, value) for value in (2, 1, 4, 3))
         queue.put(database.add_query(*map(database.add_segment, recordings)), recordings)
-        # Each pair has the whole timeout to itself.
-        teacher = ScriptTeacher(queue, judge, TeacherSettings(synthetic_prefs=True), hang_timeout=0.07)
-        notices = [notice for _ in range(10) for notice in teacher.poll()]
+        teacher, notices = ScriptTeacher(queue, judge, TeacherSettings(synthetic_prefs=True), hang_timeout=60), []
+        for _ in range(5):
+            notices += teacher.poll() + teacher.poll()
+            judge.answer()
+        notices += teacher.poll()
         assert len(notices) == 1 and "busy" in notices[0].text
         assert judge.asked == [(2, 1), (2, 4), (2, 4), (4, 3), (1, 3)]
         assert [label.answer for label in database.labels()] == [BestWorst(2, 1)]

@@ -1,23 +1,21 @@
 """A teacher of the user's own: any function of two segments."""
 
 import contextlib
+import math
 import sys
-import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import cache, cached_property
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from rlhp.core.errors import ReplayError, RunError, UsageError, located
 from rlhp.core.labels import Choice
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.preferences.teachers.script import InLine
-from rlhp.runtime import spawning
+from rlhp.runtime.helper import Helper
 from rlhp.video.renderer import Renderer
 
 
@@ -56,39 +54,23 @@ class InProcess:
     """A judge in a process of its own. It may take minutes, and has a main thread for its signals and event loops."""
 
     def __init__(self, function: bytes, spec: EnvSpec) -> None:
-        self._process, self._pipe = spawning.start("teacher", _serve, function, spec)
-        self._sender = ThreadPoolExecutor(1, "to teacher")  # it reads nothing while it loads a model
+        self._helper = Helper("teacher", "Its process", _opened, function, spec)
 
-    def ask(self, left: Recording, right: Recording) -> None:
-        self._sender.submit(self._pipe.send, (left, right))
-
-    def answer(self, seconds: float) -> Choice | None:
-        try:
-            answer: Choice | Exception | None = self._pipe.recv() if self._pipe.poll(seconds) else None
-        except (EOFError, OSError):
-            self._process.join(1)
-            raise RunError(f"Its process {self._process.fate}.") from None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+    def ask(self, left: Recording, right: Recording, seconds: float) -> Future[Choice]:
+        return self._helper.submit(_choose, left, right, silence=seconds)
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.join(2)
-        self._sender.shutdown(cancel_futures=True)
+        self._helper.close()
 
 
-def _serve(pipe: Connection, function: bytes, spec: EnvSpec) -> None:
-    judge = cache(lambda: in_line(function, spec))
-    with contextlib.suppress(EOFError, OSError):
-        while pair := pipe.recv():
-            answer: Choice | Exception | None
-            try:
-                judge().ask(*pair)
-                answer = judge().answer(0)
-            except (Exception, SystemExit) as error:  # the user's own kinds of error may not pickle
-                answer = error if isinstance(error, UsageError | ReplayError) else RunError(located(error))
-                answer.add_note("".join(traceback.format_exception(error)))
-            with contextlib.suppress(OSError):
-                sys.stdout.flush()
-            pipe.send(answer)
+def _opened(function: bytes, spec: EnvSpec) -> contextlib.AbstractContextManager[Callable[[], InLine]]:
+    """The function is loaded when it is first asked, so that a failure to load it is tried again too."""
+    return contextlib.nullcontext(cache(lambda: in_line(function, spec)))
+
+
+def _choose(judge: Callable[[], InLine], left: Recording, right: Recording) -> Choice:
+    try:
+        return judge().ask(left, right, math.inf).result()
+    finally:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()  # what it printed would be lost when its process is killed

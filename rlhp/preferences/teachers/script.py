@@ -4,6 +4,7 @@ import contextlib
 import time
 import typing
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from typing import Any, Protocol
 
 from rlhp.config.preferences import TeacherSettings
@@ -12,6 +13,7 @@ from rlhp.core.labels import Answer, Choice
 from rlhp.core.segments import Recording
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.teachers.knockout import knockout
+from rlhp.runtime.helper import DeadlineError, finished
 from rlhp.runtime.messages import Message, Notice
 
 _POLL_SECONDS = 0.05
@@ -20,10 +22,8 @@ _PAUSES_AFTER_ERRORS = (0, 0.5, 1, 2)  # seconds; a model's server may be busy
 
 
 class Judge(Protocol):
-    def ask(self, left: Recording, right: Recording) -> None: ...
-
-    def answer(self, seconds: float) -> Choice | None:
-        """None if it needs longer than that. Raises what the program raised."""
+    def ask(self, left: Recording, right: Recording, seconds: float) -> Future[Choice]:
+        """Its error comes from this call or from the future. After `seconds`, it may give up with `DeadlineError`."""
 
     def close(self) -> None: ...
 
@@ -47,40 +47,34 @@ class InLine:
         self._function = function
         self._close = close
 
-    def ask(self, left: Recording, right: Recording) -> None:
-        self._pair = left, right
-
-    def answer(self, seconds: float) -> Choice | None:
-        return as_choice(self._function(*self._pair))
+    def ask(self, left: Recording, right: Recording, seconds: float) -> Future[Choice]:
+        return finished(as_choice(self._function(left, right)))
 
     def close(self) -> None:
         self._close()
 
 
-class _Hearing:
-    """One query before a judge of pairs. It keeps its place, so that a failure repeats only the pair that failed."""
+class _Comparisons:
+    """Those that answer one query. It keeps its place, so that a failure repeats only the pair that failed."""
 
-    def __init__(self, query_id: int, recordings: Sequence[Recording], judge: Judge) -> None:
+    def __init__(self, query_id: int, recordings: Sequence[Recording], judge: Judge, hang_timeout: float) -> None:
         self.query_id = query_id
         self._recordings = recordings
-        self._judge = judge
+        self._judge, self._hang_timeout = judge, hang_timeout
         self._knockout = knockout(len(recordings))
         self._pair = next(self._knockout)
         self.answer: Answer | None = None
-        self.is_waiting = False
-        self.waited = 0.0  # not by the clock, which runs on while a laptop sleeps
+        self.asked: Future[Choice] | None = None
 
     def compare(self, seconds: float) -> bool:
         """Whether the judge has chosen in the present pair within that time. After the last pair there is `answer`."""
-        if not self.is_waiting:
-            self.waited = 0.0
-            self._judge.ask(*(self._recordings[position] for position in self._pair))
-        self.is_waiting = False  # if the judge raises, it is asked again
-        if (choice := self._judge.answer(seconds)) is None:
-            self.is_waiting, self.waited = True, self.waited + seconds
+        left, right = (self._recordings[position] for position in self._pair)
+        self.asked = self.asked or self._judge.ask(left, right, self._hang_timeout)
+        if wait([self.asked], seconds).not_done:
             return False
+        choice, self.asked = self.asked, None  # if the judge has failed, it is asked again
         try:
-            self._pair = self._knockout.send(choice)
+            self._pair = self._knockout.send(choice.result())
         except StopIteration as end:
             self.answer = end.value
         return True
@@ -96,7 +90,7 @@ class ScriptTeacher:
         self._judge = judge
         self._name, self._source = str(settings.name), settings.source
         self._hang_timeout = hang_timeout
-        self._hearing: _Hearing | None = None
+        self._comparisons: _Comparisons | None = None
         self._failures = 0
 
     def poll(self) -> list[Message]:
@@ -106,26 +100,24 @@ class ScriptTeacher:
                 if (answer := self._answer(query.id, self._queue.recordings(query))) is None:
                     break
                 answers[query.id] = answer
+        except DeadlineError:
+            cause = f"The teacher {self._name} gave no answer in {self._hang_timeout:g} seconds (--hang_timeout)."
+            raise RunError(cause) from None
         except (Exception, SystemExit) as error:
             return [self._failed(error)]
         finally:
             self._store(answers)
-        if self._hearing and self._hearing.is_waiting and self._hearing.waited > self._hang_timeout:
-            self._hearing = None
-            raise RunError(
-                f"The teacher {self._name} gave no answer in {self._hang_timeout:g} seconds (--hang_timeout)."
-            )
         return []
 
     def _answer(self, query_id: int, recordings: Sequence[Recording]) -> Answer | None:
         """To a whole query. None if it needs longer, and then it is called again with the same one."""
         if callable(self._judge):
             return self._judge(recordings)
-        if self._hearing is None or self._hearing.query_id != query_id:
-            self._hearing = _Hearing(query_id, recordings, self._judge)
-        while self._hearing.answer is None and self._hearing.compare(_POLL_SECONDS):
+        if self._comparisons is None or self._comparisons.query_id != query_id:
+            self._comparisons = _Comparisons(query_id, recordings, self._judge, self._hang_timeout)
+        while self._comparisons.answer is None and self._comparisons.compare(_POLL_SECONDS):
             self._failures = 0
-        return self._hearing.answer
+        return self._comparisons.answer
 
     def _store(self, answers: dict[int, Answer]) -> None:
         if answers:
@@ -148,6 +140,6 @@ class ScriptTeacher:
         if callable(self._judge):
             return
         with contextlib.closing(self._judge), contextlib.suppress(RunError, UsageError):
-            hearing = self._hearing
-            if hearing and hearing.is_waiting and hearing.compare(_CLOSING_SECONDS) and hearing.answer:
-                self._store({hearing.query_id: hearing.answer})
+            comparisons = self._comparisons
+            if comparisons and comparisons.asked and comparisons.compare(_CLOSING_SECONDS) and comparisons.answer:
+                self._store({comparisons.query_id: comparisons.answer})

@@ -1,55 +1,35 @@
 """What a stored run's page leaves to other processes, so that no run's environment is loaded beside another's."""
 
 import contextlib
-import signal
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import Any
 
-from rlhp.core.errors import RunError, UsageError, describe
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.imports import Supplied
 from rlhp.core.segments import Footage, Segment
 from rlhp.core.spec import EnvSpec
+from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import QuietTerminal, say
 from rlhp.runs.running.execution import execute
 from rlhp.runs.setup.resume import resumed_run, stored_settings
-from rlhp.runtime import spawning
-from rlhp.runtime.signals import Heard
+from rlhp.runtime.helper import Answer, Helper, Kept, interruption
 from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
 from rlhp.video.renderer import Renderer
 
 _ANSWER_SECONDS, _IDLE_SECONDS, _STOP_SECONDS, _EXIT_SECONDS = 240, 20, 20, 5
+_TITLE = "The process that opened the run"
 
 
-def _end(process: spawning.Process, seconds: float) -> None:
-    """An environment that hangs as it is closed would keep it for ever."""
-    process.join(seconds)
-    process.kill()
-
-
-def _answer(process: spawning.Process, pipe: Connection) -> Any:
-    """A helper's first word, which is text if it is an error."""
-    answer = None
-    with contextlib.suppress(EOFError, OSError):
-        answer = pipe.recv() if pipe.poll(_ANSWER_SECONDS) else f"Nothing came of it in {_ANSWER_SECONDS} seconds."
-    if answer is None or isinstance(answer, str):
-        process.join(1)
-        fate = process.fate
-        process.kill()
-        raise UsageError(answer or f"The process that opens the run {fate}.")
-    return answer
-
-
-def _describe(pipe: Connection, folder: RunFolder) -> None:
+def _first_answer(helper: Helper[Kept], function: Callable[[Kept], Answer]) -> Answer:
+    """Whatever keeps a run from opening is the request's fault, and not the server's."""
     try:
-        pipe.send(stored_settings(folder)[1])
-    except Exception as error:
-        pipe.send(describe(error))
+        return helper.call(function, silence=_ANSWER_SECONDS)
+    except (UsageError, RunError) as error:
+        helper.close(to_exit=_EXIT_SECONDS)
+        raise UsageError(str(error)) from error
 
 
 class OccasionalRenderer:
@@ -66,11 +46,9 @@ class OccasionalRenderer:
     def spec(self) -> EnvSpec:
         with self._lock:
             if self._spec is None:
-                process, pipe = spawning.start("describer", _describe, self._folder)
-                with pipe:
-                    self._spec = _answer(process, pipe)
-                _end(process, _EXIT_SECONDS)
-            assert self._spec is not None
+                helper = Helper("describer", _TITLE, contextlib.nullcontext, self._folder)
+                self._spec = _first_answer(helper, stored_settings)[1]
+                helper.close(to_exit=_EXIT_SECONDS)
             return self._spec
 
     def submit(self, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]:
@@ -91,22 +69,14 @@ class OccasionalRenderer:
             renderer.close()
 
 
-def _resume(pipe: Connection, path: Path, given: dict[str, Given], supplied: Supplied) -> None:
-    heard, terminal, is_started = Heard(), QuietTerminal(), False
+def _check_unfinished(job: Job | None) -> None:
+    if job is None:
+        raise UsageError("This run is finished, and has nothing new to learn from.")
 
-    def await_stop() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            pipe.recv()
-        heard.signal = signal.SIGTERM
 
-    try:
-        with resumed_run(path, given, terminal.warn, supplied, for_now=("ui", "host")) as job:
-            pipe.send("This run is finished, and has nothing new to learn from." if job is None else True)
-            if is_started := job is not None:
-                threading.Thread(target=await_stop, daemon=True).start()
-                say(f"{path}: {execute(job, terminal, heard, time.monotonic())[1]['status']}.")
-    except (UsageError, RunError) as error:
-        say(f"error: {path}: {error}", error=True) if is_started else pipe.send(str(error))
+def _execute(job: Job | None) -> str:
+    assert job is not None
+    return str(execute(job, QuietTerminal(), interruption(), time.monotonic())[1]["status"])
 
 
 class Resumed:
@@ -116,13 +86,21 @@ class Resumed:
         """totals: new ones, by their settings' names."""
         values = {"ui": "web", "host": "127.0.0.1", **totals}
         given = {name: Given(value, "the page") for name, value in values.items()}
-        self._process, self._pipe = spawning.start("resumed", _resume, folder.path, given, supplied)
-        _answer(self._process, self._pipe)
+        options = given, QuietTerminal().warn, supplied, ("ui", "host")
+        self._helper = Helper("resumed", _TITLE, resumed_run, folder.path, *options)
+        _first_answer(self._helper, _check_unfinished)
+        threading.Thread(target=self._run, args=(folder,), name="resumed", daemon=True).start()
+
+    def _run(self, folder: RunFolder) -> None:
+        try:
+            say(f"{folder.path}: {self._helper.call(_execute)}.")
+        except (UsageError, RunError) as error:
+            say(f"error: {folder.path}: {error}", error=True)
+        self.close()
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        return self._helper.is_alive()
 
     def close(self) -> None:
         """It saves, and stops."""
-        self._pipe.close()
-        _end(self._process, _STOP_SECONDS)
+        self._helper.close(to_answer=_STOP_SECONDS, to_exit=_EXIT_SECONDS)
