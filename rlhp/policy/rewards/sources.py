@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rlhp.core.checkpoint import part, prefixed
+from rlhp.core.ends import least_deviation, with_absorbing_value
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.policy.rewards.clipping import Ceiling
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 _SCALED_LIMIT = 10
 _RECENT_STEPS = 20_000
-_MOST_ABSORBING_DEVIATIONS = 10
 
 
 class RewardSource:
@@ -149,7 +149,7 @@ class WithTask(RewardSource):
         recent.count = min(recent.count, _RECENT_STEPS)
         recent.update(self._task(transitions).ravel())
         # A task that pays the same for every step speaks only through its ends.
-        deviation = max(float(np.sqrt(recent.variance)), abs(float(recent.mean)) / _MOST_ABSORBING_DEVIATIONS)
+        deviation = max(float(np.sqrt(recent.variance)), least_deviation(0, float(recent.mean)))
         is_due = self._learned.version != self._scaled_for
         if deviation and (is_due or not 0.5 < self._gain * deviation / self._deviation < 2):
             self._mean, self._gain = float(recent.mean), self._deviation / deviation
@@ -233,7 +233,7 @@ class ByReturnDeviation(Scaled):
         super().observe(transitions)
         history, rewards = [], self.source(transitions)
         if absorbing := self.source.absorbing:
-            rewards = rewards + transitions.terminated * absorbing * self._gamma / (1 - self._gamma)
+            rewards = with_absorbing_value(rewards, transitions.terminated, absorbing, self._gamma)
         for reward, ended in zip(rewards, transitions.ended, strict=True):
             history.append(self._returns * self._gamma + reward)
             self._returns = history[-1] * ~ended
