@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlhp.config.preferences import TeacherSettings
-from rlhp.core.bradley_terry import p_left
+from rlhp.core.answer_model import p_left
 from rlhp.core.labels import Choice, opposite
 from rlhp.core.segments import Recording
 from rlhp.storage.database import Database
@@ -47,7 +47,7 @@ def inverted(left: Recording, right: Recording, context: Context) -> Choice:
 
 def stochastic(left: Recording, right: Recording, context: Context) -> Choice:
     a, b = context.settings.stochastic_beta * np.array([left.true_return, right.true_return])
-    return "left" if context.rng.random() < p_left(a, b) else "right"
+    return "left" if context.rng.random() < p_left(a - b) else "right"
 
 
 def mistake(left: Recording, right: Recording, context: Context) -> Choice:
