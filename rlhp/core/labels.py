@@ -1,9 +1,10 @@
 """Queries and their answers."""
 
 import itertools
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 MAX_QUERY_SIZE = 6
 
@@ -28,6 +29,28 @@ class BestWorst:
 
 
 Answer = Choice | BestWorst
+Clip = TypeVar("Clip")
+
+
+def kind_of(answer: Answer) -> str:
+    """The kind of feedback that an answer to a query is. A word that is no `Choice` names its own kind."""
+    if isinstance(answer, BestWorst):
+        return "best_and_worst"
+    return "pairs" if answer in get_args(Choice) else answer
+
+
+def implied_pairs(clips: Sequence[Clip], answer: Answer) -> list[tuple[Clip, Clip, Choice]]:
+    """As (left, right, choice), where left is the clip that was shown earlier.
+
+    Of K clips, the best beats the worst and each other one, which each beat the worst: 2K − 3 pairs.
+    `equal` and `skip` hold between neighbours: K − 1.
+    """
+    if not isinstance(answer, BestWorst):
+        return [(left, right, answer) for left, right in itertools.pairwise(clips)]
+    best, worst = answer.best, answer.worst
+    middle = [i for i in range(len(clips)) if i not in (best, worst)]
+    wins = [(best, worst), *((best, i) for i in middle), *((i, worst) for i in middle)]
+    return [(clips[a], clips[b], "left") if a < b else (clips[b], clips[a], "right") for a, b in wins]
 
 
 class AnswerError(ValueError):
@@ -73,18 +96,7 @@ class Preference:
     answer: Answer
 
     def pairs(self) -> list[tuple[str, str, Choice]]:
-        """The comparisons that it implies, as (left id, right id, choice). Left is the clip that was shown earlier.
-
-        Of K clips, the best beats the worst and each other one, which each beat the worst: 2K − 3.
-        `equal` and `skip` hold between neighbours: K − 1.
-        """
-        clips, answer = self.clips, self.answer
-        if not isinstance(answer, BestWorst):
-            return [(left, right, answer) for left, right in itertools.pairwise(clips)]
-        best, worst = answer.best, answer.worst
-        middle = [i for i in range(len(clips)) if i not in (best, worst)]
-        wins = [(best, worst), *((best, i) for i in middle), *((i, worst) for i in middle)]
-        return [(clips[a], clips[b], "left") if a < b else (clips[b], clips[a], "right") for a, b in wins]
+        return implied_pairs(self.clips, self.answer)
 
     @property
     def left(self) -> str:
@@ -141,8 +153,10 @@ def is_disputed(choice: Choice, p_left: float | None) -> bool:
 
 @dataclass(frozen=True)
 class Label(Preference):
-    """The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately.
+    """One piece of feedback as it is stored, with its history.
 
+    query: the one that it answers, or 0 if it answers none. bounds: (start, stop) of its span in each of the clips.
+    The predictions are the ensemble's P(left) for the headline pair: before it trained on it, and most lately.
     instructions: the id of those that its present answer was given under. Later ones have higher ids. Up to 0,
         their words are not known.
     """
@@ -161,6 +175,14 @@ class Label(Preference):
     instructions: int = 0
     withdrawn: bool = False
     changes: tuple[Change, ...] = ()
+    kind: str = "pairs"
+    bounds: tuple[tuple[int, int | None], ...] = ()
+
+    @property
+    def digests(self) -> tuple[int, int]:
+        """Of its clips, and of its answer. Checkpoints hold them, so their spelling cannot change."""
+        answer = f"best {self.best}, worst {self.worst}" if isinstance(self.answer, BestWorst) else self.answer
+        return zlib.crc32(" ".join(self.clips).encode()), zlib.crc32(answer.encode())
 
     @property
     def _corrections(self) -> list[Change]:

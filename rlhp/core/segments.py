@@ -37,11 +37,14 @@ class Segment:
     def ended_early(self) -> bool:
         return self.steps < self.length
 
+    def cut(self, start: int, stop: int | None) -> "Segment":
+        """From a real step up to `stop`, which may lie in the absorbing state."""
+        stop, lead = min(stop or self.length, self.length), len(self.observations) - self.steps
+        return Segment(self.observations[start : stop + lead], self.actions[start:stop], stop - start)
+
     def pieces(self, length: int) -> list["Segment"]:
         """Its steps, so many at a time, with no padding."""
-        lead, firsts = len(self.observations) - self.steps, range(0, self.steps, length)
-        parts = ((self.observations[t : t + length + lead], self.actions[t : t + length]) for t in firsts)
-        return [Segment(observations, actions, len(actions)) for observations, actions in parts]
+        return [self.cut(start, min(start + length, self.steps)) for start in range(0, self.steps, length)]
 
     @cached_property
     def id(self) -> str:

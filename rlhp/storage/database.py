@@ -1,23 +1,41 @@
-"""`preferences.db`: every label, and every change to one. A change is on disk when its call returns."""
+"""`preferences.db`: every label, and every change to one. A change is on disk when its call returns.
+
+A label is one piece of `Feedback`, of any kind. Most answer a query, and only those are listed and counted.
+"""
 
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from rlhp.core.labels import Action, Answer, BestWorst, Change, Counts, Instructions, Label, Preference, Source, checked
-from rlhp.storage.query_tables import CLIPS, EXPORTED, QueryTables, clips_in
+from rlhp.core.feedback import Feedback
+from rlhp.core.labels import (
+    Action,
+    Answer,
+    BestWorst,
+    Change,
+    Counts,
+    Instructions,
+    Label,
+    Preference,
+    Source,
+    checked,
+    kind_of,
+)
+from rlhp.storage.query_tables import EXPORTED, QueryTables
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 
 Standing = Literal["in_force", "withdrawn", "all"]
 
 _CHANGES = """(SELECT json_group_array(json_array(id, action, labeller, created, old_choice, old_best, old_worst))
     FROM changes WHERE label = labels.id)"""
+_SPANS = "(SELECT json_group_array(json_array(position, segment, start, stop)) FROM spans WHERE label = labels.id)"
 _SELECT_LABELS = f"""
-    SELECT {CLIPS}, choice, best, worst, {_CHANGES}, withdrawn, labels.id, query, repeat_of, labeller, source, created,
-           seconds, policy_step, loaded, first_prediction, latest_prediction, instructions
-    FROM labels JOIN queries ON queries.id = query"""
+    SELECT kind, {_SPANS}, choice, best, worst, {_CHANGES}, withdrawn, labels.id, coalesce(query, 0), repeat_of,
+           labeller, source, created, seconds, policy_step, loaded, first_prediction, latest_prediction, instructions
+    FROM labels LEFT JOIN queries ON queries.id = query"""
 _PRESENT = "(SELECT coalesce(max(id), 0) FROM instructions)"
+_COPIED = "labeller", "source", "created", "seconds", "policy_step"
 _STANDINGS = {"in_force": "NOT withdrawn", "withdrawn": "withdrawn", "all": "1"}
 _DISPUTE = """abs(latest_prediction - CASE choice
     WHEN 'left' THEN 1 WHEN 'right' THEN 0 WHEN 'equal' THEN 0.5 WHEN 'best_worst' THEN best < worst END)"""
@@ -34,10 +52,13 @@ def _answer(choice: Any, best: int, worst: int) -> Answer:
     return answer
 
 
-def _label(clips: str, choice: Any, best: int, worst: int, changes: str, withdrawn: int, *rest: Any) -> Label:
+def _label(
+    kind: str, spans: str, choice: Any, best: int, worst: int, changes: str, withdrawn: int, *rest: Any
+) -> Label:
     made = (Change(action, by, at, _answer(*old)) for _, action, by, at, *old in sorted(json.loads(changes)))
-    own: dict[str, Any] = {"withdrawn": bool(withdrawn), "changes": tuple(made)}
-    return Label(clips_in(clips), _answer(choice, best, worst), *rest, **own)
+    _, clips, starts, stops = zip(*sorted(json.loads(spans)), strict=True)
+    own: dict[str, Any] = {"withdrawn": bool(withdrawn), "changes": tuple(made), "kind": kind}
+    return Label(clips, _answer(choice, best, worst), *rest, **own, bounds=tuple(zip(starts, stops, strict=True)))
 
 
 class Database(QueryTables):
@@ -47,7 +68,7 @@ class Database(QueryTables):
     def counts(self) -> Counts:
         row = self._rows(
             """SELECT (SELECT value FROM state WHERE key = 'revision'), count(*), total(NOT loaded),
-                      total(choice != 'skip') FROM labels WHERE NOT withdrawn"""
+                      total(choice != 'skip') FROM labels WHERE NOT withdrawn AND query IS NOT NULL"""
         )[0]
         return Counts(*map(int, row))
 
@@ -92,18 +113,35 @@ class Database(QueryTables):
     ) -> tuple[int, bool]:
         """The label's id, and whether it is new. The same answer again is not stored again."""
         with self.transaction():
-            answer = checked(answer, len(self.query(query_id).clips))
+            answer = checked(answer, len(clips := self.query(query_id).clips))
             for given in self._labels("AND query = ? AND labeller = ?", query_id, labeller):
                 if given.answer != answer:
                     raise ConflictError(f"Query {query_id} already has the answer '{given.answer}' from this labeller.")
                 return given.id, False
-            self._raise_revision()
-            return self._insert(
-                f"""INSERT INTO labels (query, choice, best, worst, labeller, source, created, seconds, policy_step,
-                    loaded, instructions) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-                    coalesce((SELECT instructions FROM exported_under WHERE query = ?), {_PRESENT}))""",
-                *(query_id, *_columns(answer), labeller, source, time.time(), seconds, step, loaded, query_id),
-            ), True
+            spans = [(clip, 0, None) for clip in clips]
+            row = {"query": query_id, "labeller": labeller, "source": source, "policy_step": step, "seconds": seconds}
+            return self._add(kind_of(answer), spans, answer, **row, loaded=loaded), True
+
+    def add_feedback(self, feedback: Feedback, source: Source, step: int) -> int:
+        """For feedback that answers no query, about segments that are stored. Returns its label's id."""
+        spans = [(span.segment.id, span.start, span.stop) for span in feedback.spans]
+        with self.transaction():
+            return self._add(
+                feedback.kind, spans, feedback.answer, labeller=feedback.labeller, source=source, policy_step=step
+            )
+
+    def _add(self, kind: str, spans: Iterable[tuple[str, int, int | None]], answer: Answer, **row: Any) -> int:
+        """spans: (segment, start, stop). row: other columns. By default it is new, under its query's instructions."""
+        shown = f"SELECT coalesce((SELECT instructions FROM exported_under WHERE query = ?), {_PRESENT})"
+        row = {"kind": kind, "created": time.time(), "instructions": self._rows(shown, row.get("query"))[0][0]} | row
+        row |= zip(("choice", "best", "worst"), _columns(answer), strict=True)
+        label_id = self._insert(
+            f"INSERT INTO labels ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values()
+        )
+        for position, span in enumerate(spans):
+            self._insert("INSERT INTO spans VALUES (?, ?, ?, ?, ?)", label_id, position, *span)
+        self._raise_revision()
+        return label_id
 
     def _note(self, label_id: int, change: Change) -> None:
         row = label_id, change.action, change.labeller, change.created, *_columns(change.old_answer)
@@ -120,10 +158,11 @@ class Database(QueryTables):
             old = self.label(label_id)
             new = Preference(old.clips, checked(answer, len(old.clips)))
             if new.answer != old.answer:
-                is_same_pair = (new.left, new.right) == (old.left, old.right)
+                is_same_pair = [pair[:2] for pair in new.pairs()[:1]] == [pair[:2] for pair in old.pairs()[:1]]
                 forgotten = "" if is_same_pair else ", first_prediction = NULL, latest_prediction = NULL"
-                columns = f"choice = ?, best = ?, worst = ?, instructions = {_PRESENT}{forgotten}"
-                self._change(old, "corrected", by, columns, *_columns(new.answer))
+                columns = f"kind = ?, choice = ?, best = ?, worst = ?, instructions = {_PRESENT}{forgotten}"
+                kind = kind_of(new.answer) if old.query else old.kind
+                self._change(old, "corrected", by, columns, kind, *_columns(new.answer))
             return self.label(label_id)
 
     def rename_labeller(self, label_ids: Iterable[int], name: str) -> None:
@@ -164,10 +203,12 @@ class Database(QueryTables):
     def labels(
         self, order: str = "oldest", offset: int = 0, limit: int = -1, standing: Standing = "in_force"
     ) -> list[Label]:
-        return self._labels(f"ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset, standing=standing)
+        return self._labels(
+            f"AND query IS NOT NULL ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?", limit, offset, standing=standing
+        )
 
     def training_labels(self, limit: int | None) -> tuple[int, Sequence[Label]]:
-        """The revision, and the latest labels that are not skips, oldest first."""
+        """The revision, and the latest labels of every kind that are not skips, oldest first."""
         revision = int(self.state("revision"))  # read first: the labels may then be newer, never older
         return revision, self._labels("AND choice != 'skip' ORDER BY labels.id DESC LIMIT ?", limit or -1)[::-1]
 
@@ -187,31 +228,26 @@ class Database(QueryTables):
 
         One that is here already, as when two runs loaded it from a third, is left out.
         """
-        here = {(label.clips, label.labeller, label.answer) for label in self.labels()}
+        here = {(label.clips, label.bounds, label.labeller, label.answer) for label in self._labels("")}
         copies: dict[int | None, int] = {}
         with self.transaction():
             under = {number: self.instruct(instructions) for number, instructions in other.instructions().items()}
-            for label in other.labels():
-                if (label.clips, label.labeller, label.answer) in here:
+            for label in other._labels("ORDER BY labels.id"):
+                if (label.clips, label.bounds, label.labeller, label.answer) in here:
                     continue
                 for segment_id in label.clips:
                     for row in other._rows("SELECT * FROM segments WHERE id = ?", segment_id):
                         self._insert("INSERT OR IGNORE INTO segments VALUES (?, ?, ?, ?)", *row)
                     if clip := other.clip(segment_id):
                         self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment_id, clip)
-                if label.query not in copies:
+                if label.query and label.query not in copies:
                     copies[label.query] = self.add_query(*label.clips, repeat_of=copies.get(label.repeat_of)).id
-                label_id, _ = self.add_label(
-                    copies[label.query],
-                    label.answer,
-                    label.labeller,
-                    label.source,
-                    label.policy_step,
-                    label.seconds,
-                )
-                origin = label.created, under.get(label.instructions, label.instructions)
-                self._rows(
-                    "UPDATE labels SET loaded = 1, created = ?, instructions = ? WHERE id = ?", *origin, label_id
-                )
+                spans = [(clip, *bounds) for clip, bounds in zip(label.clips, label.bounds, strict=True)]
+                row = {name: getattr(label, name) for name in _COPIED}
+                row |= {
+                    "query": copies.get(label.query),
+                    "instructions": under.get(label.instructions, label.instructions),
+                }
+                label_id = self._add(label.kind, spans, label.answer, **row, loaded=True)
                 for change in label.changes:
                     self._note(label_id, change)

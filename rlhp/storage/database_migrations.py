@@ -65,6 +65,57 @@ _3_TO_4 = """
     );
     ALTER TABLE labels ADD COLUMN instructions INTEGER NOT NULL DEFAULT 0
 """
+# `labels` is made anew for its CHECK, and `changes` with it, whose rows would else refer to the old table.
+_4_TO_5 = """
+    ALTER TABLE changes RENAME TO old_changes;
+    ALTER TABLE labels RENAME TO old_labels;
+    CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        query INTEGER REFERENCES queries,
+        choice TEXT NOT NULL,
+        labeller TEXT NOT NULL,
+        source TEXT NOT NULL CHECK (source IN ('human', 'synthetic', 'model', 'imported')),
+        created REAL NOT NULL,
+        seconds REAL,
+        policy_step INTEGER NOT NULL,
+        loaded INTEGER NOT NULL DEFAULT 0,
+        withdrawn INTEGER NOT NULL DEFAULT 0,
+        first_prediction REAL,
+        latest_prediction REAL,
+        best INTEGER,
+        worst INTEGER,
+        instructions INTEGER NOT NULL DEFAULT 0,
+        kind TEXT NOT NULL,
+        CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
+    );
+    CREATE TABLE changes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        label INTEGER NOT NULL REFERENCES labels,
+        action TEXT NOT NULL CHECK (action IN ('corrected', 'withdrawn', 'restored')),
+        labeller TEXT,
+        created REAL NOT NULL,
+        old_choice TEXT NOT NULL,
+        old_best INTEGER,
+        old_worst INTEGER
+    );
+    INSERT INTO labels SELECT *, CASE choice WHEN 'best_worst' THEN 'best_and_worst' ELSE 'pairs' END FROM old_labels;
+    INSERT INTO changes SELECT * FROM old_changes;
+    DROP TABLE old_changes;
+    DROP TABLE old_labels;
+    CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;
+    CREATE INDEX changes_by_label ON changes (label);
+
+    CREATE TABLE spans (
+        label INTEGER NOT NULL REFERENCES labels,
+        position INTEGER NOT NULL,
+        segment TEXT NOT NULL REFERENCES segments,
+        start INTEGER NOT NULL DEFAULT 0,
+        stop INTEGER,
+        PRIMARY KEY (label, position)
+    ) WITHOUT ROWID;
+    INSERT INTO spans (label, position, segment)
+        SELECT id, position, segment FROM labels JOIN query_segments USING (query)
+"""
 
 
 def _executed(sql: sqlite3.Connection, script: str) -> sqlite3.Connection:
@@ -92,3 +143,8 @@ def database_3_to_4(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
         sql.execute("INSERT INTO instructions VALUES (1, ?, ?)", (settings["instructions"], teacher))
         sql.execute("UPDATE labels SET instructions = 1")
     return sql
+
+
+def database_4_to_5(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """A label is feedback of any kind, about spans of steps, and need not answer a query."""
+    return _executed(sql, _4_TO_5)

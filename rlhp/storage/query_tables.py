@@ -14,12 +14,13 @@ EXPORTED = "exported_queries"  # a key of the state: the ids of those that expor
 _CLOSED = "closed_queries"  # another: the ids of those that are never asked again
 
 # group_concat promises no order, so each id follows its position, which is one digit.
-CLIPS = "(SELECT group_concat(position || segment) FROM query_segments WHERE query_segments.query = queries.id)"
-_SELECT_QUERIES = f"SELECT id, {CLIPS}, repeat_of FROM queries"
+_CLIPS = "(SELECT group_concat(position || segment) FROM query_segments WHERE query_segments.query = queries.id)"
+_ANSWERED = "(SELECT query FROM labels WHERE NOT withdrawn AND query IS NOT NULL)"
+_SELECT_QUERIES = f"SELECT id, {_CLIPS}, repeat_of FROM queries"
 
 
-def clips_in(listed: str) -> tuple[str, ...]:
-    """From what `CLIPS` selects."""
+def _clips_in(listed: str) -> tuple[str, ...]:
+    """From what `_CLIPS` selects."""
     return tuple(entry[1:] for entry in sorted(listed.split(",")))
 
 
@@ -70,7 +71,7 @@ class QueryTables(SqliteFile):
 
     def _queries(self, condition: str, *values: Any) -> list[Query]:
         rows = self._rows(f"{_SELECT_QUERIES} WHERE {condition} ORDER BY id", *values)
-        return [Query(query_id, clips_in(clips), repeat_of) for query_id, clips, repeat_of in rows]
+        return [Query(query_id, _clips_in(clips), repeat_of) for query_id, clips, repeat_of in rows]
 
     def query(self, query_id: int) -> Query:
         if not (found := self._queries("id = ?", query_id)):
@@ -101,17 +102,17 @@ class QueryTables(SqliteFile):
     def open_queries(self) -> list[Query]:
         """Those that a person could be shown, that have no label in force, and that were not sent elsewhere."""
         left_out = {*(self.state(EXPORTED) or ()), *(self.state(_CLOSED) or ())}
-        unanswered = self._queries_with_clips("id NOT IN (SELECT query FROM labels WHERE NOT withdrawn)")
+        unanswered = self._queries_with_clips(f"id NOT IN {_ANSWERED}")
         return [query for query in unanswered if query.id not in left_out]
 
     def close_withdrawn_queries(self) -> None:
         """Those whose labels are all withdrawn are not open any more. So each label can still be restored."""
-        rows = self._rows("SELECT query FROM labels GROUP BY query HAVING min(withdrawn)")
+        rows = self._rows("SELECT query FROM labels WHERE query IS NOT NULL GROUP BY query HAVING min(withdrawn)")
         self.set_state(_CLOSED, [query for (query,) in rows])
 
     def repeatable_queries(self) -> list[Query]:
         """Those that were seen and answered, and neither repeat another nor were repeated."""
         return self._queries_with_clips(
-            """id IN (SELECT query FROM labels WHERE NOT withdrawn) AND repeat_of IS NULL
+            f"""id IN {_ANSWERED} AND repeat_of IS NULL
                AND id NOT IN (SELECT repeat_of FROM queries WHERE repeat_of IS NOT NULL)"""
         )

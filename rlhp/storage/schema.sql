@@ -1,4 +1,4 @@
--- Format version 4, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 5, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -46,8 +46,8 @@ CREATE TABLE exported_under (
 
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    query INTEGER NOT NULL REFERENCES queries,
-    choice TEXT NOT NULL CHECK (choice IN ('left', 'right', 'equal', 'skip', 'best_worst')),
+    query INTEGER REFERENCES queries,
+    choice TEXT NOT NULL,
     labeller TEXT NOT NULL,
     source TEXT NOT NULL CHECK (source IN ('human', 'synthetic', 'model', 'imported')),
     created REAL NOT NULL,
@@ -60,9 +60,19 @@ CREATE TABLE labels (
     best INTEGER,
     worst INTEGER,
     instructions INTEGER NOT NULL DEFAULT 0,
+    kind TEXT NOT NULL,
     CHECK ((choice = 'best_worst') = coalesce(best != worst, 0))
 );
 CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;
+
+CREATE TABLE spans (
+    label INTEGER NOT NULL REFERENCES labels,
+    position INTEGER NOT NULL,
+    segment TEXT NOT NULL REFERENCES segments,
+    start INTEGER NOT NULL DEFAULT 0,
+    stop INTEGER,
+    PRIMARY KEY (label, position)
+) WITHOUT ROWID;
 
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

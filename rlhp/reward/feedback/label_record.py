@@ -1,24 +1,14 @@
 """Which labels an ensemble was trained on, so that any difference from the database is noticed."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlhp.core.checkpoint import Checkpoint
-from rlhp.core.labels import Answer, BestWorst, Label
+from rlhp.core.labels import Label
 
 _ARRAY = "labels"
-
-
-def _digest(*words: str) -> int:
-    return zlib.crc32(" ".join(words).encode())
-
-
-def _spelled(answer: Answer) -> str:
-    """Checkpoints hold digests of these words, so they cannot change."""
-    return f"best {answer.best}, worst {answer.worst}" if isinstance(answer, BestWorst) else answer
 
 
 @dataclass(frozen=True)
@@ -35,7 +25,7 @@ class LabelRecord:
     @classmethod
     def of(cls, revision: int, labels: Sequence[Label], limit: int | None) -> "LabelRecord":
         """From `Database.training_labels(limit)`."""
-        digests = {label.id: (_digest(*label.clips), _digest(_spelled(label.answer))) for label in labels}
+        digests = {label.id: label.digests for label in labels}
         return cls(revision, digests, labels[0].id if len(labels) == limit else 0)
 
     @classmethod

@@ -54,9 +54,7 @@ class Ensemble:
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
         self.task_gain = 0.0  # see `reward/posterior/task_reward.py`
-        self.inferred: tuple[Sequence[Example], list[Posterior]] | None = (
-            None  # for `plausible_returns`
-        )
+        self.inferred: tuple[Sequence[Example], list[Posterior]] | None = None  # for `plausible_returns`
         self._term_graphs: dict[int, Any] = {}
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
