@@ -67,8 +67,9 @@ class WorkerBatch:
         screens = [screen for s in steps if s.screens is not None for screen in s.screens]
         states = [state for s in steps for state in s.states or ()]
         infos = [info for s in steps for info in s.infos]
+        metrics = [totals for s in steps for totals in s.metrics]
         extras = successes, screens or None, states or None, sum(s.left_out_repeats for s in steps)
-        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos)
+        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos, metrics)
 
     def close(self) -> None:
         close_each(self._workers, _CLOSE_SECONDS)

@@ -31,6 +31,13 @@ class Evaluation:
     mean_length: float
     success_rate: float | None = None
     action_counts: dict[str, int] | list[dict[str, int]] | None = None
+    metrics: dict[str, float | None] = field(default_factory=dict)
+
+    def other_scores(self) -> list[str]:
+        """Those beside the return, a line for each."""
+        success = [] if self.success_rate is None else [f"Success rate: {self.success_rate:.0%}"]
+        means = {name: "not a number" if mean is None else f"{mean:.6g}" for name, mean in self.metrics.items()}
+        return success + [f"{name}: {mean} an episode" for name, mean in means.items()]
 
 
 @dataclass(frozen=True)
