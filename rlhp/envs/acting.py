@@ -1,11 +1,14 @@
 """What picks actions for a batch, and the simplest of those."""
 
 from collections.abc import Callable
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from rlhp.core.actions import Actions
 from rlhp.core.spec import EnvSpec
+from rlhp.envs.masks import MaskReader
 
 # From observations [env, ...] and masks [env, logit], or None for no masks, to actions [env, ...].
 Act = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
@@ -20,3 +23,16 @@ def random_actions(actions: Actions, rng: np.random.Generator, n: int, masks: np
 
 def random_policy(spec: EnvSpec, rng: np.random.Generator) -> Act:
     return lambda observations, masks: random_actions(spec.actions, rng, len(observations), masks)
+
+
+class RandomPlayer:
+    """Picks legal actions for a single environment, in the form that it takes them."""
+
+    def __init__(self, env: gym.Env[Any, Any], actions: Actions, seed: int) -> None:
+        self._actions, self._rng = actions, np.random.default_rng(seed)
+        self.masks = MaskReader(env, actions)
+
+    def act(self, observation: Any, info: dict[str, Any]) -> Any:
+        mask = self.masks.read(observation, info)
+        chosen = random_actions(self._actions, self._rng, 1, None if mask is None else mask[None])
+        return self._actions.decode(chosen)[0]

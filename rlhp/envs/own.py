@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 import gymnasium as gym
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from rlhp.config.run import EnvSettings
 from rlhp.core import imports
@@ -17,14 +17,13 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs import atari, frames, scores, suites, vec_envs
 from rlhp.envs.describing import describe
-from rlhp.envs.suites.base import Env
+from rlhp.envs.suites.base import USUAL_FPS, Env, layers_of, time_limit
 
 # These change neither what is observed nor what an action does.
 _BYSTANDERS = (
     *("OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics", "RecordVideo", "Monitor"),
     *("NormalizeReward", "ClipReward", "TransformReward"),
 )
-_USUAL_FPS = 30
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class _Original:
 
     @classmethod
     def of(cls, env: Env, name: str | None = None) -> "_Original":
-        name, limit = name or _name_of(env), _time_limit(env)
+        name, limit = name or _name_of(env), time_limit(env)
         ways = tuple(_ways_to_make(env, name, limit))
         game = scores.CAR_RACING if type(env.unwrapped).__name__ == scores.CAR_RACING else atari.game_of(env)
         return cls(name, env.metadata.get("render_fps"), limit, game, ways)
@@ -115,11 +114,7 @@ def _spaces_of(spec: EnvSpec) -> tuple[Any, Any]:
 
 
 def _only_bystanders(env: Any) -> bool:
-    while isinstance(env, gym.Wrapper | VectorWrapper):
-        if type(env).__name__ not in _BYSTANDERS:
-            return False
-        env = env.env
-    return True
+    return all(type(wrapper).__name__ in _BYSTANDERS for wrapper in layers_of(env)[:-1])
 
 
 @contextlib.contextmanager
@@ -134,10 +129,6 @@ def _one_of(bare: VectorEnv[Any, Any, Any]) -> Iterator[Env | None]:
         elif bare.spec and bare.spec.id in gym.registry and bare.spec.entry_point:
             one = stack.enter_context(contextlib.closing(gym.make(bare.spec.id)))
         yield one
-
-
-def _time_limit(env: Env) -> int | None:
-    return env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
 
 
 def _ways_to_make(env: Env, name: str, limit: int | None) -> Iterator[tuple[dict[str, Any], Callable[..., Env] | None]]:
@@ -160,7 +151,7 @@ def _ways_to_make(env: Env, name: str, limit: int | None) -> Iterator[tuple[dict
 
 def _stand_in(spaces: tuple[Any, Any], settings: EnvSettings, original: _Original) -> EnvSpec:
     spec = describe(settings.model_copy(update={"id": original.name}), partial(_SpacesOnly, *spaces))
-    return replace(spec, fps=original.fps or _USUAL_FPS, max_episode_steps=original.limit)
+    return replace(spec, fps=original.fps or USUAL_FPS, max_episode_steps=original.limit)
 
 
 @dataclass(eq=False)

@@ -17,9 +17,8 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers
-from rlhp.envs.acting import random_actions
-from rlhp.envs.masks import MaskReader
-from rlhp.envs.suites.base import Env
+from rlhp.envs.acting import RandomPlayer
+from rlhp.envs.suites.base import Env, layers_of
 from rlhp.runtime import heartbeat
 from rlhp.runtime.hangs import watched
 
@@ -50,10 +49,7 @@ def refuse_running_statistics(spec: EnvSpec) -> None:
 def _layers(spec: EnvSpec) -> Iterator[list[Env]]:
     """Of a new instance, from the inside out."""
     with closing(makers.build(spec.recipe, None)) as env:
-        layers = [env]
-        while isinstance(layers[0], gym.Wrapper):
-            layers.insert(0, layers[0].env)
-        yield layers
+        yield layers_of(env)[::-1]
 
 
 def _by_class(spec: EnvSpec) -> tuple[str, str] | None:
@@ -91,12 +87,10 @@ def _taped(spec: EnvSpec, history: range) -> list["_Tape"]:
 
 
 def _play(env: Env, spec: EnvSpec, seed: int, steps: int) -> None:
-    rng, masks = np.random.default_rng(seed), MaskReader(env, spec.actions)
+    player = RandomPlayer(env, spec.actions, seed)
     observation, info = env.reset(seed=seed)
     for _ in range(steps):
-        mask = masks.read(observation, info)
-        action = random_actions(spec.actions, rng, 1, None if mask is None else mask[None])
-        observation, _, terminated, truncated, info = env.step(spec.actions.decode(action)[0])
+        observation, _, terminated, truncated, info = env.step(player.act(observation, info))
         heartbeat.beat()
         if terminated or truncated:
             return

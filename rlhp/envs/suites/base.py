@@ -1,6 +1,7 @@
 """What a suite may tell about its environments. These defaults serve any other environment."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
@@ -14,7 +15,7 @@ from rlhp.runtime.machine import muted_stderr
 
 Env = gym.Env[Any, Any]
 
-_USUAL_FPS = 30
+USUAL_FPS = 30
 # The classes whose `step` leaves rewards and real ends as they are.
 _KEEP_THE_TASK = (
     *("Wrapper", "ObservationWrapper", "ActionWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
@@ -29,6 +30,27 @@ class Ending(NamedTuple):
     reward: float
     terminated: bool
     info: dict[str, Any]
+
+
+def layers_of(env: Any) -> list[Any]:
+    """From its outermost wrapper to the bare environment, which may be a vector one."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper | gym.vector.VectorWrapper) else [env]
+
+
+def time_limit(env: Env) -> int | None:
+    return env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
+
+
+class Redrawn(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Its picture is `draw(env)`."""
+
+    def __init__(self, env: Env, draw: Callable[[Any], Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, draw=draw)
+        super().__init__(env)
+        self._draw = draw
+
+    def render(self) -> Any:
+        return self._draw(self.env)
 
 
 def install_extra(extra: str) -> str:
@@ -59,7 +81,7 @@ class Suite:
         return gym.make(registration, **{"disable_env_checker": True, **kwargs})
 
     def fps(self, env: Env) -> float:
-        return float(env.metadata.get("render_fps") or _USUAL_FPS)
+        return float(env.metadata.get("render_fps") or USUAL_FPS)
 
     def episode_steps(self, env: Env) -> int | None:
         """The limit at which it ends episodes by itself."""
@@ -71,14 +93,10 @@ class Suite:
 
     def judges(self, env: Env) -> bool:
         """Whether `succeeded` holds. A subclass may be another task, and a wrapper may end or pay it otherwise."""
-        layer = env
-        while isinstance(layer, gym.Wrapper):
-            stepping = type(layer).step
-            is_ours = stepping.__module__.startswith("rlhp.")
-            if not (is_ours or stepping.__qualname__.removesuffix(".step") in _KEEP_THE_TASK):
-                return False
-            layer = layer.env
-        return bool(self.package) and type(layer).__module__.startswith(self.package)
+        *wrappers, bare = layers_of(env)
+        steps = [type(wrapper).step for wrapper in wrappers if not type(wrapper).step.__module__.startswith("rlhp.")]
+        keeps_the_task = all(step.__qualname__.removesuffix(".step") in _KEEP_THE_TASK for step in steps)
+        return keeps_the_task and bool(self.package) and type(bare).__module__.startswith(self.package)
 
     def observation_names(self, env: Env) -> list[str]:
         """Of each observed number, or none."""

@@ -9,7 +9,7 @@ import numpy as np
 from rlhp.core.spec import Recipe
 from rlhp.envs.mujoco import view
 from rlhp.envs.mujoco.physics import Physics
-from rlhp.envs.suites.base import Ending, Env, Registration, Suite, install_extra
+from rlhp.envs.suites.base import Ending, Env, Redrawn, Registration, Suite, install_extra
 from rlhp.runtime import machine
 
 # By class. Tasks that only have a return are not here.
@@ -124,7 +124,7 @@ class Box2D(GymnasiumOwn):
         return env
 
     def shown(self, env: Env, recipe: Recipe) -> Env:
-        return _ScoreHidden(env) if type(env.unwrapped).__name__ == "CarRacing" else env
+        return Redrawn(env, _cropped) if type(env.unwrapped).__name__ == "CarRacing" else env
 
 
 def _without_score(frame: np.ndarray) -> np.ndarray:
@@ -134,14 +134,8 @@ def _without_score(frame: np.ndarray) -> np.ndarray:
     return frame
 
 
-class _ScoreHidden(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """A labeller would judge by the score so far, and not by the driving. The grass at both sides is cut off."""
-
-    def __init__(self, env: Env) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-
-    def render(self) -> Any:
-        frame: Any = self.env.render()
-        margin = frame.shape[1] // 8
-        return frame[:, margin:-margin]
+def _cropped(env: Any) -> Any:
+    """A labeller would judge by the score so far, and not by the driving. The grass at both sides is cut off too."""
+    frame = env.render()
+    margin = frame.shape[1] // 8
+    return frame[:, margin:-margin]

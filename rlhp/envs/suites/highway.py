@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import gymnasium as gym
-
 from rlhp.core.spec import Recipe
 from rlhp.envs.pictures import captioned
-from rlhp.envs.suites.base import Ending, Env, Suite
+from rlhp.envs.suites.base import Ending, Env, Redrawn, Suite
 
 # What a task asks beyond not crashing, by its class or its nearest base here. The exit and parking say it in `info`.
 # Lane keeping has only a return, and so has the roundabout, where a car that waits never crashes.
@@ -45,21 +43,14 @@ class Highway(Suite):
         return [f"{car} {feature}" for car in cars for feature in getattr(seen, "features", ())]
 
     def shown(self, env: Env, recipe: Recipe) -> Env:
-        return _WithSpeed(env)
+        return Redrawn(env, _with_speed)
 
 
-class _WithSpeed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+def _with_speed(env: Any) -> Any:
     """The camera follows the car, so its speed shows only if it is written."""
-
-    def __init__(self, env: Env) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-
-    def render(self) -> Any:
-        inner: Any = self.unwrapped
-        frame: Any = self.env.render()
-        if not inner.viewer.enabled:  # it switches itself off under SDL's dummy driver
-            inner.viewer.enabled = True
-            frame = self.env.render()
-        inner.enable_auto_render = False  # or each step would draw frames that nobody sees
-        return captioned(frame, "crashed" if inner.vehicle.crashed else f"{3.6 * inner.vehicle.speed:.0f} km/h")
+    inner, frame = env.unwrapped, env.render()
+    if not inner.viewer.enabled:  # it switches itself off under SDL's dummy driver
+        inner.viewer.enabled = True
+        frame = env.render()
+    inner.enable_auto_render = False  # or each step would draw frames that nobody sees
+    return captioned(frame, "crashed" if inner.vehicle.crashed else f"{3.6 * inner.vehicle.speed:.0f} km/h")

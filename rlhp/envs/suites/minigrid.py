@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import gymnasium as gym
-
 from rlhp.core.spec import Recipe
 from rlhp.envs.pictures import captioned
-from rlhp.envs.suites.base import Ending, Env, Suite
+from rlhp.envs.suites.base import Ending, Env, Redrawn, Suite
 
 _SIDE = 320
 
@@ -29,14 +27,8 @@ class MiniGrid(Suite):
         if "tile_size" not in recipe.kwargs:
             tiles = max(env.get_wrapper_attr("width"), env.get_wrapper_attr("height"))
             env.set_wrapper_attr("tile_size", min(max((recipe.clip_size or _SIDE) // tiles, 16), 64))
-        return _WithMission(env)
+        return Redrawn(env, _with_mission)
 
 
-class _WithMission(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    def __init__(self, env: Env) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-
-    def render(self) -> Any:
-        frame: Any = self.env.render()
-        return captioned(frame, self.get_wrapper_attr("mission"), lines=2)
+def _with_mission(env: Any) -> Any:
+    return captioned(env.render(), env.get_wrapper_attr("mission"), lines=2)

@@ -10,9 +10,8 @@ import numpy as np
 from rlhp.core.errors import ReplayError
 from rlhp.core.segments import Segment, States
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.acting import random_actions
+from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.make import make_env
-from rlhp.envs.masks import MaskReader
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera, look_the_same
 from rlhp.video.sources import ClipSource
@@ -22,9 +21,7 @@ def state_decides_picture(env: gym.Env[Any, Any], spec: EnvSpec) -> bool:
     """Whether one episode's state looks the same in another. It does not where a goal is drawn from elsewhere."""
     camera, state, pictures = Camera(env), None, []
     for seed in range(2):
-        mask = MaskReader(env, spec.actions).read(*env.reset(seed=seed))
-        actions = random_actions(spec.actions, np.random.default_rng(seed), 1, None if mask is None else mask[None])
-        env.step(spec.actions.decode(actions)[0])
+        env.step(RandomPlayer(env, spec.actions, seed).act(*env.reset(seed=seed)))
         physics = Physics.of(env)
         assert physics is not None
         state = physics.state() if state is None else state  # before any drawing, as in training
