@@ -9,7 +9,7 @@ from rlhp.preferences import labellers
 from rlhp.preferences.pacing import LabelPacer
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
-from rlhp.preferences.query_supply import Stocker
+from rlhp.preferences.query_supply import QueryMaker
 from rlhp.preferences.reporting import Reporter
 from rlhp.preferences.teachers import Teacher
 from rlhp.runtime.messages import (
@@ -39,7 +39,7 @@ class PreferenceComponent:
         queue: QueryQueue,
         pacer: LabelPacer,
         supply: PairSupply,
-        stocker: Stocker,
+        query_maker: QueryMaker,
         teacher: Teacher,
         asks_people: bool,
         checks_drift: bool,
@@ -47,7 +47,7 @@ class PreferenceComponent:
         self.queue, queue.suits = queue, supply.suits
         self._pacer = pacer
         self._supply = supply
-        self._stocker = stocker
+        self._query_maker = query_maker
         self._teacher = teacher
         self._asks_people = asks_people
         self._checks_drift = checks_drift
@@ -64,12 +64,12 @@ class PreferenceComponent:
             outbox += self._reporter.careless(message.careless) if isinstance(message, LabellerModels) else []
         with queue.database.lock:  # so that no request comes between the last one and the end of training
             outbox += self._obey()
-            queue.progress = pacer.progress(supply.awaits_segments, self._stocker.warning)
+            queue.progress = pacer.progress(supply.awaits_segments, self._query_maker.warning)
         outbox += supply.begin(pacer.allowed) if pacer.allowed > queue.counts.new else []
         wanted = pacer.allowed - queue.counts.new
         self._busy = wanted > 0 and not (self._asks_people or supply.is_renewing)
         try:
-            outbox += self._stocker.stock(wanted) + self._teacher.poll()
+            outbox += self._query_maker.refill(wanted) + self._teacher.poll()
         except ReplayError as error:  # no segment so far can be shown truly, so new ones must bring more
             self._busy = True
             queue.drop_recordings()

@@ -1,4 +1,4 @@
-"""Keeps the query queue stocked: with clips for people, and with recordings for scripts."""
+"""Keeps the query queue filled: with clips for people, and with recordings for scripts."""
 
 import time
 from collections import deque
@@ -14,24 +14,24 @@ from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Message, Notice
+from rlhp.video.defects import Clip, defect_of
 from rlhp.video.renderer import Renderer
-from rlhp.video.watchdog import Clip, defect_of
 
 _SPARE_QUERIES = 2  # more would be chosen by an older ensemble, from an older policy's segments
 _RETRY_SECONDS = 2
 _BAD_QUERIES_TO_WARN = 4
 
 
-class Stocker(Protocol):
+class QueryMaker(Protocol):
     @property
     def warning(self) -> str | None:
         """Why no query can be offered."""
 
-    def stock(self, wanted: int) -> list[Message]:
+    def refill(self, wanted: int) -> list[Message]:
         """`wanted` labels may still be given in this round. It may return warnings."""
 
 
-class RecordingStocker:
+class RecordingQueryMaker:
     """A script can wait, so it gets queries only from a sample that the newest ensemble has scored."""
 
     warning = None
@@ -41,7 +41,7 @@ class RecordingStocker:
         self._supply = supply
         self._at_once = at_once
 
-    def stock(self, wanted: int) -> list[Message]:
+    def refill(self, wanted: int) -> list[Message]:
         if wanted > 0 and not (self._supply.is_renewing or self._queue.unanswered):
             database, taken = self._queue.database, self._supply.take(min(wanted, self._at_once))
             with database.transaction():
@@ -58,7 +58,7 @@ class _Shown:
     clip: Future[Clip]
 
 
-class ClipStocker:
+class ClipQueryMaker:
     """A person must not wait, so a few queries are kept ready, with their clips made."""
 
     def __init__(
@@ -79,7 +79,7 @@ class ClipStocker:
         self._withheld = self._frozen = 0  # queries in a row
         self.warning: str | None = None
 
-    def stock(self, wanted: int) -> list[Message]:
+    def refill(self, wanted: int) -> list[Message]:
         self._renderer.check_alive()
         if time.monotonic() < self._retry_at:
             return []
@@ -137,3 +137,6 @@ class ClipStocker:
             query = earlier[self._rng.integers(len(earlier))]
             self._queue.put(self._queue.database.add_query(*reversed(query.clips), repeat_of=query.id))
         return bool(earlier)
+
+
+Stocker, ClipStocker, RecordingStocker = QueryMaker, ClipQueryMaker, RecordingQueryMaker

@@ -13,8 +13,7 @@ from types import FrameType
 
 from rlhp.runtime import heartbeat, spawning
 from rlhp.runtime.component import Component, Maker
-from rlhp.runtime.failures import failure
-from rlhp.runtime.messages import Message, Role, Status, Stop, StopRequest, recipients
+from rlhp.runtime.messages import Failure, Message, Role, Status, Stop, StopRequest, recipients
 from rlhp.runtime.profiling import Profiler
 
 _INBOX_SIZE = 256
@@ -81,7 +80,7 @@ def run(role: Role, make: Maker, profile: bool, pipes: dict[Role, Connection]) -
         post.send([*component.save(), component.status()])
         post.send([profiler.stop()] if profiler else [])
     except (Exception, SystemExit) as error:
-        post.send([failure(role, error)])
+        post.send([Failure.of(role, error)])
     finally:
         if component is not None:
             with contextlib.suppress(Exception):
@@ -109,7 +108,7 @@ class GuestThread(threading.Thread):
             self._post.send([*self._component.save(), self._component.status()])
             self._pipes[Role.SUPERVISOR].close()
         except Exception as error:
-            self._post.send([failure(self._role, error)])
+            self._post.send([Failure.of(self._role, error)])
 
     def kill(self) -> None:
         self._post.stopping.set()

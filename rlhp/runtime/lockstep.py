@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import Protocol, runtime_checkable
 
 from rlhp.runtime.component import Component, Maker
-from rlhp.runtime.failures import failure
 from rlhp.runtime.messages import Failure, Logged, Message, Role, Status, recipients
 from rlhp.runtime.profiling import Profiler
 
@@ -70,7 +69,7 @@ class Lockstep:
                     statuses.append(self._components[role].status())
             except Exception as error:
                 self._failed.add(role)
-                return [*self._take(Role.SUPERVISOR), failure(role, error)]
+                return [*self._take(Role.SUPERVISOR), Failure.of(role, error)]
         self._deliver(statuses)
         if not any(status.busy or self._inboxes[status.role] for status in statuses):
             if any(status.outside for status in statuses):
@@ -119,4 +118,4 @@ class Lockstep:
             action()
         except Exception as error:
             self._failed.add(role)
-            self._deliver([failure(role, error)])
+            self._deliver([Failure.of(role, error)])

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from traceback import format_exception
 from typing import Any
 
 import numpy as np
 
 from rlhp.core.answer_model import AnswerModel
+from rlhp.core.errors import UsageError, located
 from rlhp.core.segments import Capture, Footage, Recording, Segment
 
 
@@ -267,6 +269,10 @@ class Failure:
     cause: str
     traceback: str = ""
     bad_input: bool = False
+
+    @classmethod
+    def of(cls, role: Role, error: BaseException) -> "Failure":
+        return cls(role, located(error), "".join(format_exception(error)), isinstance(error, UsageError))
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.pictures import fitted
 from rlhp.envs.recorder import EPISODE_SECONDS
 from rlhp.video import mp4
+from rlhp.video.defects import Clip, DefectDetector
 from rlhp.video.sources import ClipSource
 from rlhp.video.sources.kept import KeptFrames
 from rlhp.video.sources.observed import ObservedFrames
 from rlhp.video.sources.replay import Replayer
 from rlhp.video.sources.restored import RestoredStates
-from rlhp.video.watchdog import Clip, Watchdog
 
 _SOURCES: dict[type, Callable[[EnvSpec], ClipSource]] = {
     Replay: Replayer,
@@ -43,17 +43,19 @@ class Clips:
     def stacked(self, footage: Footage | None, segment: Segment) -> np.ndarray:
         return np.stack(list(self.frames(footage, segment)))
 
-    def encoded(self, footage: Footage | None, segment: Segment | None, watchdog: Watchdog | None = None) -> bytes:
-        frames = self.frames(footage, segment, watchdog)
+    def encoded(
+        self, footage: Footage | None, segment: Segment | None, detector: DefectDetector | None = None
+    ) -> bytes:
+        frames = self.frames(footage, segment, detector)
         return mp4.encode(frames, self._spec.fps, enlarges=not self._spec.recipe.clip_size)
 
     def checked(self, footage: Footage | None, segment: Segment) -> Clip:
-        data = self.encoded(footage, segment, watchdog := Watchdog())
-        frozen = watchdog.frozen(segment.observations[max(self._spec.stack, 1) :])
-        return Clip(data, frozen and watchdog.blank, frozen)  # one colour may be the true picture of a state that lasts
+        data = self.encoded(footage, segment, detector := DefectDetector())
+        frozen = detector.frozen(segment.observations[max(self._spec.stack, 1) :])
+        return Clip(data, frozen and detector.blank, frozen)  # one colour may be the true picture of a state that lasts
 
     def frames(
-        self, footage: Footage | None, segment: Segment | None = None, watchdog: Watchdog | None = None
+        self, footage: Footage | None, segment: Segment | None = None, detector: DefectDetector | None = None
     ) -> Iterator[np.ndarray]:
         """A segment's frames, or without one the first minute of a whole episode.
 
@@ -61,8 +63,8 @@ class Clips:
         """
         frames = self._sources[type(footage)].frames(footage, segment)
         for drawn in itertools.islice(frames, self._most_frames) if segment is None else frames:
-            if watchdog:
-                watchdog.see(drawn)
+            if detector:
+                detector.see(drawn)
             frame = fitted(drawn, self._spec.recipe.clip_size)
             yield frame
         if segment is not None:

@@ -14,7 +14,7 @@ from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Episode
 from rlhp.storage.files import write_atomically
 from rlhp.storage.run_folder import RunFolder
-from rlhp.video.renderer import Draws
+from rlhp.video.renderer import MakesClips
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class EpisodeClip:
 class EpisodeClips:
     """Safe to call from any thread."""
 
-    def __init__(self, renderer: Draws, folder: RunFolder, final_steps: int = 0) -> None:
+    def __init__(self, renderer: MakesClips, folder: RunFolder, final_steps: int = 0) -> None:
         """final_steps: those of a finished run's policy, whose video is then the latest episode."""
         self._renderer, self._folder = renderer, folder
         self._lock, self._staging = threading.Lock(), threading.Lock()

@@ -17,14 +17,14 @@ from rlhp.core.spec import EnvSpec
 from rlhp.runtime.hangs import watched
 from rlhp.runtime.helper import Helper
 from rlhp.video.clips import Clips
-from rlhp.video.watchdog import Clip
+from rlhp.video.defects import Clip
 
 Made = TypeVar("Made")
 
 _LEAST_CLIP_SECONDS, _CLOSE_SECONDS = 300, 2
 
 
-class Draws(Protocol):
+class MakesClips(Protocol):
     """What a page needs of a `Renderer`."""
 
     @property
@@ -84,3 +84,6 @@ def _made(clips: Clips, method: Callable[..., Made], footage: Footage | None, se
         raise
     except Exception as error:
         raise RunError(f"Cannot make a clip: {describe(error)}") from error
+
+
+Draws = MakesClips

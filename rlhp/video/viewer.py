@@ -12,7 +12,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.runtime.messages import Episode, Message, Role, Status, StopRequest
 from rlhp.video import mp4
 from rlhp.video.renderer import Renderer
-from rlhp.video.stage import Stage
+from rlhp.video.window import ClipWindow
 
 
 class EpisodeViewer:
@@ -23,8 +23,8 @@ class EpisodeViewer:
         self._renderer = Renderer(spec)
         self._decoder = ThreadPoolExecutor(1, "decoder")
         self._outbox: list[Message] = []
-        self._stage = Stage("Latest episode", self._fps, window.zoom, lambda key: None, self._on_close)
-        self._stage.write(heading=spec.id, notice="Waiting for the first whole episode…")
+        self._window = ClipWindow("Latest episode", self._fps, window.zoom, lambda key: None, self._on_close)
+        self._window.write(heading=spec.id, notice="Waiting for the first whole episode…")
         self._newest: Episode | None = None
         self._coming: tuple[int, Future[np.ndarray]] | None = None
         self._shown_until = 0.0
@@ -44,10 +44,10 @@ class EpisodeViewer:
             self._coming = None  # a false episode is not shown
         if self._coming and self._coming[1].done():
             steps, frames = self._coming[0], self._coming[1].result()
-            self._stage.play([frames], [""], round(self._fps / 2))
-            self._stage.write(keys=f"The latest whole episode, from step {steps:,}")
+            self._window.play([frames], [""], round(self._fps / 2))
+            self._window.write(keys=f"The latest whole episode, from step {steps:,}")
             self._coming, self._shown_until = None, time.monotonic() + len(frames) / self._fps
-        self._stage.tick()
+        self._window.tick()
         outbox, self._outbox = self._outbox, []
         return outbox
 
@@ -58,6 +58,6 @@ class EpisodeViewer:
         return []
 
     def close(self) -> None:
-        self._stage.close()
+        self._window.close()
         self._decoder.shutdown(wait=False, cancel_futures=True)
         self._renderer.close()

@@ -1,4 +1,4 @@
-"""The window's teacher, over a stage that only hands it keys."""
+"""The window's teacher, over a window that only hands it keys."""
 
 import contextlib
 
@@ -13,7 +13,7 @@ from tests.support.runs import wait_for
 from tests.support.toys import LINE
 
 
-class HeldKeyStage:
+class HeldKeyWindow:
     """As the real one, it hands over the keys that wait before it draws."""
 
     def __init__(self, title, fps, zoom, on_key, *callbacks):
@@ -37,7 +37,7 @@ def test_a_key_that_comes_before_the_first_picture_answers_nothing(monkeypatch):
     monkeypatch.setattr(pyglet.options, "shadow_window", False)  # or the import would need a display
     from rlhp.preferences.teachers import window
 
-    monkeypatch.setattr(window, "Stage", HeldKeyStage)
+    monkeypatch.setattr(window, "ClipWindow", HeldKeyWindow)
     monkeypatch.setattr(window.mp4, "decode", lambda clip: np.zeros((1, 2, 2, 3), np.uint8))
     settings, spec = settings_for(LINE)
     with Database(None, create=True) as database:

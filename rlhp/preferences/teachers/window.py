@@ -18,7 +18,7 @@ from rlhp.preferences.query_queue import NOTHING_TO_FINISH_ON, QueryQueue
 from rlhp.runtime.messages import Message, Notice
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
 from rlhp.video import mp4
-from rlhp.video.stage import Stage
+from rlhp.video.window import ClipWindow
 
 _CHOICES: dict[int, Choice] = {
     **dict.fromkeys((key.L, key.LEFT), "left"),
@@ -37,8 +37,10 @@ class WindowTeacher:
         self._queue = queue
         self._labeller = _user_name()
         self._pause_frames = person.n_pause_frames
-        self._stage = Stage(f"rlhp: {spec.id}", spec.fps, window.zoom, self._on_key, self._on_close, self._on_click)
-        self._stage.write(heading=person.instructions)
+        self._window = ClipWindow(
+            f"rlhp: {spec.id}", spec.fps, window.zoom, self._on_key, self._on_close, self._on_click
+        )
+        self._window.write(heading=person.instructions)
         self._decoder = ThreadPoolExecutor(1, "decoder")
         self._decoded: dict[int, Future[list[np.ndarray]]] = {}
         self._shown: Query | None = None
@@ -69,8 +71,8 @@ class WindowTeacher:
         footer = f"{queue.counts.new} of {progress.n_prefs} labels"
         if progress.total_steps:
             footer += f"      training {100 * min(progress.steps, progress.total_steps) // progress.total_steps}% done"
-        self._stage.write(notice=self._notice(), keys=self._keys(), footer=self._trouble or footer)
-        self._stage.tick()
+        self._window.write(notice=self._notice(), keys=self._keys(), footer=self._trouble or footer)
+        self._window.tick()
         self._is_drawn = self._shown is not None
         return []
 
@@ -82,7 +84,7 @@ class WindowTeacher:
         self._shown, self._shown_at, self._best = query, time.monotonic(), None
         self._is_drawn = False
         self._size = len(query.clips) if query else self._size
-        self._stage.play(self._decoded[query.id].result() if query else [], self._captions(), self._pause_frames)
+        self._window.play(self._decoded[query.id].result() if query else [], self._captions(), self._pause_frames)
 
     def _captions(self) -> list[str]:
         if self._size == 2:
@@ -118,7 +120,7 @@ class WindowTeacher:
             return
         if self._best is None or self._best == position:
             self._best = position if self._best is None else None
-            self._stage.caption(self._captions(), self._best)
+            self._window.caption(self._captions(), self._best)
         else:
             self._answer(BestWorst(self._best, position))
 
@@ -163,7 +165,7 @@ class WindowTeacher:
 
     def close(self) -> None:
         self._decoder.shutdown(cancel_futures=True)
-        self._stage.close()
+        self._window.close()
 
 
 def _user_name() -> str:
