@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import threading
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,9 +11,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rlhp.config.run import RunSettings
-from rlhp.core.errors import RunError
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.spec import EnvSpec
-from rlhp.runtime.hosts import Link, LocalHosts
+from rlhp.runtime.helper import DeadlineError, Helper
 from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.reports import ReportKind, basis_of, read_report
@@ -23,29 +22,21 @@ from rlhp.storage.run_folder import RunFolder
 _MAKER = "rlhp.analysis.reports"  # by name, since it may load TensorFlow, which this process must not
 
 
-@dataclass(frozen=True)
-class _Maker:
-    path: Path
-    spec: EnvSpec | None
-
-    def __call__(self, kind: ReportKind) -> Any:
-        return importlib.import_module(_MAKER).for_the_page(kind, self.path, self.spec)
-
-    def close(self) -> None:
-        pass
+def _made(path: Path, kind: ReportKind, spec: EnvSpec | None) -> Any:
+    return importlib.import_module(_MAKER).for_the_page(kind, path, spec)
 
 
 class Report:
     def __init__(self, kind: ReportKind, folder: RunFolder, spec: EnvSpec | None) -> None:
         self._kind, self._folder, self._spec = kind, folder, spec
         self._lock = threading.Lock()
-        self._link: Link | None = None
+        self._helper: Helper[Path] | None = None
         self._error: str | None = None
         self._made: dict[str, Any] | None = None  # a read-only folder cannot keep it
 
     @property
     def is_working(self) -> bool:
-        return self._link is not None
+        return self._helper is not None
 
     def describe(self, database: Database) -> dict[str, Any]:
         if self.is_working or self._error:
@@ -59,28 +50,29 @@ class Report:
     def start(self, most_silence: float) -> None:
         """most_silence: the seconds without a sign of life after which it is given up."""
         with self._lock:
-            if self._link is None:
-                self._error, self._link = None, LocalHosts().open(self._kind, _Maker(self._folder.path, self._spec))
-                threading.Thread(target=self._await, args=(self._link, most_silence), daemon=True).start()
+            if self._helper is None:
+                helper = Helper(self._kind, f"The {self._kind}", contextlib.nullcontext, self._folder.path)
+                self._error, self._helper = None, helper
+                threading.Thread(target=self._await, args=(helper, most_silence), daemon=True).start()
 
-    def _await(self, link: Link, most_silence: float) -> None:
+    def _await(self, helper: Helper[Path], most_silence: float) -> None:
         try:
-            with contextlib.closing(link):
-                self._made = link.call(self._kind, most_silence)
-        except TimeoutError:
+            with contextlib.closing(helper):
+                self._made = helper.call(_made, self._kind, self._spec, silence=most_silence)
+        except DeadlineError:
             self._error = (
                 f"The {self._kind} hung, and was given up after {most_silence:g} seconds without a sign of life. "
                 "Check that the environment can be stepped, drawn and closed: rlhp check shows that. "
                 "If it is only slow, raise hang_timeout in the run's config.toml."
             )
-        except RunError as error:
+        except (RunError, UsageError) as error:
             self._error = str(error)
         finally:
-            self._link = None
+            self._helper = None
 
     def close(self) -> None:
-        if link := self._link:
-            link.close()
+        if helper := self._helper:
+            helper.close()
 
 
 class Reports:
