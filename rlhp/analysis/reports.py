@@ -92,7 +92,9 @@ def audit_values(found: "Audit") -> dict[str, Any]:
 def audit_report(run: StoredRun, database: Database, found: "Audit") -> dict[str, Any]:
     highest, lowest = found.ranked[::-1][:_EXTREMES], found.ranked[:_EXTREMES]
     clips = clips_of(run, database, [*highest, *lowest])
-    return audit_values(found) | {"highest": clips[: len(highest)], "lowest": clips[len(highest) :]}
+    present = sum(bool(len(recording.true_rewards)) for recording in found.ranked)  # the last of the true returns
+    shown = {"highest": clips[: len(highest)], "lowest": clips[len(highest) :], "present_clips": present}
+    return audit_values(found) | shown
 
 
 def for_the_page(kind: ReportKind, path: Path, spec: EnvSpec | None) -> dict[str, Any]:
