@@ -6,9 +6,12 @@ import signal
 import pytest
 
 from rlhp.core.errors import ReplayError, RunError, UsageError
-from rlhp.runtime import heartbeat
+from rlhp.envs.make import make_batch
+from rlhp.runtime import hangs, heartbeat
 from rlhp.runtime.helper import CrashError, DeadlineError, Helper, call_each, call_once, close_each
 from tests.runtime.kept import Counter, opened
+from tests.support.awkward import named
+from tests.support.parts import settings_for
 from tests.support.runs import wait_for
 
 
@@ -105,3 +108,12 @@ def test_several_are_called_at_once_and_their_signs_of_life_are_passed_on(start,
 
 def test_one_piece_of_work_gets_a_helper_of_its_own():
     assert call_once("sum", 60, divmod, 7, 2) == (3, 1)
+
+
+def test_a_worker_that_gives_signs_of_life_is_not_taken_for_an_environment_that_hangs():
+    """Its resets together take longer than the limit."""
+    _, spec = settings_for(named("Slow"), env_kwargs={"seconds": 0.1})
+    with contextlib.closing(make_batch(spec, 30, 0, workers=1)) as envs:
+        envs._workers[0].call(bool)  # it has started
+        with hangs.watched(spec.id, 2):
+            assert len(envs.reset(range(30))) == 30
