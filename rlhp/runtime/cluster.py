@@ -18,9 +18,10 @@ import psutil
 from rlhp.core.errors import RunError, UsageError, describe
 from rlhp.core.imports import users_module
 from rlhp.runtime import machine
-from rlhp.runtime.hosts import Link, LostError, Served, answer, checked, slices
+from rlhp.runtime.helper import DeadlineError, outcome, slices, unwrap
+from rlhp.runtime.hosts import CLOSE_SECONDS, Link, LostError, Served
 
-_CONNECT_SECONDS, _CLOSE_SECONDS = 5, 2
+_CONNECT_SECONDS = 5
 _CLIENT_PORT = "10001"
 _TOKEN_MEND = (
     "Copy ~/.ray/auth_token from its head to the same place here. If it was started with RAY_AUTH_MODE=disabled, set "
@@ -105,22 +106,22 @@ class RayHosts:
         self._ray = connect(address, modules)
         signal.signal(signal.SIGTERM, handler)  # Ray's own would exit with nothing saved
         self.cpus = int(self._ray.cluster_resources().get("CPU", 0))
-        self._resident = self._ray.remote(num_cpus=_RESERVED_CPUS, scheduling_strategy="SPREAD")(_Resident)
+        self._on_node = self._ray.remote(num_cpus=_RESERVED_CPUS, scheduling_strategy="SPREAD")(_OnNode)
 
     def open(self, name: str, served: Served) -> Link:
-        return _RayLink(self._ray, self._resident.remote(served))
+        return _RayLink(self._ray, self._on_node.remote(served))
 
     def close(self) -> None:
         self._ray.shutdown()
 
 
-class _Resident:
+class _OnNode:
     def __init__(self, served: Served) -> None:
         machine.prepare_libraries()
         self._served = served
 
     def answer(self, request: Any) -> Any:
-        return answer(self._served, request)
+        return outcome(self._served, request)
 
     def close(self) -> None:
         self._served.close()
@@ -130,14 +131,14 @@ class _RayLink:
     def __init__(self, ray: Any, handle: Any) -> None:
         self._ray, self._handle, self._is_open = ray, handle, True
 
-    def call(self, request: Any, seconds: float) -> Any:
+    def call(self, request: Any, silence: float) -> Any:
         errors = self._ray.exceptions
         try:
             reply = self._handle.answer.remote(request)
-            for some in slices(seconds):
+            for some in slices(silence):
                 with contextlib.suppress(errors.GetTimeoutError):
-                    return checked(self._ray.get(reply, timeout=some))
-            raise TimeoutError
+                    return unwrap(self._ray.get(reply, timeout=some))
+            raise DeadlineError(f"Nothing was heard from a node of the Ray cluster for {silence:g} seconds.")
         except errors.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             if isinstance(error, errors.RayTaskError | errors.RuntimeEnvSetupError) or "creation task" in str(error):
@@ -148,5 +149,5 @@ class _RayLink:
         was_open, self._is_open = self._is_open, False
         if was_open:
             with contextlib.suppress(self._ray.exceptions.RayError, ConnectionError):
-                self._ray.wait([self._handle.close.remote()], timeout=_CLOSE_SECONDS)
+                self._ray.wait([self._handle.close.remote()], timeout=CLOSE_SECONDS)
                 self._ray.kill(self._handle)

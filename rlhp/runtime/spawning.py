@@ -92,13 +92,6 @@ class Process:
         return f"was killed by {name}" + (" (by a user, or for lack of memory)" if name == "SIGKILL" else "")
 
 
-def start(name: str, serve: Callable[..., None], *args: Any) -> tuple[Process, Connection]:
-    """A process that runs `serve(pipe, *args)`, and our end of that pipe."""
-    pipe, far_end = multiprocessing.Pipe()
-    with far_end:
-        return Process(name, serve, far_end, *args), pipe
-
-
 def kill_children() -> None:
     for process in list(_children):
         process.kill()

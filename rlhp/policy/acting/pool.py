@@ -10,26 +10,27 @@ from functools import partial
 import numpy as np
 
 from rlhp.config.policy import ActingSettings
-from rlhp.core.errors import RunError
+from rlhp.core.errors import RunError, UsageError
 from rlhp.core.seeding import draw_seed
 from rlhp.core.segments import Capture
 from rlhp.policy.acting.actor import Actor, Rollout
 from rlhp.policy.acting.backlog import Backlog
 from rlhp.policy.acting.remote import Order, RemoteActor
 from rlhp.policy.learners.interface import Behaviour, Sendable
-from rlhp.runtime.hosts import Hosts, Link, LostError, MakeHosts
+from rlhp.runtime.helper import DeadlineError
+from rlhp.runtime.hosts import CLOSE_SECONDS, Hosts, Link, LostError, MakeHosts
 from rlhp.runtime.messages import Event, Message, Notice
 
-_PAUSE_SECONDS, _CLOSE_SECONDS = 0.05, 2
+_PAUSE_SECONDS = 0.05
 _START_SECONDS = 120  # at least so long is allowed for an actor's first answer
 _MOST_LOSSES_IN_A_ROW = 5
 
 
 def _end(thread: threading.Thread, link: Link | None) -> None:
-    thread.join(_CLOSE_SECONDS)
+    thread.join(CLOSE_SECONDS)
     if thread.is_alive() and link:
         link.close()
-        thread.join(_CLOSE_SECONDS)
+        thread.join(CLOSE_SECONDS)
 
 
 class ActorPool:
@@ -169,13 +170,15 @@ class ActorPool:
     def _carried_out(self, link: Link, order: Order, patience: float) -> Rollout | None:
         """None if it is no longer wanted."""
         try:
-            parcel = link.call(order, patience)
-            while parcel is None and order.epoch == self._epoch:
-                parcel = link.call(None, self._hang_timeout)
-        except TimeoutError:
+            packed = link.call(order, patience)
+            while packed is None and order.epoch == self._epoch:
+                packed = link.call(None, self._hang_timeout)
+        except UsageError as error:  # the input was good enough to start the run, whose folder must stay
+            raise RunError(str(error)) from error
+        except (DeadlineError, TimeoutError):
             where = "or the cluster has no node with a CPU" if self._settings.ray else "or is very slow"
             raise RunError(
                 f"An actor has been silent for {self._hang_timeout:g} s: its environment hangs, {where}. "
                 "--hang_timeout sets that limit."
             ) from None
-        return parcel.opened() if parcel else None
+        return packed.opened() if packed else None
