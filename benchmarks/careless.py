@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import TRAIN, finish, link_of, start, summary
 from examples.teach_from_videos import Client
-from rlhp.config.preferences import TeacherSettings
+from rlhp.config.preferences import CrowdSettings
 from rlhp.core.segments import Recording
 from rlhp.preferences import labellers
 from rlhp.preferences.teachers.crowd import crowd
@@ -24,7 +24,7 @@ RANDOM_RETURN, TRUE_RETURN = -1252, -151
 def label(client: Client, folder: Path, seed: int) -> None:
     rng = np.random.default_rng(seed)
     with RunFolder(folder).open_database() as database:
-        context = Context(TeacherSettings.model_validate({"crowd_skill_gap": 5.5}), rng, lambda: np.zeros(0), database)
+        context = Context(CrowdSettings.model_validate({"crowd_skill_gap": 5.5}), rng, lambda: np.zeros(0), database)
         turn = 0
         while query := next(client.queries(name := NAMES[turn % len(NAMES)]), None):
             rewards = database.true_rewards()

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from rlhp.cli.parser import metavar
+from rlhp.cli.parser import meaning, metavar
 from rlhp.config.modes import Group
 from rlhp.config.run import DEFAULT_ENV
 from rlhp.config.settings import FLAT
@@ -27,8 +27,8 @@ def page() -> str:
             values = ["" if preset[name] is None else json.dumps(preset[name]).strip('"') for preset in presets]
             default = values[0] if len(set(values)) == 1 or name == "env" else " / ".join(v or "none" for v in values)
             choices = metavar(field.annotation).split("|")
-            meaning = f"{field.description}: {', '.join(choices)}" if len(choices) > 1 else field.description
-            lines.append(f"| `{name}` | {meaning} | {'by preset' if name == 'instructions' else default} |")
+            text = f"{field.description}: {', '.join(choices)}" if len(choices) > 1 else meaning(name, field)
+            lines.append(f"| `{name}` | {text} | {'by preset' if name == 'instructions' else default} |")
     return PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

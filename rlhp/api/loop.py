@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.api.background import Background
-from rlhp.api.running import given_settings
+from rlhp.api.running import given_settings, plugins_among
 from rlhp.core.checkpoint import part
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.imports import Supplied
@@ -29,7 +29,6 @@ from rlhp.runs.setup import own_learner
 from rlhp.runs.setup.settings import validate
 from rlhp.runs.stored.reward_function import Payer, new_reward_model
 from rlhp.runtime.messages import Role, Weights
-from rlhp.storage import settings_file
 
 _WAKING_SECONDS, _SECONDS_TO_MENTION, _SECONDS_TO_REMIND = 0.2, 2, 60
 _FILMED_CLIPS, _ONE_FILMED_IN = 2, 5  # drawing is slow, so only some stretches are filmed
@@ -46,11 +45,13 @@ class Loop:
             settings.pop("config", None),
             settings.get("teacher"),
         )
-        given = (settings_file.read(Path(config).expanduser()) if config else {}) | given_settings(settings)
+        given = given_settings(settings, config)
         own_learner.check_given(given)
         self.own: OwnEnv = describe_own(env, validate(given).env)
         self.films_observations: bool = self.own.draws and env.render_mode != "rgb_array"
-        supplied = Supplied(teacher=teacher if callable(teacher) else None, own=self.own)
+        supplied = Supplied(
+            teacher=teacher if callable(teacher) else None, own=self.own, plugins=plugins_among(settings)
+        )
         self._run: Background = Background(
             lambda warn: own_learner.opened(given, int(total_steps), warn, supplied), callback
         )

@@ -15,9 +15,11 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.runs.job import Job
 from rlhp.runs.output.console import conclude, failure_text, run_shown
 from rlhp.runs.output.terminal import Terminal
+from rlhp.runs.setup import plugins
 from rlhp.runtime import machine, signals
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome
+from rlhp.storage import settings_file
 from rlhp.storage.events import Listener
 from rlhp.storage.settings_file import Given
 
@@ -25,8 +27,13 @@ from rlhp.storage.settings_file import Given
 Opening = Callable[[Callable[[str], None]], AbstractContextManager[Job | None]]
 
 
-def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
-    """A callable stands in the settings by its name. None leaves a setting as it would be."""
+def plugins_among(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were given as a class or a function, by flag."""
+    return {flag: values[flag] for flag in plugins.FLAGS if callable(values.get(flag))}
+
+
+def given_settings(values: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> dict[str, Given]:
+    """Over those of the file `config`. A callable stands there by its name. None leaves a setting as it would be."""
 
     def plain(value: Any) -> Any:
         if callable(value):
@@ -40,7 +47,11 @@ def given_settings(values: Mapping[str, Any]) -> dict[str, Given]:
         values = {**values, "wrapper": [imports.importable_name(w, "wrapper") if callable(w) else w for w in each]}
     if not isinstance(start := values.get("start_policy"), str | os.PathLike | None):
         values = {**values, "start_policy": imports.name_of(start)}
-    return {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
+    supplied = plugins_among(values)
+    values = {**values, **{flag: imports.lasting_name(code) or code for flag, code in supplied.items()}}
+    given = settings_file.read(Path(config).expanduser()) if config else {}
+    given |= {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
+    return plugins.loaded(given, supplied)
 
 
 class Listening:

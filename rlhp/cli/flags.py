@@ -1,25 +1,24 @@
 """Parsed flags as settings."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
 
-from rlhp.config.settings import FLAT, Settings
-from rlhp.runs.setup.settings import validate
-from rlhp.runtime import machine
+from rlhp.config.settings import Settings
+from rlhp.runs.setup import plugins
 from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given
 
 
-def given_settings(arguments: argparse.Namespace) -> dict[str, Given]:
-    """The settings file's, under the flags'. Each has been checked by itself."""
-    values = vars(arguments)
-    given = settings_file.read(values["config"].expanduser()) if values.get("config") else {}
-    if "run_name" in values:
+def with_file(flags: Mapping[str, Any], config: Path | None) -> dict[str, Given]:
+    """The settings file's, under the flags', with the plug-ins that they name."""
+    given = settings_file.read(config.expanduser()) if config else {}
+    if "run_name" in flags:
         given.pop("log_dir", None)
-    given |= {name: Given(values[name], f"--{name}") for name in FLAT if values.get(name) is not None}
-    if validate(given).run.debug:
-        machine.be_verbose()
-    return given
+    return plugins.loaded(
+        given | {name: Given(value, f"--{name}") for name, value in flags.items() if value is not None}
+    )
 
 
 def first_seed(arguments: argparse.Namespace, settings: Settings) -> int:

@@ -3,26 +3,30 @@
 import argparse
 import re
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from pydantic.fields import FieldInfo
+
 from rlhp.cli import benchmarking, browsing, checking, exchanging, inspection, reporting, training, watching
-from rlhp.cli.flags import given_settings, whole_number
+from rlhp.cli.flags import whole_number, with_file
 from rlhp.cli.help import OVERVIEW, common_flags, examples
 from rlhp.config.modes import Group, Mode
-from rlhp.config.run import DEFAULT_ENV
-from rlhp.config.section import LISTS, Names, Paths, Sizes
-from rlhp.config.settings import FLAT, RESUME_SETTINGS
+from rlhp.config.run import DEFAULT_ENV, EnvSettings
+from rlhp.config.section import Names, Paths, Sizes, is_list
+from rlhp.config.settings import FLAT, RESUME_SETTINGS, SEAMS, FlatSetting, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied, users_function
 from rlhp.core.version import VERSION
-from rlhp.runs.setup.settings import nearest
+from rlhp.runs.setup import plugins
+from rlhp.runs.setup.settings import nearest, validate
+from rlhp.runtime import machine
 
 Command = Callable[[argparse.Namespace], int]
 
 _ENV = "a Gymnasium id, module:EnvId, or module:function"
-_MAKING = [name for name, setting in FLAT.items() if setting.owners == ("env",) and name != "env"]
+_MAKING = [name for name in EnvSettings.fields() if name != "env"]
 _MODES = {
     Mode.PREFERENCES: "the same as train",
     Mode.ORIGINAL_REWARDS: "train the same learner on the environment's own reward: the baseline",
@@ -39,18 +43,30 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See {self.prog} --help.")
 
 
-def _add_settings(parser: Any, names: Iterable[str], shown: bool = True) -> None:
+def _add_settings(
+    parser: Any, names: Iterable[str], shown: bool = True, known: Mapping[str, FlatSetting] = FLAT
+) -> None:
     """Values stay text here: `Settings` converts and checks them, as it does a file's."""
     for name in names:
-        field = FLAT[name].field
-        options: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
-        text = str(field.description).replace("%", "%%") if shown else argparse.SUPPRESS
+        field = known[name].field
+        options: dict[str, Any] = {"dest": _dest(name), "default": argparse.SUPPRESS}
+        text = meaning(name, field).replace("%", "%%") if shown else argparse.SUPPRESS
         if field.annotation is bool:
             parser.add_argument(f"--{name}", action="store_true", help=text, **options)
             parser.add_argument(f"--no_{name}", action="store_false", help=argparse.SUPPRESS, **options)
         else:
-            options |= {"nargs": "+", "action": "extend"} if field.annotation in LISTS else {}
+            options |= {"nargs": "+", "action": "extend"} if is_list(field.annotation) else {}
             parser.add_argument(f"--{name}", metavar=metavar(field.annotation), help=text, **options)
+
+
+def _dest(name: str) -> str:
+    """A plug-in's setting may have any name, also that of another attribute of the parsed arguments."""
+    return name if name in FLAT else f"--{name}"
+
+
+def meaning(name: str, field: FieldInfo) -> str:
+    text = field.description or f"by default {field.default}"
+    return f"{text}: {SEAMS[name].choices()}" if name in SEAMS else text
 
 
 def metavar(annotation: Any) -> str:
@@ -145,7 +161,7 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="by default runs")
     _add_settings(parser, ["host", "port", "debug"])
     parser = add_for_run(
-        "evaluate", "score a run's policy on the true reward", inspection.evaluate, ["n_workers", "debug"]
+        "evaluate", "score a run's policy on the true reward", inspection.evaluate, ["metric", "n_workers", "debug"]
     )
     parser.add_argument(
         "--episodes", type=whole_number(1, 10**7), metavar="N", help="by default the run's eval_episodes"
@@ -210,6 +226,18 @@ def _underscored(word: str) -> str:
     return f"--{found[1].replace('-', '_')}{found[2] or ''}" if found else word
 
 
+def _add_plugins(parser: _Parser, words: Sequence[str]) -> dict[str, FlatSetting]:
+    """Adds the flags of the plug-ins that these words name, or their settings file. Returns all that are then known."""
+    first = _Parser(prog=parser.prog, add_help=False)
+    first.add_argument("--config", type=Path)
+    _add_settings(first, plugins.FLAGS)
+    flags = vars(first.parse_known_args(words)[0])
+    config = flags.pop("config")
+    known = known_settings(plugins.among(with_file(flags, config)))
+    _add_settings(parser.add_argument_group("Plug-ins"), [name for name in known if name not in FLAT], known=known)
+    return known
+
+
 def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     spelled = [_underscored(word) for word in argv]
     root, parsers = _build("--help_all" in spelled)
@@ -221,16 +249,19 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     if name not in parsers:
         raise UsageError(f"There is no command {argv[0]!r}. {nearest(name, parsers)}")
     parser, words = parsers[name], spelled[1:]
+    known = _add_plugins(parser, words) if "--config" in parser._option_string_actions else FLAT
     flags = [flag.removeprefix("--") for action in parser._actions for flag in action.option_strings]
     for word in words:
         if (found := re.fullmatch(r"--(\w+)(=.*)?", word, re.DOTALL)) and found[1] not in flags:
             raise UsageError(f"{name} has no flag --{found[1]}. {nearest(found[1], flags, '--')}")
     arguments = parser.parse_intermixed_args(words)
-    for name in (name for name, setting in FLAT.items() if setting.field.annotation in LISTS):
-        values = getattr(arguments, name, [])
+    for values in [value for value in vars(arguments).values() if isinstance(value, list)]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()
         if is_id and getattr(arguments, "env", "") is None:
             arguments.env = values.pop()  # it came last, and was taken for one more value
     arguments.argv = ["rlhp", *argv]
-    arguments.given = given_settings(arguments)
+    parsed = vars(arguments)
+    arguments.given = with_file({n: parsed[_dest(n)] for n in known if _dest(n) in parsed}, parsed.get("config"))
+    if validate(arguments.given).run.debug:
+        machine.be_verbose()
     return arguments.command, arguments

@@ -1,16 +1,18 @@
-"""The settings of the preference process."""
+"""The settings of the preference process; the teachers and the ways to choose queries, with those that they own."""
 
 import math
-import re
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import field_validator
-
-from rlhp.config.kinds import TEACHERS
+from rlhp.config.kinds import Kind, KindSettings
 from rlhp.config.modes import Group
 from rlhp.config.section import DataSet, Paths, Section, setting
 
+if TYPE_CHECKING:
+    from rlhp.core.spec import EnvSpec
+
 PERSON = "person"
+TEACHERS: dict[str, Kind] = {}
+QUERIES: dict[str, Kind] = {}
 
 
 class LoadingSettings(Section):
@@ -23,40 +25,21 @@ class LoadingSettings(Section):
     )
 
 
-class TeacherSettings(Section):
+class TeacherSettings(KindSettings):
     """Who answers in place of a person."""
 
-    group = Group.LABELS
+    group, flag, kinds, code_name = Group.LABELS, "teacher", TEACHERS, "module:function"
 
     synthetic_prefs: bool = setting(False, "label by the true reward, with no person")
-    chosen: str | None = setting(
-        None, f"who labels: {PERSON}, {', '.join(TEACHERS)}, or module:function", flat="teacher"
-    )
+    chosen: str | None = setting(None, "who labels", flat="teacher")
     source: Literal["synthetic", "model"] = setting(
         "synthetic",
         "what a teacher of your own is, for its labels' record: a script, or a model",
         flat="teacher_source",
     )
-    skill_gap: float | None = setting(
-        None,
-        "what a skilled step earns over a random one, which fixes the crowd's noise; by default the widest gap seen",
-        gt=0,
-        flat="crowd_skill_gap",
-    )
-    mistake_rate: float = setting(0.1, "how often the mistake teacher errs", ge=0, le=1)
-    stochastic_beta: float = setting(1.0, "how sharply the stochastic teacher tells returns apart", ge=0)
-    myopic_gamma: float = setting(0.9, "the myopic teacher's discount, back from a clip's end", ge=0, le=1)
-    skip_share: float = setting(
-        0.25, "the skip teacher skips pairs within this lowest share of recent returns", ge=0, le=1
-    )
-    equal_margin: float = setting(0.1, "the equal teacher's margin, in deviations of recent returns", ge=0)
 
-    @field_validator("chosen")
-    @classmethod
-    def _name_a_teacher(cls, value: str | None) -> str | None:
-        if value is not None and value not in (*TEACHERS, PERSON) and not re.fullmatch(r"[\w.]+:[\w.]+", value):
-            raise ValueError(f"it should be {PERSON}, {', '.join(TEACHERS)}, or module:function")
-        return value
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"teacher_source": not self.is_users_own and "--teacher is not one of your own"}
 
     @property
     def name(self) -> str | None:
@@ -66,6 +49,50 @@ class TeacherSettings(Section):
     @property
     def is_users_own(self) -> bool:
         return self.name is not None and self.name not in TEACHERS
+
+
+class CrowdSettings(TeacherSettings):
+    skill_gap: float | None = setting(
+        None,
+        "what a skilled step earns over a random one, which fixes the crowd's noise; by default the widest gap seen",
+        gt=0,
+        flat="crowd_skill_gap",
+    )
+
+
+class MistakeSettings(TeacherSettings):
+    mistake_rate: float = setting(0.1, "how often the mistake teacher errs", ge=0, le=1)
+
+
+class StochasticSettings(TeacherSettings):
+    stochastic_beta: float = setting(1.0, "how sharply the stochastic teacher tells returns apart", ge=0)
+
+
+class MyopicSettings(TeacherSettings):
+    myopic_gamma: float = setting(0.9, "the myopic teacher's discount, back from a clip's end", ge=0, le=1)
+
+
+class SkipSettings(TeacherSettings):
+    skip_share: float = setting(
+        0.25, "the skip teacher skips pairs within this lowest share of recent returns", ge=0, le=1
+    )
+
+
+class EqualSettings(TeacherSettings):
+    equal_margin: float = setting(0.1, "the equal teacher's margin, in deviations of recent returns", ge=0)
+
+
+TEACHERS |= {
+    PERSON: Kind(None, TeacherSettings),
+    "oracle": Kind("rlhp.preferences.teachers.synthetic:oracle", TeacherSettings),
+    "crowd": Kind("rlhp.preferences.teachers.crowd:crowd", CrowdSettings, whole_queries=True),
+    "inverted": Kind("rlhp.preferences.teachers.synthetic:inverted", TeacherSettings),
+    "stochastic": Kind("rlhp.preferences.teachers.synthetic:stochastic", StochasticSettings),
+    "mistake": Kind("rlhp.preferences.teachers.synthetic:mistake", MistakeSettings),
+    "myopic": Kind("rlhp.preferences.teachers.synthetic:myopic", MyopicSettings),
+    "skip": Kind("rlhp.preferences.teachers.synthetic:skip", SkipSettings),
+    "equal": Kind("rlhp.preferences.teachers.synthetic:equal", EqualSettings),
+}
 
 
 class LabelSettings(Section):
@@ -84,6 +111,9 @@ class LabelSettings(Section):
     segment_length: int = setting(25, "steps in a clip", ge=1, le=10_000)
     max_segs: int = setting(1000, "the size of the segment pool", ge=2)
     min_segments_to_test: int = setting(128, "the pool's size before the first pair", ge=2)
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"initial_share": self.n_initial_prefs is not None and "--n_initial_prefs is given"}
 
     @property
     def initial(self) -> int:
@@ -106,18 +136,35 @@ class ScheduleSettings(Section):
     rescue: bool = setting(True, "start a stalled policy afresh, on the labels given")
     policy_lead: float = setting(0.5, "rounds that the policy may run ahead", gt=0, le=10_000)
 
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"round_spacing": bool(self.label_decay_million_timesteps) and "--label_decay_million_timesteps is set"}
 
-class SelectionSettings(Section):
+
+class SelectionSettings(KindSettings):
     """Which pairs are asked about."""
 
-    group = Group.SCHEDULE
+    group, flag, kinds, code_name = Group.SCHEDULE, "query", QUERIES, "module:function"
 
-    measure: Literal["information", "uniform", "disagreement", "entropy"] = setting(
-        "information", "how pairs are chosen", flat="query"
-    )
+    measure: str = setting("information", "how pairs are chosen", flat="query")
     query_size: int = setting(2, "clips in a query; of more than 2, the best and the worst are picked", ge=2, le=6)
     n_candidates: int = setting(10, "pairs considered for each one asked", ge=1, le=1000)
     pool_sample: int = setting(128, "segments scored for each round", ge=2)
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"n_candidates": self.measure == "uniform" and "--query is uniform"}
+
+    def arguments(self) -> dict[str, Any]:
+        """A plug-in's own settings, which are its function's keyword arguments."""
+        return {name: value for name, value in self if name not in SelectionSettings.model_fields}
+
+
+# A kind with code scores each candidate by itself. `Selector` chooses for the others.
+QUERIES |= {
+    "information": Kind(None, SelectionSettings),
+    "uniform": Kind(None, SelectionSettings),
+    "disagreement": Kind("rlhp.preferences.selection:disagreement", SelectionSettings),
+    "entropy": Kind("rlhp.preferences.selection:entropy", SelectionSettings),
+}
 
 
 class PersonSettings(Section):

@@ -1,34 +1,56 @@
-"""The settings of the reward process."""
+"""The settings of the reward process, and the reward networks, each with the settings that it owns."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from rlhp.config.kinds import REWARD_NETWORKS
+from rlhp.config.kinds import ENCODERS, Kind, KindSettings
 from rlhp.config.modes import Group
 from rlhp.config.section import Section, Sizes, setting
 
 if TYPE_CHECKING:
-    RewardNetwork = str
-else:
-    RewardNetwork = Literal[tuple(REWARD_NETWORKS)]
+    from rlhp.core.spec import EnvSpec
+
+REWARD_NETWORKS: dict[str, Kind] = {}
 
 
-class RewardNetworkSettings(Section):
-    """The ensemble's members. Its checkpoints store this."""
+class RewardNetworkSettings(KindSettings):
+    """What every member of the ensemble is given. Its checkpoints store this."""
 
-    group = Group.REWARD
+    group, flag, kinds = Group.REWARD, "reward_network", REWARD_NETWORKS
 
     members: int = setting(3, "members of the ensemble", ge=1, le=64, flat="n_preds")
-    kind: RewardNetwork = setting("paper_cnn", "each member's network", flat="reward_network")
+    kind: str = setting("paper_cnn", "each member's network", flat="reward_network")
     form: Literal["step", "transition", "progress"] = setting(
         "step",
         "what is judged: an action and its outcome; the state before too; a state and its change",
         flat="reward_form",
     )
     frames: int = setting(4, "how many of the stacked frames the reward sees", ge=1, le=4, flat="reward_frames")
+    dropout: float = setting(0.0, "the share of hidden units dropped in training", ge=0, lt=1)
+    batchnorm: bool = setting(False, "batch normalisation after each hidden layer")
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"reward_frames": not spec.stack and "observations are not stacks of frames"}
+
+    def __getattr__(self, name: str) -> Any:
+        return 1.0 if name == "change_share" else super().__getattr__(name)  # type: ignore[misc]
+
+
+class NeuralSettings(RewardNetworkSettings):
     game_actions: float = setting(
         1.0, "how much a game's actions count beside its frames", ge=0, le=100, flat="reward_game_actions"
     )
+    hidden_sizes: Sizes | None = setting(
+        None, "the widths of its hidden layers; by default its encoder's", max_length=16, flat="reward_hidden_sizes"
+    )
+    bounded: bool = setting(False, "a tanh keeps each step's reward between −1 and 1", flat="reward_bounded")
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return super().idle(spec) | {"reward_game_actions": not spec.is_game and "this is not a game"}
+
+
+class SparseSettings(RewardNetworkSettings):
     peaked: bool = setting(True, "the sparse network's terms may have peaks, and no troughs", flat="peaked_reward")
     dips: bool = setting(True, "the sparse network has terms for an input being all but zero", flat="reward_dips")
     changes: bool = setting(
@@ -46,12 +68,40 @@ class RewardNetworkSettings(Section):
     inputs: int | None = setting(
         None, "the sparse network reads only so many numbers, chosen by the labels", ge=2, flat="reward_inputs"
     )
-    hidden_sizes: Sizes | None = setting(
-        None, "the widths of its hidden layers; by default its encoder's", max_length=16, flat="reward_hidden_sizes"
+    sparsity: float = setting(
+        0.8, "how unlikely the sparse network is to use any one term", ge=0, flat="reward_sparsity"
     )
-    bounded: bool = setting(False, "a tanh keeps each step's reward between −1 and 1", flat="reward_bounded")
-    dropout: float = setting(0.0, "the share of hidden units dropped in training", ge=0, lt=1)
-    batchnorm: bool = setting(False, "batch normalisation after each hidden layer")
+    n_draws: int = setting(
+        16,
+        "draws from each sparse member's posterior, for choosing pairs; 0 uses the members as they are",
+        ge=0,
+        le=1000,
+    )
+
+
+def _fitted(learning_rate: float, l2: float) -> dict[str, float]:
+    return {"reward_predictor_learning_rate": learning_rate, "reward_l2": l2}
+
+
+def _neural(encoder: str, learning_rate: float, l2: float) -> Kind:
+    code = "rlhp.reward.networks.neural:NeuralNet"
+    return replace(ENCODERS[encoder], code=code, Settings=NeuralSettings, defaults=_fitted(learning_rate, l2))
+
+
+REWARD_NETWORKS |= {
+    # The sparse network's l2 is of its hidden layer alone, which only fits what the terms leave.
+    "sparse": Kind("rlhp.reward.networks.sparse:AdditiveNet", SparseSettings, _fitted(0.02, 8.0), pictures=False),
+    "mlp": _neural("mlp", 3e-3, 1e-3),
+    "contrast_cnn": _neural("contrast_cnn", 2e-3, 1e-4),
+    "keypoints": _neural("keypoints", 1e-2, 1e-3),
+    "pyramid": _neural("pyramid", 2e-3, 1e-4),
+    "small_cnn": _neural("small_cnn", 1e-3, 1e-4),
+    "nature_cnn": _neural("nature_cnn", 3e-4, 1e-4),
+    "paper_cnn": _neural("paper_cnn", 1e-3, 1e-4),
+    "distances": Kind(
+        "rlhp.reward.networks.distances:DistanceNet", RewardNetworkSettings, _fitted(1e-2, 1e-3), vectors=False
+    ),
+}
 
 
 class RewardSettings(Section):
@@ -66,15 +116,6 @@ class RewardSettings(Section):
     adaptive_l2: bool = setting(
         False, "adjust reward_l2 to keep the held-out loss at 1.1 to 1.5 times the training loss"
     )
-    sparsity: float = setting(
-        0.8, "how unlikely the sparse network is to use any one term", ge=0, flat="reward_sparsity"
-    )
-    n_draws: int = setting(
-        16,
-        "draws from each sparse member's posterior, for choosing pairs; 0 uses the members as they are",
-        ge=0,
-        le=1000,
-    )
     random_answer_share: float = setting(0.0, "the share of answers that the loss takes to be random", ge=0, lt=1)
     holdout: float = setting(0.1, "the share of labels that each member never trains on", ge=0, le=0.5)
     bootstrap: bool = setting(False, "each member draws a bootstrap sample, in place of holdout")
@@ -88,3 +129,14 @@ class RewardSettings(Section):
         None, "start from this run's or checkpoint's ensemble", flat="load_reward_predictor_ckpt_dir"
     )
     network: RewardNetworkSettings = RewardNetworkSettings()
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        return {"holdout": self.bootstrap and "--bootstrap is on"}
+
+    @property
+    def sparsity(self) -> float:
+        return getattr(self.network, "sparsity", 0.8)
+
+    @property
+    def n_draws(self) -> int:
+        return getattr(self.network, "n_draws", 16)

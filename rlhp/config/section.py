@@ -1,18 +1,27 @@
 """What all sections of the settings share: how a setting is declared, and how its text is read."""
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from rlhp.config.modes import Group
+
+if TYPE_CHECKING:
+    from rlhp.config.kinds import Plugins
+    from rlhp.core.spec import EnvSpec
 
 Paths = tuple[Path, ...]
 Names = tuple[str, ...]
 Sizes = tuple[Annotated[int, Field(ge=1, le=8192)], ...]
-# Settings that take several values.
-LISTS = (Paths | None, Names | None, Sizes | None)
+
+
+def is_list(annotation: Any) -> bool:
+    """Whether a setting takes several values."""
+    return any(get_origin(kind) is tuple for kind in (annotation, *get_args(annotation)))
 
 
 def setting(default: Any, text: str, flat: str | None = None, **bounds: Any) -> Any:
@@ -40,14 +49,46 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     group: ClassVar[Group]
 
+    @classmethod
+    def fields(cls) -> dict[str, FieldInfo]:
+        """By flat name, with those of nested sections."""
+        fields: dict[str, FieldInfo] = {}
+        for name, field in cls.model_fields.items():
+            fields |= field.default.fields() if isinstance(field.default, Section) else {field.alias or name: field}
+        return fields
+
+    @classmethod
+    def picked(cls, values: Mapping[str, Any], plugins: "Plugins | None" = None) -> dict[str, Any]:
+        """Its own among `values`, which go by flat name, and its nested sections."""
+        own: dict[str, Any] = {}
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Section):
+                own[name] = field.default.from_flat(values, plugins)
+            elif (flat := field.alias or name) in values:
+                own[flat] = values[flat]
+        return own
+
+    @classmethod
+    def from_flat(cls, values: Mapping[str, Any], plugins: "Plugins | None" = None) -> Self:
+        return cls.model_validate(cls.picked(values, plugins))
+
+    def sections(self) -> Iterator["Section"]:
+        """Itself, and all that are nested in it."""
+        yield self
+        for _, value in self:
+            yield from value.sections() if isinstance(value, Section) else ()
+
     def flat(self) -> dict[str, Any]:
         """By flat name, with those of nested sections, as JSON holds them."""
         values: dict[str, Any] = {}
-        dumped = self.model_dump(mode="json")
-        for name, field in type(self).model_fields.items():
-            value = getattr(self, name)
-            values |= value.flat() if isinstance(value, Section) else {field.alias or name: dumped[name]}
+        for section in self.sections():
+            nested = {name for name, value in section if isinstance(value, Section)}
+            values |= section.model_dump(mode="json", by_alias=True, exclude=nested)
         return values
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        """Why a setting of this section has no effect here, by flat name. False where it has one."""
+        return {}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -55,7 +96,7 @@ class Section(BaseModel):
         kind = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and kind is not bool:
             raise ValueError("true and false are for switches only")
-        if kind in LISTS and value is not None:
+        if value is not None and is_list(kind):
             values = value if isinstance(value, list | tuple) else [value]
             return tuple(map(_path, values) if kind == Paths | None else values) or None
         if not isinstance(value, str):

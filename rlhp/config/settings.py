@@ -1,14 +1,16 @@
 """All the settings, nested by owner, and the flat names that flags, files and `rlhp.train` know them by."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+from pydantic import PrivateAttr, create_model
 from pydantic.fields import FieldInfo
 
-from rlhp.config.kinds import ENCODERS, LEARNERS, REWARD_NETWORKS, Kind
+from rlhp.config.kinds import ENCODERS, Kind, KindSettings, Plugins
+from rlhp.config.learners import LEARNERS, LearnerSettings, OffPolicySettings  # noqa: F401
 from rlhp.config.modes import Group, Mode, groups_of_mode
-from rlhp.config.policy import ActingSettings, LearnerSettings, TrainingSettings
+from rlhp.config.policy import ActingSettings, TrainingSettings
 from rlhp.config.preferences import (
     PERSON,
     LabelSettings,
@@ -18,7 +20,7 @@ from rlhp.config.preferences import (
     SelectionSettings,
     TeacherSettings,
 )
-from rlhp.config.reward import RewardSettings
+from rlhp.config.reward import REWARD_NETWORKS, RewardSettings  # noqa: F401
 from rlhp.config.run import EnvSettings, RunSettings, WebSettings, WindowSettings
 from rlhp.config.section import Section
 from rlhp.core.labels import Instructions
@@ -60,19 +62,36 @@ class Settings(Section):
     window: WindowSettings = WindowSettings()
     web: WebSettings = WebSettings()
     reward: RewardSettings = RewardSettings()
+    _unused: dict[str, Any] = PrivateAttr({})
 
     @classmethod
-    def from_flat(cls, values: Mapping[str, Any]) -> "Settings":
-        nested: dict[str, Any] = {}
-        for name, value in values.items():
-            section = nested
-            for owner in FLAT[name].owners:
-                section = section.setdefault(owner, {})
-            section[name] = value
-        return cls.model_validate(nested)
+    def from_flat(cls, values: Mapping[str, Any], plugins: Plugins | None = None) -> Self:
+        settings = super().from_flat(values, plugins)
+        used = settings.flat()
+        others = {name: value for name, value in values.items() if name not in used}
+        others |= _OfEveryKind.from_flat(others).flat()
+        settings._unused = {name: value for name, value in others.items() if name not in used}
+        return settings
+
+    def flat(self) -> dict[str, Any]:
+        return super().flat() | self._unused
 
     def with_flat(self, **changes: Any) -> "Settings":
-        return self.from_flat(self.flat() | changes)
+        return self.from_flat(self.flat() | changes, self.plugins)
+
+    @property
+    def unused(self) -> Mapping[str, Any]:
+        """Those of the kinds that were not chosen, and of plug-ins that are not loaded. `resume` may choose one."""
+        return self._unused
+
+    @property
+    def plugins(self) -> Plugins:
+        return {one.flag: one.plugin for one in self.sections() if isinstance(one, KindSettings) and one.plugin}
+
+    def in_mode(self, mode: Mode) -> dict[str, Any]:
+        """By flat name, without those that the mode has no use for."""
+        known = known_settings(self.plugins)
+        return {name: value for name, value in self.flat().items() if name not in known or known[name].applies_to(mode)}
 
     @property
     def instructions(self) -> Instructions:
@@ -80,15 +99,15 @@ class Settings(Section):
 
     @property
     def learner_kind(self) -> Kind:
-        return LEARNERS[self.learner.algo]
+        return self.learner.chosen_kind()
 
     @property
     def replay_steps(self) -> int:
-        return self.learner.sac.replay_steps if self.learner_kind.off_policy else 0
+        return self.learner.replay_steps if isinstance(self.learner, OffPolicySettings) else 0
 
     @property
     def exploration_steps(self) -> int:
-        return self.learner.sac.exploration_steps if self.learner_kind.off_policy else 0
+        return self.learner.exploration_steps if isinstance(self.learner, OffPolicySettings) else 0
 
     def task_reward_weight(self, mode: Mode) -> float:
         return self.learner.task_reward_weight if mode is Mode.PREFERENCES else 0.0
@@ -99,27 +118,43 @@ class Settings(Section):
 
     @property
     def reward_kind(self) -> Kind:
-        return REWARD_NETWORKS[self.reward.network.kind]
+        return self.reward.network.chosen_kind()
 
 
 @dataclass(frozen=True)
 class FlatSetting:
-    """owners: the attributes that lead from `Settings` to its section."""
+    """flag: the setting that chooses the kinds which have it; None if every run does."""
 
-    owners: tuple[str, ...]
     field: FieldInfo
     group: Group
+    flag: str | None = None
 
     def applies_to(self, mode: Mode) -> bool:
         return self.group in groups_of_mode(mode)
 
 
-def _flattened(section: type[Section], owners: tuple[str, ...] = ()) -> Iterator[tuple[str, FlatSetting]]:
+def _declared(section: type[Section], flag: str | None = None) -> Iterator[tuple[str, FlatSetting]]:
     for name, field in section.model_fields.items():
         if isinstance(field.default, Section):
-            yield from _flattened(type(field.default), (*owners, name))
+            yield from _declared(type(field.default), flag)
         else:
-            yield field.alias or name, FlatSetting(owners, field, section.group)
+            yield field.alias or name, FlatSetting(field, section.group, flag)
 
 
-FLAT = dict(_flattened(Settings))
+def _with_kinds(known: Mapping[str, FlatSetting], kinds: Iterable[tuple[str, Kind]]) -> dict[str, FlatSetting]:
+    """kinds: each with its flag. A setting that several of them inherit is listed under the first."""
+    known = dict(known)
+    for flag, kind in kinds:
+        known |= {name: setting for name, setting in _declared(kind.Settings, flag) if name not in known}
+    return known
+
+
+def known_settings(plugins: Plugins) -> dict[str, FlatSetting]:
+    return _with_kinds(FLAT, plugins.items())
+
+
+SEAMS = {one.flag: type(one) for one in Settings().sections() if isinstance(one, KindSettings)}
+_BUILT_IN = [(flag, kind) for flag, section in SEAMS.items() for kind in section.kinds.values()]
+FLAT = _with_kinds(dict(_declared(Settings)), _BUILT_IN)
+_OWNED: dict[str, Any] = {name: (one.field.annotation, one.field) for name, one in FLAT.items() if one.flag}
+_OfEveryKind = create_model("_OfEveryKind", __base__=Section, **_OWNED)

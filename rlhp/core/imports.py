@@ -5,8 +5,8 @@ import inspect
 import operator
 import pkgutil
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from rlhp.core.errors import UsageError, describe
 if TYPE_CHECKING:
     from rlhp.core.spec import OwnEnv
 
-# How config.toml names an environment or a teacher that was given as a callable.
+# How config.toml names an environment, a teacher or a plug-in that was given as a callable.
 FROM_PYTHON = "python:"
 
 
@@ -46,10 +46,14 @@ def users_function(name: str) -> Any:
         raise UsageError(f"{module} has no {path or 'function named'}. Write module:function.") from None
 
 
-def importable_name(thing: Any, what: str) -> str:
-    """`module:name`, by which any later command finds it again."""
+def lasting_name(thing: Any) -> str | None:
+    """`module:name`, by which any later command finds it again; None if it lives in `__main__` or in a function."""
     name = f"{getattr(thing, '__module__', '__main__')}:{getattr(thing, '__qualname__', '<')}"
-    if name.startswith("__main__:") or "<" in name:
+    return None if name.startswith("__main__:") or "<" in name else name
+
+
+def importable_name(thing: Any, what: str) -> str:
+    if (name := lasting_name(thing)) is None:
         raise UsageError(f"A {what} must be importable from a module. Move it to one, or apply it in a factory.")
     return name
 
@@ -70,21 +74,26 @@ def sendable(thing: Any, what: str) -> bytes:
 
 
 def not_given(name: str, argument: str) -> UsageError:
-    flag = ", or add --factory module:function" if argument == "env" else ""
+    mends = {"env": ", or add --factory module:function", "teacher": ""}
+    mend = mends.get(argument, f", or move it to a module and write its module:name as {argument} in config.toml")
     return UsageError(
         f"This run's {argument}, {name.removeprefix(FROM_PYTHON)}, was given from Python, and code is not stored. "
-        f"Open the run with rlhp.load(path, {argument}=...){flag}."
+        f"Open the run with rlhp.load(path, {argument}=...){mend}."
     )
 
 
 @dataclass(frozen=True)
 class Supplied:
-    """What was given from Python, where settings can only name it. own: is stepped by the user's own learner."""
+    """What was given from Python, where settings can only name it.
+
+    own: is stepped by the user's own learner. plugins: classes and functions, by flag.
+    """
 
     env: Callable[..., Any] | None = None
     teacher: Callable[..., Any] | None = None
     start_policy: Any = None
     own: "OwnEnv | None" = None
+    plugins: Mapping[str, Any] = field(default_factory=dict)
 
 
 NOTHING = Supplied()

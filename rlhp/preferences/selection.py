@@ -3,16 +3,20 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rlhp.config.preferences import SelectionSettings
-from rlhp.core.bradley_terry import p_left
+from rlhp.core.answer_model import p_left
+from rlhp.core.errors import UsageError, located
 from rlhp.core.segments import Segment
 from rlhp.preferences.information import answerable, information, prior_returns, wild_segments
 from rlhp.runtime.messages import Scores
 
 Pair = tuple[int, int]
+# From predicted returns, [plausible reward, candidate pair, side], to [candidate pair]. The highest is asked.
+Score = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 # The reward must be right where the policy is now, and what is least known is often some wild behaviour that it has
 # given up. So an earlier clip is shown only if it tells more, and no pair of present ones tells enough.
@@ -36,20 +40,32 @@ def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pai
         yield (a, b) if rng.random() < 0.5 else (b, a)
 
 
-def disagreement(returns: np.ndarray, pairs: list[Pair]) -> np.ndarray:
-    """The variance across members of P(left). returns: [member, segment]; the result is [pair]."""
-    left, right = np.array(pairs).T
-    return np.asarray(p_left(returns[:, left], returns[:, right]).var(0))
+def disagreement(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The variance across plausible rewards of P(left)."""
+    return np.asarray(p_left(rewards[..., 0] - rewards[..., 1]).var(0))
 
 
-def entropy(returns: np.ndarray, pairs: list[Pair]) -> np.ndarray:
-    """The entropy of the members' mean P(left), in nats. returns: [member, segment]; the result is [pair]."""
-    left, right = np.array(pairs).T
-    p = p_left(returns[:, left], returns[:, right]).astype(np.float64).mean(0).clip(1e-12, 1 - 1e-12)
+def entropy(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The entropy of their mean P(left), in nats."""
+    p = p_left(rewards[..., 0] - rewards[..., 1]).astype(np.float64).mean(0).clip(1e-12, 1 - 1e-12)
     return np.asarray(-p * np.log(p) - (1 - p) * np.log(1 - p))
 
 
-MEASURES = {"disagreement": disagreement, "entropy": entropy}
+def scores_of(settings: SelectionSettings, rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """By the function that --query names, which may be the user's own."""
+    what = f"--query {settings.measure}"
+    try:
+        scores = np.asarray(settings.code()(rewards, rng, **settings.arguments()), float)
+    except Exception as error:
+        raise UsageError(f"{what} failed: {located(error)}.") from error
+    if scores.shape != rewards.shape[1:2]:
+        raise UsageError(
+            f"{what} must give a score for each candidate: the shape {rewards.shape[1:2]} for rewards of "
+            f"{rewards.shape}. It gave {scores.shape}."
+        )
+    if np.isnan(scores).any():
+        raise UsageError(f"{what} gave a score of NaN. Look for a division by zero: the rewards may all be equal.")
+    return scores
 
 
 def choose_pairs(
@@ -59,11 +75,11 @@ def choose_pairs(
     rng: np.random.Generator,
     returns: np.ndarray | None = None,
     n_candidates: int = 1,
-    measure: str = "disagreement",
+    score: Score = disagreement,
 ) -> list[Pair]:
     """Up to `count` new pairs of indices, with sides at random; fewer only if no more exist.
 
-    With `returns`, those of `n_candidates` times as many that `measure` ranks highest.
+    With `returns`, those of `n_candidates` times as many that `score` ranks highest.
     """
     if n_segments < 2 or not count:
         return []
@@ -77,7 +93,7 @@ def choose_pairs(
     pairs = list(found.values())
     if returns is None or not pairs:
         return pairs
-    return [pairs[i] for i in np.argsort(-MEASURES[measure](returns, pairs), kind="stable")[:count]]
+    return [pairs[i] for i in np.argsort(-score(returns[:, np.array(pairs)], rng), kind="stable")[:count]]
 
 
 class Selector:
@@ -134,8 +150,8 @@ class Selector:
         """Up to `count` new ones, with sides at random; fewer only if no more exist."""
         settings, worth, pairs = self._settings, self._worth, list[Pair]()
         if not self._goes_by_information:
-            measure = settings.measure
-            return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, measure)
+            score = partial(scores_of, settings)
+            return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, score)
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():

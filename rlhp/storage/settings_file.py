@@ -10,6 +10,7 @@ from typing import Any
 
 import tomli_w
 
+from rlhp.config.kinds import Kind
 from rlhp.config.settings import FLAT, Settings
 from rlhp.core.errors import UsageError
 from rlhp.storage.files import write_atomically
@@ -23,10 +24,14 @@ _MOST_MIB = 1
 
 @dataclass(frozen=True)
 class Given:
-    """A setting's value, and where it was given, in words that can begin an error."""
+    """A setting's value, and where it was given, in words that can begin an error.
+
+    plugin: the kind that the value names, once that is loaded.
+    """
 
     value: Any
     origin: str
+    plugin: Kind | None = None
 
 
 def read(path: Path) -> dict[str, Given]:

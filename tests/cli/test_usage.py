@@ -67,7 +67,7 @@ def refused(tmp_path, capsys, monkeypatch):
         ([*SYNTHETIC, "--n_prefs"], "expected one argument"),
         ([*SYNTHETIC, "--n_prefs", "many"], "--n_prefs: n_prefs cannot be 'many'"),
         ([*SYNTHETIC, "--n_envs", "-1"], "greater than or equal to 1"),
-        ([*SYNTHETIC, "--algo", "dqn"], "'a2c', 'ppo' or 'sac'"),
+        ([*SYNTHETIC, "--algo", "dqn"], "a2c, ppo, sac, or module:name"),
         ([*SYNTHETIC, "--env_kwargs", "{g: 1}"], "JSON object"),
         ([*SYNTHETIC, "Pendulum-v1", "--env_kwargs", '{"mass": 1}'], "Check --env_kwargs"),
         ([*SYNTHETIC, "Pendulum-v1", "--policy_network", "nature_cnn"], "must be mlp"),

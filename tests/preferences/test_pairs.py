@@ -8,7 +8,7 @@ from rlhp.core.errors import RunError
 from rlhp.core.segments import Capture, Recording, Segment
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.pool import Pool
-from rlhp.preferences.selection import choose_pairs
+from rlhp.preferences.selection import choose_pairs, disagreement, entropy
 from rlhp.runtime.messages import Experience
 from rlhp.storage.database import Database
 from tests.support.parts import made_up, record, spec_of
@@ -42,7 +42,7 @@ def test_disagreement_picks_the_pair_that_splits_the_members(rng):
 def test_entropy_picks_the_toss_up_even_where_the_members_agree(rng):
     returns = np.array([[0, 0, 101, 100], [0, 0, 109, 100]])
     picks = [
-        choose_pairs(4, 1, lambda pair: True, rng, returns, 10, measure)[0] for measure in ("entropy", "disagreement")
+        choose_pairs(4, 1, lambda pair: True, rng, returns, 10, measure)[0] for measure in (entropy, disagreement)
     ]
     assert [set(pair) for pair in picks] == [{0, 1}, {2, 3}]
 

@@ -3,8 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rlhp.config.kinds import TEACHERS
-from rlhp.config.preferences import TeacherSettings
+from rlhp.config.preferences import TEACHERS, CrowdSettings
 from rlhp.core.labels import BestWorst
 from rlhp.core.segments import Recording, Segment
 from rlhp.preferences.teachers.crowd import crowd
@@ -19,7 +18,7 @@ def paid(*rewards, length=None):
 
 def teacher(name, **settings):
     """Recent returns run from −100 to 0: their lowest quarter ends at −75, and their deviation is 29.2."""
-    context = Context(TeacherSettings(**settings), np.random.default_rng(0), lambda: np.arange(-100.0, 1), None)
+    context = Context(TEACHERS[name].Settings(**settings), np.random.default_rng(0), lambda: np.arange(-100.0, 1), None)
     return lambda left, right: TEACHERS[name].load()(left, right, context)
 
 
@@ -62,9 +61,7 @@ def test_how_often_a_noisy_teacher_takes_the_better_one(name, settings, share):
 
 def crowd_shares(*shown):
     """With a noise of 2."""
-    context = Context(
-        TeacherSettings(crowd_skill_gap=10 / shown[0].segment.length), np.random.default_rng(0), None, None
-    )
+    context = Context(CrowdSettings(crowd_skill_gap=10 / shown[0].segment.length), np.random.default_rng(0), None, None)
     answers = Counter(crowd(shown, context) for _ in range(20_000))
     return {answer: count / 20_000 for answer, count in answers.items()}
 
@@ -83,5 +80,5 @@ def test_the_crowd_credits_progress():
 def test_the_crowds_eyes_do_not_sharpen_when_the_clips_grow_alike():
     pools = iter([np.linspace(0, 100, 101), np.linspace(90, 91, 101), np.linspace(100, 200, 101)])
     with Database(None, create=True) as database:
-        context = Context(TeacherSettings(), None, lambda: next(pools), database)
+        context = Context(CrowdSettings(), None, lambda: next(pools), database)
         assert [context.skill_gap(25) for _ in range(3)] == pytest.approx([90, 90, 190])

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rlhp.config.settings import FLAT, known_settings
 from rlhp.core.errors import UsageError
+from rlhp.runs.setup import plugins
 from rlhp.runs.setup.settings import validate
 from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given
@@ -55,11 +57,23 @@ def read(path: Path) -> list[Combination]:
         if (count := math.prod(map(len, choices.values()))) > _MAX_RUNS:
             raise UsageError(f"{path} asks for {count:,} runs, and the limit is {_MAX_RUNS:,}. List fewer values.")
         combinations += _combine(choices, str(published), controls)
+    return _with_own_settings(combinations)
+
+
+def _with_own_settings(combinations: list[Combination]) -> list[Combination]:
+    """A plug-in's settings stay only in the combinations that use it, where they are checked."""
+    known = [known_settings(plugins.among(combination.given)) for combination in combinations]
+    anywhere = set[str]().union(*known)
+    for combination, own in zip(combinations, known, strict=True):
+        for name in anywhere - own.keys():
+            combination.given.pop(name, None)
+        if combination.given.keys() - FLAT.keys():
+            validate(combination.given)
     return combinations
 
 
 def _choices(given: Mapping[str, Given]) -> dict[str, list[Given]]:
-    """Every value is checked by itself here, so that a slip costs no time."""
+    """Every value of a built-in setting is checked by itself here, so that a slip costs no time."""
     choices: dict[str, list[Given]] = {}
     for key, setting in given.items():
         name, values = _PLURALS.get(key, key), setting.value
@@ -73,7 +87,9 @@ def _choices(given: Mapping[str, Given]) -> dict[str, list[Given]]:
         if not values:
             raise UsageError(f"{setting.origin}: {key} has no values. Give at least one.")
         choices[name] = [Given(value, setting.origin) for value in values]
-        for choice in choices[name]:
+        if name in plugins.FLAGS:
+            choices[name] = [plugins.loaded({name: choice})[name] for choice in choices[name]]
+        for choice in choices[name] if name in FLAT else ():
             validate({name: choice})
     return choices
 

@@ -4,23 +4,24 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
 from rlhp.analysis.benchmark.definition import Combination
 from rlhp.analysis.benchmark.provenance import Fingerprints, Provenance
-from rlhp.config.kinds import LEARNERS
-from rlhp.config.modes import Group, Mode, groups_of_mode
+from rlhp.config.modes import Mode
+from rlhp.config.run import EnvSettings
 from rlhp.config.settings import FLAT
 from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs.makers import modules_of, suite_of
 from rlhp.envs.trial import tried_out
 from rlhp.runs.setup import checks
+from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.recorded_env import with_recorded_env
-from rlhp.runs.setup.settings import ignored, resolve, validate
+from rlhp.runs.setup.settings import resolve, validate
 from rlhp.storage.settings_file import Given
 
 Kind = Literal["preferences", "true_reward", "random"]
@@ -28,7 +29,7 @@ _Traced = Callable[[dict[str, Any]], Fingerprints]
 
 _CONTROLS: tuple[Kind, ...] = ("random", "true_reward")
 _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
-_MAKING = [name for name in FLAT if FLAT[name].owners == ("env",) and name not in ("camera", "clip_size")]
+_MAKING = [name for name in EnvSettings.fields() if name not in ("camera", "clip_size")]
 _RANDOM_SETTINGS = (*_MAKING, "seed", "eval_episodes", "max_n_noops")
 _NO_ACTORS = {"n_actors": None, "ray": None, "max_staleness": FLAT["max_staleness"].field.default}
 _ALWAYS_SHOWN = ("teacher", "n_prefs")
@@ -100,12 +101,16 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
         checks.check_settings(Mode.PREFERENCES, settings, spec)
         checks.check_memory(Mode.PREFERENCES, settings, spec)
         idle.append(set(ignored(combination.given, Mode.PREFERENCES, settings, spec, None)))
-        values = settings.flat()
-        shown = {name: values[name] for name in (*_ALWAYS_SHOWN, *(n for n in varied if n in combination.given))}
+        values = {name: value for name, value in settings.flat().items() if name not in settings.unused}
+        told = (*_ALWAYS_SHOWN, *(name for name in varied if name in combination.given))
+        shown = {name: values[name] for name in told if name in values}
+        names = {"random": _RANDOM_SETTINGS, "true_reward": settings.in_mode(Mode.ORIGINAL_REWARDS).keys() & values}
         traced = partial(provenance.of, env_modules=modules_of(spec.recipe) | set(suite_of(spec.recipe).modules))
         for seed in combination.seeds:
             seeded = values | {"seed": seed}
-            controls = [_control(kind, seeded, shown, traced) for kind in _CONTROLS if combination.controls]
+            controls = [
+                _control(kind, names[kind], seeded, shown, traced) for kind in _CONTROLS if combination.controls
+            ]
             run = _named("preferences", seeded, shown, {c.kind: c.name for c in controls}, traced)
             for new in (*controls, replace(run, published=combination.published)):
                 runs.setdefault(new.name, new)
@@ -124,20 +129,16 @@ def _varied(combinations: Sequence[Combination]) -> list[str]:
     return [name for name in names if any(value(c.given, name) != value(first, name) for c in combinations)]
 
 
-def _control(kind: Kind, values: dict[str, Any], shown: dict[str, Any], traced: _Traced) -> Run:
-    """Only the settings that reach it count, so that runs share their controls where they can."""
-    names: Sequence[str] = _RANDOM_SETTINGS
+def _control(kind: Kind, names: Collection[str], values: dict[str, Any], shown: dict[str, Any], traced: _Traced) -> Run:
+    """names: the settings that reach it. Only those count, so that runs share their controls where they can."""
     if kind == "true_reward":
-        used = groups_of_mode(Mode.ORIGINAL_REWARDS)
-        names = [name for name in FLAT if FLAT[name].group in used]
         values = values | _NO_ACTORS | {"lockstep": True, "scale_rewards": False}  # one process, which always scales
     shown = {name: value for name, value in shown.items() if name in names and values[name] == value}
-    return _named(kind, {name: values[name] for name in names}, shown, {}, traced)
+    return _named(kind, {name: value for name, value in values.items() if name in names}, shown, {}, traced)
 
 
 def _named(kind: Kind, values: dict[str, Any], shown: dict[str, Any], controls: dict[str, str], traced: _Traced) -> Run:
-    idle = None if LEARNERS[values.get("algo", "ppo")].off_policy else Group.SAC
-    values = {name: value for name, value in values.items() if value is not None and FLAT[name].group is not idle}
+    values = {name: value for name, value in values.items() if value is not None}
     made_from = traced(values)
     digest = hashlib.sha256(json.dumps([kind, values, made_from], sort_keys=True).encode()).hexdigest()[:10]
     words = [

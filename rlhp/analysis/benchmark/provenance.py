@@ -15,6 +15,7 @@ from typing import Any
 
 from rlhp.analysis.benchmark.references import module_in, references, specs_along
 from rlhp.core.imports import users_module
+from rlhp.runs.setup import plugins
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
 
 # A digest or a version, by a name that a person can be told.
@@ -24,7 +25,7 @@ _PACKAGE = Path(__file__).parents[2]
 _SOURCE_SUFFIXES = (".py", ".toml", ".sql")
 # Those that compute, simulate or draw. Any environment may use Gymnasium's simulators without importing them.
 _LIBRARIES = ("tensorflow", "keras", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
-_NAMING_CODE = ("env", "entry_point", "teacher", "start_policy")
+_NAMING_CODE = ("env", "entry_point", "teacher", "start_policy", *plugins.FLAGS)
 # Looking at a run adds reports and clips to its folder, so only the part that is loaded counts.
 _LOADED_PARTS = {
     "load_prefs_dir": "preferences.db",

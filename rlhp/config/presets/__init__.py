@@ -1,19 +1,26 @@
-"""Tuned settings: one TOML file for each family of environments, holding only what differs; and `tasks.toml`."""
+"""Tuned settings. A preset has four layers, and the later wins: the environment's, the published recipe's, the chosen
+kinds', and those of how the run starts.
+
+Each TOML file holds only what differs. A table's heading is a regular expression, and the table lies over the top of
+its file where that fits the run. A `with_ALGO` table waits for the kinds' layer.
+"""
 
 import math
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rlhp.config.kinds import LEARNERS
-from rlhp.config.policy import ActingSettings, TrainingSettings
+from rlhp.config.kinds import Kind
+from rlhp.config.learners import LEARNERS
+from rlhp.config.policy import TrainingSettings
 from rlhp.config.preferences import LabelSettings
 from rlhp.config.presets import learner
-from rlhp.config.run import RunSettings
+from rlhp.config.reward import REWARD_NETWORKS
+from rlhp.config.settings import Settings
 from rlhp.core.spec import EnvSpec
 
-_PAPER_CLIP_SECONDS = 1.5
 _MANY_NUMBERS, _NUMBERS_IN_A_BATCH = 512, 1_000_000
 _LEAST_CLIP_STEPS, _USUAL_CLIP_STEPS, _MOST_CLIP_STEPS = 10, 25, 200
 _LONG_EPISODE_STEPS, _ENDLESS_EPISODE_STEPS = 500, 1000
@@ -23,24 +30,37 @@ _UNPAID_SHARE, _LEAST_FIRST_SEGMENTS = 0.05, 16
 _FEW_EPISODES, _USUAL_EPISODES, _EVALUATION_STEPS = 5, 100, 200_000
 
 
+def _combined(*tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Later tables win, setting by setting, also within a table that several of them have."""
+    values: dict[str, Any] = {}
+    for table in tables:
+        for name, value in table.items():
+            values[name] = _combined(values.get(name, {}), value) if isinstance(value, dict) else value
+    return values
+
+
 def _read(name: str) -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def _matching(tables: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Those whose heading, a regular expression, is one of the names; in the file's order."""
-    return _combined(*(table for key, table in tables.items() if any(re.fullmatch(key, name) for name in names)))
+def _top(file: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in file.items() if key.startswith("with_") or not isinstance(value, dict)}
+
+
+def _tables(file: dict[str, Any], *facts: str) -> dict[str, Any]:
+    """Those whose heading fits one of the facts, in the file's order."""
+    headings = (key for key in file if any(re.fullmatch(key, fact) for fact in facts))
+    return _combined(*(file[key] for key in headings if isinstance(file[key], dict)))
 
 
 def for_making(name: str) -> dict[str, Any]:
     """What an environment is made with, under the user's own settings."""
-    return {
-        key: value for key, value in _matching(_read("tasks"), name).items() if key in ("env_kwargs", "action_repeat")
-    }
+    task = _tables(_read("tasks"), name)
+    return {key: task[key] for key in ("env_kwargs", "action_repeat") if key in task}
 
 
 def _tuned(spec: EnvSpec) -> dict[str, Any]:
-    return dict(_matching(_read("tasks"), spec.recipe.name).get("tuned", {}))
+    return dict(_tables(_read("tasks"), spec.recipe.name).get("tuned", {}))
 
 
 def action_repeat(spec: EnvSpec) -> int:
@@ -76,19 +96,79 @@ def _derived(spec: EnvSpec, limit: int | None, clip_seconds: float | None) -> di
     return values
 
 
-def _combined(*tables: dict[str, Any]) -> dict[str, Any]:
-    """Later tables win, setting by setting, also within a table that several of them have."""
-    values: dict[str, Any] = {}
-    for table in tables:
-        for name, value in table.items():
-            values[name] = _combined(values.get(name, {}), value) if isinstance(value, dict) else value
-    return values
+def _for_environment(spec: EnvSpec, name: str) -> dict[str, Any]:
+    """Its family's values, those that are derived from it, and then the tables that fit it. name: the preset's."""
+    family_name = "atari" if spec.is_game and name == "general" else spec.family
+    family = _combined(_read("pictures") if family_name in ("atari", "image") else {}, _read(family_name))
+    facts = {
+        "discrete": spec.n_actions,
+        "one_action": not spec.n_actions and spec.action_size == 1,
+        "long_episodes": (spec.episode_steps or 0) >= _LONG_EPISODE_STEPS,
+        "noisy": spec.traits.noise > _MANY_NUMBERS and name != "paper",
+        "paper": name == "paper",
+        spec.recipe.name: name != "general",
+        f"game:{spec.game}": name not in ("general", "paper"),
+    }
+    tables = _tables(_read("tasks"), spec.recipe.name, f"game:{spec.game}")
+    tables = _combined(tables, _tables(family, *(fact for fact, holds in facts.items() if holds)))
+    tables.pop("tuned", None)
+    limit = min(filter(None, (tables.get("train_episode_steps"), spec.episode_steps)), default=None)
+    clip_seconds = tables.pop("clip_seconds", None)
+    return _combined(_top(family), {} if spec.is_game else _derived(spec, limit, clip_seconds), tables)
 
 
-def for_start(acting: ActingSettings, labels: LabelSettings) -> dict[str, Any]:
-    """Over the preset, for a run that does not start from nothing."""
-    start = _read("start")
-    return _combined(start["clone"] if acting.clones else {}, start["dataset"] if labels.dataset else {})
+def _for_recipe(spec: EnvSpec, name: str) -> dict[str, Any]:
+    """The paper's or PEBBLE's. Neither cuts episodes short."""
+    file = _read(name)
+    values = _top(file) | _tables(file, "images" if spec.is_image else "vectors", spec.recipe.name)
+    if clip_seconds := values.pop("clip_seconds", None):
+        values["segment_length"] = math.ceil(clip_seconds * spec.fps)
+    return values | {"train_episode_steps": None}
+
+
+def _for_learner(values: dict[str, Any], algo: str, kind: Kind) -> dict[str, Any]:
+    """values: the layers below, which were tuned for the learner that they name."""
+    like = kind.tuned_as or algo
+    tuned = values.get(f"with_{like}", {}) if like != values.get("algo", "a2c") else {}
+    return {**tuned, **kind.defaults, "algo": algo}
+
+
+def _for_reward_network(values: dict[str, Any], name: str, kind: Kind) -> dict[str, Any]:
+    """values: the layers below, which know best what suits the network that they name."""
+    is_theirs = name == values["reward_network"]
+    return {key: value for key, value in kind.defaults.items() if not (is_theirs and key in values)}
+
+
+def _for_start(values: dict[str, Any], asked: Settings, has_own_learner: bool) -> dict[str, Any]:
+    """In test mode, and with demonstrations or a data set."""
+    start = _read("test_mode") if asked.run.test_mode else {}
+    if start:
+        start["exploration_steps"] = min(values.get("exploration_steps", 0), start["exploration_steps"])
+    facts = {"clone": asked.acting.clones, "dataset": asked.labels.dataset, "own_learner": has_own_learner}
+    return start | _tables(_read("start"), *(fact for fact, holds in facts.items() if holds))
+
+
+def preset(
+    spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str | None, has_own_learner: bool = False
+) -> dict[str, Any]:
+    """By flat name. asked: the user's settings. algo, reward_network: None leaves the choice to the preset."""
+    name, plugins = asked.run.preset, asked.plugins
+    recipe = _for_recipe(spec, name) if asked.run.is_published else {}
+    values = _for_environment(spec, name) | recipe
+
+    algo = algo or {"paper": None, "pebble": "sac"}.get(name, learner_for(spec).algo) or values.get("algo", "a2c")
+    values |= _for_learner(values, algo, plugins.get("algo") or LEARNERS[algo])
+    values |= recipe if name == "pebble" else {}  # which holds for any learner
+    network = reward_network or values["reward_network"]
+    values |= _for_reward_network(values, network, plugins.get("reward_network") or REWARD_NETWORKS[network])
+    values |= asked.selection.chosen_kind().defaults
+
+    values |= _for_start(values, asked, has_own_learner)
+    if spec.episode_steps:
+        values["segment_length"] = min(values["segment_length"], spec.episode_steps)
+    else:  # a replay starts from its episode's reset, so episodes must end some time
+        values["train_episode_steps"] = _ENDLESS_EPISODE_STEPS
+    return {key: value for key, value in values.items() if not key.startswith("with_")}
 
 
 def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bool) -> dict[str, Any]:
@@ -96,72 +176,9 @@ def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bo
 
     waits: it has no reward until those labels are in.
     """
-    values, length = _read("start")["own_learner"], labels.segment_length
+    length = labels.segment_length
     segments = min(
         max(int(_UNPAID_SHARE * training.total_steps / length), _LEAST_FIRST_SEGMENTS), labels.min_segments_to_test
     )
     unpaid = min(segments * length, training.total_steps // 2) * waits
-    return dict(values) | {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}
-
-
-def _family(spec: EnvSpec, chosen: RunSettings) -> dict[str, Any]:
-    name = "atari" if spec.is_game and chosen.preset == "general" else spec.family
-    return _combined(_read("pictures") if name in ("atari", "image") else {}, _read(name))
-
-
-def for_reward_network(kind: str) -> dict[str, Any]:
-    return dict(_read("reward_networks").get(kind, {}))
-
-
-def preset(spec: EnvSpec, chosen: RunSettings, algo: str | None, reward_network: str | None = None) -> dict[str, Any]:
-    """By flat name. In rising order: the family's settings, what is derived, `[tuned.GAME]` or `[paper]`,
-    `[discrete]` or `[one_action]`, `[long_episodes]`, `[noisy]`, the task's, the family's `[env.ID]`, the paper's,
-    `[with_ALGO]`, PEBBLE's, and the test mode's. The reward network's own lie under them all, or over them where
-    those name another kind.
-
-    algo, reward_network: what the user asked for.
-    """
-    family, names = _family(spec, chosen), (spec.recipe.name, f"game:{spec.game}")
-    by_env, by_game, published = family.pop("env", {}), family.pop("tuned", {}), family.pop("paper", {})
-    own = _combined(_matching(_read("tasks"), *names), _matching({} if chosen.preset == "general" else by_env, *names))
-    game = {"paper": published, "general": {}}.get(chosen.preset, by_game.get(spec.game, {}))
-    long = family.pop("long_episodes", {})
-    noisy, discrete = family.pop("noisy", {}), family.pop("discrete", {})
-    one_action = family.pop("one_action", {})
-    own.pop("tuned", None)
-    algo = algo or {"paper": None, "pebble": "sac"}.get(chosen.preset, learner_for(spec).algo)
-    limit = min(filter(None, (own.get("train_episode_steps"), spec.episode_steps)), default=None)
-    clip_seconds = own.pop("clip_seconds", None)
-    values = _combined(
-        family,
-        {} if spec.is_game else _derived(spec, limit, clip_seconds),
-        game,
-        discrete if spec.n_actions else one_action if spec.action_size == 1 else {},
-        long if (spec.episode_steps or 0) >= _LONG_EPISODE_STEPS else {},
-        noisy if spec.traits.noise > _MANY_NUMBERS and chosen.preset != "paper" else {},
-        own,
-    )
-    by_algo = {name: values.pop(f"with_{name}", {}) for name in LEARNERS}
-    if chosen.preset == "paper":
-        paper = _read("paper")
-        values |= paper["all"] | paper["images" if spec.is_image else "vectors"]
-        values.pop("train_episode_steps", None)
-        if not spec.is_image:
-            values["segment_length"] = math.ceil(_PAPER_CLIP_SECONDS * spec.fps)
-    if algo and algo != values.get("algo", "a2c"):
-        values |= by_algo[algo] | {"algo": algo}
-    if chosen.preset == "pebble":
-        pebble = _read("pebble")
-        values |= _combined(pebble["all"], _matching(pebble["env"], *names))
-        values.pop("train_episode_steps", None)
-    if spec.episode_steps:
-        values["segment_length"] = min(values["segment_length"], spec.episode_steps)
-    else:  # a replay starts from its episode's reset, so episodes must end some time
-        values["train_episode_steps"] = _ENDLESS_EPISODE_STEPS
-    if reward_network and reward_network != values["reward_network"]:
-        values |= for_reward_network(reward_network)
-    values = for_reward_network(values["reward_network"]) | values
-    if chosen.test_mode:
-        test = _read("test_mode")
-        values |= test | {"exploration_steps": min(values.get("exploration_steps", 0), test["exploration_steps"])}
-    return values
+    return {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}

@@ -123,10 +123,10 @@ def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str
     if result := outcome.evaluation:
         if result.min or result.max:
             say(f"True return: {result.mean:.1f} (deviation {result.std:.1f}, {result.episodes} episodes)")
-        else:
+        elif not result.metrics:
             say(f"The environment paid nothing in {result.episodes} episodes, so judge the policy by watching it.")
-        if result.success_rate is not None:
-            say(f"Success rate: {result.success_rate:.0%}")
+        for line in result.other_scores():
+            say(line)
     if (improvement := job.folder.stages.scores()).trend != "unknown":
         say(f"Progress: {improvement.sentence}")
     rates = summary["answer_rates"] or {}

@@ -56,7 +56,7 @@ def execute(
         outcome.failure = outcome.failure or Failure(Role.SUPERVISOR, f"The summary is missing. {error}")
         summary = summarise(job, outcome)
     try:
-        importlib.import_module(_PLOTS).draw_curves(job.folder, job.settings.env.id)
+        importlib.import_module(_PLOTS).draw_curves(job.folder, job.settings.env.id, job.spec.recipe.metrics)
     except StorageError as error:
         display.warn(str(error))
     events.write(Event("shutdown", {name: summary[name] for name in ("status", "error", "steps", "labels")}))

@@ -5,8 +5,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from rlhp.config.kinds import ENCODERS, REWARD_NETWORKS
+from rlhp.config.kinds import ENCODERS
+from rlhp.config.learners import SACSettings
 from rlhp.config.modes import Mode
+from rlhp.config.reward import REWARD_NETWORKS
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.spec import EnvSpec
@@ -21,11 +23,15 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     """Settings that are each valid, but not together."""
     if mode is Mode.PRETRAIN and settings.loading.prefs_dirs is None:
         raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
-    for name, kinds in {"policy_network": ENCODERS, "reward_network": REWARD_NETWORKS}.items():
-        fitting = [key for key, kind in kinds.items() if (kind.pictures if spec.is_image else kind.vectors)]
-        if settings.flat()[name] not in fitting:
+    networks = (
+        ("policy_network", settings.policy_kind, ENCODERS),
+        ("reward_network", settings.reward_kind, REWARD_NETWORKS),
+    )
+    for name, chosen, kinds in networks:
+        if not chosen.reads(spec.is_image):
+            fitting = " or ".join(key for key, kind in kinds.items() if kind.reads(spec.is_image))
             what = "images" if spec.is_image else "not images"
-            raise UsageError(f"{spec.id}'s observations are {what}, so --{name} must be {' or '.join(fitting)}.")
+            raise UsageError(f"{spec.id}'s observations are {what}, so --{name} must be {fitting}.")
     _check_learner(settings, spec)
     if settings.acting.clones and settings.acting.load_policy_ckpt_dir:
         other = "--start_policy" if settings.acting.start_policy else "--demonstrations"
@@ -66,8 +72,9 @@ def _check_learner(settings: Settings, spec: EnvSpec) -> None:
     mend = "Leave out --preset pebble" if settings.run.preset == "pebble" else "Use --algo ppo"
     if spec.n_actions and not kind.discrete:
         raise UsageError(f"--algo {algo} needs continuous actions, and {spec.id} has {spec.actions.space}. {mend}.")
-    if spec.is_image and not kind.pictures:
-        raise UsageError(f"--algo {algo} reads numbers only, and {spec.id}'s observations have pictures. {mend}.")
+    if not kind.reads(spec.is_image):
+        reads, has = ("numbers", "pictures") if spec.is_image else ("pictures", "none")
+        raise UsageError(f"--algo {algo} reads {reads} only, and {spec.id}'s observations have {has}. {mend}.")
     if settings.exploration_steps >= settings.training.total_steps:
         raise UsageError(
             f"--exploration_steps {settings.exploration_steps} leaves none of the run's "
@@ -102,9 +109,10 @@ def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     }
     if not settings.acting.ray:
         needs["--n_actors"] = (settings.acting.n_actors or 0) * _ACTOR_BYTES
-    if mode.trains_policy and settings.learner_kind.off_policy:
-        sac, step = settings.learner.sac, 2 * observation + 4 * spec.action_size
-        needs["--replay_steps"] = min(sac.replay_steps, settings.training.total_steps) * step
+    step = 2 * observation + 4 * spec.action_size
+    if mode.trains_policy:
+        needs["--replay_steps"] = min(settings.replay_steps, settings.training.total_steps) * step
+    if mode.trains_policy and isinstance(sac := settings.learner, SACSettings):
         batches = math.ceil(sac.replay_ratio * settings.acting.n_envs * settings.acting.steps_per_update)
         needs["--sac_batch_size × --replay_ratio × --steps_per_update"] = batches * sac.batch_size * step
     if mode.asks_labels:
@@ -162,7 +170,7 @@ def window_problem() -> str | None:
     if not machine.has_display():
         return "There is no display for a window."
     try:
-        from rlhp.video.stage import check_display
+        from rlhp.video.window import check_display
 
         check_display()
     except Exception as error:  # pyglet can fail at import too, where OpenGL is missing

@@ -10,7 +10,7 @@ from rlhp.envs.make import HOW_CLIPS_ARE_MADE, capture_for_clips
 from rlhp.envs.masks import misfit_text
 from rlhp.runs.output.terminal import duration
 from rlhp.runtime import machine
-from rlhp.video.render_check import Audition, audition
+from rlhp.video.render_check import RenderCheck, check_rendering
 
 _COSTLY_STEP_SECONDS = 0.001  # several times what it costs to reach a worker
 _OUTLASTING_UPDATES_SECONDS = 0.003
@@ -39,7 +39,7 @@ def choose_workers(settings: Settings, spec: EnvSpec) -> int:
     if traits.seconds - traits.cpu_seconds > max(_WAITING_STEP_SECONDS, 3 * traits.cpu_seconds):
         return min(settings.acting.n_envs, _MOST_WAITING_WORKERS)
     is_costly = traits.cpu_seconds > _COSTLY_STEP_SECONDS and not settings.run.lockstep
-    if settings.learner_kind.off_policy:  # its updates keep a core busy
+    if settings.learner.off_policy:  # its updates keep a core busy
         is_costly = is_costly and traits.median_seconds > _OUTLASTING_UPDATES_SECONDS
     return machine.cores() if is_costly and machine.cores() > 1 else 0
 
@@ -78,7 +78,7 @@ def in_pictures(spec: EnvSpec) -> tuple[list[Problem], Capture]:
     name, capture = spec.id, capture_for_clips(spec)
     replays_slowly = spec.traits.seconds * (spec.episode_steps or 0) / 2 > _SLOW_REPLAY_SECONDS
     try:
-        seen = audition(spec, tries_states=replays_slowly)
+        seen = check_rendering(spec, tries_states=replays_slowly)
     except RunError as error:
         return [Problem("no_clips", f"Cannot make a clip of {name}. {error}", False)], capture
     found = _in_frames(name, seen)
@@ -93,7 +93,7 @@ def in_pictures(spec: EnvSpec) -> tuple[list[Problem], Capture]:
     return found, capture
 
 
-def _in_frames(name: str, seen: Audition) -> list[Problem]:
+def _in_frames(name: str, seen: RenderCheck) -> list[Problem]:
     found, size = [], f"{seen.shape[1]}×{seen.shape[0]}"
     if seen.defect:
         what = {"blank": "is all one colour", "frozen": "stays the same while the observations change"}[seen.defect]

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from rlhp.config import presets
 from rlhp.config.modes import Mode
+from rlhp.config.reward import REWARD_NETWORKS
 from rlhp.config.settings import FLAT, Settings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
@@ -20,13 +20,14 @@ from rlhp.exchange import original
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import labels_known
 from rlhp.runs.job import Job
-from rlhp.runs.setup import checks
+from rlhp.runs.setup import checks, plugins
 from rlhp.runs.setup.encoding import fitted_to
 from rlhp.runs.setup.env_problems import Problem
+from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Warn, prepare
 from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
-from rlhp.runs.setup.settings import fitted_to_a_person, ignored, resolve, validate
+from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
@@ -54,7 +55,7 @@ def new_run(
 
     findings: for `check`. It takes the environment's problems, and no folder is made.
     """
-    given = with_recorded_env(given)
+    given = with_recorded_env(plugins.loaded(given))
     settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
     checks.check_settings(mode, settings, spec)
     if not supplied.own:
@@ -77,15 +78,7 @@ def new_run(
         checks.check_spaces(spaces, spec, source)
     if earlier := loaded.get(REWARD_CHECKPOINTS):  # a reward goes on with the frames that it was trained on
         spec = scores.as_recorded(spec, earlier.values)
-    networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
-    if (
-        (kind := networks.get("reward_network"))
-        and kind != settings.reward.network.kind
-        and "reward_network" not in given
-    ):
-        networks |= presets.for_reward_network(kind)
-    fitting = {name: value for name, value in networks.items() if name not in given}
-    settings = settings.with_flat(**fitting)
+    settings = _fitted_to_networks(settings, given, loaded)
     settings, spec, recorded = with_recorded(mode, settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = None
@@ -93,7 +86,7 @@ def new_run(
             labels = stack.enter_context(_merged_labels(paths, spec))
         known = labels.counts().labels if labels else 0
         steps = settings.training.total_steps
-        exploration = settings.learner.sac.exploration_steps if supplied.own else settings.exploration_steps
+        exploration = settings.flat()["exploration_steps"] if supplied.own else settings.exploration_steps
         plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, exploration)
         job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied, findings=findings)
         if job.ui and "dataset" in recorded and plan.first_labels:
@@ -127,6 +120,18 @@ def new_run(
         environment |= {"own_learner": True} if supplied.own else {}
         folder.complete(mode=mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job
+
+
+def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: Mapping[str, Checkpoint]) -> Settings:
+    """Loaded networks keep their shapes. Code that only a checkpoint names is never imported."""
+    networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
+    named = networks | (loaded[POLICY_CHECKPOINTS].values if POLICY_CHECKPOINTS in loaded else {})
+    for flag in plugins.named_in(named) - settings.plugins.keys():
+        raise UsageError(f"The checkpoint to start from was made by the plug-in {named[flag]}. Give that as --{flag}.")
+    kind = networks.get("reward_network")
+    if kind and kind != settings.reward.network.kind and "reward_network" not in given:
+        networks |= REWARD_NETWORKS[kind].defaults
+    return settings.with_flat(**{name: value for name, value in networks.items() if name not in given})
 
 
 def _loaded_algo(mode: Mode, given: Mapping[str, Given]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
 from rlhp.config.modes import Group, Mode
-from rlhp.config.settings import FLAT, RESUME_SETTINGS
+from rlhp.config.settings import RESUME_SETTINGS, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import Supplied
 from rlhp.policy.own_learner import Guest
@@ -28,6 +28,7 @@ _STILL_USED = ("gamma", "exploration_steps", "render_episodes", "stage_episodes"
 _WHY_NOT = {
     "task_reward_weight": 'Add info["true_reward"] to the reward yourself, as much as you want of it.',
     "million_timesteps": "Give total_steps.",
+    "metric": "Log it in your own loop.",
     "lockstep": "The run goes on beside your learner.",
     "dataset": "Label it with gather_initial_prefs, and give load_prefs_dir.",
     "rescue": "It cannot restart your learner.",
@@ -38,9 +39,9 @@ _WHY_NOT = {
 
 
 def check_given(given: Mapping[str, Given]) -> None:
-    validate(given)
+    known = known_settings(validate(given).plugins)
     for name in given:
-        if name in _WHY_NOT or (FLAT[name].group in _LEARNERS_OWN and name not in _STILL_USED):
+        if name in _WHY_NOT or (known[name].group in _LEARNERS_OWN and name not in _STILL_USED):
             mend = _WHY_NOT.get(name, "That is a setting of rlhp's own learners.")
             raise UsageError(f"PreferenceReward does not take {name}. {mend}")
 
@@ -63,8 +64,8 @@ def opened(
     stored = settings_file.read(folder.config)
     before, now = validate(stored).flat(), validate(stored | dict(given)).flat()
     for name in given.keys() - {*RESUME_SETTINGS, "log_dir", "run_name", "synthetic_prefs"}:
-        if before[name] != now[name]:
-            raise UsageError(f"The run in {path} has {name}={before[name]!r}, which cannot change. Leave it out.")
+        if before.get(name) != now[name]:
+            raise UsageError(f"The run in {path} has {name}={before.get(name)!r}, which cannot change. Leave it out.")
     steps = folder.policy_checkpoints.progress().get("steps", 0)
     total = Given((total_steps + steps * (steps >= total_steps)) / 1e6, "total_steps")
     changes = {name: given[name] for name in given if name in (*RESUME_SETTINGS, "synthetic_prefs")}

@@ -19,9 +19,10 @@ from rlhp.preferences.pacing import PAUSED
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.runs.job import Job
-from rlhp.runs.setup import checks, encoding
+from rlhp.runs.setup import checks, encoding, plugins
+from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Warn, prepare
-from rlhp.runs.setup.settings import fitted_to_instances, ignored, validate
+from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
 from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.files import read_json
@@ -120,6 +121,7 @@ def resumed_run(
         settings = _with_totals(settings, mode, asked, total, before.training.total_steps)
         if settings.web.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.with_flat(ui="auto")
+        settings = with_plugins(settings, supplied, *plugins.FLAGS)
         # A page that was served comes back, for its live view and for answers that are sent again.
         job = prepare(mode, settings, spec, folder, wants_labels, warn, supplied, had_page=folder.web.exists())
         for text in ignored(given, mode, settings, spec, job.ui):

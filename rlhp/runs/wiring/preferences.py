@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.config.kinds import TEACHERS
+from rlhp.config.preferences import TEACHERS
 from rlhp.core.seeding import generator
 from rlhp.preferences.component import PreferenceComponent
 from rlhp.preferences.pacing import LabelPacer
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
-from rlhp.preferences.query_supply import ClipStocker, RecordingStocker, Stocker
+from rlhp.preferences.query_supply import ClipQueryMaker, QueryMaker, RecordingQueryMaker
 from rlhp.preferences.schedule import Plan
 from rlhp.preferences.teachers import PageTeacher, Teacher, own
 from rlhp.preferences.teachers.script import InLine, Judge, ScriptTeacher, WholeJudge
@@ -44,12 +44,12 @@ def preference_component(job: Job) -> Together:
     pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble, steps, job.has_own_learner)
 
     renderer = Renderer(job.spec, prepares_for=job.capture) if asks_people or job.site else None
-    stocker: Stocker = RecordingStocker(queue, supply, 1 if job.teacher else _SYNTHETIC_LABELS_AT_ONCE)
+    query_maker: QueryMaker = RecordingQueryMaker(queue, supply, 1 if job.teacher else _SYNTHETIC_LABELS_AT_ONCE)
     if renderer and asks_people:
-        stocker = ClipStocker(queue, supply, renderer, settings.person.repeat_fraction, rng)
+        query_maker = ClipQueryMaker(queue, supply, renderer, settings.person.repeat_fraction, rng)
     teacher, checks_drift = _teacher(job, queue, supply, rng), not settings.run.test_mode
     components: list[Component] = [
-        PreferenceComponent(queue, pacer, supply, stocker, teacher, asks_people, checks_drift)
+        PreferenceComponent(queue, pacer, supply, query_maker, teacher, asks_people, checks_drift)
     ]
     shared: list[Any] = [database, *([renderer] if renderer else [])]
     if renderer and job.site:
