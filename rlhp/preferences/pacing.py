@@ -2,7 +2,6 @@
 
 import contextlib
 
-from rlhp.config.modes import Mode
 from rlhp.core.errors import RunError, StorageError
 from rlhp.preferences.progress import Phase, Progress, Speed
 from rlhp.preferences.query_queue import QueryQueue, Request
@@ -19,20 +18,19 @@ class LabelPacer:
     def __init__(
         self,
         queue: QueryQueue,
-        mode: Mode,
         max_rounds: int,
         has_ensemble: bool,
-        stored_steps: int = 0,
-        has_own_learner: bool = False,
+        stored_steps: int,
+        trains: bool,
+        ends_training: bool,
     ) -> None:
         """has_ensemble: one was loaded, so the policy can train with no label. stored_steps: where it goes on from.
 
-        has_own_learner: the user's program decides when training ends.
+        trains: a reward and a policy learn from the labels. ends_training: the plan decides when they stop.
         """
-        self._has_own_learner = has_own_learner
+        self._trains, self._ends_training = trains, ends_training
         self._stored_steps = stored_steps
         self._queue = queue
-        self._mode = mode
         self._max_rounds = max_rounds
         queue.has_ensemble = has_ensemble
         self.plan = Plan.stored(queue.database)
@@ -62,12 +60,12 @@ class LabelPacer:
             self._opened_early = plan.labels_after(plan.round_of(labels))
         elif request == "finish":
             self.paused, plan = False, plan.in_one_round(labels)
-        elif self._mode is Mode.GATHER:
+        elif not self._trains:
             plan = plan.in_one_round(max(labels, plan.n_prefs) + count)
         else:
             # New labels need steps left to act on, so the run grows where too few remain.
             n_prefs = max(labels, plan.n_prefs) + count
-            total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels) * (not self._has_own_learner))
+            total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels) * self._ends_training)
             plan = plan.replanned(n_prefs, total, labels, steps, self._max_rounds)
         if request in ("pause", "unpause", "finish"):
             with contextlib.suppress(StorageError):  # it holds until the run stops
@@ -77,7 +75,7 @@ class LabelPacer:
     def ask_until_trainable(self) -> list[Message]:
         """For a person who has taken back all that the agent could learn from. One more is due until they give some."""
         queue, plan = self._queue, self.plan
-        if queue.can_finish or queue.is_closed or queue.counts.new < plan.n_prefs or not self._mode.trains_reward:
+        if queue.can_finish or queue.is_closed or queue.counts.new < plan.n_prefs or not self._trains:
             return []
         if all(answer == "skip" for label in queue.database.labels(standing="all") for answer in label.answers):
             return []
@@ -106,7 +104,7 @@ class LabelPacer:
     def notice(self) -> LabelNotice:
         plan, counts = self.plan, self._queue.counts
         clearance = plan.clearance(counts, self._queue.has_ensemble)
-        if clearance.final and self._mode.trains_reward and not (self._queue.can_finish or self._queue.is_closed):
+        if clearance.final and self._trains and not (self._queue.can_finish or self._queue.is_closed):
             if counts.labels:
                 raise RunError(
                     f"The teacher skipped all {counts.labels:,} queries, so there is nothing to train on. Find out why "
@@ -117,7 +115,7 @@ class LabelPacer:
 
     def _phase(self) -> Phase:
         plan, counts = self.plan, self._queue.counts
-        if self.result or (self._mode is Mode.GATHER and counts.new >= plan.n_prefs):
+        if self.result or (not self._trains and counts.new >= plan.n_prefs):
             return "finished"
         if self.steps is None:
             return "starting"
@@ -125,7 +123,7 @@ class LabelPacer:
             return "paused"
         if self.steps == plan.exploration == 0:
             return "gathering" if counts.new < plan.first_labels else "pretraining"
-        is_over = self.steps >= plan.total_steps and counts.new >= plan.n_prefs and not self._has_own_learner
+        is_over = self.steps >= plan.total_steps and counts.new >= plan.n_prefs and self._ends_training
         return "evaluating" if is_over else "training"
 
     def progress(self, awaits_segments: bool, clip_warning: str | None) -> Progress:
@@ -138,7 +136,7 @@ class LabelPacer:
         if allowed <= counts.new < plan.n_prefs and self.steps is not None:
             next_step = plan.step_of(plan.round_of(counts.new))
             seconds = None if self.paused else self._speed.seconds_for(next_step - steps)
-        total = plan.total_steps if self._mode.trains_policy else 0
+        total = plan.total_steps if self._trains else 0
         return Progress(
             phase,
             steps,

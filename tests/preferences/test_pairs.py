@@ -41,9 +41,7 @@ def test_disagreement_picks_the_pair_that_splits_the_members(rng):
 
 def test_entropy_picks_the_toss_up_even_where_the_members_agree(rng):
     returns = np.array([[0, 0, 101, 100], [0, 0, 109, 100]])
-    picks = [
-        choose_pairs(4, 1, lambda pair: True, rng, returns, 10, measure)[0] for measure in (entropy, disagreement)
-    ]
+    picks = [choose_pairs(4, 1, lambda pair: True, rng, returns, 10, measure)[0] for measure in (entropy, disagreement)]
     assert [set(pair) for pair in picks] == [{0, 1}, {2, 3}]
 
 

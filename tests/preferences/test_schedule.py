@@ -4,12 +4,11 @@ from hypothesis import strategies as st
 from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.core.labels import Counts
-from rlhp.preferences.schedule import Plan
+from rlhp.runs.wiring.plan import first_plan
 
 
 def plan_for(mode=Mode.PREFERENCES, loaded=0, exploration=0, **values):
-    settings = Settings().with_flat(**values)
-    return Plan.initial(mode, settings.labels, settings.schedule, settings.training.total_steps, loaded, exploration)
+    return first_plan(mode, Settings.from_flat(values), loaded, exploration)
 
 
 def after(labels):

@@ -17,7 +17,6 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
-from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import labels_known
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
@@ -29,6 +28,7 @@ from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
+from rlhp.runs.wiring.plan import first_plan
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
@@ -85,9 +85,8 @@ def new_run(
         if FLAT["load_prefs_dir"].applies_to(mode) and (paths := settings.loading.prefs_dirs):
             labels = stack.enter_context(_merged_labels(paths, spec))
         known = labels.counts().labels if labels else 0
-        steps = settings.training.total_steps
         exploration = settings.flat()["exploration_steps"] if supplied.own else settings.exploration_steps
-        plan = Plan.initial(mode, settings.labels, settings.schedule, steps, known, exploration)
+        plan = first_plan(mode, settings, known, exploration)
         job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied, findings=findings)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])

@@ -23,6 +23,7 @@ from rlhp.runs.setup import checks, encoding, plugins
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Warn, prepare
 from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
+from rlhp.runs.wiring.plan import first_plan
 from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.files import read_json
@@ -81,11 +82,7 @@ def resumed_run(
 
         database = None if mode is Mode.ORIGINAL_REWARDS else stack.enter_context(folder.open_database())
         counts = database.counts() if database else Counts(0, 0, 0, 0)
-        plan = (
-            Plan.stored(database)
-            if database
-            else Plan.initial(mode, before.labels, before.schedule, before.training.total_steps)
-        )
+        plan = Plan.stored(database) if database else first_plan(mode, before)
         planned = min(plan.n_prefs, labels_planned(folder, database)) if database else plan.n_prefs
         n_prefs = settings.labels.n_prefs if "n_prefs" in given else planned
         if "n_prefs" in given and n_prefs < counts.new:

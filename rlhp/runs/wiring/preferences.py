@@ -41,7 +41,14 @@ def preference_component(job: Job) -> Together:
         job.has_own_learner,
     )
     has_ensemble = job.mode.trains_reward and settings.reward.load_ckpt_dir is not None
-    pacer = LabelPacer(queue, job.mode, settings.schedule.n_rounds, has_ensemble, steps, job.has_own_learner)
+    pacer = LabelPacer(
+        queue,
+        settings.schedule.n_rounds,
+        has_ensemble,
+        steps,
+        trains=job.mode.trains_policy,
+        ends_training=not job.has_own_learner,
+    )
 
     renderer = Renderer(job.spec, prepares_for=job.capture) if asks_people or job.site else None
     query_maker: QueryMaker = RecordingQueryMaker(queue, supply, 1 if job.teacher else _SYNTHETIC_LABELS_AT_ONCE)

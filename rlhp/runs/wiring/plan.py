@@ -1,0 +1,10 @@
+"""The label schedule that a run begins with, in each mode."""
+
+from rlhp.config.modes import Mode
+from rlhp.config.settings import Settings
+from rlhp.preferences.schedule import Plan
+
+
+def first_plan(mode: Mode, settings: Settings, loaded: int = 0, exploration: int = 0) -> Plan:
+    """loaded: labels from other runs. exploration: steps before the first label, if a policy is to learn from them."""
+    return Plan.initial(mode, settings.labels, settings.schedule, settings.training.total_steps, loaded, exploration)
