@@ -128,26 +128,26 @@ class RewardComponent:
             segments, draws = [*sample.segments, *sample.earlier], self._settings.n_draws
             labeller = training.present_labeller
             scored = scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng)
-            labellers = [example.labeller for example in training.dataset.examples if example.is_headline]
+            labellers = [one.labeller for one in training.dataset.comparisons if one.is_headline]
             self._outbox.append(replace(scored, doubted=training.verdict.doubted(labellers)))
         elif sample:
             self._outbox.append(Scores(None))
 
     def _rescore(self, is_final: bool) -> bool:
         training = self.training
-        parts = training.ensemble, training.dataset.examples, training.verdict.evidence
+        parts = training.ensemble, training.dataset.comparisons, training.verdict.evidence
         return self._rescorer.step(training.counters.version, is_final, *parts)
 
     def _watch(self) -> None:
-        training, examples = self.training, self.training.dataset.examples
-        if self._recent and training.counters.version and examples:
+        training, comparisons = self.training, self.training.dataset.comparisons
+        if self._recent and training.counters.version and comparisons:
             self._drift.check(self._recent.segments, training.ensemble, training.dataset)
             if training.confidence < 1 or not self._watches_stalls:  # nothing is known to be better yet
                 self._stall.forget()
-            elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, examples):
+            elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, comparisons):
                 self._outbox.append(Restart())
             self._recent = None
-        is_flat = len(examples) >= _TIES_TO_WARN and all(example.target == 0.5 for example in examples)
+        is_flat = len(comparisons) >= _TIES_TO_WARN and all(one.target == 0.5 for one in comparisons)
         warning = training.restarts.warning or self._stall.warning or self._drift.warning
         if (alarm := Alarm(_ALL_TIES if is_flat else warning)) != self._alarm:
             self._alarm = alarm
@@ -159,7 +159,7 @@ class RewardComponent:
     def _is_checkpoint_due(self) -> bool:
         """Between rounds, once they add up to `ckpt_interval` epochs."""
         labels, batches = (
-            len(self.training.dataset.examples),
+            len(self.training.dataset.comparisons),
             self.training.counters.batches - self._batches_at_checkpoint,
         )
         seen = batches * min(self._settings.batch_size, labels)

@@ -6,7 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from rlhp.reward.feedback.dataset import Dataset, Example, accuracy, targets_of
+from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
+from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.training.round import TrainingRound
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Event, Message, Notice, Predictions
@@ -25,17 +26,17 @@ class Reporter:
         self.logger = logger
         self._outbox: list[Message] = []
 
-    def new_labels(self, examples: Sequence[Example], predicted: np.ndarray, step: int) -> None:
+    def new_labels(self, comparisons: Sequence[Comparison], predicted: np.ndarray, step: int) -> None:
         """predicted: [label], P(left) from before any training on them."""
-        first = {e.label_id: p for e, p in zip(examples, predicted.tolist(), strict=True) if e.is_headline}
+        first = {one.feedback.id: p for one, p in zip(comparisons, predicted.tolist(), strict=True) if one.is_headline}
         self._outbox.append(Predictions(first, {}))
-        self.logger.log("new_label_accuracy", accuracy(predicted, targets_of(examples)), step)
+        self.logger.log("new_label_accuracy", accuracy(predicted, targets_of(comparisons)), step)
 
     def earlier_labels(self, dataset: Dataset, before: Mapping[int, float]) -> None:
         """Says so when they come to count in full, in part or not at all. before: the shares until now."""
         for earlier, share in dataset.shares.items():
             if earlier not in before or _how_they_count(before[earlier]) != _how_they_count(share):
-                n = sum(example.is_headline for example in dataset.unweighed if example.instructions == earlier)
+                n = sum(one.is_headline for one in dataset.unweighed if one.instructions == earlier)
                 self._outbox.append(Notice(f"The {n:,} labels from earlier instructions {_how_they_count(share)}."))
 
     def loss(self, trained: TrainingRound, step: int) -> None:
@@ -44,12 +45,14 @@ class Reporter:
 
     def round(self, trained: TrainingRound, version: int, step: int, **others: float) -> None:
         self.loss(trained, step)
-        labels = sum(example.is_headline for example in trained.examples)
+        labels = sum(one.is_headline for one in trained.comparisons)
         accuracies = {"training_accuracy": trained.accuracy(False), "held_out_accuracy": trained.accuracy(True)}
         for name, value in {**accuracies, "labels": labels, **others}.items():
             self.logger.log(name, value, step)
-        latest = zip(trained.examples, trained.probabilities.mean(0).tolist(), strict=True)
-        self._outbox.append(Predictions({}, {e.label_id: p for e, p in latest if e.is_headline and not math.isnan(p)}))
+        latest = zip(trained.comparisons, trained.probabilities.mean(0).tolist(), strict=True)
+        self._outbox.append(
+            Predictions({}, {one.feedback.id: p for one, p in latest if one.is_headline and not math.isnan(p)})
+        )
         self._outbox.append(Event("reward_update", {"version": version, "labels": labels}))
 
     def drain(self, inbox: Sequence[Message]) -> list[Message]:

@@ -31,7 +31,7 @@ class Rig:
         """Waits until it has done all that follows."""
         counts = self.database.counts()
         self.sent += self.component.step(
-            [LabelNotice(counts.revision, caught_up, Clearance(counts.labels, 999, False))]
+            [LabelNotice(counts.revision, caught_up, Clearance(max(counts.labels, 1), 999, False))]
         )
         while self.component.status().busy:
             self.sent += self.component.step([])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rlhp.reward.diagnostics import coverage
+from tests.support.feedback import compared
 
 LABELLED, PRESENT = np.linspace(-1, 1, 40), np.linspace(1.8, 2.2, 10)
 
@@ -14,8 +15,8 @@ def measured(*members):
         members=[SimpleNamespace(linear=None)] * len(members),
         returns=lambda segments: np.stack([member(np.array(segments)) for member in members]),
     )
-    examples = [SimpleNamespace(left=left, right=right) for left, right in LABELLED.reshape(-1, 2)]
-    return coverage.measure(ensemble, examples, PRESENT)
+    comparisons = [compared(0, left, right, 1) for left, right in LABELLED.reshape(-1, 2)]
+    return coverage.measure(ensemble, comparisons, PRESENT)
 
 
 def test_rewards_that_differ_only_in_scale_and_offset_leave_no_doubt():

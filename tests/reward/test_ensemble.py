@@ -3,15 +3,17 @@ import math
 import numpy as np
 import pytest
 
-from rlhp.core.bradley_terry import p_left
+from rlhp.core.answer_model import p_left
 from rlhp.core.segments import Recording, Segment
 from rlhp.networks.backend import tf
 from rlhp.reward.diagnostics.uncertainty import plausible_returns
-from rlhp.reward.feedback.dataset import Example, accuracy, bootstrap_counts, trained_by
+from rlhp.reward.feedback.comparisons import accuracy
 from rlhp.reward.feedback.loss import preference_loss
 from rlhp.reward.gradients.fitter import Fitter, adjusted_l2
 from rlhp.reward.networks.terms import terms
+from rlhp.reward.training.round import bootstrap_counts, trained_by
 from rlhp.runs.wiring.reward import new_ensemble
+from tests.support.feedback import compared
 from tests.support.parts import record, settings_for, spec_of
 from tests.support.toys import LINE
 
@@ -58,13 +60,13 @@ def trained(settings, spec, recordings, sign=1, batches=60):
     ensemble, rng = new_ensemble(spec, settings), np.random.default_rng(0)
     fitter = Fitter(ensemble, settings.reward)
     ensemble.observe([recording.segment for recording in recordings])
-    examples = []
+    comparisons = []
     for _ in range(batches):
         pairs = [[recordings[i] for i in rng.choice(len(recordings), 2, replace=False)] for _ in range(8)]
         gaps = [sign * np.sign(a.true_rewards.sum() - b.true_rewards.sum()) for a, b in pairs]
-        batch = [Example(0, a.segment, b.segment, (1 + gap) / 2) for (a, b), gap in zip(pairs, gaps, strict=True)]
-        examples += batch
-    assert len(list(fitter.descend(examples, np.ones((ensemble.size, len(examples))), batches, rng))) == batches
+        batch = [compared(0, a.segment, b.segment, (1 + gap) / 2) for (a, b), gap in zip(pairs, gaps, strict=True)]
+        comparisons += batch
+    assert len(list(fitter.descend(comparisons, np.ones((ensemble.size, len(comparisons))), batches, rng))) == batches
     ensemble.fit_normaliser([recording.segment for recording in recordings])
     return ensemble
 
@@ -78,7 +80,7 @@ def test_it_learns_what_the_labels_say_and_its_members_differ(options, sign):
     returns = ensemble.returns([recording.segment for recording in fresh])
     truth = [recording.true_rewards.sum() for recording in fresh]
     assert all(sign * np.corrcoef(member, truth)[0, 1] > 0.9 for member in returns)
-    assert p_left(returns[:, 1:], returns[:, :-1]).std(0).max() > 0.001
+    assert p_left(returns[:, 1:] - returns[:, :-1]).std(0).max() > 0.001
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -138,8 +140,8 @@ def fitted(env, recordings, judge, labels=150, **options):
     segments = [recording.segment for recording in recordings]
     ensemble.observe(segments)
     pairs = [[segments[i] for i in rng.choice(len(segments), 2, replace=False)] for _ in range(labels)]
-    examples = [Example(i, a, b, (1 + np.sign(judge(a) - judge(b))) / 2) for i, (a, b) in enumerate(pairs)]
-    list(Fitter(ensemble, settings.reward).descend(examples, np.ones((1, labels)), 30, rng))
+    comparisons = [compared(i, a, b, (1 + np.sign(judge(a) - judge(b))) / 2) for i, (a, b) in enumerate(pairs)]
+    list(Fitter(ensemble, settings.reward).descend(comparisons, np.ones((1, labels)), 30, rng))
     ensemble.fit_normaliser(segments)
     return ensemble
 
@@ -212,11 +214,11 @@ def test_the_posterior_narrows_where_there_are_labels_and_stays_on_an_end_that_n
     whole, ended = [s for s in segments if s.steps == 10], min(segments, key=lambda segment: segment.steps)
     ensemble = new_ensemble(spec, settings)
     ensemble.observe(whole)
-    examples = [Example(i, whole[i], whole[i + 1], 0.5) for i in range(len(whole) - 1)]
+    comparisons = [compared(i, whole[i], whole[i + 1], 0.5) for i in range(len(whole) - 1)]
 
     def spread(labels, a, b):
         """Beside that of an end. The unit of returns is the noise, which is learned too."""
-        returns = plausible_returns(ensemble, examples[:labels], [a, b, ended], 100, np.random.default_rng(0)).drawn
+        returns = plausible_returns(ensemble, comparisons[:labels], [a, b, ended], 100, np.random.default_rng(0)).drawn
         return (returns[:, 0] - returns[:, 1]).std() / (returns[:, 2] - returns[:, 0]).std()
 
     assert 3 * spread(100, whole[5], whole[9]) < min(spread(1, whole[5], whole[9]), 1)

@@ -107,7 +107,7 @@ def test_fewer_new_labels_overturn_the_earlier_ones(rig, network):
     saved = run.component.state()
     training.dataset.weigh({})
     run.component.restore(saved)
-    assert len(training.dataset.examples) == 20
+    assert len(training.dataset.comparisons) == 20
 
     run.database.set_withdrawn(range(61, 81), True)
     run.tell()

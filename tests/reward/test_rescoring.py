@@ -4,9 +4,9 @@ import pytest
 from rlhp.core.segments import Segment
 from rlhp.policy.evaluation.scoring import finish
 from rlhp.reward.diagnostics.stage_scores import foresight, rescore
-from rlhp.reward.feedback.dataset import Example
 from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.storage.stages import KeptEpisode, StageFolder
+from tests.support.feedback import compared
 from tests.support.parts import settings_for
 from tests.support.toys import LINE
 
@@ -30,7 +30,7 @@ def test_foresight_is_a_standard_normal_for_coin_flips_and_large_for_sound_predi
     rng = np.random.default_rng(0)
 
     def of(answer):
-        return foresight([Example(0, None, None, float(answer(p)), first_prediction=p) for p in rng.random(60)])
+        return foresight([compared(0, None, None, float(answer(p)), first_prediction=p) for p in rng.random(60)])
 
     by_chance = [of(lambda p: rng.random() < 0.5) for _ in range(300)]
     assert abs(np.mean(by_chance)) < 0.2 and 0.85 < np.std(by_chance) < 1.15

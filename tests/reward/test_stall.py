@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rlhp.reward.diagnostics.stall import StallMonitor
-from rlhp.reward.feedback.dataset import Example
+from tests.support.feedback import compared
 
-LABELLED = [Example(i, i, 10 - i, 1.0) for i in range(11)]  # a segment stands for its own reward
+LABELLED = [compared(i, i, 10 - i, 1.0) for i in range(11)]  # a segment stands for its own reward
 
 
 class Ensemble:

@@ -15,7 +15,7 @@ from rlhp.preferences import labellers
 from rlhp.reward.diagnostics import coverage, cross_validation
 from rlhp.reward.diagnostics.stage_scores import rescore
 from rlhp.reward.diagnostics.stall import shortfall
-from rlhp.reward.feedback.dataset import accuracy, sides, targets_of
+from rlhp.reward.feedback.comparisons import accuracy, sides, targets_of
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.reward.gradients.fitter import predictions
 from rlhp.runs.stored.run import StoredRun
@@ -76,35 +76,37 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     """Also returns the policy's present segments, from the lowest predicted reward to the highest."""
     dataset = run.dataset(database)
     # One pair for each label: its other pairs would tell a held-out member the answer.
-    if not (examples := [example for example in dataset.examples if example.is_headline]):
+    if not (comparisons := [one for one in dataset.comparisons if one.is_headline]):
         raise UsageError(f"{run.folder.path} has no labels to audit by. Audit the run that its reward came from.")
     ensemble, labels = run.ensemble, {label.id: label for label in database.labels()}
     present = _present(run)
     segments = [recording.segment for recording in present]
 
     targets, held_out = (
-        targets_of(examples),
-        cross_validation.held_out(ensemble, run.settings.reward, examples, run.settings.run.seed),
+        targets_of(comparisons),
+        cross_validation.held_out(ensemble, run.settings.reward, comparisons, run.settings.run.seed),
     )
-    fitted = predictions(ensemble, examples).mean(0)
-    opinions = cross_validation.sharpened(ensemble, run.settings.reward, examples, held_out)
+    fitted = predictions(ensemble, comparisons).mean(0)
+    opinions = cross_validation.sharpened(ensemble, run.settings.reward, comparisons, held_out)
     worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
-    disputed = [(labels[examples[i].label_id], float(opinions[i])) for i in worst]
+    disputed = [(labels[comparisons[i].feedback.id], float(opinions[i])) for i in worst]
     counters = run.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {})
-    rescoring = rescore(run.folder.stages, ensemble, dataset.examples, counters.get("verdict", {}).get("evidence", 0))
+    rescoring = rescore(
+        run.folder.stages, ensemble, dataset.comparisons, counters.get("verdict", {}).get("evidence", 0)
+    )
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
-    earlier = [e.instructions for e in dataset.unweighed if e.is_headline and e.instructions != dataset.ruling]
+    earlier = [one.instructions for one in dataset.unweighed if one.is_headline and one.instructions != dataset.ruling]
     findings = Findings(
         _foresight(foreseen),
         [(part[-1].id, _foresight(part) or 0.0) for part in _stretches(foreseen)],
         _calibration(foreseen),
         _known(accuracy(fitted, targets)),
         _known(accuracy(held_out, targets)),
-        coverage.measure(ensemble, dataset.examples, segments),
+        coverage.measure(ensemble, dataset.comparisons, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
         finish(rescoring, lambda _: heartbeat.beat()),
-        shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(examples))),
+        shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(comparisons))),
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
         max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests or ())),

@@ -7,10 +7,10 @@ import numpy as np
 
 from rlhp.core.segments import Segment
 from rlhp.reward.diagnostics.uncertainty import plausible_returns
-from rlhp.reward.feedback.dataset import Example
+from rlhp.reward.feedback.comparisons import Comparison
 from rlhp.reward.model.ensemble import Ensemble
 
-_MOST_EXAMPLES = 100
+_MOST_COMPARISONS = 100
 _DRAWS = 32
 _LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next to nothing is still little
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
@@ -43,10 +43,10 @@ class Coverage:
         return None
 
 
-def measure(ensemble: Ensemble, examples: Sequence[Example], present: Sequence[Segment]) -> Coverage:
-    labelled = [side for example in examples[-_MOST_EXAMPLES:] for side in (example.left, example.right)]
+def measure(ensemble: Ensemble, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> Coverage:
+    labelled = [side for one in comparisons[-_MOST_COMPARISONS:] for side in (one.left.steps, one.right.steps)]
     n, both = len(labelled), [*labelled, *present]
-    fitted, plausible = plausible_returns(ensemble, examples, both, _DRAWS, np.random.default_rng(0))
+    fitted, plausible = plausible_returns(ensemble, comparisons, both, _DRAWS, np.random.default_rng(0))
     # Labels leave a reward's offset and scale in doubt, but neither changes what a policy learns.
     plausible = plausible - plausible[:, :n].mean(1, keepdims=True)
     plausible /= plausible[:, :n].std(1, keepdims=True).clip(1e-6)

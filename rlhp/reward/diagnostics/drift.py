@@ -24,7 +24,7 @@ class DriftMonitor:
         if is_relabelled and not self.warning:
             self._strikes = 0
             return
-        concern = coverage.measure(ensemble, dataset.examples, present).concern
+        concern = coverage.measure(ensemble, dataset.comparisons, present).concern
         self._strikes = self._strikes + 1 if concern else 0
         if concern is None:
             self.warning = None

@@ -5,6 +5,7 @@ The pairs that get asked are near ties, and a few hundred gradient steps leave t
 
 import numpy as np
 
+from rlhp.core.answer_model import likelihood, p_left
 from rlhp.runtime import heartbeat
 
 MOST_TERMS = 400  # the cost is cubic
@@ -15,10 +16,6 @@ _RANDOM_SHARE = 0.2
 _FIRST_PRECISION = 0.01
 
 
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return np.asarray((1 + np.tanh(x / 2)) / 2)
-
-
 def _fit(x: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights' mean and covariance, by Newton's method.
 
@@ -27,9 +24,8 @@ def _fit(x: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     weights, precisions = np.zeros(x.shape[1]), np.full(x.shape[1], _FIRST_PRECISION)
     for iteration in range(_ITERATIONS):
-        p = _sigmoid(x @ weights)
-        meant = (1 - _RANDOM_SHARE) * (targets * p + (1 - targets) * (1 - p))
-        trust = meant / (meant + _RANDOM_SHARE / 2)
+        p = p_left(x @ weights)
+        trust = 1 - likelihood(0, _RANDOM_SHARE) / likelihood(targets * p + (1 - targets) * (1 - p), _RANDOM_SHARE)
         covariance = np.linalg.inv(x.T * (trust * p * (1 - p)) @ x + np.diag(precisions))
         weights = weights + _DAMPING * covariance @ (x.T @ (trust * (targets - p)) - precisions * weights)
         if iteration > _PLAIN_ITERATIONS:
@@ -52,5 +48,5 @@ def second_opinion(differences: np.ndarray, first_opinion: np.ndarray, targets: 
         own = folds == fold
         weights, covariance = _fit(x[~own], targets[~own])
         variances = (x[own] @ covariance * x[own]).sum(1)
-        opinions[own] = _sigmoid(x[own] @ weights / np.sqrt(1 + np.pi / 8 * variances))
+        opinions[own] = p_left(x[own] @ weights / np.sqrt(1 + np.pi / 8 * variances))
     return opinions

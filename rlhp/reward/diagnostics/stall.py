@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.reward.feedback.dataset import Example, sides
+from rlhp.reward.feedback.comparisons import Comparison, sides
 from rlhp.reward.model.ensemble import Ensemble
 
 _CHECKS = 4
-_MOST_EXAMPLES = 150
+_MOST_COMPARISONS = 150
 # In deviations of the labelled segments' rewards.
 _LEAST_GAIN, MOST_SHORTFALL = 0.1, 0.5
 _MOST_RESTARTS = 2
@@ -51,7 +51,7 @@ class StallMonitor:
         self.warning: str | None = None
 
     def check(
-        self, present: Sequence[Segment], progress: float, ensemble: Ensemble, examples: Sequence[Example]
+        self, present: Sequence[Segment], progress: float, ensemble: Ensemble, comparisons: Sequence[Comparison]
     ) -> bool:
         """Whether the policy should start afresh. progress: the share of the run that is done."""
         if self._random_play and progress <= _LATEST_ESCAPE:
@@ -63,7 +63,7 @@ class StallMonitor:
         checks.append(present)
         if len(checks) < _CHECKS:
             return False
-        groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(examples[-_MOST_EXAMPLES:])
+        groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(comparisons[-_MOST_COMPARISONS:])
         if not is_stalled(*map(ensemble.lasting_rewards, groups)):
             self.warning = None
         elif not self._restarts_left or progress > _LATEST_RESTART:

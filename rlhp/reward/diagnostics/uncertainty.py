@@ -7,7 +7,9 @@ import numpy as np
 
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.segments import Segment
-from rlhp.reward.feedback.dataset import LATEST, Dataset, Example, answers_of, sides, task_gaps
+from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
+from rlhp.reward.feedback.dataset import LATEST, Dataset
+from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.posterior.expectation_propagation import Posterior
 from rlhp.reward.posterior.task_reward import infer_beside_task
@@ -22,29 +24,37 @@ class Returns(NamedTuple):
 
 
 def plausible_returns(
-    ensemble: Ensemble, examples: Sequence[Example], segments: Sequence[Segment], draws: int, rng: np.random.Generator
+    ensemble: Ensemble,
+    comparisons: Sequence[Comparison],
+    segments: Sequence[Segment],
+    draws: int,
+    rng: np.random.Generator,
 ) -> Returns:
     fitted = ensemble.returns(segments)
-    if not (ensemble.members[0].linear and examples and draws):
+    if not (ensemble.members[0].linear and comparisons and draws):
         return Returns(fitted, fitted)
     drawn = [
         fitted.mean(0) + (terms @ posterior.shifts(draws, rng)[: terms.shape[1]]).T
-        for posterior, (_, terms) in zip(_posteriors(ensemble, examples), ensemble.summed_terms(segments), strict=True)
+        for posterior, (_, terms) in zip(
+            _posteriors(ensemble, comparisons), ensemble.summed_terms(segments), strict=True
+        )
     ]
     return Returns(fitted, np.concatenate(drawn))
 
 
-def _posteriors(ensemble: Ensemble, examples: Sequence[Example]) -> list[Posterior]:
+def _posteriors(ensemble: Ensemble, comparisons: Sequence[Comparison]) -> list[Posterior]:
     """Each member's. Choosing queries, scoring stages and watching for drift share them, until the ensemble changes."""
-    if not (ensemble.inferred and ensemble.inferred[0] is examples):
+    if not (ensemble.inferred and ensemble.inferred[0] is comparisons):
         posteriors: list[Posterior] = []
-        for (linear, terms), member in zip(ensemble.summed_terms(sides(examples)), ensemble.members, strict=True):
+        for (linear, terms), member in zip(ensemble.summed_terms(sides(comparisons)), ensemble.members, strict=True):
             if posteriors and member.shares_terms:
                 posteriors.append(posteriors[0])
             else:
-                differences, prior = np.subtract(*np.split(terms, 2)), ensemble.prior(linear, examples)
-                posteriors.append(infer_beside_task(differences, task_gaps(examples), answers_of(examples), prior))
-        ensemble.inferred = examples, posteriors
+                differences, prior = np.subtract(*np.split(terms, 2)), ensemble.prior(linear, comparisons)
+                posteriors.append(
+                    infer_beside_task(differences, task_gaps(comparisons), Answers.of(comparisons), prior)
+                )
+        ensemble.inferred = comparisons, posteriors
     return ensemble.inferred[1]
 
 
@@ -57,9 +67,9 @@ def scores(
     rng: np.random.Generator,
 ) -> Scores:
     """All that is needed to choose queries among the segments."""
-    returns, asked = plausible_returns(ensemble, dataset.examples, segments, draws, rng).drawn, None
+    returns, asked = plausible_returns(ensemble, dataset.comparisons, segments, draws, rng).drawn, None
     if skipped := dataset.skipped():
-        headlines = [(example.left, example.right) for example in dataset.examples if example.is_headline]
+        headlines = [(one.left.steps, one.right.steps) for one in dataset.comparisons if one.is_headline]
         pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
         both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
         asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))

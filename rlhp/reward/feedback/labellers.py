@@ -9,10 +9,9 @@ from statistics import fmean
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from rlhp.core.answer_model import AnswerModel
+from rlhp.core.answer_model import PROBIT, AnswerModel, interval, likelihood
+from rlhp.reward.feedback.comparisons import Comparison, targets_of
 
-_PROBIT = 1.7  # a logistic of scale 1 is close to a normal of this deviation
-_FAR = 1e6
 # The values that are weighed. Noise is in the predictions' units, and `_RATIOS` compare a labeller with the others.
 _NOISES, _MARGINS, _RATIOS = np.geomspace(0.004, 3, 24), np.geomspace(0.03, 8, 14), np.geomspace(0.4, 2.5, 7)
 _RANDOM_SHARES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 0.8, 0.95])
@@ -30,6 +29,14 @@ class Answers:
     targets: np.ndarray
     weights: np.ndarray
     labellers: np.ndarray
+
+    @classmethod
+    def of(cls, comparisons: Sequence[Comparison]) -> "Answers":
+        weights, labellers = [one.weight for one in comparisons], [one.labeller for one in comparisons]
+        return cls(targets_of(comparisons), np.array(weights), np.array(labellers))
+
+    def counted(self, counts: np.ndarray) -> "Answers":
+        return replace(self, weights=counts * self.weights)
 
     def take(self, rows: np.ndarray) -> "Answers":
         return Answers(self.targets[rows], self.weights[rows], self.labellers[rows])
@@ -110,14 +117,12 @@ class Labellers:
         self, mean: np.ndarray, variance: np.ndarray, noise: np.ndarray, margin: np.ndarray, misfit: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What each labeller must have seen, to give their answer: from and to, in deviations; and the deviation."""
-        targets, edge = self._answers.targets, margin * noise
-        low = np.where(targets == 1, edge, np.where(targets == 0, -_FAR, -edge))
-        high = np.where(targets == 1, _FAR, np.where(targets == 0, -edge, edge))
-        deviation = np.sqrt(variance + (_PROBIT * noise) ** 2 + (misfit * self._sizes) ** 2)
+        low, high = interval(self._answers.targets, margin * noise)
+        deviation = np.sqrt(variance + (PROBIT * noise) ** 2 + (misfit * self._sizes) ** 2)
         return (low - mean) / deviation, (high - mean) / deviation, deviation
 
     def _chance(self, low: np.ndarray, high: np.ndarray, random_share: np.ndarray) -> np.ndarray:
-        return np.asarray((1 - random_share) * (ndtr(high) - ndtr(low)) + random_share * self._by_chance)
+        return np.asarray(likelihood(ndtr(high) - ndtr(low), random_share, self._by_chance))
 
     def updated(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each prediction's mean and variance, once its answer is known."""
@@ -171,7 +176,7 @@ class Labellers:
         else:  # careful or careless: between two such peaks, only the plain mean is the chance of a random answer
             prior = np.where(_RANDOM_SHARES[:, None] > _CARELESS_SHARE, np.log(_CARELESS_PRIOR), prior)
             self._random_share = _RANDOM_SHARES @ softmax(shares + prior, 0)
-        doubt = np.median(variance + (self._misfit * self._sizes) ** 2) / _PROBIT**2
+        doubt = np.median(variance + (self._misfit * self._sizes) ** 2) / PROBIT**2
         self.unit = float(np.sqrt(typical.noise**2 + doubt))
         low, high, _ = self._bounds(mean, variance, self._noise[who], self._margin[who], self._misfit)
         self.evidence = np.log(self._chance(low, high, self._random_share[who]) / self._by_chance)

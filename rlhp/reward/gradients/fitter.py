@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rlhp.config.reward import RewardSettings
-from rlhp.core.bradley_terry import p_left
+from rlhp.core.answer_model import p_left
 from rlhp.core.errors import RunError
+from rlhp.core.feedback import Feedback
 from rlhp.networks.backend import tf
 from rlhp.networks.weights import Adam
-from rlhp.reward.feedback import demonstrations
-from rlhp.reward.feedback.dataset import Example, answers_of, sides, targets_of, task_gaps
-from rlhp.reward.feedback.labellers import Verdict, from_predictions
+from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
+from rlhp.reward.feedback.kinds import demonstrations, likelihood
+from rlhp.reward.feedback.labellers import Answers, Verdict, from_predictions
 from rlhp.reward.feedback.loss import preference_loss
 from rlhp.reward.model.ensemble import Ensemble, member_name
 from rlhp.reward.model.inputs import Inputs
@@ -31,17 +32,17 @@ _PREPARED_BYTES = 64 << 20
 
 
 class Batch(NamedTuple):
-    """rows: [label], which examples it held. losses, probabilities: [member, label], from before the step."""
+    """rows: [label], which comparisons it held. losses, probabilities: [member, label], from before the step."""
 
     rows: np.ndarray
     losses: np.ndarray
     probabilities: np.ndarray
 
 
-def predictions(ensemble: Ensemble, examples: Sequence[Example]) -> np.ndarray:
+def predictions(ensemble: Ensemble, comparisons: Sequence[Comparison]) -> np.ndarray:
     """[member, label]: P(left)."""
-    left, right = np.split(ensemble.returns(sides(examples)), 2, 1)
-    return p_left(left + ensemble.task_gain * task_gaps(examples), right)
+    left, right = np.split(ensemble.returns(sides(comparisons)), 2, 1)
+    return p_left(left + ensemble.task_gain * task_gaps(comparisons) - right)
 
 
 def adjusted_l2(l2: float, training_loss: float, held_out_loss: float, first_l2: float = 0.0) -> float:
@@ -56,7 +57,7 @@ def adjusted_l2(l2: float, training_loss: float, held_out_loss: float, first_l2:
 class Fitter:
     """Members share each batch. They differ in their first weights and in how they weigh each label."""
 
-    def __init__(self, ensemble: Ensemble, settings: RewardSettings, implied: Sequence[Example] = ()) -> None:
+    def __init__(self, ensemble: Ensemble, settings: RewardSettings, implied: Sequence[Feedback] = ()) -> None:
         """implied: by demonstrations. They are fitted beside the labels, and are in no figure."""
         self.ensemble = ensemble
         self.implied = implied
@@ -68,6 +69,9 @@ class Fitter:
         self.adam = Adam(ensemble.variables, muon, _MUON_DECAY)
         signature = [ensemble.inputs.signature, *map(tf.TensorSpec, ([None], [None], [None, None], [2]))]
         self._graph = tf.function(self._step, autograph=False).get_concrete_function(*signature)
+
+    def implied_beside(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
+        return [one for feedback in self.implied for one in likelihood(feedback, comparisons)]
 
     def _step(
         self, inputs: Inputs, targets: tf.Tensor, offsets: tf.Tensor, weights: tf.Tensor, rates: tf.Tensor
@@ -87,18 +91,23 @@ class Fitter:
         return tf.stack([losses, tf.sigmoid(left - right)])
 
     def descend(
-        self, examples: Sequence[Example], weights: np.ndarray, total: int, rng: np.random.Generator, first: int = 0
+        self,
+        comparisons: Sequence[Comparison],
+        weights: np.ndarray,
+        total: int,
+        rng: np.random.Generator,
+        first: int = 0,
     ) -> Iterator[Batch]:
         """A training round's batches, from `first` to `total`, a step for each. weights: [member, label].
 
         The learning rate falls to zero in each round, so that the policy never gets weights in mid-swing.
         """
-        labelled, examples = len(examples), [*examples, *demonstrations.faded(self.implied, examples)]
-        weights = np.pad(weights, [(0, 0), (0, len(examples) - labelled)], constant_values=1)
-        ensemble, n, segments, targets = self.ensemble, len(examples), sides(examples), targets_of(examples)
+        labelled, comparisons = len(comparisons), [*comparisons, *self.implied_beside(comparisons)]
+        weights = np.pad(weights, [(0, 0), (0, len(comparisons) - labelled)], constant_values=1)
+        ensemble, n, segments, targets = self.ensemble, len(comparisons), sides(comparisons), targets_of(comparisons)
         ensemble.inferred = None
         if ensemble.members[0].screens:
-            residuals = weights * (targets - predictions(ensemble, examples))
+            residuals = weights * (targets - predictions(ensemble, comparisons))
             gradients = input_gradients(segments, residuals, ensemble.inputs.moments)
             for member, own in zip(ensemble.members, gradients, strict=True):
                 member.screen(own)
@@ -107,8 +116,8 @@ class Fitter:
             member.reseed_dropout(rng)
             if self.revives:
                 member.revive_idle_units(rng)
-        weights = self._infer(examples, weights)
-        offsets = ensemble.task_gain * task_gaps(examples)
+        weights = self._infer(comparisons, weights)
+        offsets = ensemble.task_gain * task_gaps(comparisons)
         small = len(segments) * segments[0].observations.size * 4 <= _PREPARED_BYTES
         prepared = ensemble.inputs.of_segments(segments) if small else None
         size, order = min(self._settings.batch_size, n), np.zeros(0, int)
@@ -127,14 +136,14 @@ class Fitter:
                 raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
             yield Batch(rows[rows < labelled], *results[..., rows < labelled])
 
-    def _infer(self, examples: Sequence[Example], counts: np.ndarray) -> np.ndarray:
+    def _infer(self, comparisons: Sequence[Comparison], counts: np.ndarray) -> np.ndarray:
         """Sets the linear weights, and judges the labellers. Returns what each label then counts for in the loss."""
-        ensemble, answers, verdicts = self.ensemble, answers_of(examples), []
-        gaps, gains = task_gaps(examples), []
-        for (linear, terms), own in zip(ensemble.summed_terms(sides(examples)), counts, strict=False):
+        ensemble, answers, verdicts = self.ensemble, Answers.of(comparisons), []
+        gaps, gains = task_gaps(comparisons), []
+        for (linear, terms), own in zip(ensemble.summed_terms(sides(comparisons)), counts, strict=False):
             left, right = np.split(terms, 2)
-            prior = ensemble.prior(linear, examples)
-            posterior = infer_beside_task(left - right, gaps, answers_of(examples, own), prior)
+            prior = ensemble.prior(linear, comparisons)
+            posterior = infer_beside_task(left - right, gaps, answers.counted(own), prior)
             linear.assign(posterior.mean[: terms.shape[1]] / ensemble.scale)
             gains += posterior.mean[terms.shape[1] :].tolist()
             verdicts.append(posterior.verdict)
@@ -142,7 +151,7 @@ class Fitter:
             gains = gains or infer_beside_task(np.zeros((len(gaps), 0)), gaps, answers, NO_WEIGHTS).mean.tolist()
         ensemble.task_gain = max(0.0, fmean(gains or [0]))
         # These speak for the whole network, but each is from fewer labels.
-        foreseen = from_predictions(np.array([example.first_prediction for example in examples], float), answers)
+        foreseen = from_predictions(np.array([one.first_prediction for one in comparisons], float), answers)
         verdict = Verdict.averaged(verdicts) if verdicts else foreseen
         verdict = max(verdict, foreseen, key=attrgetter("evidence")) if foreseen.models else verdict
         people = {name: model for name, model in verdict.models.items() if name != demonstrations.LABELLER}

@@ -13,7 +13,7 @@ import numpy as np
 from rlhp.config.reward import RewardSettings
 from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.networks import weights
-from rlhp.reward.feedback.dataset import Example, accuracy, targets_of
+from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
 from rlhp.reward.gradients.fitter import Fitter, predictions
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.training.round import TrainingRound
@@ -58,10 +58,10 @@ def _warning(p_left: np.ndarray, targets: np.ndarray, counts: np.ndarray, best_a
     return _UNEXPLAINED if is_unfitted or is_unpredicted else None
 
 
-def _newest(trained: TrainingRound) -> tuple[Sequence[Example], np.ndarray, np.ndarray]:
-    """The examples that fits are measured on, with their targets and counts."""
-    examples = trained.examples[-_MOST_LABELS:]
-    return examples, targets_of(examples), trained.counts[:, -_MOST_LABELS:]
+def _newest(trained: TrainingRound) -> tuple[Sequence[Comparison], np.ndarray, np.ndarray]:
+    """The comparisons that fits are measured on, with their targets and counts."""
+    comparisons = trained.comparisons[-_MOST_LABELS:]
+    return comparisons, targets_of(comparisons), trained.counts[:, -_MOST_LABELS:]
 
 
 class Restarts:
@@ -104,7 +104,7 @@ class Restarts:
             if present.accuracy.min() >= _SUSPECT_ACCURACY and (self._tried_every_start or place == 0):
                 break
             spare = self._fresh(start, rng)
-            for done, _ in enumerate(spare.descend(trained.examples, trained.counts, batches, rng), 1):
+            for done, _ in enumerate(spare.descend(trained.comparisons, trained.counts, batches, rng), 1):
                 yield done
             fresh_p_left = predictions(spare.ensemble, newest)
             fresh = measure(fresh_p_left, targets, counts)

@@ -16,7 +16,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import flattened
 from rlhp.networks import weights
 from rlhp.networks.backend import standard_keras, tf
-from rlhp.reward.feedback.dataset import Example, sides
+from rlhp.reward.feedback.comparisons import Comparison, sides
 from rlhp.reward.model.inputs import InputMaker, Inputs
 from rlhp.reward.model.normaliser import Normaliser
 from rlhp.reward.networks.base import LinearTerms, RewardNet
@@ -54,7 +54,7 @@ class Ensemble:
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(self.size, settings.std)
         self.task_gain = 0.0  # see `reward/posterior/task_reward.py`
-        self.inferred: tuple[Sequence[Example], list[Posterior]] | None = None  # for `plausible_returns`
+        self.inferred: tuple[Sequence[Comparison], list[Posterior]] | None = None  # for `plausible_returns`
         self._term_graphs: dict[int, Any] = {}
 
     def forward(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
@@ -105,9 +105,9 @@ class Ensemble:
                     terms = np.concatenate([graph(inputs.tensors()) for inputs in self.batches(segments)], dtype=float)
                 yield linear, terms
 
-    def prior(self, linear: LinearTerms, examples: Sequence[Example]) -> SparsePrior:
+    def prior(self, linear: LinearTerms, comparisons: Sequence[Comparison]) -> SparsePrior:
         """Imported segments may have another length than the run's own."""
-        return linear.prior(fmean(segment.length for segment in sides(examples)), self._sparsity)
+        return linear.prior(fmean(segment.length for segment in sides(comparisons)), self._sparsity)
 
     def segment_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
         """For each segment, [length, member], on the policy's scale."""

@@ -7,7 +7,9 @@ import numpy as np
 
 from rlhp.config.reward import RewardSettings
 from rlhp.core.seeding import generator
-from rlhp.reward.feedback.dataset import Dataset, Example, answers_of, sides, targets_of, task_gaps
+from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
+from rlhp.reward.feedback.dataset import Dataset
+from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.gradients.fitter import Fitter, predictions
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.posterior.task_reward import infer_beside_task
@@ -29,14 +31,14 @@ def agreement(p_left: np.ndarray, targets: np.ndarray) -> float:
     return float((products.sum() + expected) / (np.abs(products).sum() + _EXPECTATION_IN_LABELS))
 
 
-def by_evidence(ensemble: Ensemble, examples: Sequence[Example], ruling: int) -> dict[int, float]:
+def by_evidence(ensemble: Ensemble, comparisons: Sequence[Comparison], ruling: int) -> dict[int, float]:
     """The shares under which linear terms best predict each ruling label from all the others."""
-    linear, terms = next(ensemble.summed_terms(sides(examples)))
-    differences, prior = np.subtract(*np.split(terms, 2)), ensemble.prior(linear, examples)
+    linear, terms = next(ensemble.summed_terms(sides(comparisons)))
+    differences, prior = np.subtract(*np.split(terms, 2)), ensemble.prior(linear, comparisons)
     # As from one labeller, or the new answers could be explained away as a careless one's.
-    answers = replace(answers_of(examples), labellers=np.zeros(len(examples), str))
-    under = np.array([example.instructions for example in examples])
-    gaps, counts, shares = task_gaps(examples), (under == ruling).astype(float), {}
+    answers = replace(Answers.of(comparisons), labellers=np.zeros(len(comparisons), str))
+    under = np.array([one.instructions for one in comparisons])
+    gaps, counts, shares = task_gaps(comparisons), (under == ruling).astype(float), {}
     for earlier in np.unique(under[under != ruling])[::-1].tolist():
         own, evidence = under == earlier, {}
         steps = max(0, int(np.log(own.sum() / _LEAST_LABELS) / np.log(_STEP)))
@@ -59,27 +61,27 @@ class EarlierLabels:
 
     def shares(self, dataset: Dataset) -> Generator[Status, None, dict[int, float]]:
         """What a label counts for, by the earlier instructions that it was given under."""
-        groups: dict[int, list[Example]] = {}
-        for example in dataset.unweighed:
-            groups.setdefault(example.instructions, []).append(example)
+        groups: dict[int, list[Comparison]] = {}
+        for one in dataset.unweighed:
+            groups.setdefault(one.instructions, []).append(one)
         ruling = groups.pop(dataset.ruling)
         if groups and self._ensemble.members[0].linear:
             return by_evidence(self._ensemble, dataset.unweighed, dataset.ruling)
         shares = {}
-        for earlier, examples in groups.items():
+        for earlier, comparisons in groups.items():
             if earlier not in self._rewards:
-                self._rewards[earlier] = yield from self._fitted(examples)
+                self._rewards[earlier] = yield from self._fitted(comparisons)
             agrees = agreement(predictions(self._rewards[earlier], ruling)[0], targets_of(ruling))
             shares[earlier] = round(float(np.interp(agrees, [_NO_AGREEMENT, _FULL_AGREEMENT], [0, 1])), 1)
         return shares
 
-    def _fitted(self, examples: Sequence[Example]) -> Generator[Status, None, Ensemble]:
+    def _fitted(self, comparisons: Sequence[Comparison]) -> Generator[Status, None, Ensemble]:
         """A network that knows these labels alone. The ensemble itself has seen the new ones too."""
         rng, like = generator(self._seed, "earlier labels"), self._ensemble
         alone = Ensemble(like.spec, self._settings, like.segment_length, rng)
-        alone.observe(sides(examples))
-        total = self._budget.fresh_fit(self._budget.initial(len(examples)))
-        batches = Fitter(alone, self._settings).descend(examples, np.ones((1, len(examples))), total, rng)
+        alone.observe(sides(comparisons))
+        total = self._budget.fresh_fit(self._budget.initial(len(comparisons)))
+        batches = Fitter(alone, self._settings).descend(comparisons, np.ones((1, len(comparisons))), total, rng)
         for done, _ in enumerate(batches):
             yield Status(Role.REWARD, "weighs the earlier labels", True, count=done, total=total)
         return alone

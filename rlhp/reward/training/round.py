@@ -6,10 +6,28 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rlhp.config.reward import RewardSettings
-from rlhp.reward.feedback.dataset import Example, accuracy, bootstrap_counts, targets_of, trained_by
+from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
 from rlhp.reward.gradients.fitter import Fitter, adjusted_l2, predictions
 
 _BATCHES_BETWEEN_L2_CHANGES = 25
+_GOLDEN_RATIO = 0.6180339887
+
+
+def trained_by(label_ids: list[int], members: int, holdout: float) -> np.ndarray:
+    """[member, label]: False where a member never trains on a label. Members hold out different labels.
+
+    It depends on the id alone, so it holds for good, through withdrawals and restarts.
+    """
+    places = (np.array(label_ids) * _GOLDEN_RATIO + np.arange(members)[:, None] / members) % 1
+    return places >= holdout
+
+
+def bootstrap_counts(label_ids: list[int], members: int, seed: int) -> np.ndarray:
+    """[member, label]: how often each member's bootstrap sample holds a label; never, for 1/e of them.
+
+    Poisson counts are the bootstrap of a data set that keeps growing. They too hold for good.
+    """
+    return np.array([np.random.default_rng([seed, label_id]).poisson(1, members) for label_id in label_ids]).T
 
 
 class TrainingRound:
@@ -19,11 +37,11 @@ class TrainingRound:
     unlogged: the training loss of each batch since the last log.
     """
 
-    def __init__(self, fitter: Fitter, examples: Sequence[Example], settings: RewardSettings, seed: int) -> None:
+    def __init__(self, fitter: Fitter, comparisons: Sequence[Comparison], settings: RewardSettings, seed: int) -> None:
         self._fitter = fitter
         self._settings = settings
-        self.examples = examples
-        ids, members = [example.label_id for example in examples], fitter.ensemble.size
+        self.comparisons = comparisons
+        ids, members = [one.feedback.id for one in comparisons], fitter.ensemble.size
         self.counts = (
             bootstrap_counts(ids, members, seed) if settings.bootstrap else trained_by(ids, members, settings.holdout)
         )
@@ -33,8 +51,8 @@ class TrainingRound:
     def descend(self, first: int, total: int, batches_before: int, rng: np.random.Generator) -> Iterator[int]:
         """Yields the round's count after each batch. batches_before: of the whole run."""
         fitter, settings = self._fitter, self._settings
-        l2_interval = max(_BATCHES_BETWEEN_L2_CHANGES, len(self.examples) // settings.batch_size)
-        for done, batch in enumerate(fitter.descend(self.examples, self.counts, total, rng, first), 1):
+        l2_interval = max(_BATCHES_BETWEEN_L2_CHANGES, len(self.comparisons) // settings.batch_size)
+        for done, batch in enumerate(fitter.descend(self.comparisons, self.counts, total, rng, first), 1):
             self._losses[:, batch.rows], self.probabilities[:, batch.rows] = batch.losses, batch.probabilities
             if (trained := self.counts[:, batch.rows] > 0).any():
                 self.unlogged.append(float(batch.losses[trained].mean()))
@@ -44,7 +62,7 @@ class TrainingRound:
 
     def predict_afresh(self) -> None:
         """Call once the weights have changed by other means than the round's steps."""
-        self.probabilities = predictions(self._fitter.ensemble, self.examples)
+        self.probabilities = predictions(self._fitter.ensemble, self.comparisons)
 
     def _loss(self, held_out: bool) -> float:
         losses = self._losses[((self.counts == 0) == held_out) & ~np.isnan(self._losses)]
@@ -52,4 +70,4 @@ class TrainingRound:
 
     def accuracy(self, held_out: bool) -> float:
         seen = ((self.counts == 0) == held_out) & ~np.isnan(self.probabilities)
-        return accuracy(self.probabilities[seen], np.broadcast_to(targets_of(self.examples), seen.shape)[seen])
+        return accuracy(self.probabilities[seen], np.broadcast_to(targets_of(self.comparisons), seen.shape)[seen])

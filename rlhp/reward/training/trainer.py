@@ -10,12 +10,14 @@ import numpy as np
 from rlhp.config.reward import RewardSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.feedback import Feedback
 from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Segment
 from rlhp.networks import weights
-from rlhp.reward.feedback.dataset import Dataset, Example, sides, targets_of
+from rlhp.reward.feedback.comparisons import sides, targets_of
+from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.reward.feedback.labellers import Verdict
 from rlhp.reward.gradients.fitter import Fitter, predictions
@@ -62,9 +64,9 @@ class RewardTraining:
         sample_size: int,
         seed: int,
         horizon: float = 1.0,
-        implied: Sequence[Example] = (),
+        implied: Sequence[Feedback] = (),
     ) -> None:
-        """horizon: the policy's, 1 / (1 − γ). implied: by demonstrations."""
+        """horizon: the policy's, 1 / (1 − γ). implied: feedback that is no label, such as demonstrations."""
         self._horizon = horizon
         self.ensemble = ensemble
         self.dataset = dataset
@@ -90,7 +92,10 @@ class RewardTraining:
     @property
     def careless(self) -> list[str]:
         """Only beside a careful labeller under the same instructions. Under others, they may want another thing."""
-        suspects, given = self.verdict.careless, {(e.labeller, e.instructions) for e in self.dataset.examples}
+        suspects, given = (
+            self.verdict.careless,
+            {(one.labeller, one.instructions) for one in self.dataset.comparisons},
+        )
         shown = {instructions for name, instructions in given if name not in suspects}
         return [name for name in suspects if any((name, instructions) in given for instructions in shown)]
 
@@ -99,7 +104,9 @@ class RewardTraining:
         """The latest to answer with care, who is likely to get the next query."""
         models = self.verdict.models
         careful = models.keys() - self.careless
-        return next((models[e.labeller] for e in self.dataset.examples[::-1] if e.labeller in careful), AnswerModel())
+        return next(
+            (models[one.labeller] for one in self.dataset.comparisons[::-1] if one.labeller in careful), AnswerModel()
+        )
 
     @property
     def confidence(self) -> float:
@@ -107,7 +114,7 @@ class RewardTraining:
 
         While nearly all labels are ties, the policy has to move on to find anything better.
         """
-        targets = targets_of(self.dataset.examples)
+        targets = targets_of(self.dataset.comparisons)
         sided = int((targets != 0.5).sum())
         if not self.ensemble.members[0].linear or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
             return 1.0
@@ -115,21 +122,21 @@ class RewardTraining:
 
     def is_due(self, notice: LabelNotice) -> bool:
         is_due = self._budget.is_due(self.dataset.record.changes_since(self._trained), notice.caught_up)
-        return bool(self.dataset.examples) and (is_due or not self.counters.version)
+        return bool(self.dataset.comparisons) and (is_due or not self.counters.version)
 
     def train_round(self, notice: LabelNotice) -> Iterator[Status]:
         """Pauses after each batch. What it has trained on counts only from its end, so a resume does it again."""
         counters, changes = self.counters, self.dataset.record.changes_since(self._trained)
         self._meet_new_labels()
         must_unlearn = yield from self._weigh_earlier_labels()
-        examples = self.dataset.examples
-        earned, first = counters.credit + self._budget.earned(changes, len(examples)), 0
+        comparisons = self.dataset.comparisons
+        earned, first = counters.credit + self._budget.earned(changes, len(comparisons)), 0
         if must_unlearn:
-            earned = self._budget.fresh_fit(self._budget.initial(len(examples)))
+            earned = self._budget.fresh_fit(self._budget.initial(len(comparisons)))
         if not counters.pretrained:
-            earned = self._budget.initial(len(examples))
+            earned = self._budget.initial(len(comparisons))
             first = min(counters.initial_batches, round(earned) - 1)
-        total, this = max(1, round(earned)), TrainingRound(self._fitter, examples, self._settings, self._seed)
+        total, this = max(1, round(earned)), TrainingRound(self._fitter, comparisons, self._settings, self._seed)
 
         self.in_round, was_anchored = True, self._anchor is not None
         self._fitter.revives = not was_anchored  # or the more rounds there were, the further it would move
@@ -163,12 +170,13 @@ class RewardTraining:
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
-        examples, reused = self.dataset.unweighed, self.dataset.record.reused_ids(self._trained)
-        new = [e for e in examples if e.label_id > self.counters.newest_label or e.label_id in reused]
+        comparisons, reused = self.dataset.unweighed, self.dataset.record.reused_ids(self._trained)
+        new = [one for one in comparisons if one.feedback.id > self.counters.newest_label or one.feedback.id in reused]
         if new and self.counters.version:
             self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
-        self.ensemble.observe(sides([*new, *(() if self.counters.newest_label else self._fitter.implied)]))
-        self.counters.newest_label = examples[-1].label_id
+        implied = [] if self.counters.newest_label else self._fitter.implied_beside([])
+        self.ensemble.observe(sides([*new, *implied]))
+        self.counters.newest_label = comparisons[-1].feedback.id
 
     def _weigh_earlier_labels(self) -> Generator[Status, None, bool]:
         """Whether some were set aside that the members had learned from, which then start from fresh weights."""
@@ -186,12 +194,12 @@ class RewardTraining:
     def _holds_to_anchor(self, this: TrainingRound) -> bool:
         """A loaded ensemble counts for its labels, until there are as many new ones or they speak against it."""
         anchor, self._anchor = self._anchor, None
-        if anchor is None or len(this.examples) >= anchor.labels:
+        if anchor is None or len(this.comparisons) >= anchor.labels:
             return False
         self.restarts.judge(this)
-        anchor.move(self.ensemble, len(this.examples) / anchor.labels)
+        anchor.move(self.ensemble, len(this.comparisons) / anchor.labels)
         this.predict_afresh()
-        if self.restarts.warning or is_refuted(this.probabilities.mean(0), targets_of(this.examples)):
+        if self.restarts.warning or is_refuted(this.probabilities.mean(0), targets_of(this.comparisons)):
             anchor.move(self.ensemble, 1)
             this.predict_afresh()
         else:
@@ -214,7 +222,7 @@ class RewardTraining:
         self.ensemble.fit_normaliser(sample, float(task_rewards.std()))
         clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
         self.ensemble.normaliser.make_endings_last(self._horizon, clip_steps)
-        if not (self._anchor or self._fitter.implied) and (targets_of(self.dataset.examples) == 0.5).all():
+        if not (self._anchor or self._fitter.implied) and (targets_of(self.dataset.comparisons) == 0.5).all():
             self.ensemble.normaliser.silence()  # or the policy would chase magnified noise
 
     def state(self) -> Checkpoint:
@@ -223,7 +231,7 @@ class RewardTraining:
             own = weights.read(self.ensemble.variables)
             if anchor:
                 anchor = replace(anchor)
-                anchor.move(self.ensemble, min(1, len(self.dataset.examples) / anchor.labels))
+                anchor.move(self.ensemble, min(1, len(self.dataset.comparisons) / anchor.labels))
             self._fit_normaliser()
         arrays = prefixed("model", self.ensemble.arrays()) | self._trained.arrays()
         if self.in_round:

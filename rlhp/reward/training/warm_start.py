@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlhp.reward.feedback.dataset import accuracy
+from rlhp.reward.feedback.comparisons import accuracy
 from rlhp.reward.model.ensemble import Ensemble
 
 _SOUND_ACCURACY = 0.7  # queries are chosen for being hard, so a sound reward predicts no more of them

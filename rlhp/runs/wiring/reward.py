@@ -2,6 +2,7 @@
 
 from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
+from rlhp.core.feedback import Feedback
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
@@ -9,8 +10,8 @@ from rlhp.preferences.schedule import Plan
 from rlhp.reward.component import RewardComponent
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
-from rlhp.reward.feedback.dataset import Dataset, Example
-from rlhp.reward.feedback.demonstrations import implied_pairs
+from rlhp.reward.feedback.dataset import Dataset
+from rlhp.reward.feedback.kinds import demonstrations
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
@@ -40,7 +41,8 @@ def reward_component(job: Job) -> RewardComponent:
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces()) | scores.record(job.spec)
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
     implied, rescues = _implied(job), settings.schedule.rescue
-    untrained = dataset.first_segments() if job.plan_began else [pair.right for pair in implied]
+    random_play = [one.right.steps for feedback in implied for one in demonstrations.likelihood(feedback, [])]
+    untrained = dataset.first_segments() if job.plan_began else random_play
     keeps_start = settings.acting.starts_skilled and not job.plan_began
     stall = StallMonitor(rescues and not keeps_start, untrained if rescues else ())
     return RewardComponent(
@@ -53,9 +55,11 @@ def reward_component(job: Job) -> RewardComponent:
     )
 
 
-def _implied(job: Job) -> list[Example]:
+def _implied(job: Job) -> list[Feedback]:
     if not (job.settings.acting.demonstrations and job.mode is Mode.PREFERENCES):
         return []
     recorded, rng = job.folder.recorded, generator(job.settings.run.seed, "implied")
     length = job.settings.labels.segment_length
-    return implied_pairs(recorded.read("demonstrations"), recorded.read("random_play"), length, rng)
+    return [
+        demonstrations.against_random_play(recorded.read("demonstrations"), recorded.read("random_play"), length, rng)
+    ]
