@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rlhp.core.spaces import Observations
+from rlhp.networks.backends import NUMPY, Array, Backend
 
 LIMIT = 10  # deviations
 
@@ -18,6 +19,12 @@ _COMMON, _RECENT_READINGS, _FEW_OUTLIERS = 0.1, 20_000, 40
 _FEW_CHANGES, _DWARFED = 100, 20
 # A wild reading stands for this multiple of the furthest usual one, and for at least so many deviations.
 _BEYOND, _LEAST_LIMIT = 1.25, 2
+
+
+def standardised(xp: Backend, values: Array, mean: Array, std: Array, limit: Array) -> Array:
+    """float32, within ±limit. The rest is in float64, in which numbers that lie far from 0 keep their digits."""
+    deviations = (xp.astype(values, np.float64) - mean) / std
+    return xp.astype(xp.minimum(xp.maximum(deviations, -limit), limit), np.float32)
 
 
 class Moments:
@@ -44,8 +51,8 @@ class Moments:
     def std(self) -> np.ndarray:
         return np.where(self.variance > 0, np.sqrt(self.variance), _STILL)
 
-    def standardise(self, values: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum((values - self.mean) / self.std, -self.limit), self.limit).astype(np.float32)
+    def standardise(self, values: Array, xp: Backend = NUMPY) -> Array:
+        return standardised(xp, values, self.mean, self.std, self.limit)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"count": np.array(self.count), "mean": self.mean, "variance": self.variance}

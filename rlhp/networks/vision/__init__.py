@@ -1,0 +1,1 @@
+"""The layers that encoders of pictures are made of."""
