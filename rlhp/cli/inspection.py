@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
+    from rlhp.envs.metrics import with_metrics
     from rlhp.policy.evaluation import scoring
     from rlhp.runs.setup.env_problems import choose_workers
     from rlhp.runs.setup.settings import validate
@@ -25,6 +26,8 @@ def evaluate(arguments: argparse.Namespace) -> int:
     terminal = Terminal(to_stderr=True)
     run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
     settings, spec = validate(arguments.given, run.settings.flat()), run.spec
+    if settings.env.metrics and "metric" in arguments.given:
+        spec = with_metrics(spec, settings.env.metrics)
     seed, episodes = first_seed(arguments, settings), arguments.episodes or settings.training.eval_episodes
     act = run.player(seed, arguments.deterministic, arguments.random)
     workers = choose_workers(settings, spec)
@@ -38,8 +41,8 @@ def evaluate(arguments: argparse.Namespace) -> int:
         f"{spec.id}, {result.episodes} episodes: true return {result.mean:.2f} (deviation {result.std:.2f}, "
         f"from {result.min:.2f} to {result.max:.2f}), {result.mean_length:.0f} steps on average"
     )
-    if result.success_rate is not None:
-        say(f"Success rate: {result.success_rate:.0%}")
+    for line in result.other_scores():
+        say(line)
     tables = result.action_counts or []
     for name, counts in (
         [("Actions", tables)] if isinstance(tables, dict) else [(f"Actions[{i}]", t) for i, t in enumerate(tables)]

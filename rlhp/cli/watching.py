@@ -83,13 +83,13 @@ def _write(movie: Sequence["np.ndarray"], spec: "EnvSpec", path: Path) -> None:
 def _show(movie: Sequence["np.ndarray"], spec: "EnvSpec", zoom: float, heading: str) -> None:
     from pyglet.window import key
 
-    from rlhp.video.stage import Stage
+    from rlhp.video.window import ClipWindow
 
     pressed: list[int] = []
-    stage = Stage("rlhp watch", spec.fps, zoom, pressed.append, lambda: pressed.append(key.ESCAPE))
-    stage.write(heading=heading, keys="Esc or Q closes this window")
-    stage.play([movie], [""], round(spec.fps / 2))
+    window = ClipWindow("rlhp watch", spec.fps, zoom, pressed.append, lambda: pressed.append(key.ESCAPE))
+    window.write(heading=heading, keys="Esc or Q closes this window")
+    window.play([movie], [""], round(spec.fps / 2))
     while not {key.ESCAPE, key.Q} & set(pressed):
-        stage.tick()
+        window.tick()
         time.sleep(0.005)
-    stage.close()
+    window.close()

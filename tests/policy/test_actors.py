@@ -16,10 +16,11 @@ from rlhp.envs.make import make_batch, make_env
 from rlhp.envs.recorder import Joiner
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.pool import ActorPool
-from rlhp.policy.acting.remote import Parcel
+from rlhp.policy.acting.remote import PackedRollout
 from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import Decision
-from rlhp.runtime.hosts import LostError, answer, checked
+from rlhp.runtime.helper import DeadlineError, outcome, unwrap
+from rlhp.runtime.hosts import LostError
 from tests.support.parts import settings_for
 from tests.support.runs import wait_for
 from tests.support.toys import LINE
@@ -43,7 +44,7 @@ class Link:
     def call(self, request, seconds):
         self._hosts.before_call(self._served._first_env)
         self._hosts.orders += [request] * (request is not None)
-        return checked(answer(self._served, copy.deepcopy(request)))
+        return unwrap(outcome(self._served, copy.deepcopy(request)))
 
 
 class Hosts:
@@ -136,7 +137,7 @@ def test_a_lost_actor_is_replaced_and_said_to_be():
 
 @pytest.mark.parametrize(
     ("error", "words"),
-    [(LostError("segfault"), "lost 6 times with no rollout between: segfault"), (TimeoutError(), "silent for 300 s")],
+    [(LostError("segfault"), "lost 6 times with no rollout between: segfault"), (DeadlineError(), "silent for 300 s")],
 )
 def test_actors_that_never_deliver_end_the_run(error, words):
     def fail(first_env):
@@ -152,6 +153,6 @@ def test_a_parcel_gives_back_its_rollout(env):
     actor = Actor(spec, partial(make_batch, spec, 3, 0, time_limit=7), settings.acting, 5, np.random.default_rng(0))
     actor.start(Capture.REPLAY)
     rollout = finish(actor.collect(Stamp(1)))
-    parcel = Parcel.of(rollout, spec.stack)
+    parcel = PackedRollout.of(rollout, spec.stack)
     np.testing.assert_equal(vars(parcel.opened().transitions), vars(rollout.transitions))
     assert parcel.rollout.transitions.outcomes.nbytes * max(spec.stack, 1) == rollout.transitions.outcomes.nbytes

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rlhp.config.policy import LearnerSettings, TrainingSettings
+from rlhp.config.learners import OnPolicySettings
+from rlhp.config.policy import TrainingSettings
 from rlhp.networks.backend import tf
 from rlhp.policy.learners.a2c import policy_gradient_loss
 from rlhp.policy.learners.ppo import clipped_surrogate_loss
@@ -38,7 +39,7 @@ def test_v_trace_gives_the_learners_values_from_a_stale_policys_steps():
             return actions
 
     def settled(weights):
-        value, settings = 0.0, LearnerSettings(gamma=0.5, gae_lambda=0.9)
+        value, settings = 0.0, OnPolicySettings(gamma=0.5, gae_lambda=0.9)
         for _ in range(20):
             critic = partial(np.full_like, fill_value=value, dtype=float)
             value = advantages_and_returns(transitions, Paid(), critic(weights), critic, settings, weights)[1].mean()

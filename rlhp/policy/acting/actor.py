@@ -27,7 +27,7 @@ class Rollout:
     """A learner gets the transitions alone. The rest is for the logs and the teachers.
 
     true_rewards: [time, env]. envs: [env], which one each column is of. elapsed: [env], its episode's earlier steps.
-    successes: of the episodes that ended and told it.
+    successes: of the episodes that ended and told it. metrics: the totals of each episode that ended.
     recordings: the segments that were finished. episode: the first environment's, if one ended.
     left_out_repeats: the simulator's steps that --action_repeat did not make. figures: to log.
     """
@@ -40,6 +40,7 @@ class Rollout:
     recordings: tuple[Recording, ...] = ()
     episode: Footage | None = None
     left_out_repeats: int = 0
+    metrics: tuple[dict[str, float], ...] = ()
     figures: dict[str, float] = field(default_factory=dict)
 
     def split(self, columns: int) -> tuple["Rollout", "Rollout"]:
@@ -49,7 +50,7 @@ class Rollout:
             for some in (slice(columns), slice(columns, None))
         )
         first = replace(first, successes=self.successes, recordings=self.recordings, episode=self.episode)
-        return replace(first, left_out_repeats=self.left_out_repeats if columns else 0), rest
+        return replace(first, metrics=self.metrics, left_out_repeats=self.left_out_repeats if columns else 0), rest
 
     @classmethod
     def joined(cls, parts: Sequence["Rollout"], transitions: Transitions, figures: dict[str, float]) -> "Rollout":
@@ -62,6 +63,7 @@ class Rollout:
             tuple(recording for part in parts for recording in part.recordings),
             next((part.episode for part in reversed(parts) if part.episode), None),
             sum(part.left_out_repeats for part in parts),
+            tuple(totals for part in parts for totals in part.metrics),
             figures,
         )
 
@@ -140,6 +142,7 @@ class Actor:
         """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
         rows, masks, recorder = [], [], self._recorder
         successes: list[bool] = []
+        metrics: list[dict[str, float]] = []
         elapsed, left_out = recorder.elapsed, 0
         for t in range(self._settings.steps_per_update):
             if t and enough_segments is not None and len(recorder.recordings) >= enough_segments:
@@ -154,6 +157,7 @@ class Actor:
                 (self._observations, *decision, step.outcomes, step.terminated, step.truncated, step.true_rewards)
             )
             successes += step.successes.values()
+            metrics += [totals for i, totals in enumerate(step.metrics) if step.ended[i]]
             left_out += step.left_out_repeats
             self._observations = step.observations
         observations, actions, samples, log_probs, outcomes, terminated, truncated, true_rewards = map(
@@ -166,10 +170,8 @@ class Actor:
             task_rewards=true_rewards if self._shares_task_reward else None,
         )
         self._ended += transitions.ended.sum(0)
-        recorded = tuple(recorder.recordings), recorder.latest_episode
-        rollout = Rollout(
-            transitions, true_rewards, np.arange(len(elapsed)), elapsed, tuple(successes), *recorded, left_out
-        )
+        recorded = tuple(recorder.recordings), recorder.latest_episode, left_out, tuple(metrics)
+        rollout = Rollout(transitions, true_rewards, np.arange(len(elapsed)), elapsed, tuple(successes), *recorded)
         recorder.recordings, recorder.latest_episode = [], None
         return rollout
 

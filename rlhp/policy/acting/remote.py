@@ -30,7 +30,7 @@ class RemoteActor:
         self._behaviour: Behaviour
         self._work: Generator[None, None, Rollout]
 
-    def __call__(self, order: Order | None) -> "Parcel | None":
+    def __call__(self, order: Order | None) -> "PackedRollout | None":
         """Begins an order, or goes on with it. None says that it is alive, and has not finished."""
         if order:
             if self._epoch is None:
@@ -44,7 +44,7 @@ class RemoteActor:
             while time.monotonic() < deadline:
                 next(self._work)
         except StopIteration as end:
-            return Parcel.of(self._renumbered(end.value), self._stack)
+            return PackedRollout.of(self._renumbered(end.value), self._stack)
         return None
 
     def _renumbered(self, rollout: Rollout) -> Rollout:
@@ -63,7 +63,7 @@ class RemoteActor:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedRollout:
     """A rollout that holds each frame once, where `Transitions` hold a game's eight times.
 
     Its observations are the first step's alone, and its outcomes only their newest frames.
@@ -75,7 +75,7 @@ class Parcel:
     stack: int
 
     @classmethod
-    def of(cls, rollout: Rollout, stack: int) -> "Parcel":
+    def of(cls, rollout: Rollout, stack: int) -> "PackedRollout":
         whole = rollout.transitions
         newest = whole.outcomes[:, :, -1:] if stack else whole.outcomes
         short = replace(whole, observations=whole.observations[0], outcomes=newest)

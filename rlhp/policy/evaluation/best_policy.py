@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlhp.core.ends import absorbing_value
 from rlhp.core.errors import StorageError
 from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.spec import EnvSpec
@@ -57,7 +58,7 @@ def scores_of(rewards: np.ndarray, terminated: np.ndarray, absorbing: float | No
     ends = terminated & (absorbing is not None)
     is_live, ended = ends.cumsum(0) - ends == 0, ends.any(0)
     rewards = np.where(is_live, rewards, absorbing or 0.0)
-    value, values = ended * (absorbing or 0.0) / (1 - gamma), np.zeros(rewards.shape[1])
+    value, values = ended * absorbing_value(absorbing or 0.0, gamma), np.zeros(rewards.shape[1])
     for reward, counts in zip(rewards[::-1], is_live[::-1], strict=True):
         value = reward + gamma * value
         values += value * counts

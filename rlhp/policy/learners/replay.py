@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlhp.config.policy import LearnerSettings
+from rlhp.core.ends import least_deviation, with_absorbing_value
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
 from rlhp.policy.rewards.sources import RewardSource
@@ -12,8 +13,6 @@ from rlhp.policy.rewards.sources import RewardSource
 _RECENT_STEPS = 10_000
 _STEPS_PAID_AT_ONCE = 8192
 _ROUNDING = 1000  # in epsilons: rewards that differ by less are not magnified
-# A rare end must not dwarf all else, where the other steps hardly differ.
-_MOST_ABSORBING_DEVIATIONS = 10
 
 
 class Batch(NamedTuple):
@@ -95,7 +94,7 @@ class ReplayBuffer:
         rewards, absorbing = self.paid(reward, account), reward.absorbing or 0.0
         mean, deviation = rewards.mean(), rewards.std()
         if self._arrays["terminated"][: len(rewards)].any():
-            deviation = max(deviation, abs(absorbing - mean) / _MOST_ABSORBING_DEVIATIONS)
+            deviation = max(deviation, least_deviation(absorbing, mean))
         deviation = max(deviation, _ROUNDING * np.finfo(rewards.dtype).eps * abs(mean)) or 1
         return ((rewards - mean) / deviation).astype(np.float32, copy=False), float((absorbing - mean) / deviation)
 
@@ -113,5 +112,5 @@ class ReplayBuffer:
             return np.asarray(array.reshape(-1, *array.shape[2:]).take(row % self._rows * envs + env, 0))
 
         ends = at("terminated")
-        returns = at("rewards") + ends * np.float32(gamma * absorbing / (1 - gamma))
+        returns = with_absorbing_value(at("rewards"), ends.astype(np.float32), absorbing, gamma)
         return Batch(at("observations"), at("samples"), returns, np.float32(gamma) * ~ends, at("outcomes"))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rlhp.config.policy import LearnerSettings
+from rlhp.core.ends import absorbing_value
 from rlhp.core.transitions import Transitions
 from rlhp.policy.rewards.sources import RewardSource
 
@@ -70,7 +71,7 @@ def advantages_and_returns(
     """The targets of an actor, which has still to weigh them, and of its critic. Arrays: [time × env]."""
     weights = weights.reshape(transitions.ended.shape)
     values, absorbing = values.reshape(transitions.ended.shape), reward.absorbing
-    after_end = None if absorbing is None else absorbing / (1 - settings.gamma)
+    after_end = None if absorbing is None else absorbing_value(absorbing, settings.gamma)
     next_values = outcome_values(transitions, values, critic, after_end)
     ended = transitions.ended & (absorbing is not None)
     estimates = advantages(
