@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rlhp.config.preferences import CrowdSettings
 from rlhp.core.labels import Answer, BestWorst, checked
 from rlhp.core.segments import Recording
 from rlhp.preferences.teachers.synthetic import Context
@@ -24,7 +25,7 @@ def _merit(recording: Recording) -> float:
     return float(rewards.sum() + _PROGRESS_CREDIT * length * (rewards[-fifth:].mean() - rewards[:fifth].mean()))
 
 
-def crowd(recordings: Sequence[Recording], context: Context) -> Answer:
+def crowd(recordings: Sequence[Recording], context: Context[CrowdSettings]) -> Answer:
     """Each clip is seen once, with a Gumbel noise. Two of those differ by a logistic one."""
     scale = _NOISE * context.skill_gap(recordings[0].segment.length)
     seen = np.array([_merit(recording) for recording in recordings]) + scale * context.rng.gumbel(size=len(recordings))

@@ -138,3 +138,6 @@ class AdditiveNet(RewardNet):
 
     def penalty(self, l2: tf.Tensor) -> tf.Tensor:
         return super().penalty(l2 * self._l2_share)
+
+
+SparseNet = AdditiveNet

@@ -6,7 +6,6 @@ from rlhp.core.feedback import Feedback
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
-from rlhp.preferences.schedule import Plan
 from rlhp.reward.component import RewardComponent
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
@@ -18,6 +17,7 @@ from rlhp.reward.training.budget import BatchBudget
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runs.job import Job
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
+from rlhp.runs.wiring.plan import first_plan
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, LabelNotice, Role
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
@@ -36,7 +36,7 @@ def reward_component(job: Job) -> RewardComponent:
     dataset = Dataset(job.folder.open_database(), settings.reward.max_prefs, sees_task)
     ensemble, sample_size = new_ensemble(job.spec, settings), settings.selection.pool_sample
     # By the settings, and not by the stored plan, whose rounds take any size once a run is extended or cut short.
-    plan = Plan.initial(job.mode, settings.labels, settings.schedule, settings.training.total_steps)
+    plan = first_plan(job.mode, settings)
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces()) | scores.record(job.spec)
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
