@@ -90,7 +90,7 @@ def _neural(encoder: str, learning_rate: float, l2: float) -> Kind:
 
 REWARD_NETWORKS |= {
     # The sparse network's l2 is of its hidden layer alone, which only fits what the terms leave.
-    "sparse": Kind("rlhp.reward.networks.sparse:AdditiveNet", SparseSettings, _fitted(0.02, 8.0), pictures=False),
+    "sparse": Kind("rlhp.reward.networks.sparse:SparseNet", SparseSettings, _fitted(0.02, 8.0), pictures=False),
     "mlp": _neural("mlp", 3e-3, 1e-3),
     "contrast_cnn": _neural("contrast_cnn", 2e-3, 1e-4),
     "keypoints": _neural("keypoints", 1e-2, 1e-3),

@@ -1,8 +1,11 @@
 """Errors whose message is all that a user needs to see."""
 
 import contextlib
+import os
+import sysconfig
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 
 class UsageError(Exception):
@@ -33,10 +36,16 @@ def describe(error: BaseException) -> str:
 
 
 def located(error: BaseException) -> str:
-    """As `describe`, and an error that is not ours also says where it was raised."""
+    """As `describe`, and an error that is not ours also says where it was raised: in the user's code, if any."""
     if isinstance(error, UsageError | RunError) or not (frames := traceback.extract_tb(error.__traceback__)):
         return describe(error)
-    return f"{describe(error)} (raised in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})"
+    libraries = (
+        f"{Path(__file__).parents[1]}{os.sep}",
+        *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+        "<frozen",
+    )
+    frame = ([frame for frame in frames if not frame.filename.startswith(libraries)] or frames)[-1]
+    return f"{describe(error)} (raised in {frame.name}, {frame.filename}:{frame.lineno})"
 
 
 @contextlib.contextmanager
