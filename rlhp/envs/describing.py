@@ -18,13 +18,12 @@ from rlhp.core.errors import describe as describe_error
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import HANG_TIMEOUT, EnvSpec, Recipe
 from rlhp.envs import atari, frames, makers, moving_dot, registry, suites
-from rlhp.envs.acting import random_actions
+from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.foreign import OLD_API
-from rlhp.envs.masks import MaskReader
 from rlhp.envs.metrics import with_metrics
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.score_tracing import without_score
-from rlhp.envs.suites.base import Env, Registration
+from rlhp.envs.suites.base import Env, Registration, layers_of, time_limit
 from rlhp.envs.wrappers import ActionRepeat, seen_space
 from rlhp.runtime.hangs import HungError, watched
 
@@ -61,7 +60,7 @@ def layers_in(settings: EnvSettings, hang_timeout: float) -> tuple[str, ...]:
 
 
 def _layers(env: Env) -> tuple[str, ...]:
-    return (*_layers(env.env), type(env).__name__) if isinstance(env, gym.Wrapper) else ()
+    return tuple(type(wrapper).__name__ for wrapper in reversed(layers_of(env)[:-1]))
 
 
 @contextmanager
@@ -116,14 +115,12 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         )
     if recipe.camera is not None:
         suite.camera_index(env, recipe.camera)
-    masks = MaskReader(env, actions)
-    _take_a_step(env_id, env, actions, masks)
+    _take_a_step(env_id, env, player := RandomPlayer(env, actions, 0))
 
     family: Literal["moving_dot", "atari", "image", "vector"] = "image" if observations.pictures else "vector"
     if is_stack:
         family = "moving_dot" if is_dot else "atari"
-    declared = env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
-    limits, fps, skip = [declared, suite.episode_steps(env)], suite.fps(env), 1
+    limits, fps, skip = [time_limit(env), suite.episode_steps(env)], suite.fps(env), 1
     if is_dot:
         skip, limits = frames.SKIP, [moving_dot.EPISODE_FRAMES // frames.SKIP]
     elif game:
@@ -146,7 +143,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         has_physics=Physics.of(env) is not None,
         game=game,
         layers=_layers(env),
-        unfit_mask=masks.misfit,
+        unfit_mask=player.masks.misfit,
         shows_score=atari.game_of(env) is not None,
     )
 
@@ -171,18 +168,17 @@ def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Act
         ) from None
 
 
-def _take_a_step(env_id: str, env: Env, actions: Actions, masks: MaskReader) -> None:
+def _take_a_step(env_id: str, env: Env, player: RandomPlayer) -> None:
     old = UsageError(f"{env_id} has the old gym API. {OLD_API}")
     first = env.reset(seed=0)
     if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
         raise old
-    mask = masks.read(*first)
-    action = random_actions(actions, np.random.default_rng(0), 1, None if mask is None else mask[None])
+    action = player.act(*first)
     try:
-        if len(outcome := _below_repeats(env).step(actions.decode(action)[0])) != 5:
+        if len(outcome := _below_repeats(env).step(action)) != 5:
             raise old
         _check_outcome(env_id, *outcome[1:4])
-        masks.read(outcome[0], outcome[4])
+        player.masks.read(outcome[0], outcome[4])
     except ValueError as error:  # a wrapper met the four values first
         if "expected 5, got 4" in str(error):
             raise old from None
@@ -191,12 +187,7 @@ def _take_a_step(env_id: str, env: Env, actions: Actions, masks: MaskReader) -> 
 
 def _below_repeats(env: Env) -> Env:
     """`ActionRepeat` sums rewards, and so would meet a bad one first."""
-    layer = env
-    while isinstance(layer, gym.Wrapper):
-        if isinstance(layer, ActionRepeat):
-            return layer.env
-        layer = layer.env
-    return env
+    return next((layer.env for layer in layers_of(env) if isinstance(layer, ActionRepeat)), env)
 
 
 def _check_outcome(env_id: str, reward: Any, terminated: Any, truncated: Any) -> None:

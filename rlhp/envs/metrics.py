@@ -7,15 +7,12 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from rlhp.core.errors import UsageError
 from rlhp.core.signals import Signal, signal_name
 from rlhp.core.spaces import Path
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers
-from rlhp.envs.acting import random_actions
-from rlhp.envs.masks import MaskReader
+from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.naming import entries_of, names_in
 
 _MOST_STEPS = 1000  # of random play, in which an entry of `info` that comes only now and then may appear
@@ -62,12 +59,10 @@ def _observed_and_acted(spec: EnvSpec) -> dict[str, Signal]:
 def _infos_of_random_play(spec: EnvSpec) -> Iterator[dict[str, Any]]:
     """Of one episode."""
     with closing(makers.build(replace(spec.recipe, action_repeat=1), None)) as env:
-        rng, masks = np.random.default_rng(0), MaskReader(env, spec.actions)
+        player = RandomPlayer(env, spec.actions, 0)
         observation, info = env.reset(seed=0)
         for _ in range(_MOST_STEPS):
-            mask = masks.read(observation, info)
-            actions = random_actions(spec.actions, rng, 1, None if mask is None else mask[None])
-            observation, _, terminated, truncated, info = env.step(spec.actions.decode(actions)[0])
+            observation, _, terminated, truncated, info = env.step(player.act(observation, info))
             yield info
             if terminated or truncated:
                 return
