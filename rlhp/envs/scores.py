@@ -19,7 +19,7 @@ OPTION = "hide_score"
 MEMORY = 128
 CAR_RACING = "CarRacing"
 _WIDTH = 160
-# Only these games' frames were blanked in a run whose record does not say what it hides.
+_WITH_LIVES = "with lives"  # a record of what is visible: the score is hidden only in these games, whose lives are too
 _ALWAYS_BLANKED = ("beam_rider", "breakout", "enduro", "pong", "qbert", "seaquest", "space_invaders")
 
 
@@ -102,11 +102,11 @@ def record(spec: EnvSpec) -> dict[str, str | None]:
 def as_recorded(spec: EnvSpec, stored: Mapping[str, Any]) -> EnvSpec:
     """With just that hidden which was hidden in the run whose `run.json` or checkpoint holds `stored`."""
     layout, was_blanked = spec.observations, spec.game in _ALWAYS_BLANKED
-    if text := stored.get("visible"):
+    if (text := stored["visible"]) not in (None, _WITH_LIVES):
         shape = layout.shape[bool(spec.stack) :]
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
         return hiding(spec, np.unpackbits(bits, count=math.prod(shape)).reshape(shape) == 0)
-    is_as_ever = spec.recipe.kwargs.get(OPTION) or (was_blanked and spec.stack and "visible" not in stored)
+    is_as_ever = spec.recipe.kwargs.get(OPTION) or (was_blanked and spec.stack and text == _WITH_LIVES)
     if visible_in(layout) is None or is_as_ever:
         return spec
     recipe = spec.recipe

@@ -84,12 +84,12 @@ def write_json(path: Path, values: Mapping[str, Any], mode: int = 0o666, shared:
     write_atomically(path, f"{text}\n".encode(), mode, shared)
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, form: Format[dict[str, Any]] = _JSON_FORMAT) -> dict[str, Any]:
     try:
         values = dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from error
-    return _JSON_FORMAT.upgraded(values, values.get("format_version"), path)
+    return form.upgraded(values, values.get("format_version"), path)
 
 
 def pack(arrays: Mapping[str, Any], compress: bool) -> bytes:

@@ -1,21 +1,41 @@
 """Migrations of released formats. They spell out the old names, so that no later change of the code alters them."""
 
+import contextlib
+import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlhp.core.checkpoint import Checkpoint
+from rlhp.core.errors import StorageError, UsageError
 from rlhp.storage import settings_file
+from rlhp.storage.database import Database
+
+Point = tuple[int, float]
 
 _POLICY_NETWORK = ("policy_network", "initial_log_std")
 _REWARD_NETWORK = (
     *("n_preds", "reward_network", "reward_form", "reward_frames", "peaked_reward", "reward_dips", "reward_changes"),
     *("dropout", "batchnorm"),
 )
+_WITH_LIVES = "with lives"  # a game's score was hidden only where its lives were
 _SHARED_ARRAYS = {"absorbing": "absorbing", "gains/kernel": "gains", "additive/weights": "additive"}
 _CNN_BY_FIRST_LAYER = {(8, 16): "small_cnn", (8, 32): "nature_cnn", (7, 16): "paper_cnn"}  # (size, filters)
+
+
+def record_1_to_2(old: dict[str, Any], path: Path) -> dict[str, Any]:
+    """`run.json` says all that a run keeps for good. Traits that are None have yet to be measured."""
+    encoding = {"words": False, "wide": False}
+    return {"id": "", "traits": None, "suite_views": False, "encoding": encoding, "visible": _WITH_LIVES} | old
+
+
+def whole_returns(points: Sequence[Point], stages: Sequence[int], cuts_episodes: bool) -> list[Point]:
+    """Of `metrics.jsonl`. Until its first stage, a run from before `stages/` logged cut episodes' sums as returns."""
+    first = min(stages, default=math.inf) if cuts_episodes else 0
+    return [point for point in points if point[0] >= first]
 
 
 def checkpoints_1_to_2(old: Checkpoint, path: Path) -> Checkpoint:
@@ -88,6 +108,32 @@ def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
     if "reward_scale/task/count" in arrays:  # its scale is renewed at once, and its version goes on from the rank
         arrays["reward_scale/task/scale"] = np.array([0, 0, (old.values.get("rank") or [0])[0], -1], float)
     return Checkpoint(arrays, old.values)
+
+
+def checkpoints_4_to_5(old: Checkpoint, path: Path) -> Checkpoint:
+    """What earlier versions could leave out is filled in, so that readers need no defaults."""
+    is_policy = old.values["kind"] == "policy_checkpoints"
+    arrays, values = dict(old.arrays), ({"algo": "ppo"} if is_policy else {"visible": _WITH_LIVES}) | old.values
+    if "progress" in values:
+        counters = {"left_out_repeats": 0, "first_step": 0} if is_policy else {"task_gain": 0.0, "shares": []}
+        values["progress"] = counters | values["progress"]
+        if not is_policy and "labels" not in arrays:
+            arrays["labels"] = np.array(_labels_trained_on(values["progress"], path), np.int64).reshape(-1, 3)
+    if any(name.startswith("anchor/") for name in arrays):
+        arrays.setdefault("anchor/share", np.array(1.0))
+    return Checkpoint(arrays, values)
+
+
+def _labels_trained_on(progress: dict[str, Any], path: Path) -> list[tuple[int, int, int]]:
+    """Each one's id and digests, where a checkpoint has only a revision. A digest of 0 has it trained on again."""
+    newest, stored = progress["newest_label"], path.parent.parent / "preferences.db"
+    if path.parent.name == "reward_predictor_checkpoints" and stored.is_file():
+        with contextlib.suppress(UsageError, StorageError), Database(stored) as database:
+            revision, labels = database.training_labels(None)
+            trained = [label for label in labels if label.id <= newest]
+            are_unchanged = revision - progress["revision"] == len(labels) - len(trained)
+            return [(label.id, label.digests[0], label.digests[1] * are_unchanged) for label in trained]
+    return [(label, 0, 0) for label in range(1, newest + 1)]
 
 
 def _network_by_shapes(old: Checkpoint, is_policy: bool) -> dict[str, Any]:

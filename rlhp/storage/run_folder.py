@@ -17,11 +17,14 @@ from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
 from rlhp.storage.files import NO_LOCKS, read_json, write_atomically, write_json
+from rlhp.storage.formats import Format
+from rlhp.storage.migrations import record_1_to_2
 from rlhp.storage.recorded import RecordedFolder
 from rlhp.storage.stages import StageFolder
 
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
+_RECORD_FORMAT = Format((record_1_to_2,))
 _UNFINISHED = ".creating"
 _FRUITLESS = ".fruitless"  # the run ended early with nothing to lose, and nobody has added to it since
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
@@ -131,16 +134,16 @@ class RunFolder:
 
     def record(self) -> dict[str, Any]:
         """`run.json`: the mode, the command, the spaces, the environment's traits, and the seconds spent so far."""
-        return read_json(self.path / "run.json")
+        return read_json(self.path / "run.json", _RECORD_FORMAT)
 
     def update_record(self, **values: Any) -> None:
         before = self.record() if (self.path / "run.json").exists() else {}
-        write_json(self.path / "run.json", before | values)
+        write_json(self.path / "run.json", before | values | {"format_version": _RECORD_FORMAT.version})
 
     @property
     def id(self) -> str:
-        """Tells this run from another that had its folder or its port before. Empty if `run.json` has none."""
-        return str(self.record().get("id", ""))
+        """Tells this run from another that had its folder or its port before."""
+        return str(self.record()["id"])
 
     @property
     def mode(self) -> Mode:

@@ -10,6 +10,7 @@ from rlhp.core.labels import BestWorst
 from rlhp.storage import sqlite_file
 from rlhp.storage.database import Database
 from rlhp.storage.formats import Format
+from rlhp.storage.run_folder import RunFolder
 from tests.support.parts import add_query
 from tests.support.stored import STORED
 
@@ -74,3 +75,15 @@ def test_a_database_of_version_1_is_read_as_it_lies_and_migrated_by_the_first_wr
         assert new.labels()[:-1] == labels and new.label(13).answer == BestWorst(3, 0)
         assert new._rows("PRAGMA foreign_key_check") == []
     assert definitions(path) == definitions(tmp_path / "fresh.db")
+
+
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_a_checkpoint_of_version_1_learns_from_its_run_which_labels_it_was_trained_on(tmp_path, is_corrected):
+    folder = RunFolder(shutil.copytree(STORED / "format_1_pendulum", tmp_path / "run"))
+    with folder.open_database() as database:
+        labels = database.training_labels(None)[1]
+        if is_corrected:
+            database.correct(labels[0].id, "right" if labels[0].answer == "left" else "left")
+    ids, clips, answers = folder.reward_checkpoints.newest().arrays["labels"].T.tolist()
+    assert list(zip(ids, clips, strict=True)) == [(label.id, label.digests[0]) for label in labels]
+    assert answers == [0 if is_corrected else label.digests[1] for label in labels]

@@ -12,7 +12,7 @@ from rlhp.core.spec import EnvSpec
 
 def as_recorded(spec: EnvSpec, record: Mapping[str, Any]) -> EnvSpec:
     """For a stored run, from its `run.json`."""
-    return _encoded(spec, Encoding(**record.get("encoding", {})))
+    return _encoded(spec, Encoding(**record["encoding"]))
 
 
 def fitted_to(spec: EnvSpec, spaces: Mapping[str, Any]) -> EnvSpec:
