@@ -136,7 +136,7 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
 def _loaded_algo(mode: Mode, given: Mapping[str, Given]) -> str | None:
     """A learner that can go on from the policy which is loaded, if one is."""
     path = FLAT["load_policy_ckpt_dir"].applies_to(mode) and validate(given).acting.load_policy_ckpt_dir
-    return str(find_checkpoint(path, POLICY_CHECKPOINTS, lambda text: None).values.get("algo", "ppo")) if path else None
+    return str(find_checkpoint(path, POLICY_CHECKPOINTS, lambda text: None).values["algo"]) if path else None
 
 
 def _choose_path(settings: Settings) -> Path:

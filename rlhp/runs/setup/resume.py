@@ -44,13 +44,12 @@ def stored_settings(
         checks.check_spaces(record["spaces"], spec := encoding.as_recorded(supplied.own.spec, record), folder.path)
         return settings, scores.as_recorded(spec, record)
     spec = encoding.as_recorded(describe(settings.env, supplied.env, settings.run.hang_timeout), record)
-    if settings.env.observe != "state" and not record.get("suite_views"):
+    if settings.env.observe != "state" and not record["suite_views"]:
         spec = replace(spec, recipe=replace(spec.recipe, has_plain_view=True))
     checks.check_spaces(record["spaces"], spec, folder.path)
     spec = scores.as_recorded(spec, record)
-    spec = (
-        tried_out(spec) if tries_again or "traits" not in record else replace(spec, traits=Traits(**record["traits"]))
-    )
+    traits = None if tries_again else record["traits"]
+    spec = replace(spec, traits=Traits(**traits)) if traits else tried_out(spec)
     return fitted_to_instances(settings, spec), spec
 
 
