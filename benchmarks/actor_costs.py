@@ -18,7 +18,7 @@ from rlhp.core.segments import Capture
 from rlhp.envs.make import make_batch
 from rlhp.networks.backend import use_threads
 from rlhp.policy.acting.actor import Actor
-from rlhp.policy.acting.remote import Parcel
+from rlhp.policy.acting.remote import PackedRollout
 from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.rewards.sources import EnsembleReward
@@ -48,7 +48,7 @@ def costs(values: dict[str, Any]) -> str:
     for _ in range(ROLLOUTS):
         start, order = time.process_time(), pickle.dumps(learner.policy.snapshot())
         ordered = time.process_time()
-        parcel = pickle.dumps(Parcel.of(finish(actor.collect(pickle.loads(order))), spec.stack))
+        parcel = pickle.dumps(PackedRollout.of(finish(actor.collect(pickle.loads(order))), spec.stack))
         acted = time.process_time()
         transitions = pickle.loads(parcel).opened().transitions
         learner.observe(replace(transitions, is_stale=True))

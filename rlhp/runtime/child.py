@@ -13,7 +13,7 @@ from types import FrameType
 
 from rlhp.runtime import heartbeat, spawning
 from rlhp.runtime.component import Component, Maker
-from rlhp.runtime.messages import Failure, Message, Role, Status, Stop, StopRequest, recipients
+from rlhp.runtime.messages import Failure, Message, Role, Status, Stop, StopRequest
 from rlhp.runtime.profiling import Profiler
 
 _INBOX_SIZE = 256
@@ -54,7 +54,7 @@ class _Post:
 
     def send(self, messages: Iterable[Message]) -> None:
         for message in messages:
-            for role in recipients(message):
+            for role in message.recipients:
                 if role in self._pipes:
                     with self._sending, contextlib.suppress(OSError):
                         self._pipes[role].send(message)

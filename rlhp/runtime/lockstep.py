@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Protocol, runtime_checkable
 
 from rlhp.runtime.component import Component, Maker
-from rlhp.runtime.messages import Failure, Logged, Message, Role, Status, recipients
+from rlhp.runtime.messages import Failure, Logged, Message, Role, Status
 from rlhp.runtime.profiling import Profiler
 
 _PAUSE = 0.01
@@ -49,7 +49,7 @@ class Lockstep:
 
     def _deliver(self, messages: Iterable[Message]) -> None:
         for message in messages:
-            for role in recipients(message):
+            for role in message.recipients:
                 if role in self._inboxes:
                     self._inboxes[role].append(message)
 

@@ -21,6 +21,13 @@ class Role(StrEnum):
     SUPERVISOR = "supervisor"
 
 
+class Message:
+    @property
+    def recipients(self) -> tuple[Role, ...]:
+        """Who gets it. A runtime skips the roles that its run lacks."""
+        return (Role.SUPERVISOR,)
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """action_counts: how often each discrete action was taken; one such table for each entry of a larger space."""
@@ -43,39 +50,43 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class Experience:
+class Experience(Message):
     """A rollout's finished segments. `steps` counts only the steps that were learned from."""
 
     steps: int
     recordings: tuple[Recording, ...] = ()
     capture: Capture = Capture.REPLAY
+    recipients = (Role.PREFERENCES, Role.PAGE)
 
 
 @dataclass(frozen=True)
-class Episode:
+class Episode(Message):
     """The latest whole episode, or the first of a stage's, for whoever watches."""
 
     steps: int
     footage: Footage
     is_stage: bool = False
+    recipients = (Role.PREFERENCES, Role.PAGE, Role.VIEWER)
 
 
 @dataclass(frozen=True)
-class StageKept:
+class StageKept(Message):
     """The run folder has another stage's episodes."""
 
     steps: int
+    recipients = (Role.REWARD,)
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Message):
     """The policy has finished and was scored."""
 
     evaluation: Evaluation
+    recipients = (Role.PREFERENCES, Role.PAGE, Role.SUPERVISOR)
 
 
 @dataclass(frozen=True)
-class Orders:
+class Orders(Message):
     """The policy collects, without learning if need be, until it has sent `segments` in all.
 
     capture: the footage that segments must come with, which changes if replays fail.
@@ -86,6 +97,7 @@ class Orders:
     paused: bool
     capture: Capture
     may_finish: bool = False
+    recipients = (Role.POLICY,)
 
 
 @dataclass(frozen=True)
@@ -98,7 +110,7 @@ class Clearance:
 
 
 @dataclass(frozen=True)
-class LabelNotice:
+class LabelNotice(Message):
     """The database is at `revision`. An ensemble trained that far gives the policy `clearance`.
 
     caught_up: no label is due for now.
@@ -107,34 +119,40 @@ class LabelNotice:
     revision: int
     caught_up: bool
     clearance: Clearance
+    recipients = (Role.REWARD,)
 
 
 @dataclass(frozen=True)
-class PoolSample:
+class PoolSample(Message):
     """segments: of the present policy. earlier: of those before it."""
 
     segments: tuple[Segment, ...]
     earlier: tuple[Segment, ...] = ()
+    recipients = (Role.REWARD,)
 
 
 @dataclass(frozen=True)
-class RecentSegments:
+class RecentSegments(Message):
     """The policy's newest segments, to be compared with the labelled ones. progress: the share of its run done."""
 
     segments: tuple[Segment, ...]
     progress: float = 0.0
+    recipients = (Role.REWARD,)
 
 
 @dataclass(frozen=True)
-class Restart:
+class Restart(Message):
     """The policy has stalled, and is to start afresh."""
 
+    recipients = (Role.POLICY,)
+
 
 @dataclass(frozen=True)
-class Alarm:
+class Alarm(Message):
     """Why the reward should not be trusted now; None once that has passed."""
 
     text: str | None
+    recipients = (Role.PREFERENCES, Role.SUPERVISOR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +164,7 @@ class AskedPairs:
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class Scores(Message):
     """returns: [member, segment] for the last `PoolSample`, or None while there is no ensemble.
 
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
@@ -158,18 +176,20 @@ class Scores:
     asked: AskedPairs | None = None
     task_gain: float = 0.0
     doubted: frozenset[str] = frozenset()
+    recipients = (Role.PREFERENCES,)
 
 
 @dataclass(frozen=True)
-class Predictions:
+class Predictions(Message):
     """P(left) by label id: `first` from before any training on the label, `latest` from since."""
 
     first: dict[int, float]
     latest: dict[int, float]
+    recipients = (Role.PREFERENCES,)
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Weights(Message):
     """The ensemble with its normaliser. `arrays` is None if this version was sent before.
 
     confidence: from 0 while the labels look like coin flips, to 1.
@@ -179,14 +199,16 @@ class Weights:
     arrays: dict[str, np.ndarray] | None
     clearance: Clearance
     confidence: float = 1.0
+    recipients = (Role.POLICY, Role.PAGE)
 
 
 @dataclass(frozen=True)
-class LabellerModels:
+class LabellerModels(Message):
     """By name. careless: those whose answers are mostly random."""
 
     models: dict[str, AnswerModel]
     careless: list[str]
+    recipients = (Role.PREFERENCES,)
 
 
 @dataclass(frozen=True)
@@ -197,21 +219,25 @@ class Scalar:
 
 
 @dataclass(frozen=True)
-class Scalars:
+class Scalars(Message):
     sender: Role
     items: tuple[Scalar, ...]
 
 
 @dataclass(frozen=True)
-class Logged:
+class Logged(Message):
     """The supervisor has written the oldest `count` of the scalars that `sender` has not yet heard back about."""
 
     sender: Role
     count: int
 
+    @property
+    def recipients(self) -> tuple[Role, ...]:
+        return (self.sender,)
+
 
 @dataclass(frozen=True)
-class Status:
+class Status(Message):
     """What a component is doing; sent often, so it is also the heartbeat.
 
     busy: it has work in hand, so step it again at once.
@@ -231,14 +257,14 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Message):
     """A warning for the user."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Event:
+class Event(Message):
     """For `events.jsonl` and the user's callback."""
 
     kind: str
@@ -246,7 +272,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Profile(Message):
     """seconds: on the clock, by kind of work. megabytes: at the peak."""
 
     process: str
@@ -256,7 +282,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class StopRequest:
+class StopRequest(Message):
     """Asks the supervisor to save and stop: a window was closed, or a child got `signal`."""
 
     reason: str
@@ -264,7 +290,7 @@ class StopRequest:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Failure(Message):
     role: Role
     cause: str
     traceback: str = ""
@@ -276,56 +302,5 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Stop:
+class Stop(Message):
     """The supervisor's order to save and exit."""
-
-
-Message = (
-    Experience
-    | Episode
-    | StageKept
-    | Result
-    | Orders
-    | LabelNotice
-    | PoolSample
-    | RecentSegments
-    | Restart
-    | Alarm
-    | Scores
-    | Predictions
-    | Weights
-    | LabellerModels
-    | Scalars
-    | Logged
-    | Status
-    | Notice
-    | Event
-    | Profile
-    | StopRequest
-    | Failure
-    | Stop
-)
-
-_ROUTES: dict[type, tuple[Role, ...]] = {
-    Experience: (Role.PREFERENCES, Role.PAGE),
-    Episode: (Role.PREFERENCES, Role.PAGE, Role.VIEWER),
-    StageKept: (Role.REWARD,),
-    Result: (Role.PREFERENCES, Role.PAGE, Role.SUPERVISOR),
-    Orders: (Role.POLICY,),
-    LabelNotice: (Role.REWARD,),
-    PoolSample: (Role.REWARD,),
-    RecentSegments: (Role.REWARD,),
-    Restart: (Role.POLICY,),
-    Alarm: (Role.PREFERENCES, Role.SUPERVISOR),
-    Scores: (Role.PREFERENCES,),
-    Predictions: (Role.PREFERENCES,),
-    Weights: (Role.POLICY, Role.PAGE),
-    LabellerModels: (Role.PREFERENCES,),
-}
-
-
-def recipients(message: Message) -> tuple[Role, ...]:
-    """Who gets a message. A runtime skips the roles that its mode lacks."""
-    if isinstance(message, Logged):
-        return (message.sender,)
-    return _ROUTES.get(type(message), (Role.SUPERVISOR,))

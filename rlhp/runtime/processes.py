@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 from rlhp.runtime import child, spawning
 from rlhp.runtime.component import Component, Maker
-from rlhp.runtime.messages import Failure, Message, Notice, Role, Status, Stop, recipients
+from rlhp.runtime.messages import Failure, Message, Notice, Role, Status, Stop
 
 _POLL_SECONDS = 0.1
 _STOP_SECONDS = 8
@@ -95,7 +95,7 @@ class Processes:
         return messages
 
     def send(self, message: Message) -> None:
-        for role in recipients(message):
+        for role in message.recipients:
             with suppress(OSError):  # `poll` finds the death
                 self._children[role].pipe.send(message)
 
