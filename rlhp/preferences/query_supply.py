@@ -137,6 +137,3 @@ class ClipQueryMaker:
             query = earlier[self._rng.integers(len(earlier))]
             self._queue.put(self._queue.database.add_query(*reversed(query.clips), repeat_of=query.id))
         return bool(earlier)
-
-
-Stocker, ClipStocker, RecordingStocker = QueryMaker, ClipQueryMaker, RecordingQueryMaker

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from rlhp.core.errors import RunError
-from rlhp.runtime.helper import Helper, outcome, unwrap
+from rlhp.runtime.helper import Helper
 
 CLOSE_SECONDS = 2
-answer, checked = outcome, unwrap
 
 
 class LostError(RunError):

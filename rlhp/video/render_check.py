@@ -103,6 +103,3 @@ def _check(env: gym.Env[Any, Any], spec: EnvSpec, tries_states: bool) -> RenderC
     restores = spec.has_physics and (tries_states or not repeats) and state_decides_picture(env, spec)
     seconds = typical(drawing.laps).seconds
     return RenderCheck(first.frames[0].shape, tuple(camera.oddities), seconds, defect, bool(repeats), restores)
-
-
-Audition, audition = RenderCheck, check_rendering

@@ -175,7 +175,7 @@ class ActorPool:
                 packed = link.call(None, self._hang_timeout)
         except UsageError as error:  # the input was good enough to start the run, whose folder must stay
             raise RunError(str(error)) from error
-        except (DeadlineError, TimeoutError):
+        except DeadlineError:
             where = "or the cluster has no node with a CPU" if self._settings.ray else "or is very slow"
             raise RunError(
                 f"An actor has been silent for {self._hang_timeout:g} s: its environment hangs, {where}. "
