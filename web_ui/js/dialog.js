@@ -14,11 +14,10 @@ export function ask({ title, text, action, withCount = false, suggested = 20, fi
   $("#dialog-field").hidden = count.disabled = !withCount;
   $("#dialog-field span").textContent = field.name;
   Object.assign(count, { min: field.least, max: field.most, value: suggested });
-  dialog.returnValue = "";
   dialog.showModal();
   if (withCount) count.select();
   return new Promise((resolve) => {
-    const closed = () => resolve(dialog.returnValue === "yes" && (!withCount || count.valueAsNumber));
-    dialog.addEventListener("close", closed, { once: true });
+    $("form", dialog).onsubmit = ({ submitter }) => resolve(submitter.value === "yes" && (!withCount || count.valueAsNumber));
+    dialog.onclose = () => dialog.open || resolve(false); // the event comes late, and may be of the question before
   });
 }
