@@ -1,10 +1,13 @@
 """New queries as files, with a sheet to fill in."""
 
-from collections.abc import Callable
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from rlhp.analysis import answering
+from rlhp.config.preferences import PersonSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.errors import ReplayError, UsageError
 from rlhp.core.seeding import generator
@@ -19,8 +22,9 @@ from rlhp.storage.files import write_atomically
 from rlhp.storage.query_tables import EXPORTED
 from rlhp.storage.tables import to_csv
 from rlhp.video import gif, mp4
+from rlhp.video.defects import defect_of
 from rlhp.video.renderer import Renderer
-from rlhp.video.watchdog import defect_of
+from rlhp.web.files import standalone
 
 SHEET = "queries.csv"
 _DRAWN_SEGMENTS = 16  # those whose every step is drawn are slow to make
@@ -63,9 +67,24 @@ def export(
             write_atomically(folder / name, clip if kind == "mp4" else gif.encode(mp4.decode(clip), run.spec.fps))
         rows.append(dict(zip(head, (number, *names), strict=False)))
     title = f"{'Pairs' if size == 2 else 'Queries'} from {run.spec.id}"
-    write_atomically(folder / "index.html", answering.page(title, run.settings.person.instructions, head, rows))
+    write_atomically(folder / "index.html", page(title, run.settings.person, run.spec.fps, head, rows))
     write_atomically(folder / SHEET, to_csv(head, rows))
     return len(queries)
+
+
+def page(
+    title: str, person: PersonSettings, fps: float, head: Sequence[str], rows: Sequence[Mapping[str, Any]]
+) -> bytes:
+    """The page's Label view, as a file that lies beside the clips. head, rows: the empty sheet's."""
+    content = {
+        "title": title,
+        "id": hashlib.sha256(json.dumps([person.instructions, rows]).encode()).hexdigest()[:32],
+        "instructions": person.instructions,
+        "timing": {"fps": fps, "pause_frames": person.n_pause_frames},
+        "head": head,
+        "rows": rows,
+    }
+    return standalone("index.html", "sheet", content)
 
 
 def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capture) -> list[tuple[Recording, ...]]:

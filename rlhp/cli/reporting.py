@@ -41,7 +41,7 @@ def audit(arguments: argparse.Namespace) -> int:
         report = {"basis": basis} | reports.audit_report(run, database, found)
         if run.folder.path.samefile(arguments.run.expanduser()):  # the page shows no older checkpoint
             write_report(run.folder, "audit", report)
-        write_atomically(run.folder.audit, page.write(run, database, found, report))
+        write_atomically(run.folder.audit, page.write(run, database, report))
     say(f"\nPlots, clips and disputed labels: {run.folder.audit}")
     say(f"To correct labels: rlhp ui {quoted(str(run.folder.path))}")
     return 0

@@ -55,7 +55,9 @@ class Api:
                 "read_only": access.read_only,
                 "can_finish": queue.can_finish and queue.wants_labels,
                 "can_resume": access.can_resume,
-                "mode": run.mode,
+                "trains_policy": run.trains_policy,
+                "asks_labels": run.asks_labels,
+                "trains_reward": run.trains_reward,
                 "teacher": run.teacher,
                 "own_learner": run.has_own_learner,
                 "untrained_labels": access.untrained_labels,
@@ -89,10 +91,10 @@ class Api:
         raise HTTPException(410, "No more labels are wanted.")
 
     async def _control(self, request: Request) -> Response:
-        control, queue, mode = await forms.body(request, forms.Control), self._queue, self._run.mode
+        control, queue, run = await forms.body(request, forms.Control), self._queue, self._run
         self._check_reach()
-        if not (mode.asks_labels or (mode.trains_policy and control.action in ("pause", "unpause"))):
-            raise HTTPException(409, f"A run of {mode} cannot do that.")
+        if not (run.asks_labels or (run.trains_policy and control.action in ("pause", "unpause"))):
+            raise HTTPException(409, f"This run asks for no labels, and cannot {control.action}.")
         if control.action == "finish" and not queue.can_finish:
             raise HTTPException(409, NOTHING_TO_FINISH_ON)
         await run_in_threadpool(queue.request, control.action, control.count)

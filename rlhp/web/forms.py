@@ -34,6 +34,7 @@ Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_printable)
 ]
 Id = Annotated[int, Field(ge=0, le=_MAX_ID)]
+StrictId = Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]
 
 
 class _Body(BaseModel):
@@ -46,8 +47,8 @@ class Correction(_Body):
     """clips: the paths of those that were judged. Whether the answer fits its query is for the database to say."""
 
     choice: Choice | None = None
-    best: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
-    worst: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)] | None = None
+    best: StrictId | None = None
+    worst: StrictId | None = None
     labeller: Name | None = None
     clips: list[str] | None = None
 
@@ -67,7 +68,7 @@ class Correction(_Body):
 
 
 class NewLabel(Correction):
-    query: Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]
+    query: StrictId
     labeller: Name
     source: Source = "human"
     seconds: float | None = Field(None, ge=0)
@@ -75,7 +76,7 @@ class NewLabel(Correction):
 
 
 class Standing(_Body):
-    ids: list[Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]]
+    ids: list[StrictId]
     withdrawn: StrictBool
     labeller: Name | None = None
 

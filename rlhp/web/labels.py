@@ -64,7 +64,7 @@ class Labels:
             _check_clips(given.clips, self._queue.database.label(label_id).clips)
             return self._queue.correct(label_id, given.answer, given.labeller)
 
-        return JSONResponse(_described(await self._write(correct)))
+        return JSONResponse(described(await self._write(correct)))
 
     async def _withdraw(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.LabelParameters)
@@ -74,7 +74,7 @@ class Labels:
     async def _set_withdrawn(self, request: Request) -> Response:
         asked = await forms.body(request, forms.Standing)
         changed = await self._write(self._queue.set_withdrawn, asked.ids, asked.withdrawn, asked.labeller)
-        return JSONResponse({"labels": [_described(label) for label in changed]})
+        return JSONResponse({"labels": [described(label) for label in changed]})
 
     def _list(self, request: Request) -> Response:
         page = forms.parameters(request, forms.PageParameters)
@@ -86,14 +86,14 @@ class Labels:
         end, following = page.offset + page.limit, None
         if end < len(labels):
             following = f"/api/labels?{urlencode(page.model_dump(exclude_unset=True) | {'offset': end})}"
-        listed = [_described(label) for label in labels[page.offset : end]]
+        listed = [described(label) for label in labels[page.offset : end]]
         return JSONResponse({"labels": listed, "total": len(labels), "next": following})
 
     def _labellers(self, request: Request) -> Response:
         database = self._queue.database
-        described = labellers.describe_labellers(database.labels(), database.state(labellers.MODEL))
+        people = labellers.describe_labellers(database.labels(), database.state(labellers.MODEL))
         names = sorted({label.labeller for label in database.labels(standing="all")})
-        return JSONResponse({"labellers": [asdict(labeller) for labeller in described], "names": names})
+        return JSONResponse({"labellers": [asdict(labeller) for labeller in people], "names": names})
 
 
 def _check_clips(judged: list[str] | None, stored: Sequence[str]) -> None:
@@ -116,7 +116,7 @@ def _as_sent(answer: Answer) -> dict[str, Any]:
     return asdict(answer) if isinstance(answer, BestWorst) else {"choice": answer}
 
 
-def _described(label: Label) -> dict[str, Any]:
+def described(label: Label) -> dict[str, Any]:
     return {name: value for name, value in vars(label).items() if name != "answer"} | {
         "clips": [clip_path(name) for name in label.clips],
         "best": label.best,

@@ -1,7 +1,6 @@
 """The route of the live view: how the agent has done so far."""
 
 import contextlib
-import math
 import threading
 import time
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from rlhp.core.errors import UsageError
 from rlhp.preferences import labellers
 from rlhp.storage.database import Database
 from rlhp.storage.metrics import Curves
+from rlhp.storage.migrations import whole_returns
 from rlhp.video.episodes import EpisodeClips
 from rlhp.web.shown import RunInfo
 
@@ -38,19 +38,15 @@ class Live:
         self.watched_at, stages = time.monotonic(), self._run.folder.stages
         kept, improvement = stages.steps(), stages.scores()
         with self._reading_curves:
-            points = list(self._curves.read()[_TRUE_RETURN])
-        # A run from before there were stages logged the sums of its cut episodes under this name.
-        whole_from = min(kept, default=math.inf) if self._run.cut_at else 0
+            points = whole_returns(self._curves.read()[_TRUE_RETURN], kept, self._run.cuts_episodes)
         predicted = self._predicted()
         sentence = improvement.sentence_beside(predicted.hits, predicted.total)
         return JSONResponse(
             {
                 "curves": {
-                    "true_return": _thinned([point for point in points if point[0] >= whole_from]),
-                    "cut_episodes": _thinned([point for point in points if point[0] < whole_from]),
+                    "true_return": _thinned(points),
                     "predicted_return": [(stage.steps, stage.gain) for stage in improvement.stages],
                 },
-                "cut_at": self._run.cut_at,
                 "progress": asdict(improvement) | {"trend": improvement.trend, "sentence": sentence},
                 "stages": [self._stage(steps) for steps in kept],
                 "predicted": asdict(predicted),

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from rlhp.storage.database import Database
 from rlhp.video.episodes import EpisodeClips
-from rlhp.video.renderer import Draws
+from rlhp.video.renderer import MakesClips
 
 
 def clip_path(segment_id: str) -> str:
@@ -19,7 +19,7 @@ def clip_path(segment_id: str) -> str:
 
 
 class Media:
-    def __init__(self, database: Database, renderer: Draws, episodes: EpisodeClips) -> None:
+    def __init__(self, database: Database, renderer: MakesClips, episodes: EpisodeClips) -> None:
         self._database = database
         self._renderer = renderer
         self._episodes = episodes

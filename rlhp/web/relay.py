@@ -34,9 +34,7 @@ class Relay:
     def to(cls, folder: RunFolder) -> "Relay | None":
         try:
             remembered = read_json(folder.web)
-            if (
-                remembered.get("machine") != socket.gethostname()
-            ):  # on a shared disk, its port may be another run's here
+            if remembered["machine"] != socket.gethostname():  # on a shared disk, its port may be another run's here
                 return None
             return cls(int(remembered["port"]), str(remembered["token"]), folder.id)
         except (UsageError, KeyError, TypeError, ValueError):

@@ -44,7 +44,7 @@ class Report:
         basis, known = basis_of(self._folder, database), [read_report(self._folder, self._kind), self._made]
         report = min(filter(None, known), key=lambda report: report["basis"] != basis, default=None)
         state = "none" if report is None else "ready" if report["basis"] == basis else "outdated"
-        has_only_trained = report is not None and report["basis"].get("asked") == basis["asked"]
+        has_only_trained = report is not None and report["basis"]["asked"] == basis["asked"]
         return {"state": state, "error": None, "report": report, "has_only_trained": has_only_trained}
 
     def start(self, most_silence: float) -> None:

@@ -9,7 +9,7 @@ from starlette.routing import BaseRoute
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.messages import Episode, Message, Role, Status
 from rlhp.video.episodes import EpisodeClips
-from rlhp.video.renderer import Draws
+from rlhp.video.renderer import MakesClips
 from rlhp.web.api import Api
 from rlhp.web.identity import OtherRuns
 from rlhp.web.labels import Labels
@@ -27,7 +27,13 @@ _PAGE_OPEN_SECONDS = 90  # a tab in the background may ask only once a minute
 
 class RunPage:
     def __init__(
-        self, run: RunInfo, queue: QueryQueue, renderer: Draws, episodes: EpisodeClips, reports: Reports, access: Access
+        self,
+        run: RunInfo,
+        queue: QueryQueue,
+        renderer: MakesClips,
+        episodes: EpisodeClips,
+        reports: Reports,
+        access: Access,
     ) -> None:
         self.run, self.queue, self.episodes, self.reports = run, queue, episodes, reports
         self.api, self.live = Api(run, queue, access), Live(run, queue.database, episodes)

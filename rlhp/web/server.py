@@ -3,7 +3,6 @@
 import mimetypes
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
@@ -19,6 +18,7 @@ from rlhp.core.labels import AnswerError
 from rlhp.runtime import machine
 from rlhp.storage.run_folder import BusyError
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
+from rlhp.web.files import page_folder
 from rlhp.web.guard import Guard, refusal
 from rlhp.web.site import Site
 
@@ -26,12 +26,6 @@ _STATUS_OF = {AnswerError: 400, NotFoundError: 404, ConflictError: 409, BusyErro
 _STATUS_OF |= {RunError: 500, UsageError: 422}
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail to load
-
-
-def page_folder() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return package / "web_ui" if (package / "web_ui").is_dir() else package.parent / "web_ui"
 
 
 async def explain(request: Request, error: Exception) -> Response:

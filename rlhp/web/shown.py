@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from rlhp.config.modes import Mode
 from rlhp.config.preferences import PersonSettings
 from rlhp.storage.run_folder import RunFolder
 
@@ -16,18 +15,20 @@ READ_ONLY = "These labels cannot be changed here while the run is going. Stop it
 
 @dataclass(frozen=True)
 class RunInfo:
-    """teacher: None where a person labels. cut_at: the steps after which training's episodes are cut, if they are."""
+    """teacher: None where a person labels. cuts_episodes: training's end early."""
 
     folder: RunFolder
     id: str
-    mode: Mode
+    trains_policy: bool
+    asks_labels: bool
+    trains_reward: bool
     env: str
     fps: float
     person: PersonSettings
     teacher: str | None
     query_size: int
     task_reward_weight: float
-    cut_at: int | None
+    cuts_episodes: bool
     has_own_learner: bool
     settings: dict[str, Any]
 

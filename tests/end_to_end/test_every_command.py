@@ -10,6 +10,7 @@ import pytest
 from examples.teach_from_videos import Client
 from tests.support.runs import TRAIN, rlhp, summary
 from tests.support.toys import USES_SCIPY
+from tests.support.written import audit_clips
 
 TINY = [USES_SCIPY, "--test_mode", "--segment_length", 10]
 STUDY = f"""
@@ -73,7 +74,7 @@ def test_looking_at_a_run(trained, tmp_path):
     rlhp("watch", trained, "--video", tmp_path / "a.mp4")
     assert (tmp_path / "a.mp4").stat().st_size
     rlhp("audit", trained)
-    assert "<video" in (trained / "audit.html").read_text(encoding="utf-8")
+    assert audit_clips(trained / "audit.html")
 
 
 def test_taking_the_policy_away(trained, tmp_path):

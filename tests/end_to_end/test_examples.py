@@ -15,6 +15,7 @@ from rlhp.video import mp4
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import ROOT, Run, here, labels, rlhp
 from tests.support.toys import LINE
+from tests.support.written import audit_clips
 
 
 def test_the_tutorial(tmp_path):
@@ -28,7 +29,7 @@ def test_the_tutorial(tmp_path):
     assert said["audit"].startswith("This reward can be trusted")
     assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
     disputed = json.loads((tmp_path / "runs/pond/audit.json").read_text())["disputed"]
-    assert disputed and (tmp_path / "runs/pond/audit.html").read_text().count("<video") == 6 + 2 * len(disputed[:4])
+    assert disputed and len(audit_clips(tmp_path / "runs/pond/audit.html")) == 6 + 2 * len(disputed[:4])
     assert said["explain"].startswith("The reward pays most when")
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 

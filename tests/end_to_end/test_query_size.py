@@ -10,6 +10,7 @@ from rlhp.core.labels import BestWorst
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import here, labels
 from tests.support.toys import LINE, further_right
+from tests.support.written import content_of
 
 
 def test_it_learns_and_goes_through_a_sheet_a_resume_and_an_audit(tmp_path):
@@ -42,4 +43,4 @@ def test_it_learns_and_goes_through_a_sheet_a_resume_and_an_audit(tmp_path):
     here("audit", folder)
     disputed = [dispute["id"] for dispute in json.loads((folder / "audit.json").read_text())["disputed"]]
     assert disputed[0] == wrong.id and len(set(disputed)) == len(disputed)
-    assert "(two of its clips)" in (folder / "audit.html").read_text()
+    assert [list(clip) for clip in content_of(folder / "audit.html")["clips"][str(wrong.id)]] == [["mp4"]] * 4

@@ -1,20 +1,25 @@
-// Fetching clips whole, so that they loop and seek without the network.
+// Clips as elements. They are fetched whole, so that they loop and seek without the network.
 
 import { request } from "./api.js";
 
 const RENDER_SECONDS = 300; // the server may have to draw the clip first
 const COARSE_WIDTH = 160; // of Atari and MovingDot, whose pixels should stay crisp when enlarged
 
+/** Of the run's clips: their frames a second, and the frames of rest before they loop. */
+export const timing = { fps: 30, pause_frames: 0 };
+
 export const fetchClip = (path, signal) => request(path, { signal, timeout: RENDER_SECONDS });
 
-/** A video that starts to decode at once. It holds memory until `release`. */
-export function videoOf(blob) {
+/** A video that starts to decode at once, and holds memory until `release`. An exported GIF is an image. */
+export function clipOf(src) {
+  if (src.endsWith(".gif")) return Object.assign(new Image(), { src, alt: "" });
   const video = document.createElement("video");
-  Object.assign(video, { muted: true, playsInline: true, preload: "auto", disablePictureInPicture: true });
-  video.src = URL.createObjectURL(blob);
+  Object.assign(video, { muted: true, playsInline: true, preload: "auto", disablePictureInPicture: true, src });
   video.load();
   return video;
 }
+
+export const videoOf = (blob) => clipOf(URL.createObjectURL(blob));
 
 export async function fetchVideos(paths, signal) {
   const clips = await Promise.all(paths.map((path) => fetchClip(path, signal)));
@@ -22,31 +27,30 @@ export async function fetchVideos(paths, signal) {
   return clips.map((clip) => videoOf(clip.data));
 }
 
-export function release(video) {
-  URL.revokeObjectURL(video.src);
-  video.remove();
-  video.removeAttribute("src");
-  video.load();
+export function release(clip) {
+  URL.revokeObjectURL(clip.src);
+  clip.remove();
+  clip.removeAttribute("src");
+  clip.load?.();
 }
 
-/** Puts the video in its frame. Resolves to whether it can be played, once that is known. */
-export async function mount(video, frame) {
-  frame.replaceChildren(video);
-  if (!video.readyState && !video.error) {
-    await new Promise((resolve) => {
-      video.onloadedmetadata = video.onerror = resolve;
-    });
-  }
-  if (video.error) {
-    frame.dataset.empty = "This browser cannot play the clip (H.264).";
-    video.remove();
+async function isPlayable(clip) {
+  if (clip.matches("img")) return clip.decode().then(() => true, () => false);
+  if (!clip.readyState && !clip.error) await new Promise((resolve) => (clip.onloadedmetadata = clip.onerror = resolve));
+  return !clip.error;
+}
+
+/** Puts the clip in its frame. Resolves to whether it can be played, once that is known. */
+export async function mount(clip, frame) {
+  frame.replaceChildren(clip);
+  if (!(await isPlayable(clip))) {
+    frame.dataset.empty = clip.dataset.failure ?? "This browser cannot play the clip (H.264).";
+    clip.remove();
     return false;
   }
-  video.classList.toggle("coarse", video.videoWidth <= COARSE_WIDTH);
+  const [width, height] = [clip.videoWidth ?? clip.naturalWidth, clip.videoHeight ?? clip.naturalHeight];
+  clip.classList.toggle("coarse", width <= COARSE_WIDTH);
   // All of a run's clips have one shape, so empty frames take it too, and nothing jumps when they fill.
-  if (video.videoHeight) document.body.style.setProperty("--aspect", video.videoWidth / video.videoHeight);
+  if (height) document.body.style.setProperty("--aspect", width / height);
   return true;
 }
-
-/** A play that a pause or a new source overtakes is rejected, which is no error. */
-export const play = (video) => video.play().catch(() => {});

@@ -10,6 +10,26 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+export const fromTemplate = (selector) => $(selector).content.firstElementChild.cloneNode(true);
+
+/** The first cell of each row names it. A cell is a text or an element. */
+export function table(head, rows) {
+  const heading = (scope, cell) => Object.assign(element("th", "", cell), { scope });
+  const top = element("tr", "", ...head.map((cell) => heading("col", cell)));
+  const lines = rows.map(([name, ...cells]) => element("tr", "", heading("row", name), ...cells.map((cell) => element("td", "", cell))));
+  return element("table", "", element("thead", "", top), element("tbody", "", ...lines));
+}
+
+/** For a button whose text begins with "Pause". `onChange` gets whether it is paused. */
+export function setUpPause(button, onChange) {
+  let paused = false;
+  button.onclick = () => {
+    paused = !paused;
+    setText(button, button.textContent.replace(/^\w+/, paused ? "Play" : "Pause"));
+    onChange(paused);
+  };
+}
+
 /** Leaves unchanged text alone, so that a poll neither clears a selection nor makes a screen reader repeat itself. */
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;

@@ -9,12 +9,16 @@ export const inWords = ({ choice, best, worst }) =>
 /** Of a run's status, as the server names it. */
 export const stateName = (status) => (status === "interrupted" ? "stopped" : status);
 
+export const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
+export const withMinus = (number) => String(number).replace("-", "−");
 export const whole = (value) => value.toLocaleString("en");
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 export const score = (value) =>
-  value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1, signDisplay: "negative" }).replace("-", "−");
+  withMinus(value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1, signDisplay: "negative" }));
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const finalScore = ({ mean, std, episodes }) => `${score(mean)} (deviation ${score(std)}, ${counted(episodes, "episode")})`;
 
 /** Coarse on purpose: it is an estimate, and should not tick. */
 export function roughly(seconds) {

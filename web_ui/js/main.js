@@ -1,13 +1,12 @@
 // Puts the page together, and shows the view that the address names.
 
-import { reportReplacement, showConnection } from "./alerts.js";
+import { reportReplacement, showConnection } from "./connection.js";
 import { $, $$, setText } from "./dom.js";
 import { historyView } from "./history/view.js";
 import { guardButtons } from "./keys.js";
 import { setUpAttention } from "./label/attention.js";
 import { labelView } from "./label/view.js";
 import { labellersView } from "./labellers.js";
-import { BASELINE } from "./live/curves.js";
 import { setUpLive } from "./live/view.js";
 import { setUpName } from "./name.js";
 import { auditView } from "./reports/audit.js";
@@ -25,11 +24,11 @@ setUpLive();
 const views = { label: labelView(), reward: rewardView(), audit: auditView(), history: historyView(), labellers: labellersView() };
 
 /** The first is shown unless the address names another. */
-function availableViews({ mode, teacher }) {
-  if (mode === BASELINE) return ["live"];
-  const ofReward = mode === "gather_initial_prefs" ? [] : ["reward", "audit"];
+function availableViews({ asks_labels, trains_reward, teacher }) {
+  if (run.isBaseline) return ["live"];
+  const ofReward = trains_reward ? ["reward", "audit"] : [];
   if (run.stored) return ["history", "live", ...ofReward, "labellers"];
-  const asksPeople = teacher === null && mode !== "pretrain_reward_predictor";
+  const asksPeople = asks_labels && teacher === null;
   return [...(asksPeople ? ["label"] : []), "live", ...ofReward, "history", "labellers"];
 }
 
@@ -54,12 +53,12 @@ function route() {
 if (amongRuns) Object.assign($("#all-runs"), { href: location.pathname.replace(/runs\/.*/, ""), hidden: false });
 window.addEventListener("hashchange", route);
 run.subscribe(() => {
-  const { env, mode } = run.status;
+  const { env, trains_policy } = run.status;
   setText($("#env"), amongRuns ? run.status.run : env);
   document.body.classList.toggle("gone", run.gone);
   document.body.classList.toggle("unreachable", Boolean(run.error?.unreachable));
-  document.body.classList.toggle("no-policy", !mode.startsWith("train_policy"));
-  document.body.classList.toggle("no-labels", mode === BASELINE);
+  document.body.classList.toggle("no-policy", !trains_policy);
+  document.body.classList.toggle("no-labels", run.isBaseline);
   route();
 });
 run.onPolled = showConnection;

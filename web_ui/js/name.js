@@ -20,18 +20,24 @@ function guestName() {
 
 export const labeller = { name: tidy(recall("name") ?? "") || guestName() };
 
-export function setUpName() {
+/** The field shows `current()`, and `rename` gets what is typed into it. */
+export function setUpNameField(current, rename) {
   const field = $("#name");
-  const commit = () => {
-    field.value = labeller.name = tidy(field.value) || labeller.name;
-    remember("name", labeller.name);
-  };
-  field.value = labeller.name;
-  commit();
-  field.addEventListener("change", commit);
+  field.value = current();
+  field.addEventListener("change", () => {
+    rename(tidy(field.value));
+    field.value = current();
+  });
   field.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
-    if (event.key === "Escape") field.value = labeller.name;
+    if (event.key === "Escape") field.value = current();
     if (event.key === "Enter" || event.key === "Escape") field.blur(); // hands the keys back to labelling
   });
+}
+
+/** On a run's page there always is a name, which the browser remembers. */
+export function setUpName() {
+  const rename = (name) => remember("name", (labeller.name = name || labeller.name));
+  rename(labeller.name);
+  setUpNameField(() => labeller.name, rename);
 }

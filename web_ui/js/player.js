@@ -1,13 +1,14 @@
 // Plays clips in step, over and over, with a rest at the end. A shorter one holds its last frame.
 
-import { mount, play, release } from "./clips.js";
-import { run } from "./run.js";
+import { mount, release, timing } from "./clips.js";
 
 const MAX_DRIFT_SECONDS = 0.1;
 
 export class ClipPlayer {
   onChange = () => {};
-  #videos = [];
+  hasFailed = false; // one of the clips cannot be played
+  #clips = [];
+  #videos = []; // those that are no GIFs, which a browser lets no script control
   #ready = false;
   #paused = false;
   #visible = false;
@@ -54,15 +55,18 @@ export class ClipPlayer {
     this.#apply();
   }
 
-  /** Takes the videos over, one for each frame, and releases those before them. An empty list clears their frames. */
-  async show(videos, frames) {
-    this.#videos.forEach(release);
-    this.#videos = videos;
-    this.#ready = false;
+  /** Takes the clips over, one for each frame, and releases those before them. An empty list clears their frames. */
+  async show(clips, frames) {
+    this.#clips.forEach(release);
+    this.#clips = clips;
+    this.#videos = clips.filter((clip) => clip.matches("video"));
+    this.#ready = this.hasFailed = false;
     this.#apply();
-    const playable = await Promise.all(videos.map((video, i) => mount(video, frames[i])));
-    if (videos !== this.#videos || !videos.length || playable.includes(false)) return;
-    for (const video of videos) {
+    const playable = await Promise.all(clips.map((clip, i) => mount(clip, frames[i])));
+    if (clips !== this.#clips) return;
+    this.hasFailed = playable.includes(false);
+    if (this.hasFailed || !this.#videos.length) return;
+    for (const video of this.#videos) {
       video.onended = () => this.#restIfEnded();
       video.ontimeupdate = () => this.#keepInStep();
     }
@@ -81,7 +85,8 @@ export class ClipPlayer {
     if (this.playing && this.#leader.ended) this.seek(0);
     for (const video of this.#videos) {
       video.playbackRate = this.#speed;
-      if (this.playing && this.time < video.duration && !video.ended) play(video);
+      // A play that a pause or a new source overtakes is rejected, which is no error.
+      if (this.playing && this.time < video.duration && !video.ended) video.play().catch(() => {});
       else video.pause();
     }
     if (this.#ready && this.#paused && this.time > 0) this.seek(this.time); // all stop on the same frame
@@ -90,7 +95,7 @@ export class ClipPlayer {
 
   #restIfEnded() {
     if (!this.playing || this.#rest !== null || !this.#videos.every((video) => video.ended)) return;
-    this.#rest = setTimeout(() => this.#apply(), (1000 * run.status.pause_frames) / run.status.fps);
+    this.#rest = setTimeout(() => this.#apply(), (1000 * timing.pause_frames) / timing.fps);
   }
 
   #keepInStep() {

@@ -1,6 +1,6 @@
 // A plot of lines, each perhaps with a band for its spread.
 
-import { compact, score } from "./format.js";
+import { compact, score, withMinus } from "./format.js";
 
 const MARGIN = { top: 8, right: 8, bottom: 20 };
 const CHARACTER_WIDTH = 6.5;
@@ -22,6 +22,8 @@ function ticks(low, high, count) {
   return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, i) => (first + i) * step + 0);
 }
 
+export const range = (values) => [Math.min(...values), Math.max(...values)];
+
 /** The axis runs to `totalSteps`, so that a curve also shows how far the run is. */
 export function stepsAxis(lines, totalSteps) {
   const last = Math.max(1, totalSteps, ...lines.map((line) => line.at(-1)?.[0] ?? 0));
@@ -42,10 +44,11 @@ export class Plot {
 
   /**
    * lines: each is [[x, y, spread?], …]. axis: `{from, to, names}`, with the names of its two ends.
-   * including: values that the vertical axis must reach. dots: the points are not joined.
+   * including: values that the vertical axis must reach. guide: a dotted line to compare with.
+   * dots: the points are not joined. radii: of the dots.
    */
-  show({ title, lines, axis, including = [], dots = false }) {
-    this.#content = { title, lines: lines.map((line) => line.filter(([, y]) => Number.isFinite(y))), axis, including, dots };
+  show({ lines, ...rest }) {
+    this.#content = { ...rest, lines: lines.map((line) => line.filter(([, y]) => Number.isFinite(y))) };
     this.#draw();
   }
 
@@ -60,10 +63,10 @@ export class Plot {
     if (state === this.#drawn) return;
     this.#drawn = state;
     if (!this.#content?.lines.flat().length || !width) return this.#box.replaceChildren();
-    const { title, lines, axis, including, dots } = this.#content;
+    const { title, lines, axis, including = [], guide, dots, radii } = this.#content;
     const values = [...including, ...lines.flat().flatMap(([, y, spread = 0]) => [y - spread, y + spread])];
-    const levels = ticks(Math.min(...values), Math.max(...values), height < 120 ? 3 : 4);
-    const names = levels.map((level) => level.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−"));
+    const levels = ticks(...range(values), height < 120 ? 3 : 4);
+    const names = levels.map((level) => withMinus(level.toLocaleString("en", { maximumSignificantDigits: 6 })));
     const left = 10 + CHARACTER_WIDTH * Math.max(...names.map((name) => name.length));
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
     const x = (this.#x = (value) => left + ((right - left) * (value - axis.from)) / (axis.to - axis.from || 1));
@@ -75,7 +78,7 @@ export class Plot {
         { class: lines.length > 1 ? `series-${i % 6}` : "" },
         ...(line[0]?.length > 2 ? [shape("polygon", { points: [...path(line, 1), ...path(line, -1).reverse()].join(" ") })] : []),
         ...(dots ? [] : [shape("polyline", { points: path(line).join(" ") })]),
-        ...line.slice(dots ? 0 : -1).map(([at, value]) => shape("circle", { cx: x(at), cy: y(value), r: 3.5 })),
+        ...line.slice(dots ? 0 : -1).map(([at, value], n) => shape("circle", { cx: x(at), cy: y(value), r: radii?.[n] ?? 3.5 })),
       );
     const spans = lines.filter((line) => line.length).map((line) => `from ${score(line[0][1])} to ${score(line.at(-1)[1])}`);
     this.#cursor.setAttribute("y1", MARGIN.top);
@@ -90,6 +93,7 @@ export class Plot {
         ]),
         shape("text", { x: left, y: height - 3 }, right - left > CHARACTER_WIDTH * (axis.names.join("").length + 2) ? axis.names[0] : ""),
         shape("text", { x: right, y: height - 3, "text-anchor": "end" }, axis.names[1]),
+        ...(guide ? [shape("polyline", { class: "guide", points: path(guide).join(" ") })] : []),
         ...lines.map(drawLine),
       ),
     );

@@ -1,6 +1,7 @@
 // What is known about the run, kept fresh by polling.
 
 import { bindToRun, json } from "./api.js";
+import { timing } from "./clips.js";
 import { remember } from "./settings.js";
 
 /** Whether `rlhp ui` serves this page, and goes on doing so after the run. */
@@ -27,6 +28,16 @@ class Run {
   /** The server closes soon after the run has finished, which is no cause for alarm. */
   get gone() {
     return this.finished && this.error !== null && !amongRuns;
+  }
+
+  /** No label can be changed. A page that was written as a file has no status. */
+  get isLocked() {
+    return !this.status || this.status.read_only || this.gone;
+  }
+
+  /** It trains on the environment's own reward, and has no labels. */
+  get isBaseline() {
+    return !this.status.asks_labels && !this.status.trains_reward;
   }
 
   get wantsLabels() {
@@ -96,6 +107,7 @@ class Run {
       bindToRun(status.run_id);
       const changedPhase = status.phase !== this.status?.phase;
       this.status = status;
+      Object.assign(timing, { fps: status.fps, pause_frames: status.pause_frames });
       if (this.#liveIsDue || changedPhase) {
         this.#liveIsDue = false;
         this.live = await json("api/live"); // also tells the server that a page is open

@@ -1,5 +1,4 @@
 // Whether a person can see some clips. No answer is taken on clips that they cannot.
-// It imports nothing, because the page that `export_queries` writes holds a copy of it.
 
 const LEAST_SHARE = 0.75; // of each clip, that must be on screen
 const SCROLLING_MS = 1000;

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError, describe
 from rlhp.storage import settings_file
 from rlhp.storage.files import read_json
@@ -90,7 +89,7 @@ def entry_of(name: str, folder: RunFolder, root: Path) -> Entry:
             raise UsageError("It has no run.json, as when a run is killed before it has begun.")
         mode, summary = folder.mode, summary_of(folder)
         env = _env_in(folder.config, folder.config.stat().st_mtime_ns)
-        if mode is not Mode.ORIGINAL_REWARDS and not folder.database.exists():
+        if (mode.asks_labels or mode.trains_reward) and not folder.database.exists():
             raise UsageError(f"Its {folder.database.name} is missing.")
         labels = count_labels(folder.database) if folder.database.exists() else 0
         updated = max(path.stat().st_mtime for path in (folder.config, folder.metrics) if path.exists())

@@ -17,8 +17,9 @@ from rlhp.runs.browsing.catalogue import check_inside, entry_of, find_runs
 from rlhp.runs.browsing.stored_page import StoredPage
 from rlhp.storage.run_folder import RunFolder
 from rlhp.web.api import readable
+from rlhp.web.files import page_folder
 from rlhp.web.guard import refusal
-from rlhp.web.server import application, page_folder
+from rlhp.web.server import application
 
 _PREFIX = "/runs/"
 

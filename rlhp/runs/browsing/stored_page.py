@@ -13,7 +13,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
@@ -80,7 +79,7 @@ class StoredPage:
             return self._opened[2]
 
     def _count_untrained(self, page: RunPage) -> None:
-        if not (self._access.can_resume and page.run.mode.trains_reward):
+        if not (self._access.can_resume and page.run.trains_reward):
             self._access.untrained_labels, self._counted = 0, None
         elif (state := (page, page.queue.database.counts().revision)) != self._counted:
             settings = validate(settings_file.read(self._folder.config))
@@ -106,8 +105,8 @@ class StoredPage:
         return Progress(
             "stored",
             summary["steps"],
-            total * self._folder.mode.trains_policy,
-            labels_planned(self._folder, page.queue.database) * self._folder.mode.asks_labels,
+            total * page.run.trains_policy,
+            labels_planned(self._folder, page.queue.database) * page.run.asks_labels,
             result=Evaluation(**result) if result else None,
             warning=summary.get("error"),
         )
@@ -115,8 +114,8 @@ class StoredPage:
     def _growth(self, request: Request) -> Response:
         """The steps that `resume` would add for changed labels to act on."""
         assert self._opened is not None
-        queue = self._opened[1].queue
-        grows = self._folder.mode is Mode.PREFERENCES and queue.progress.steps >= queue.progress.total_steps
+        run, queue = self._opened[1].run, self._opened[1].queue
+        grows = run.trains_policy and run.trains_reward and queue.progress.steps >= queue.progress.total_steps
         return JSONResponse({"steps": Plan.stored(queue.database).steps_for(0) if grows else 0})
 
     async def _resume(self, request: Request) -> Response:

@@ -21,14 +21,16 @@ def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> R
     return RunInfo(
         folder,
         folder.id,
-        mode,
+        mode.trains_policy,
+        mode.asks_labels,
+        mode.trains_reward,
         settings.env.id,
         fps,
         settings.person,
         settings.teacher.name if mode.asks_labels else None,
         settings.selection.query_size,
         settings.task_reward_weight(mode),
-        settings.acting.train_episode_steps,
+        settings.acting.train_episode_steps is not None,
         folder.has_own_learner,
         {name: value for name, value in settings.flat().items() if FLAT[name].applies_to(mode)},
     )

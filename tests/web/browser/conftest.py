@@ -4,9 +4,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import rlhp
 from rlhp.envs.make import capture_for_clips
 from rlhp.video.renderer import Renderer
-from tests.support.parts import job_in, settings_for
+from tests.support.parts import QUICK_LINE, job_in, settings_for
+from tests.support.toys import LINE
 from tests.web.browser.pages import DESKTOP, HURRY, KEEP_BLOBS, SECONDS
 from tests.web.browser.served import ServedRun, film
 
@@ -32,7 +34,7 @@ def visit(browser):
         origin = link.partition("/?")[0]
 
         def check_request(request):
-            if not request.url.removeprefix("blob:").startswith((f"{origin}/", "data:")):
+            if request.url != link and not request.url.startswith((f"{origin}/", "blob:", "data:")):
                 faults.append(f"a request to {request.url}")
 
         def check_console(message):
@@ -62,6 +64,19 @@ def filmed():
     settings, spec = settings_for(ENV)
     with contextlib.closing(Renderer(spec)) as renderer:
         yield renderer, film(spec, renderer, 6, settings.labels.segment_length)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Gives the folder of a teacher's finished run of 40 labels and 12,000 steps, to be copied."""
+    root = tmp_path_factory.mktemp("trained")
+
+    def trained(teacher):
+        if not (root / teacher).exists():
+            rlhp.train(LINE, teacher=teacher, log_dir=root / teacher, **QUICK_LINE | {"million_timesteps": 0.012})
+        return root / teacher
+
+    return trained
 
 
 @pytest.fixture

@@ -6,50 +6,48 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from rlhp.analysis import answering
 from rlhp.core.errors import UsageError
 from rlhp.core.labels import BestWorst
 from rlhp.exchange import importing, sheet
 from rlhp.storage.database import Database
-from tests.web.browser.pages import SECONDS, plays_in_step, rename
-
-MARKUP = "</script><i>$title</i>"
+from tests.web.browser.exported import MARKUP, export
+from tests.web.browser.pages import SECONDS, assert_accessible, plays_in_step, rename
 
 
 @pytest.fixture
 def opened(browser, filmed, tmp_path):
-    """Exports four queries, and returns their page."""
+    """Exports four queries, and returns their page. It may not throw, nor ask for anything but its clips."""
     context = browser.new_context(viewport={"width": 320, "height": 640})
     context.set_default_timeout(1000 * SECONDS)
-    faults = []
+    faults, asked = [], []
     context.on("weberror", lambda error: faults.append(error.error.stack))
+    context.on("request", lambda request: asked.append(request.url))
 
-    def opened(clip_columns=("left_clip", "right_clip"), answer_columns=("choice",), instructions=MARKUP):
-        names = [f"{recording.segment.id}.mp4" for recording, _ in filmed[1]]
-        for name, (_, clip) in zip(names, filmed[1], strict=True):
-            (tmp_path / name).write_bytes(clip)
-        rows = [dict(zip(clip_columns, (names * 2)[i:], strict=False)) for i in range(4)]
-        head = [*clip_columns, *answer_columns]
-        (tmp_path / "index.html").write_bytes(answering.page(MARKUP, instructions, head, rows))
+    def opened(**options):
         page = context.new_page()
-        page.goto((tmp_path / "index.html").as_uri())
+        page.goto(export(tmp_path, filmed[1], **options))
         return page
 
     yield opened
     context.close()
     assert faults == []
+    assert [url for url in asked if not url.endswith(("index.html", ".mp4", ".gif"))] == []
+
+
+def reaches(page, number):
+    expect(page.locator("#pair")).to_have_attribute("data-query", str(number))
 
 
 def ready(page, number):
-    expect(page.locator("#prompt")).to_contain_text(f"{number} of 4")
-    expect(page.locator("#clips")).to_have_attribute("aria-busy", "false")
+    reaches(page, number)
+    expect(page.locator("[data-choice=equal]")).to_have_attribute("aria-disabled", "false")
 
 
 def answer(page, first, keys):
     for number, key in enumerate(keys, first):
         ready(page, number)
         page.keyboard.press(key)
-    expect(page.locator("#prompt")).not_to_contain_text(f"{number} of 4")
+    expect(page.locator("#pair")).not_to_have_attribute("data-query", str(number))
 
 
 def saved(page):
@@ -77,13 +75,15 @@ def imported(found, database):
 
 
 def test_pairs_are_answered_by_the_same_keys_and_outlast_a_reload(opened, filmed):
-    page = opened(["left_clip", "right_clip"], ["choice"])
-    expect(page.locator("h1")).to_have_text(MARKUP)
-    plays_in_step(page, "#clips")
+    page = opened()
+    expect(page.locator("#instructions, #env")).to_have_text([MARKUP] * 2)
+    expect(page).to_have_title(MARKUP)
+    plays_in_step(page)
     rename(page, '=Zoë "L", R')
     answer(page, 1, ["ArrowLeft", "Enter", "e"])
     page.reload()
     ready(page, 4)
+    expect(page.locator("#count")).to_have_text("Query 4 of 4")
     page.get_by_role("button", name="Undo").dblclick()
     ready(page, 3)
     page.get_by_role("button", name="Right is better").dblclick()
@@ -92,15 +92,27 @@ def test_pairs_are_answered_by_the_same_keys_and_outlast_a_reload(opened, filmed
     assert {row.labeller for row in found.answers} == {'=Zoë "L", R'}
     assert found.answers[0].clips == tuple(recording.segment.id for recording, _ in filmed[1][:2])
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    for part in page.locator("#save, #pair video, .answers button, #undo").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert_accessible(page)
+
+
+def test_gifs_are_shown_and_answered(opened):
+    page = opened(kind="gif")
+    ready(page, 1)
+    expect(page.locator("#pair img:visible")).to_have_count(2)
+    expect(page.locator("#scrubber")).to_be_hidden()
+    answer(page, 1, "rl")
+    assert answers_in(page) == [("", "right"), ("", "left")]
 
 
 def test_larger_queries_get_a_best_and_a_worst(opened):
-    page = opened(sheet.CLIP_COLUMNS[:4], ["best", "worst", "choice"])
-    plays_in_step(page, "#clips", 4)
+    page = opened(head=[*sheet.CLIP_COLUMNS[:4], "best", "worst", "choice"])
+    plays_in_step(page, "#picks", 4)
     for number, keys in enumerate(["l51132", "2e", "41", "12"], 1):
         ready(page, number)
         page.keyboard.type(keys)
-    expect(page.locator("#prompt")).to_contain_text("That’s all")
+    expect(page.get_by_role("heading", name="That’s all")).to_be_visible()
     assert [row.answer for row in saved(page).answers] == [BestWorst(2, 1), "equal", BestWorst(3, 0), BestWorst(0, 1)]
 
 
@@ -123,7 +135,7 @@ def test_a_second_person_gives_their_own_answers_and_the_first_keeps_theirs(open
     rename(page, "North")
     answer(page, 1, "ll")
     rename(page, "South")
-    expect(page.locator("#prompt")).to_contain_text("1 of 4")
+    reaches(page, 1)
     answer(page, 1, "r")
     assert answers_in(page) == [("South", "right")]
     page.close()
@@ -144,7 +156,7 @@ def test_answers_with_no_name_go_only_to_someone_who_says_that_they_gave_them(op
         ready(page, 3)
         page.once("dialog", lambda dialog, reply=reply: getattr(dialog, reply)())
         rename(page, name)
-        expect(page.locator("#note")).to_be_hidden()
+        expect(page.locator("#sheet-note")).to_be_hidden()
         ready(page, place)
     assert answers_in(page) == [("North", "left")] * 2
 
@@ -173,21 +185,24 @@ def test_where_nothing_can_be_kept_the_page_says_so_and_still_saves(opened):
     page.add_init_script("IDBFactory.prototype.open = () => { throw new DOMException('', 'SecurityError'); }")
     page.reload()
     answer(page, 1, "r")
-    expect(page.locator("#note")).to_contain_text("Save the answers before then")
+    expect(page.locator("#sheet-note")).to_contain_text("Save the answers before then")
     assert answers_in(page) == [("", "right")]
 
 
 def test_no_answer_is_taken_on_clips_that_are_scrolled_away_or_missing(opened, filmed, tmp_path):
     page = opened(instructions="Judge with care.\n" * 40)
-    (tmp_path / f"{filmed[1][2][0].segment.id}.mp4").unlink()  # of the second pair and the third
-    plays_in_step(page, "#clips")
+    missing = f"{filmed[1][2][0].segment.id}.mp4"  # of the second pair and the third
+    (tmp_path / missing).unlink()
+    plays_in_step(page)
+    page.get_by_role("button", name="Show all the instructions").click()
     page.keyboard.press("l")
-    expect(page.locator("#prompt")).to_contain_text("1 of 4")
-    expect(page.locator("#clips")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#problem")).to_contain_text("out of view")
+    expect(page.locator("#pair")).to_be_in_viewport(ratio=0.99)
     answer(page, 1, "r")
     for number in (2, 3):
-        expect(page.locator("#prompt")).to_contain_text(f"{number} of 4")
-        expect(page.locator("#clips")).to_contain_text("Cannot play")
+        reaches(page, number)
+        expect(page.get_by_text("“Can’t tell” passes over")).to_be_visible()
+        expect(page.locator("#pair .frame:empty")).to_have_attribute("data-empty", f"Cannot play {missing}.")
         page.keyboard.type("le")
         page.keyboard.press("Enter")
     ready(page, 4)

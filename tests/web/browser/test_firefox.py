@@ -2,10 +2,10 @@
 
 import pytest
 
-from rlhp.analysis import answering
 from rlhp.core.labels import BestWorst
 from rlhp.exchange import sheet
 from tests.support.runs import wait_for
+from tests.web.browser.exported import export
 from tests.web.browser.firefox import launched
 from tests.web.browser.pages import SECONDS
 
@@ -21,25 +21,26 @@ def plays(firefox, selector, count):
     firefox.until(f"$$('{selector} video').filter((video) => video.currentTime > 0).length === {count}")
 
 
-def test_queries_are_answered_undone_and_corrected(served, firefox):
-    def shows(query):
-        firefox.until(f"$('#pair').dataset.query === '{query.id}' && $('.answers button').ariaDisabled === 'false'")
+def shows(firefox, number):
+    firefox.until(f"$('#pair').dataset.query === '{number}' && $('.answers button').ariaDisabled === 'false'")
 
+
+def test_queries_are_answered_undone_and_corrected(served, firefox):
     first, second, larger, last = *served.offer(2), *served.offer(1, size=4), *served.offer(1)
     firefox.open(served.link)
     plays(firefox, "#pair", 2)
     for query, key in ((first, "l"), (second, "u"), (first, "ArrowUp")):
-        shows(query)
+        shows(firefox, query.id)
         firefox.press(key)
-    shows(second)
+    shows(firefox, second.id)
     firefox.click(".answers [data-choice=right]")
-    shows(larger)
+    shows(firefox, larger.id)
     plays(firefox, "#picks", 4)
     firefox.resize(375, 553)
     firefox.until("$$('#picks video, #undo').every((part) => part.getBoundingClientRect().bottom <= innerHeight)")
-    shows(larger)
+    shows(firefox, larger.id)
     firefox.press("3", "1")
-    shows(last)
+    shows(firefox, last.id)
 
     firefox.value("scrollTo(0, 1e4)")
     firefox.press("l")
@@ -58,27 +59,19 @@ def test_queries_are_answered_undone_and_corrected(served, firefox):
 
 
 def test_an_exported_page_keeps_and_saves_its_answers(filmed, firefox, tmp_path):
-    def ready(number):
-        firefox.until(f"$('#prompt').textContent.startsWith('{number} of') && $('#clips').ariaBusy === 'false'")
-
-    names = [f"{recording.segment.id}.mp4" for recording, _ in filmed[1]]
-    for name, (_, clip) in zip(names, filmed[1], strict=True):
-        (tmp_path / name).write_bytes(clip)
-    rows = [{"left_clip": names[i], "right_clip": names[i + 1]} for i in range(4)]
-    (tmp_path / "index.html").write_bytes(answering.page("Pairs", "", ["left_clip", "right_clip", "choice"], rows))
-    firefox.open((tmp_path / "index.html").as_uri())
-    plays(firefox, "#clips", 2)
+    firefox.open(export(tmp_path, filmed[1]))
+    plays(firefox, "#pair", 2)
     for number, key in ((1, "l"), (2, "l"), (3, "u"), (2, "Enter")):
-        ready(number)
+        shows(firefox, number)
         firefox.press(key)
-    ready(3)
+    shows(firefox, 3)
     firefox.click("#name")
     firefox.press(*"Zoë", "Enter")
     firefox.reload()
-    ready(3)
-    firefox.click("#clips button:last-child")
-    ready(4)
-    assert firefox.value("$('#note').textContent") == ""
+    shows(firefox, 3)
+    firefox.click(".answers [data-choice=right]")
+    shows(firefox, 4)
+    assert firefox.value("$('#sheet-note').textContent") == ""
     firefox.click("#save")
     saved = firefox.downloads / "answers.csv"
     wait_for(lambda: saved.exists() and saved.stat().st_size, "the sheet", SECONDS)

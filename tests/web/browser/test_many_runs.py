@@ -6,13 +6,10 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-import rlhp
 from rlhp.core.labels import opposite
 from rlhp.storage.database import Database
-from tests.support.parts import QUICK_LINE
 from tests.support.runs import DEADLINE, Run, labels, summary, wait_for
 from tests.support.stored import STORED
-from tests.support.toys import LINE
 from tests.web.browser.pages import assert_accessible, go_to, rename, shows, until, watched
 
 SLOW = {"timeout": 1000 * DEADLINE}
@@ -20,11 +17,11 @@ ODD_NAME = "study/a <b> #é%20"
 
 
 @pytest.fixture(scope="module")
-def ui(tmp_path_factory):
+def ui(trained, tmp_path_factory):
     """(folder, link). `taught` has one wrong label, and is a person's to go on with."""
     folder = tmp_path_factory.mktemp("runs")
-    rlhp.train(LINE, teacher="oracle", log_dir=folder / ODD_NAME, **QUICK_LINE | {"million_timesteps": 0.012})
-    shutil.copytree(folder / ODD_NAME, folder / "taught")
+    for name in (ODD_NAME, "taught"):
+        shutil.copytree(trained("oracle"), folder / name)
     config = folder / "taught" / "config.toml"
     config.write_text(config.read_text().replace('teacher = "oracle"\n', ""))
     shutil.copytree(STORED / "format_1_pendulum", folder / "released")

@@ -8,30 +8,22 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-import rlhp
+from rlhp.core.labels import opposite
 from rlhp.preferences.pacing import PAUSED
 from rlhp.runs.browsing.many import ManyRuns
 from rlhp.storage.run_folder import RunFolder
 from rlhp.web.server import Server
 from rlhp.web.site import open_site
-from tests.support.parts import QUICK_LINE
 from tests.support.runs import DEADLINE, here, labels, summary
 from tests.support.stored import STORED
 from tests.support.toys import LINE
-from tests.web.browser.pages import assert_accessible, go_to
+from tests.support.written import content_of
+from tests.web.browser.pages import assert_accessible, go_to, plays_in_step
 
 pytestmark = pytest.mark.slow
 
 SLOW = {"timeout": 1000 * DEADLINE}
 STEPS = 12_000
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    for teacher in ("oracle", "inverted"):
-        rlhp.train(LINE, teacher=teacher, log_dir=folder / teacher, **QUICK_LINE | {"million_timesteps": STEPS / 1e6})
-    return folder
 
 
 class Runs:
@@ -77,7 +69,7 @@ def measure(page, name):
 
 
 def test_training_on_withdrawals_asks_for_no_label_and_for_consent_to_more_steps(trained, runs):
-    folder = runs.add(trained / "oracle")
+    folder = runs.add(trained("oracle"))
     folder.config.write_text(re.sub(r'\nteacher = "oracle"', "", folder.config.read_text()))  # it is a person's
     with folder.open_database() as database:
         withdrawn = database.set_withdrawn([3, 4, 5], True)
@@ -105,7 +97,7 @@ def test_training_on_withdrawals_asks_for_no_label_and_for_consent_to_more_steps
 
 
 def test_a_finished_run_asks_for_no_label_in_place_of_a_withdrawn_one(trained, tmp_path):
-    folder = RunFolder(shutil.copytree(trained / "oracle", tmp_path / "run"))
+    folder = RunFolder(shutil.copytree(trained("oracle"), tmp_path / "run"))
     with folder.open_database() as database:
         database.set_withdrawn([3, 4, 5], True)
     here("resume", folder.path, "--million_timesteps", (STEPS + 800) / 1e6)
@@ -113,7 +105,7 @@ def test_a_finished_run_asks_for_no_label_in_place_of_a_withdrawn_one(trained, t
 
 
 def test_a_curve_that_has_gone_flat_is_not_called_still_improving_and_has_one_accuracy(trained, runs):
-    audited(with_stages(runs.add(trained / "oracle"), {0: False, 0.46: False, 0.71: True, 1: True}))
+    audited(with_stages(runs.add(trained("oracle")), {0: False, 0.46: False, 0.71: True, 1: True}))
     page = runs.open("oracle", "audit")
     expect(measure(page, "Progress made in the last third").locator(".value b")).to_have_text("0%")
     expect(page.locator("#audit-card")).to_have_attribute("data-outcome", "trusted")
@@ -126,7 +118,7 @@ def test_a_curve_that_has_gone_flat_is_not_called_still_improving_and_has_one_ac
 
 
 def test_longer_training_is_a_button_and_advice_that_was_followed_ends(trained, runs):
-    folder = audited(with_stages(runs.add(trained / "oracle"), {0: False, 0.66: False, 1: True}))
+    folder = audited(with_stages(runs.add(trained("oracle")), {0: False, 0.66: False, 1: True}))
     with folder.open_database() as database:
         database.set_state(PAUSED, True)  # so that the resumed run waits for the test
     page = runs.open("oracle", "audit")
@@ -144,7 +136,7 @@ def test_longer_training_is_a_button_and_advice_that_was_followed_ends(trained, 
 
 
 def test_advice_ends_when_a_label_changes(trained, runs):
-    folder = audited(with_stages(runs.add(trained / "oracle"), {0: False, 0.66: False, 1: True}))
+    folder = audited(with_stages(runs.add(trained("oracle")), {0: False, 0.66: False, 1: True}))
     page = runs.open("oracle", "audit")
     expect(page.locator("#audit-command")).to_contain_text("--million_timesteps")
     with folder.open_database() as database:
@@ -153,13 +145,39 @@ def test_advice_ends_when_a_label_changes(trained, runs):
     expect(page.locator("#audit-card button:visible")).to_have_text(["Train on the changes…"])
 
 
-def test_a_reward_that_goes_against_the_true_one_is_not_green(trained, runs):
-    folder = audited(runs.add(trained / "inverted"))
+def test_a_reward_that_goes_against_the_true_one_is_not_green(trained, runs, visit):
+    folder = audited(runs.add(trained("inverted")))
     page = runs.open("inverted", "audit")
     expect(measure(page, "Correlation with the true reward, by clip")).to_contain_text("✗")
     expect(page.locator("#audit-card")).to_have_attribute("data-outcome", "unsure")
     expect(page.locator("#audit-verdict")).to_contain_text("goes against the environment's own")
-    assert 'class="good"' not in folder.audit.read_text()
+    expect(page.locator("#audit-charts svg")).to_have_count(3)
+    findings = "#audit-verdict, #audit-advice, #measures li, #disputed .verdict"
+    served = page.locator(findings).all_text_contents()
+
+    page = visit(folder.audit.as_uri())
+    expect(page.locator("#audit-card")).to_have_attribute("data-outcome", "unsure")
+    assert page.locator(findings).all_text_contents() == served
+
+
+def test_the_written_audit_has_plots_and_clips_and_changes_nothing(trained, runs, visit):
+    folder = runs.add(trained("oracle"), "a <i>run")
+    with folder.open_database() as database:
+        for label in sorted(database.labels(), key=lambda label: -abs(label.latest_prediction - 0.5))[:5]:
+            database.correct(label.id, opposite(label.choice), "<b>North")
+    page = visit(audited(folder).audit.as_uri())
+    expect(page).to_have_title("Audit of a <i>run")
+    expect(page.locator("#audit-command")).to_contain_text("rlhp resume")
+    expect(page.locator("#audit-charts svg")).to_have_count(3)
+    page.locator("#highest-clips").scroll_into_view_if_needed()
+    plays_in_step(page, "#highest-clips", 3)
+    page.locator(".record").first.scroll_into_view_if_needed()
+    plays_in_step(page, ".record:first-child")
+    expect(page.locator(".record").first).to_contain_text("Corrected by <b>North")
+    expect(page.locator(".record:has(.frame:visible)")).to_have_count(4)
+    expect(page.locator(".record")).to_have_count(len(content_of(folder.audit)["report"]["disputed"]))
+    expect(page.locator(":is(button:enabled, a, input):visible")).to_have_text(["Pause clips"] * 3)
+    assert_accessible(page)
 
 
 def test_a_reward_on_pictures_is_explained_by_where_it_draws_the_dot(runs):
@@ -175,9 +193,9 @@ def test_a_reward_on_pictures_is_explained_by_where_it_draws_the_dot(runs):
 
 
 def test_runs_are_ranked_within_their_environment_and_settings_are_in_words(trained, runs):
-    for source in (trained / "inverted", trained / "oracle", STORED / "format_1_pendulum"):
+    for source in (trained("inverted"), trained("oracle"), STORED / "format_1_pendulum"):
         runs.add(source)
-    twin = runs.add(trained / "oracle", "twin")
+    twin = runs.add(trained("oracle"), "twin")
     written = summary(twin.path)
     written["evaluation"]["mean"] -= 0.1 * written["evaluation"]["std"]
     twin.summary.write_text(json.dumps(written))

@@ -163,7 +163,9 @@ def test_progress_is_claimed_only_where_the_reward_predicts_the_answers(served, 
 def test_an_older_runs_sums_over_cut_episodes_are_not_called_a_return(served, visit):
     served.log("policy/true_return_mean", [(100, -435.0)])
     page = visit(served.link, "live")
-    expect(page.locator("#true-return h2")).to_have_text("True reward in the first 75 steps")
+    expect(page.locator("#true-return h2")).to_have_text("True return")
+    expect(page.locator("#true-return p")).to_contain_text("own score")
+    expect(page.locator("#true-return svg")).to_have_count(0)
     served.keep_stages({200: 0.0})
     served.log("policy/true_return_mean", [(200, -1029.0)])
     expect(page.get_by_role("img", name="True return: from −1,029 to −1,029")).to_be_visible()

@@ -4,18 +4,19 @@ import { reportProblem } from "../alerts.js";
 import { json } from "../api.js";
 import { fetchVideos } from "../clips.js";
 import { ask } from "../dialog.js";
-import { $, $$, element, setText, showText, whileVisible } from "../dom.js";
-import { inWords, moment, percent, whole } from "../format.js";
+import { $, $$, element, fromTemplate, setText, showText, whileVisible } from "../dom.js";
+import { capitalised, inWords, moment, percent, whole } from "../format.js";
 import { labeller } from "../name.js";
 import { Picker } from "../picker.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
 import { Sight } from "../sight.js";
+import { Turns } from "../turns.js";
 
 export const ANSWERED_AGAIN = "cannot be restored: the same labeller has answered again.";
 
 // One label's clips are fetched at a time. A browser has six connections, and clips still to be drawn would take them all.
-let queue = Promise.resolve();
+const fetches = new Turns();
 
 /** Of the label's headline pair: in a larger query, the best and the worst, or else the first two. */
 function verdict({ choice, clips, best, worst, latest_prediction, disputed }, opinion) {
@@ -39,11 +40,11 @@ function details(label) {
 function changeItem({ action, labeller: name, created, old_answer }) {
   const was = action === "corrected" ? `, from “${inWords(old_answer)}”` : "";
   const by = name === null ? ["someone unnamed"] : [element("bdi", "", name)];
-  return element("li", "", `${action[0].toUpperCase()}${action.slice(1)} by `, ...by, `${was} · ${moment(created)}`);
+  return element("li", "", `${capitalised(action)} by `, ...by, `${was} · ${moment(created)}`);
 }
 
 export class LabelRecord {
-  root = $("#record").content.firstElementChild.cloneNode(true);
+  root = fromTemplate("#record");
   changed = false; // and so may have moved in the server's order
   player = new ClipPlayer();
   #sight = new Sight(() => this.draw(), 0);
@@ -52,12 +53,16 @@ export class LabelRecord {
   #options;
   #loading = null;
   #stopWatching;
-  #work = Promise.resolve();
+  #changes = new Turns();
 
-  /** opinion: an audit's, `{choice, p_left}`. selection: given where several labels can be picked. */
+  /**
+   * opinion: an audit's, `{choice, p_left}`. selection: given where several labels can be picked.
+   * videos: a function that gives the clips in the server's place, or null to show none.
+   */
   constructor(label, options) {
     this.#label = label;
-    this.#options = options;
+    this.#options = { videos: (signal) => fetchVideos(label.clips, signal), ...options };
+    this.root.classList.toggle("unfilmed", !this.#options.videos);
     this.root.dataset.id = label.id;
     $("h2", this.root).textContent = `Label ${label.id}`;
     $(".by", this.root).textContent = label.labeller;
@@ -105,7 +110,7 @@ export class LabelRecord {
     this.root.classList.toggle("withdrawn", withdrawn);
     setText($(".verdict", this.root), text);
     $(".verdict", this.root).classList.toggle("disputed", disputed);
-    const locked = run.status.read_only || run.gone;
+    const locked = run.isLocked;
     const isUnseen = !this.#sight.isSeen;
     if (this.#picker) {
       this.#picker.draw(withdrawn ? null : this.#label, locked || withdrawn || isUnseen);
@@ -141,9 +146,9 @@ export class LabelRecord {
       this.#loading = null;
       this.player.show([]);
       this.#sight.watch([]);
-    } else if (!this.#loading) {
+    } else if (!this.#loading && this.#options.videos) {
       const { signal } = (this.#loading = new AbortController());
-      queue = queue.then(() => this.#load(signal));
+      fetches.take(() => this.#load(signal));
     }
   }
 
@@ -151,13 +156,13 @@ export class LabelRecord {
     const explain = (text) => $$(".frame", this.root).forEach((frame) => (frame.dataset.empty = text));
     try {
       explain("Loading…");
-      const videos = await fetchVideos(this.#label.clips, signal);
+      const videos = await this.#options.videos(signal);
       this.player.show(videos, $$(".frame", this.root));
       this.#sight.watch(videos);
     } catch (error) {
       if (signal.aborted) return;
       explain(run.gone ? "The run has closed." : error.message);
-      if (error.unreachable) run.until(() => !run.error).then(() => (queue = queue.then(() => this.#load(signal))));
+      if (error.unreachable) run.until(() => !run.error).then(() => fetches.take(() => this.#load(signal)));
     }
   }
 
@@ -182,7 +187,7 @@ export class LabelRecord {
   #change(path, body) {
     const { id } = this.#label;
     this.#picker?.drop();
-    this.#work = this.#work.then(async () => {
+    this.#changes.take(async () => {
       const sent = json(path, { method: "PATCH", body: { ...body, labeller: labeller.name } });
       const reply = await sent.catch((error) => reportProblem(`Label ${id} was not changed. ${error.message}`));
       const page = await json(`api/labels?id=${id}&standing=all`).catch(() => null);

@@ -41,7 +41,7 @@ export class Selection {
   }
 
   draw(matching) {
-    $("#selection").hidden = run.status.read_only || run.gone || !(matching || this.#labels.size);
+    $("#selection").hidden = run.isLocked || !(matching || this.#labels.size);
     $("#selection").classList.toggle("ticked", this.#labels.size > 0);
     $("#select-all").hidden = !matching;
     setText($("#select-all"), `Select all ${whole(matching)}`);

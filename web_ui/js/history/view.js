@@ -1,7 +1,7 @@
 // The History view. The list holds still while it is read: it is fetched anew only when opened, reordered or filtered.
 
 import { json } from "../api.js";
-import { $, $$, setText, showText } from "../dom.js";
+import { $, $$, setText, setUpPause, showText } from "../dom.js";
 import { counted } from "../format.js";
 import { trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
@@ -82,7 +82,7 @@ export function historyView() {
   const total = () => run.status.labels + run.status.loaded_labels;
 
   function draw() {
-    const hint = run.status.read_only || run.gone ? "" : " Press another answer to correct one.";
+    const hint = run.isLocked ? "" : " Press another answer to correct one.";
     const found = loading ? "Searching…" : matching ? `${counted(matching, "label")} found.${hint}` : "No label fits.";
     setText($("#history-summary"), filters() ? found : total() ? `${counted(total(), "label")}.${hint}` : "No labels in force.");
     selection.draw(matching);
@@ -94,7 +94,6 @@ export function historyView() {
     const note = run.gone ? `${GONE} ${run.status.folder}` : run.status.read_only ? READ_ONLY : failure?.message;
     showText($("#history-note"), note);
     for (const button of $$("[data-order]")) button.setAttribute("aria-pressed", button.dataset.order === order);
-    setText($("#play-history"), paused ? "Play clips" : "Pause clips");
     for (const record of records.values()) record.draw();
   }
 
@@ -113,11 +112,10 @@ export function historyView() {
       reload();
     };
   }
-  $("#play-history").onclick = () => {
-    paused = !paused;
+  setUpPause($("#play-history"), (isPaused) => {
+    paused = isPaused;
     for (const record of records.values()) record.player.paused = paused;
-    draw();
-  };
+  });
   run.subscribe(() => {
     if (!open) return;
     if (!loading && !run.error && (failure || (!records.size && total() && !filters()))) loadPage();

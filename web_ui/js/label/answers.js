@@ -5,6 +5,7 @@ import { inWords } from "../format.js";
 import { labeller } from "../name.js";
 import { run } from "../run.js";
 import { recall, remember } from "../settings.js";
+import { Turns } from "../turns.js";
 
 export class Answers {
   pending = null; // the answer that is being saved
@@ -13,8 +14,7 @@ export class Answers {
   #onChange;
   // That this tab's answers were given under, so that undo reaches back past a change of name.
   #names = new Set(JSON.parse(recall("names", "sessionStorage") ?? "[]"));
-  #work = Promise.resolve();
-  #jobs = 0;
+  #turns = new Turns();
   #delayed = false;
 
   constructor(supply, onChange) {
@@ -23,7 +23,7 @@ export class Answers {
   }
 
   get busy() {
-    return this.#jobs > 0;
+    return this.#turns.busy;
   }
 
   /** An answer is `{choice}` or `{best, worst}`. */
@@ -101,15 +101,13 @@ export class Answers {
     }
   }
 
-  #enqueue(job) {
-    this.#jobs += 1;
-    this.#work = this.#work.then(async () => {
+  async #enqueue(job) {
+    await this.#turns.take(() => {
       this.#supply.hold();
-      await job().catch(reportError);
-      this.#jobs -= 1;
-      this.#onChange();
-      run.refresh();
+      return job();
     });
+    this.#onChange();
+    run.refresh();
   }
 
   #say(tone, text) {

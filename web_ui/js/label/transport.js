@@ -1,7 +1,7 @@
 // Pause, scrubber and speed for the query on stage.
 
+import { timing } from "../clips.js";
 import { $, setText } from "../dom.js";
-import { run } from "../run.js";
 
 const SPEEDS = [1, 0.5, 0.25, 2];
 
@@ -11,9 +11,8 @@ export function setUpTransport(player) {
 
   // The scrubber counts frames, so that an arrow key moves by one.
   const draw = () => {
-    const fps = run.status?.fps ?? 1;
-    scrubber.max = Math.max(1, Math.round(player.duration * fps) - 1);
-    scrubber.value = Math.floor(player.time * fps);
+    scrubber.max = Math.max(1, Math.round(player.duration * timing.fps) - 1);
+    scrubber.value = Math.floor(player.time * timing.fps);
     cancelAnimationFrame(frameRequest);
     if (player.playing) frameRequest = requestAnimationFrame(draw);
   };
@@ -32,6 +31,6 @@ export function setUpTransport(player) {
   scrubber.oninput = () => {
     const frame = scrubber.valueAsNumber;
     player.paused = true;
-    player.seek((frame + 0.5) / run.status.fps);
+    player.seek((frame + 0.5) / timing.fps);
   };
 }

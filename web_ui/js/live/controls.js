@@ -70,8 +70,7 @@ export async function trainOnChanges() {
   await resumeForSteps({ title: "Train on the changes?", text, action: "Train", suggested: growth.steps }, 0);
 }
 
-const asksLabels = () => ["train_policy_with_preferences", "gather_initial_prefs"].includes(run.status.mode);
-export const canAskForMore = () => asksLabels() && !resuming && (!run.isOver || run.status.can_resume);
+export const canAskForMore = () => run.status.asks_labels && !resuming && (!run.isOver || run.status.can_resume);
 
 export async function askForMore(suggested) {
   const { total_steps, teacher, own_learner } = run.status;
@@ -104,7 +103,7 @@ function draw() {
   Object.assign($("#resume"), { hidden: !(resuming || (can_resume && (state !== "finished" || untrained_labels))), disabled: resuming });
   $("#untrained button").disabled = resuming;
   $("#more").hidden = !canAskForMore();
-  Object.assign($("#finish"), { hidden: run.isOver || !asksLabels(), disabled: !can_finish });
+  Object.assign($("#finish"), { hidden: run.isOver || !run.status.asks_labels, disabled: !can_finish });
   $("#controls").hidden = !$("#controls > :not([hidden])");
 }
 

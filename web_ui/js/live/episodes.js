@@ -1,17 +1,18 @@
 // The agent's first and latest episodes. Drawing one costs training time, so none is fetched that would go unseen.
 
-import { fetchClip, mount, play, release, videoOf } from "../clips.js";
-import { $, setText, whileVisible } from "../dom.js";
+import { fetchClip, videoOf } from "../clips.js";
+import { $, setText, setUpPause, whileVisible } from "../dom.js";
 import { whole } from "../format.js";
+import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
 
 class EpisodeScreen {
   #which;
   #frame;
   #caption;
-  #video = null;
+  #player = new ClipPlayer();
   #steps = null;
-  #playedThrough = false;
+  #playedThrough = true;
   #isFinal = false;
   #fetching = false;
   #watched = false;
@@ -23,9 +24,7 @@ class EpisodeScreen {
   }
 
   set watched(watched) {
-    this.#watched = watched;
-    if (this.#video && watched) play(this.#video);
-    else this.#video?.pause();
+    this.#player.visible = this.#watched = watched;
     this.update();
   }
 
@@ -40,7 +39,7 @@ class EpisodeScreen {
     const differs = offered.steps !== this.#steps;
     // The server is about to close, so this is the last chance, watched or not.
     if (run.finished) return differs || (this.#which === "latest" && !this.#isFinal);
-    return differs && this.#watched && (!this.#video || this.#playedThrough);
+    return differs && this.#watched && this.#playedThrough;
   }
 
   async #fetch(path) {
@@ -59,33 +58,28 @@ class EpisodeScreen {
     }
   }
 
-  async #show(video) {
-    if (this.#video) release(this.#video);
-    this.#video = video;
+  #show(video) {
     this.#playedThrough = false;
     setText(this.#caption, `step ${whole(this.#steps)}`);
-    video.onended = () => {
+    video.addEventListener("ended", () => {
       this.#playedThrough = true;
-      if (this.#watched) play(video);
       this.update();
-    };
-    if ((await mount(video, this.#frame)) && this.#watched) play(video);
+    });
+    this.#player.show([video], [this.#frame]);
   }
 }
 
 export function setUpEpisodes() {
   const screens = [new EpisodeScreen("first"), new EpisodeScreen("latest")];
-  const toggle = $("#play-episodes");
   let visible = false;
   let paused = false;
   const apply = () => {
-    setText(toggle, paused ? "Play clips" : "Pause clips");
     for (const screen of screens) screen.watched = visible && !paused;
   };
-  toggle.onclick = () => {
-    paused = !paused;
+  setUpPause($("#play-episodes"), (isPaused) => {
+    paused = isPaused;
     apply();
-  };
+  });
   whileVisible($("#episodes .clips"), (isVisible) => {
     visible = isVisible;
     apply();

@@ -1,7 +1,7 @@
 // A clip from each of a few stages of training, from the first to the latest, played in step.
 
 import { fetchClip, videoOf } from "../clips.js";
-import { $, element, setText, showText, whileVisible } from "../dom.js";
+import { $, element, setUpPause, showText, whileVisible } from "../dom.js";
 import { score, whole } from "../format.js";
 import { ClipPlayer } from "../player.js";
 import { run } from "../run.js";
@@ -68,10 +68,7 @@ export function setUpStrip() {
     player.show(results.filter(isClip).map(videoOf), frames.filter(isClip));
   }
 
-  $("#play-stages").onclick = () => {
-    player.paused = !player.paused;
-    setText($("#play-stages"), player.paused ? "Play stages" : "Pause stages");
-  };
+  setUpPause($("#play-stages"), (paused) => (player.paused = paused));
   whileVisible($("#stages"), (isVisible) => {
     player.visible = visible = isVisible;
     update();

@@ -1,11 +1,11 @@
 // The live view. It is always kept up to date; the stylesheet decides where it shows.
 
 import { $, element, setText, showText } from "../dom.js";
-import { counted, percent, roughly, score, stateName, whole } from "../format.js";
+import { capitalised, counted, finalScore, percent, roughly, score, stateName, whole } from "../format.js";
 import { Plot } from "../plot.js";
 import { run } from "../run.js";
 import { setUpControls } from "./controls.js";
-import { BASELINE, isScored, progressCurve, trueCurve } from "./curves.js";
+import { isScored, progressCurve, trueCurve } from "./curves.js";
 import { setUpEpisodes } from "./episodes.js";
 import { setUpStrip } from "./strip.js";
 
@@ -13,12 +13,12 @@ const ENDINGS = ["finished", "interrupted", "failed"];
 const FINAL_SCORE = "That is the finished agent’s score on the environment’s own reward, in episodes that it did not train on.";
 
 /** Who waits for what. */
-function activity({ phase, waiting_for, next_round, mode }) {
+function activity({ phase, waiting_for, next_round }) {
   if (phase === "stored") return "The run is going, and this is what it has written so far.";
   if (phase === "starting") return "Starting up.";
   if (phase === "paused") return "Training is paused.";
   if (phase === "evaluating") return "Training is over. The agent is being scored.";
-  if (mode === BASELINE) return "Training on the environment’s own reward.";
+  if (run.isBaseline) return "Training on the environment’s own reward.";
   if (waiting_for === "segments") return "Waiting for the agent to make new clips.";
   if (phase === "gathering") return "Waiting for the first labels.";
   if (phase === "pretraining") return "The ensemble is learning the first labels.";
@@ -39,16 +39,15 @@ function drawPredictions({ predicted: { hits, total } }) {
   setText($("#predicted-text"), total ? record : "How often the reward foresees an answer. No answer has tested it yet.");
 }
 
-function drawResult({ result, labels, steps, folder, mode }, ending) {
+function drawResult({ result, labels, steps, folder }, ending) {
   $("#result").hidden = !ending;
   if (!ending) return;
   $("#result").dataset.state = ending;
-  const done = [mode !== BASELINE && counted(labels + run.status.loaded_labels, "label"), steps && counted(steps, "step")];
+  const done = [!run.isBaseline && counted(labels + run.status.loaded_labels, "label"), steps && counted(steps, "step")];
   const after = done.filter(Boolean).join(" and ");
-  const name = stateName(ending).replace(/^./, (letter) => letter.toUpperCase());
+  const name = capitalised(stateName(ending));
   setText($("#result-title"), after ? `${name} after ${after}` : name);
-  const spread = result && `deviation ${score(result.std)}, ${counted(result.episodes, "episode")}`;
-  showText($("#result-score"), isScored(result) ? `True return ${score(result.mean)} (${spread})` : null);
+  showText($("#result-score"), isScored(result) ? `True return ${finalScore(result)}` : null);
   showText($("#result-about"), isScored(result) ? FINAL_SCORE : null);
   $("#result-next").hidden = run.stored;
   if (!$("#result-next").hasChildNodes()) {
@@ -59,8 +58,8 @@ function drawResult({ result, labels, steps, folder, mode }, ending) {
 function drawCurves(status, live, plots) {
   const truth = trueCurve(status, live);
   const [points] = truth.lines;
-  const trainsOnIt = status.mode === BASELINE ? "The agent trains on it." : "The agent trains on it, beside your labels.";
-  const use = status.mode === BASELINE || status.task_reward_weight > 0 ? trainsOnIt : "The agent never sees it.";
+  const trainsOnIt = run.isBaseline ? "The agent trains on it." : "The agent trains on it, beside your labels.";
+  const use = run.isBaseline || status.task_reward_weight > 0 ? trainsOnIt : "The agent never sees it.";
   setText($("#true-return h2"), truth.title);
   const differs = isScored(status.result) ? " The curve is of fewer episodes, in which it also explores, so it need not end at the final score." : "";
   setText($("#true-return p"), `The environment’s own score, in training. ${use}${differs}`);

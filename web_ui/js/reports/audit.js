@@ -1,27 +1,17 @@
 // The Audit view: whether to trust the run, what to do about it, and the labels to look at again.
 
 import { json } from "../api.js";
-import { $, element, setText, showText } from "../dom.js";
-import { counted } from "../format.js";
-import { LabelRecord } from "../history/record.js";
+import { $, showText } from "../dom.js";
 import { askForMore, canAskForMore, canResume, trainForLonger, trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
-import { Gallery } from "./gallery.js";
+import { setUpFindings } from "./findings.js";
 import { hasStopped, reportView } from "./report.js";
 
-const MARKS = { true: ["✓ Fine", "good"], false: ["✗ Fails", "bad"], null: ["", ""] };
 const SPENT = "That verdict is of the run as it was, and its advice no longer applies.";
 const WAITING = { resume: "Audit it again once it has caught up.", more_steps: "It is still training. Audit it again when it has finished." };
 
-function measureRow({ name, meaning, value, limit, passed }) {
-  const [mark, tone] = MARKS[passed];
-  const about = element("div", "", element("b", "", name), element("p", "muted", meaning));
-  const figure = element("div", "value", element("b", "", value), element("p", "muted", limit));
-  return element("li", "", about, figure, element("span", `mark ${tone}`, mark));
-}
-
 export function auditView() {
-  const [highest, lowest] = [new Gallery($("#highest-clips")), new Gallery($("#lowest-clips"))];
+  const showFindings = setUpFindings();
   let records = [];
   let report = null;
   let reply = {};
@@ -44,24 +34,9 @@ export function auditView() {
   async function draw(made) {
     const pages = await Promise.all(made.disputed.map(({ id }) => json(`api/labels?id=${id}&standing=all`)));
     report = made;
-    setText($("#audit-verdict"), made.verdict);
-    $("#measures").replaceChildren(...made.measures.map(measureRow));
-    for (const record of records) record.remove();
-    records = pages.flatMap((page, i) => page.labels.map((label) => new LabelRecord(label, { opinion: made.disputed[i] })));
-    $("#disputed").replaceChildren(...records.map((record) => record.root));
-    const doubt = `A reward that was fitted without them disagrees with ${counted(records.length, "label")} here, the surest first.`;
-    setText($("#disputed-about"), records.length ? `${doubt} It may be the one that is wrong.` : "No label is disputed.");
-    $("#play-disputed").hidden = !records.length;
-    highest.show(made.highest);
-    lowest.show(made.lowest);
+    records = showFindings(report, pages.flatMap((page) => page.labels));
   }
 
-  let paused = false;
-  $("#play-disputed").onclick = ({ target }) => {
-    paused = !paused;
-    for (const record of records) record.player.paused = paused;
-    setText(target, paused ? "Play clips" : "Pause clips");
-  };
   $("#audit-more").onclick = () => askForMore(report.more_labels);
   $("#audit-longer").onclick = () => trainForLonger(report.more_steps);
   $("#audit-resume").onclick = trainOnChanges;

@@ -1,10 +1,19 @@
 // Rows of a report's clips. They play while they are on screen, some above a plot of their reward.
 
-import { $, element, setText, whileVisible } from "../dom.js";
+import { videoOf } from "../clips.js";
+import { $, element, setUpPause, whileVisible } from "../dom.js";
 import { score } from "../format.js";
 import { ClipPlayer } from "../player.js";
 import { Plot } from "../plot.js";
-import { embedded } from "./report.js";
+
+export const blobOf = (base64) => new Blob([Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))], { type: "video/mp4" });
+
+/** `{frame, video}` for a clip that came within a report. There is no video if it could not be made. */
+function embedded({ mp4, error }) {
+  const frame = element("div", "frame");
+  frame.dataset.empty = error ?? "";
+  return { frame, video: mp4 && videoOf(blobOf(mp4)) };
+}
 
 export class Gallery {
   #root;
@@ -18,10 +27,7 @@ export class Gallery {
     const player = this.#player;
     player.onChange = () => this.#follow();
     whileVisible(root, (visible) => (player.visible = visible));
-    $("button", root).onclick = ({ target }) => {
-      player.paused = !player.paused;
-      setText(target, player.paused ? "Play clips" : "Pause clips");
-    };
+    setUpPause($("button", root), (paused) => (player.paused = paused));
   }
 
   /** including: values that the plots must reach, so that several galleries can share one scale. */

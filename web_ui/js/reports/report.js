@@ -1,8 +1,7 @@
 // Fetching a report that the server makes on request: the audit, or the reward's explanation.
 
 import { json } from "../api.js";
-import { videoOf } from "../clips.js";
-import { $, element, showText } from "../dom.js";
+import { $, showText } from "../dom.js";
 import { run } from "../run.js";
 
 const WORKING = "Working it out. This takes from a few seconds to a few minutes.";
@@ -59,12 +58,4 @@ export function reportView(kind, root, draw, onReply = () => {}) {
       load();
     },
   };
-}
-
-/** `{frame, video}` for a clip that came within a report. There is no video if it could not be made. */
-export function embedded({ mp4, error }) {
-  const frame = element("div", "frame");
-  frame.dataset.empty = error ?? "";
-  const bytes = mp4 && Uint8Array.from(atob(mp4), (character) => character.charCodeAt(0));
-  return { frame, video: mp4 && videoOf(new Blob([bytes], { type: "video/mp4" })) };
 }

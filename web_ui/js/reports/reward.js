@@ -1,15 +1,13 @@
 // The Reward view: what the learned reward pays for.
 
 import { $, element, setText, showText } from "../dom.js";
-import { counted, percent, score } from "../format.js";
-import { Plot } from "../plot.js";
+import { counted, percent, score, withMinus } from "../format.js";
+import { Plot, range } from "../plot.js";
 import { Gallery } from "./gallery.js";
 import { reportView } from "./report.js";
 
 const LEAST_IMPORTANCE = 0.005;
 const AXES = { value: "against its value", change: "against its change in one step", choice: "for each of its values" };
-
-const range = (values) => [Math.min(...values), Math.max(...values)];
 
 function inputCard({ name, importance, pays, curve }, including) {
   const heading = element("figcaption", "heading", element("h3", "", element("bdi", "", name)), percent(importance));
@@ -40,7 +38,7 @@ function drawWish({ wish, wish_png }) {
 /** With as many digits as tell the two apart, whatever the input's units. */
 function ends(from, to) {
   const digits = Math.ceil(Math.log10(Math.max(Math.abs(from), Math.abs(to)) / (to - from) || 1)) + 3;
-  return [from, to].map((value) => String(Number(value.toPrecision(Math.min(15, digits)))).replace("-", "−"));
+  return [from, to].map((value) => withMinus(Number(value.toPrecision(Math.min(15, digits)))));
 }
 
 export function rewardView() {

@@ -1,27 +1,29 @@
 // One run among many: its state, a clip and its curves. Those are fetched only while it is on screen.
 
 import { json } from "../api.js";
-import { fetchClip, mount, play, release, videoOf } from "../clips.js";
-import { $, setText, showText, whileVisible } from "../dom.js";
+import { fetchClip, videoOf } from "../clips.js";
+import { $, fromTemplate, setText, showText, whileVisible } from "../dom.js";
 import { counted, score, stateName } from "../format.js";
 import { progressCurve, trueCurve } from "../live/curves.js";
+import { ClipPlayer } from "../player.js";
 import { Plot } from "../plot.js";
+import { Turns } from "../turns.js";
 
 // Stages' clips are fetched one at a time, since each may need a process to draw it.
-let queue = Promise.resolve();
+const stageFetches = new Turns();
 
 export const baseOf = (name) => `runs/${name.split("/").map(encodeURIComponent).join("/")}/`;
 
 export class RunCard {
   static paused = false;
-  root = $("#run-card").content.firstElementChild.cloneNode(true);
+  root = fromTemplate("#run-card");
   #entry = null;
   #plots = [new Plot($(".true .plot", this.root)), new Plot($(".learned .plot", this.root))];
   #visible = false;
   #loading = false;
   #loaded = null; // what the entry held then
   #clip = null;
-  #video = null;
+  #player = new ClipPlayer();
   #stopWatching = whileVisible(this.root, (visible) => {
     this.#visible = visible;
     this.#load();
@@ -46,12 +48,12 @@ export class RunCard {
 
   remove() {
     this.#stopWatching();
-    if (this.#video) release(this.#video);
+    this.#player.show([]);
     this.root.remove();
   }
 
   async #load() {
-    if (this.#video) this.#visible && !RunCard.paused ? play(this.#video) : this.#video.pause();
+    this.#player.visible = this.#visible && !RunCard.paused;
     const state = JSON.stringify(this.#entry);
     if (!this.#visible || this.#loading || state === this.#loaded || !this.#entry?.env) return;
     this.#loading = true;
@@ -63,7 +65,7 @@ export class RunCard {
       const latest = (status.state === "finished" && live.episodes.latest) || live.stages.at(-1) || live.episodes.first;
       if (!latest) $(".frame", this.root).dataset.empty = "No clip";
       else if (latest !== live.stages.at(-1)) this.#show(base + latest.clip.slice(1), latest.steps);
-      else queue = queue.then(() => this.#show(base + latest.clip.slice(1), latest.steps));
+      else stageFetches.take(() => this.#show(base + latest.clip.slice(1), latest.steps));
     } catch (error) {
       if (!error.unreachable) showText($(".note", this.root), error.message);
     }
@@ -86,10 +88,8 @@ export class RunCard {
     if (this.#clip === `${path} ${steps}`) return;
     if (!this.#visible) return void (this.#loaded = null);
     try {
-      const video = videoOf((await fetchClip(path)).data);
-      if (this.#video) release(this.#video);
-      [this.#video, this.#clip, video.loop] = [video, `${path} ${steps}`, true];
-      if ((await mount(video, frame)) && this.#visible && !RunCard.paused) play(video);
+      this.#player.show([videoOf((await fetchClip(path)).data)], [frame]);
+      this.#clip = `${path} ${steps}`;
     } catch (error) {
       frame.dataset.empty = error.message;
     }

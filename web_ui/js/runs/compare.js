@@ -1,7 +1,8 @@
 // Runs side by side: which did better on each environment, and the settings that differ.
 
 import { json } from "../api.js";
-import { $, element, showText } from "../dom.js";
+import { $, element, showText, table } from "../dom.js";
+import { capitalised } from "../format.js";
 import { RunCard, baseOf } from "./card.js";
 import { standing } from "./standing.js";
 
@@ -27,12 +28,8 @@ function inWords(value) {
   return value;
 }
 
-function row(head, cells, tag) {
-  return element("tr", "", Object.assign(element("th", "", ...head), { scope: tag === "th" ? "col" : "row" }), ...cells.map((cell) => element(tag, "", cell)));
-}
-
 /** What it is, above its flag. */
-const named = (key) => [(key === "env" ? "the environment" : (meanings[key] ?? "")).replace(/^[a-z]/, (letter) => letter.toUpperCase()), element("code", "", `--${key}`)];
+const named = (key) => element("span", "", capitalised(key === "env" ? "the environment" : (meanings[key] ?? "")), element("code", "", `--${key}`));
 
 /** A setting that a run's mode does not use is no difference. */
 function drawSettings(runs) {
@@ -40,11 +37,10 @@ function drawSettings(runs) {
   const all = runs.map((run) => run.settings);
   const keys = Object.keys(Object.assign({}, ...all));
   const differing = keys.filter((key) => differ(all.filter((own) => key in own).map((own) => inWords(own[key]))));
-  const rows = differing.map((key) => row(named(key), all.map((own) => inWords(own[key])), "td"));
+  const rows = differing.map((key) => [named(key), ...all.map((own) => inWords(own[key]))]);
   const modes = runs.map((run) => MODES[run.entry.mode]);
-  if (differ(modes)) rows.unshift(row(["What the run trains"], modes, "td"));
-  const head = row(["Setting"], runs.map((run) => run.entry.name), "th");
-  $("#differences table").replaceChildren(element("thead", "", head), element("tbody", "", ...rows));
+  if (differ(modes)) rows.unshift(["What the run trains", ...modes]);
+  $("#differences .wide").replaceChildren(table(["Setting", ...runs.map((run) => run.entry.name)], rows));
   $("#differences .wide").hidden = !rows.length;
   $("#no-differences").hidden = rows.length > 0;
 }

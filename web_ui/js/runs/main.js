@@ -1,7 +1,7 @@
 // The page of every run in a folder. The address names the runs that are compared.
 
 import { json, sleep } from "../api.js";
-import { $, setText, showText } from "../dom.js";
+import { $, setText, setUpPause, showText } from "../dom.js";
 import { counted, stateName } from "../format.js";
 import { RunCard } from "./card.js";
 import { compare } from "./compare.js";
@@ -50,11 +50,10 @@ $("#no-runs button").onclick = () => {
 };
 window.addEventListener("hashchange", draw);
 $("#compare").onclick = () => (location.hash = new URLSearchParams(ticked().map((name) => ["run", name])));
-$("#play-runs").onclick = ({ target }) => {
-  RunCard.paused = !RunCard.paused;
-  setText(target, RunCard.paused ? "Play clips" : "Pause clips");
+setUpPause($("#play-runs"), (paused) => {
+  RunCard.paused = paused;
   draw();
-};
+});
 
 for (;;) {
   try {

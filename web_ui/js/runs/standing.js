@@ -1,7 +1,7 @@
 // Runs of one environment: which did better, and their true returns in one plot.
 
-import { $, element, setText } from "../dom.js";
-import { counted, score, stateName } from "../format.js";
+import { $, element, fromTemplate, setText } from "../dom.js";
+import { finalScore, score, stateName } from "../format.js";
 import { isScored } from "../live/curves.js";
 import { Plot, stepsAxis } from "../plot.js";
 
@@ -28,14 +28,14 @@ function outcome(ranked, all) {
 }
 
 function legendItem({ entry, result }, series) {
-  const final = isScored(result) && `final true return ${score(result.mean)} (deviation ${score(result.std)}, ${counted(result.episodes, "episode")})`;
+  const final = isScored(result) && `final true return ${finalScore(result)}`;
   const about = element("span", "muted", ` ${final || `${stateName(entry.status)}, with no final score`}`);
   return element("li", series === null ? "" : `series-${series % 6}`, element("bdi", "", entry.name), about);
 }
 
 /** runs: each is `{entry, result, live, settings}`. */
 export function standing(title, runs) {
-  const root = $("#standing").content.firstElementChild.cloneNode(true);
+  const root = fromTemplate("#standing");
   const ranked = runs.filter((run) => isScored(run.result)).sort((a, b) => b.result.mean - a.result.mean);
   const listed = [...ranked, ...runs.filter((run) => !ranked.includes(run))];
   setText($("h2", root), title);

@@ -9,8 +9,8 @@ const outcome = (request) =>
     request.onerror = request.onabort = () => reject(request.error);
   });
 
-/** An entry is `{name, row, id, cells}`. Its cells are null once it is undone. */
-class Shelf {
+/** An entry is `{name, row, id, answer}`. Its answer is null once it is undone. */
+export class Shelf {
   isKeeping = true; // false where storage is blocked or full. The entries then last as long as the page.
   #entries = new Map();
   #database;
@@ -36,7 +36,7 @@ class Shelf {
   }
 
   answeredBy(name) {
-    return [...this.of(name).values()].filter((entry) => entry.cells);
+    return [...this.of(name).values()].filter((entry) => entry.answer);
   }
 
   async read() {
