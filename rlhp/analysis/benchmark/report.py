@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from rlhp.analysis import pages
 from rlhp.analysis.benchmark import plots
 from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
 from rlhp.analysis.benchmark.plan import Run, text_of
@@ -12,6 +11,7 @@ from rlhp.analysis.benchmark.scores import Group, groups, iqm, measures
 from rlhp.runs.output.figures import rendered
 from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
+from rlhp.web.files import standalone
 
 _HEAD = (
     *(
@@ -74,14 +74,14 @@ def write_report(folder: BenchmarkFolder) -> str:
     ]
     main = _rows({name: cells for name, cells in columns.items() if name in in_main})
     rest = _rows({name: cells for name, cells in columns.items() if name in _HEAD[:2] or name not in in_main})
-    parts = [*(pages.paragraph(text, "bad") for text in warnings), *map(pages.table, (main, rest))]
-    parts.append(pages.paragraph(_METHOD))
+    figures = []
     if scored := [group for group in found if group.trials and has_controls]:
         for name, (caption, *_) in plots.PLOTS.items():
             figure = plots.draw(name, scored)
             files |= {f"plots/{name}.{kind}": rendered(figure, kind) for kind in ("pdf", "svg")}
-            parts.append(pages.plot(files[f"plots/{name}.svg"], caption))
-    files["report.html"] = pages.page(title, [*parts, pages.heading("Runs"), *map(pages.paragraph, notes)])
+            figures.append({"svg": files[f"plots/{name}.svg"].decode(), "caption": caption})
+    content = {"title": title, "warnings": warnings, "tables": [main, rest], "method": _METHOD}
+    files["report.html"] = standalone("benchmark.html", "benchmark", content | {"plots": figures, "notes": notes})
     blocks = [f"# {_plain(title)}", *map(_plain, warnings), _markdown(rows), _METHOD, *map(_plain, notes)]
     files["report.md"] = ("\n\n".join(blocks) + "\n").encode()
     for name, data in files.items():
