@@ -84,6 +84,3 @@ def _made(clips: Clips, method: Callable[..., Made], footage: Footage | None, se
         raise
     except Exception as error:
         raise RunError(f"Cannot make a clip: {describe(error)}") from error
-
-
-Draws = MakesClips
