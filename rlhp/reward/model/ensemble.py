@@ -128,6 +128,24 @@ class Ensemble:
         rewards = np.concatenate([self._predict(inputs, self._change_share)[:, :, 0].T for inputs in parts])
         return self.normaliser.paid(rewards, steps[3]).reshape(ends.shape)
 
+    def exported_rewards(self, xp: Any, before: Any, actions: Any, after: Any, ends: Any, gamma: float) -> Any:
+        """float32 [n], as `Run.reward` pays."""
+        spec, settings = self.spec, self.members[0].settings
+        states = tf.stack([after] if settings.form == "step" else [before, after], 1)
+        if spec.stack > settings.frames:
+            states = states[:, :, spec.stack - settings.frames :]
+        never = tf.zeros([tf.shape(states)[0], 1])
+        ends = never if ends is None or spec.hides_ends else never + tf.cast(ends, tf.float32)[:, None]
+        origin, credit = tf.constant(self.inputs.moments.origin.reshape(-1)), tf.constant(float(self._change_share))
+        inputs = Inputs(states, actions[:, None], never + 1, ends, never, origin, credit)
+        offsets, at_one = self.normaliser(np.array([[0.0], [1.0]]))  # it is affine, for each member
+        raw = tf.cast(tf.transpose(self.forward(inputs)[:, :, 0]), tf.float64)
+        paid = tf.reduce_mean(offsets + raw * (at_one - offsets), 1)
+        with tf.init_scope():  # it reads variables
+            afterwards = self.absorbing_reward * gamma / (1 - gamma)
+        for_ending = (self.normaliser.ending_gain - 1) * tf.maximum(paid, 0) + afterwards
+        return tf.cast(paid + tf.cast(ends[:, 0], tf.float64) * for_ending, tf.float32)
+
     @property
     def absorbing_reward(self) -> float:
         return float(self.normaliser(self._absorbing()).mean())
