@@ -24,7 +24,7 @@ from rlhp.storage.tables import to_csv
 from rlhp.video import gif, mp4
 from rlhp.video.defects import defect_of
 from rlhp.video.renderer import Renderer
-from rlhp.web.files import standalone
+from rlhp.web.files import page_as_file
 
 SHEET = "queries.csv"
 _DRAWN_SEGMENTS = 16  # those whose every step is drawn are slow to make
@@ -84,7 +84,7 @@ def page(
         "head": head,
         "rows": rows,
     }
-    return standalone("index.html", "sheet", content)
+    return page_as_file("sheet", content)
 
 
 def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capture) -> list[tuple[Recording, ...]]:

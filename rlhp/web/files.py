@@ -21,16 +21,20 @@ def page_folder() -> Path:
     return package / "web_ui" if (package / "web_ui").is_dir() else package.parent / "web_ui"
 
 
-def standalone(markup: str, name: str, content: Mapping[str, Any]) -> bytes:
-    """The HTML file `markup` with all that it loads inside it. It runs `js/written/NAME.js`, which shows `content`.
+def page_as_file(name: str, content: Mapping[str, Any]) -> bytes:
+    """`index.html` with all that it loads inside it. Its script is `js/written/NAME.js`, which shows `content`.
 
     A browser loads no module from a folder. So each becomes a data URL, which an import map gives for its path.
     """
     script = f"js/written/{name}.js"
     modules = json.dumps({"imports": _modules(script)})
-    page = _LINK.sub(lambda link: _data_url(link[0], _read(link[0])), _read(markup))
+    page = _LINK.sub(lambda link: _data_url(link[0], _read(link[0])), _read("index.html"))
     page = _SCRIPT.sub(f'<script type="importmap">{modules}</script><script type="module">import "{script}";', page)
     return page.replace("<body>", f'<body data-written="{name}" data-content="{escape(json.dumps(content))}">').encode()
+
+
+def standalone(markup: str, name: str, content: Mapping[str, Any]) -> bytes:
+    return page_as_file(name, content)
 
 
 def _modules(script: str) -> dict[str, str]:

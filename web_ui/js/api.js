@@ -11,7 +11,7 @@ export function bindToRun(id) {
 }
 
 /** `status` is 0 if no answer came. */
-export class RequestError extends Error {
+class RequestError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -7,7 +7,7 @@ from rlhp.analysis.reports import clips_of
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
-from rlhp.web.files import standalone
+from rlhp.web.files import page_as_file
 from rlhp.web.labels import described
 
 _DISPUTES_WITH_CLIPS = 4  # each may have to be drawn
@@ -24,4 +24,4 @@ def write(run: StoredRun, database: Database, report: Mapping[str, Any]) -> byte
         "clips": {label.id: [next(clips) for _ in label.clips] for label in filmed},
         "command": f"rlhp ui {quoted(str(run.folder.path))}",
     }
-    return standalone("index.html", "audit", content)
+    return page_as_file("audit", content)

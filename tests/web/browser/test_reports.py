@@ -64,6 +64,13 @@ def with_stages(folder, shares):
     return folder
 
 
+@pytest.fixture(scope="module")
+def improving(trained, tmp_path_factory):
+    """A run whose audit advises longer training."""
+    folder = RunFolder(shutil.copytree(trained("oracle"), tmp_path_factory.mktemp("improving") / "oracle"))
+    return audited(with_stages(folder, {0: False, 0.66: False, 1: True})).path
+
+
 def measure(page, name):
     return page.locator("#measures li").filter(has=page.get_by_text(name, exact=True))
 
@@ -117,8 +124,8 @@ def test_a_curve_that_has_gone_flat_is_not_called_still_improving_and_has_one_ac
     expect(page.locator(".person div").filter(has_text="foresaw").locator(".figure")).to_have_text(accuracy)
 
 
-def test_longer_training_is_a_button_and_advice_that_was_followed_ends(trained, runs):
-    folder = audited(with_stages(runs.add(trained("oracle")), {0: False, 0.66: False, 1: True}))
+def test_longer_training_is_a_button_and_advice_that_was_followed_ends(improving, runs):
+    folder = runs.add(improving)
     with folder.open_database() as database:
         database.set_state(PAUSED, True)  # so that the resumed run waits for the test
     page = runs.open("oracle", "audit")
@@ -135,8 +142,8 @@ def test_longer_training_is_a_button_and_advice_that_was_followed_ends(trained, 
     expect(page.locator("#audit-card :is(button, code):visible")).to_have_count(0)
 
 
-def test_advice_ends_when_a_label_changes(trained, runs):
-    folder = audited(with_stages(runs.add(trained("oracle")), {0: False, 0.66: False, 1: True}))
+def test_advice_ends_when_a_label_changes(improving, runs):
+    folder = runs.add(improving)
     page = runs.open("oracle", "audit")
     expect(page.locator("#audit-command")).to_contain_text("--million_timesteps")
     with folder.open_database() as database:

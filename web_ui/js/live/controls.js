@@ -35,7 +35,7 @@ function setResuming(isResuming) {
 export const canResume = () => run.status.can_resume && !resuming;
 
 /** Starts a stored run again, with so many more labels and steps. The server answers once it has passed its checks. */
-export async function resume(count, steps) {
+async function resume(count, steps) {
   if (resuming) return;
   setResuming(true);
   try {
