@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlhp.api.running import Opening, carry_out, given_settings
+from rlhp.api.running import Opening, carry_out, given_settings, plugins_among
 from rlhp.config.modes import Mode
 from rlhp.config.settings import RESUME_SETTINGS
 from rlhp.core.errors import UsageError, refusing
@@ -24,7 +24,6 @@ from rlhp.runs.setup.new import new_run
 from rlhp.runs.setup.resume import resumed_run
 from rlhp.runs.stored.reward_function import Payer
 from rlhp.runs.stored.run import StoredRun
-from rlhp.storage import settings_file
 from rlhp.storage.events import Listener
 from rlhp.storage.files import read_json
 from rlhp.storage.run_folder import RunFolder
@@ -115,12 +114,13 @@ class Run:
         for name in settings.keys() - set(RESUME_SETTINGS):
             raise UsageError(f"resume cannot change {name}. It takes {', '.join(RESUME_SETTINGS)}.")
         teacher = settings.get("teacher") or self._supplied.teacher
-        given, supplied = given_settings(settings | {"teacher": teacher}), _supplied(self._supplied.env, teacher)
+        given = given_settings(settings | {"teacher": teacher})
+        supplied = _supplied(self._supplied.env, teacher, self._supplied.plugins)
         carry_out(lambda warn: resumed_run(self.path, given, warn, supplied), callback)
         return Run(self.path, supplied)
 
 
-def _supplied(env: Any, teacher: Any, start_policy: Any = None) -> Supplied:
+def _supplied(env: Any, teacher: Any, plugins: Mapping[str, Any], start_policy: Any = None) -> Supplied:
     if isinstance(env, gym.Env):
         raise UsageError("env must be an id, or a function that makes the environment: a run needs several of them.")
     if mend := None if callable(env) else mend_for(env):
@@ -129,14 +129,14 @@ def _supplied(env: Any, teacher: Any, start_policy: Any = None) -> Supplied:
         env if callable(env) else None,
         teacher if callable(teacher) else None,
         None if isinstance(start_policy, str | os.PathLike) else start_policy,
+        plugins=plugins,
     )
 
 
 def new_opening(env: Any, config: AnyPath | None, settings: dict[str, Any]) -> tuple[Opening, Supplied]:
     """Also what its `Run` keeps."""
-    supplied = _supplied(env, settings.get("teacher"), settings.get("start_policy"))
-    given = settings_file.read(Path(config).expanduser()) if config else {}
-    given |= given_settings({"env": env, **settings})
+    supplied = _supplied(env, settings.get("teacher"), plugins_among(settings), settings.get("start_policy"))
+    given = given_settings({"env": env, **settings}, config)
     return partial(new_run, Mode.PREFERENCES, given, sys.argv, supplied=supplied), replace(supplied, start_policy=None)
 
 
@@ -161,10 +161,20 @@ def train(
     return Run(path, supplied)
 
 
-def load(path: AnyPath, env: Factory | None = None, teacher: Callable[[Any, Any], str] | None = None) -> Run:
+def load(
+    path: AnyPath,
+    env: Factory | None = None,
+    teacher: Callable[[Any, Any], str] | None = None,
+    *,
+    algo: type | None = None,
+    reward_network: type | None = None,
+    query: Callable[..., Any] | None = None,
+) -> Run:
     """Opens a run folder, or one of its checkpoints.
 
     Code is not stored. So give `env` again if it was a function, and to resume, likewise `teacher`.
     A `teacher` answers whatever `resume` asks from then on, whoever answered before.
+    Give `algo`, `reward_network` or `query` again if it was code that cannot be imported, as from a notebook.
     """
-    return Run(Path(path), _supplied(env, teacher))
+    plugins = plugins_among({"algo": algo, "reward_network": reward_network, "query": query})
+    return Run(Path(path), _supplied(env, teacher, plugins))

@@ -1,15 +1,18 @@
-"""Between an environment's actions and the single arrays that rlhp stores and learns from."""
+"""Between an environment's actions and the single arrays that rlhp stores and learns from.
+
+What takes `xp` also runs on that back end's arrays, as in `spaces.py`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from rlhp.core.alike import alike, is_far_from_zero
-from rlhp.core.spaces import Path, UnsupportedSpaceError, at, choices_of, nested
+from rlhp.core.spaces import OneHot, Path, UnsupportedSpaceError, at, choices_of, nested
 
 
 class Part:
@@ -38,10 +41,13 @@ class Part:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """[n, count]"""
-        rows = values.reshape(len(values), self.count)
+        return self.as_columns(values.reshape(len(values), self.count))
+
+    def as_columns(self, rows: Any, xp: Any = np) -> Any:
+        """[n, count], in the environment's units, to its columns of `Actions`."""
         if len(self.groups):
-            return rows.astype(int) - self.firsts
-        return rows.clip(self.low, self.high).astype(self.low.dtype)
+            return xp.astype(rows, np.int64) - self.firsts.astype(np.int64)
+        return xp.astype(_within(rows, self.low, self.high, xp), self.low.dtype)
 
     def decode(self, rows: np.ndarray) -> np.ndarray:
         """[n, *shape], in new memory: an environment may write to it."""
@@ -82,6 +88,8 @@ class Actions:
         self.logits, self.amounts = sum(self.groups), len(self.low)
         self.size = self.logits + self.amounts
         self.offsets = np.cumsum([0, *self.groups])[:-1]
+        self._one_hot = OneHot(self.groups)
+        self._spans = list(pairwise([*self.offsets.tolist(), self.logits]))
 
         # The network's 0 and ±1 mean these. An open side is taken to lie 2 from the other.
         low, high = (np.where(np.abs(bound) < 1e30, bound, np.nan) for bound in (self.low, self.high))
@@ -89,12 +97,6 @@ class Actions:
         low = np.where(np.isnan(low), np.where(np.isnan(high), -1, high - 2), low)
         high = np.where(high > low, high, low + 2)
         self.centre, self.half_width = (high + low) / 2, (high - low) / 2
-
-    @cached_property
-    def halves(self) -> tuple["Actions", "Actions"]:
-        """Of mixed actions: the switches alone, and the amounts alone."""
-        amounts = spaces.Box(self.low, self.high, dtype=self.dtype.type)
-        return Actions(spaces.MultiDiscrete(list(self.groups))), Actions(amounts)
 
     def fits(self, other: "Actions") -> bool:
         """Whether the other's actions mean the same."""
@@ -118,30 +120,36 @@ class Actions:
         """[size]: the mean `features` of random play."""
         return self.for_each_feature(np.repeat([1 / n for n in self.groups], np.array(self.groups, int)), 0)
 
-    def features(self, actions: np.ndarray) -> np.ndarray:
-        """[..., *shape] to [..., size]: switches are one-hot, and amounts are centred and scaled."""
+    def features(self, actions: Any, xp: Any = np) -> Any:
+        """[..., *shape] to [..., size]: switches are one-hot, and amounts are `centred`."""
         if not self.groups:
-            return np.asarray((actions - self.centre) / self.half_width)
-        rows, switches = actions if self.shape else actions[..., None], len(self.groups)
-        features = np.zeros((*rows.shape[:-1], self.size), np.float32)
-        np.put_along_axis(features, rows[..., :switches].astype(int) + self.offsets, 1, -1)
-        if self.amounts:
-            features[..., self.logits :] = (rows[..., switches:] - self.centre) / self.half_width
-        return features
+            return self.centred(actions)
+        parts = [self.one_hot(actions, xp)]
+        parts += [xp.astype(self.centred(actions[..., len(self.groups) :]), np.float32)] if self.amounts else []
+        return xp.concat(parts, -1)
 
-    def scaled(self, outputs: np.ndarray) -> np.ndarray:
+    def one_hot(self, actions: Any, xp: Any = np) -> Any:
+        """[..., *shape] to float32 [..., logit]."""
+        return self._one_hot(actions if self.shape else actions[..., None], np.float32, xp)
+
+    def centred(self, amounts: Any) -> Any:
+        """In the network's units."""
+        return (amounts - self.centre) / self.half_width
+
+    def scaled(self, outputs: Any, xp: Any = np) -> Any:
         """Amounts, from the network's units."""
-        return np.asarray((self.centre + self.half_width * outputs).clip(self.low, self.high), self.dtype)
+        return _within(self.centre + self.half_width * xp.astype(outputs, self.dtype), self.low, self.high, xp)
 
-    def chosen(self, outputs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+    def chosen(self, outputs: Any, masks: Any = None, xp: Any = np) -> Any:
         """[n, size] to [n, *shape]: each switch's legal value with the highest output, and the amounts `scaled`."""
         if not self.groups:
-            return self.scaled(outputs)
-        scores = outputs[:, : self.logits] if masks is None else np.where(masks, outputs[:, : self.logits], -np.inf)
-        switches = np.stack([group.argmax(1) for group in np.split(scores, self.offsets[1:], 1)], 1)
+            return self.scaled(outputs, xp)
+        scores = outputs if masks is None else xp.where(masks, outputs[:, : self.logits], -np.inf)
+        switches = [xp.argmax(scores[:, start:end], 1) for start, end in self._spans]
+        rows = xp.stack(switches, 1) if self.shape else switches[0]
         if not self.amounts:
-            return switches.reshape(-1, *self.shape)
-        return np.concatenate([switches, self.scaled(outputs[:, self.logits :])], 1, dtype=self.dtype)
+            return rows
+        return xp.concat([xp.astype(rows, self.dtype), self.scaled(outputs[:, self.logits :], xp)], 1)
 
     def mask(self, given: Any) -> np.ndarray:
         """[logit]: which values are legal, from one flag for each.
@@ -221,6 +229,11 @@ class Actions:
             return np.array([at(action, part.path) for action in actions])
         except LookupError:
             raise ValueError(f"an action lacks the part {list(part.path)} of {self.space}") from None
+
+
+def _within(values: Any, low: np.ndarray, high: np.ndarray, xp: Any) -> Any:
+    """On a few values, `np.clip` takes several times as long."""
+    return xp.minimum(xp.maximum(values, low), high)
 
 
 def _flags(given: Any) -> np.ndarray:

@@ -1,10 +1,13 @@
-"""Between an environment's observations and the single arrays that rlhp stores and learns from."""
+"""Between an environment's observations and the single arrays that rlhp stores and learns from.
+
+What takes `xp` also runs on that back end's arrays, so that an exported model encodes its inputs with the same code.
+"""
 
 import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -50,6 +53,19 @@ def choices_of(space: spaces.Space[Any]) -> tuple[np.ndarray, np.ndarray] | None
     return None
 
 
+class OneHot:
+    """Codes rows of whole numbers. Each entry has `counts` values, from `firsts` on."""
+
+    def __init__(self, counts: Sequence[int] | np.ndarray, firsts: np.ndarray | int = 0) -> None:
+        counts = np.array(counts, int)
+        self._entries = np.arange(len(counts)).repeat(counts)
+        self._values = np.arange(counts.sum()) + (firsts + counts - counts.cumsum()).repeat(counts)
+
+    def __call__(self, rows: Any, dtype: Any, xp: Any = np) -> Any:
+        """[..., entry] to [..., Σ counts]. Any further entries are left out."""
+        return xp.astype(xp.take(xp.astype(rows, np.int64), self._entries, -1) == self._values, dtype)
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A part of an observation that is not a picture. Each discrete entry becomes one-hot."""
@@ -76,14 +92,18 @@ class Numbers:
         if isinstance(self.space, Words) and values.dtype.kind in "UO":
             values = np.array([hashed_words(str(text)) for text in values])
         flat = values.reshape(len(values), math.prod(self.space.shape or ()))
-        if not self.choices:
-            return flat.astype(dtype)
-        counts, firsts = self.choices
-        if ((flat < firsts) | (flat >= firsts + counts)).any():
+        if self.choices and ((flat < self.choices[1]) | (flat >= self.choices[1] + self.choices[0])).any():
             raise ValueError(f"a value lies outside {self.space}")
-        hot = np.zeros((len(flat), self.size), dtype)
-        np.put_along_axis(hot, (flat - firsts + counts.cumsum() - counts).astype(int), 1, 1)
-        return hot
+        return self.as_numbers(flat, dtype)
+
+    def as_numbers(self, flat: Any, dtype: Any, xp: Any = np) -> Any:
+        """[n, entry] to [n, size], with no checks."""
+        return self._one_hot(flat, dtype, xp) if self.choices else xp.astype(flat, dtype)
+
+    @cached_property
+    def _one_hot(self) -> OneHot:
+        assert self.choices
+        return OneHot(*self.choices)
 
     def decode(self, array: np.ndarray) -> np.ndarray:
         if self.choices:
@@ -124,8 +144,15 @@ class Picture:
         values = values.reshape(len(values), *self.space.shape)
         if self.space.dtype != np.uint8:
             _refuse_nan(self.path, values)
-            values = np.rint((values - self.low) * (255 / (self.high - self.low))).clip(0, 255)
-        return values.transpose(self.axes).astype(np.uint8, order="C").reshape(len(values), *self.shape)
+        return self.as_bytes(values).copy()
+
+    def as_bytes(self, values: Any, xp: Any = np) -> Any:
+        """[n, *the space's shape] to [n, *shape], with no checks."""
+        if self.space.dtype != np.uint8:
+            values = xp.rint((values - self.low) * (255 / (self.high - self.low)))
+        if values.dtype != np.uint8:
+            values = xp.astype(xp.clip(values, 0, 255), np.uint8)
+        return xp.reshape(xp.transpose(values, self.axes), [-1, *self.shape])
 
     def decode(self, array: np.ndarray) -> np.ndarray:
         values = array.reshape(len(array), *self._moved).transpose(np.argsort(self.axes))

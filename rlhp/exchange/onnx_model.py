@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +16,31 @@ from rlhp.core.spaces import Path, at, nested, replaced
 from rlhp.core.spec import EnvSpec
 from rlhp.core.version import VERSION
 from rlhp.exchange import graphs
-from rlhp.networks.backend import tf
-from rlhp.networks.moments import Moments
+from rlhp.networks.backends import tensorflow
+from rlhp.networks.backends.tensorflow import tf
+from rlhp.networks.moments import LIMIT, Moments
 from rlhp.networks.portable import portable
 from rlhp.policy.learners.interface import Policy
 from rlhp.reward.model.ensemble import Ensemble
 
 _OPSET = 17
 _FLAG = spaces.Discrete(2)  # its port is bool
+_DIGIT_VALUES = 2.0 ** np.ceil(np.log2(2 * LIMIT + 1)) / 256.0 ** np.arange(1, 5)
+
+
+def _bitcast(x: tf.Tensor, dtype: type) -> tf.Tensor:
+    """ONNX cannot read bytes as another type, so a standardised number's four bytes are its digits in base 256 instead.
+
+    They hold its distance from −LIMIT, to 1e-8.
+    """
+    if dtype is not np.uint8:
+        return tf.cast(tf.reduce_sum(tf.cast(x, tf.float64) * _DIGIT_VALUES, -1) - LIMIT, dtype)
+    units = tf.floor((tf.cast(x, tf.float64)[..., None] + LIMIT) / _DIGIT_VALUES)
+    return tf.cast(units - 256 * tf.floor(units / 256), tf.uint8)
+
+
+# The back end that the converter can follow.
+_XP = SimpleNamespace(**vars(tensorflow) | {"HAS_DYNAMIC_SHAPES": False, "bitcast": _bitcast})
 
 
 class Model(NamedTuple):
@@ -84,7 +102,7 @@ def of_policy(policy: Policy) -> Model:
     network = graphs.exportable(policy)
     spec, size = network.spec, network.spec.action_size
     seen, done = _ports_of(spec, network.moments)
-    arguments, defaults = {"observation": seen}, {}
+    weights, arguments, defaults = network.acting_weights(), {"observation": seen}, {}
     if spec.traits.masked:
         arguments["mask"] = spaces.Box(0, 1, (spec.n_actions,))
         defaults["mask"] = np.ones((1, spec.n_actions), np.float32)
@@ -94,7 +112,7 @@ def of_policy(policy: Policy) -> Model:
         return _dtype_of(_as_ports(part, spec.actions.dtype == np.float64))
 
     def act(observation: Any, **others: tf.Tensor) -> Any:
-        return graphs.decided(network, dtype_of, observation, **others)
+        return graphs.decided(_XP, network, _constants(weights), dtype_of, observation, **others)
 
     return _converted(act, arguments, _Port("actions", done), defaults)
 
@@ -105,10 +123,14 @@ def of_reward(ensemble: Ensemble, gamma: float) -> Model:
     arguments = {"observation": seen, "action": done, "next_observation": seen}
 
     def pay(**given: Any) -> tf.Tensor:
-        return graphs.rewards(ensemble, gamma, *given.values())
+        return graphs.rewards(_XP, ensemble, gamma, *given.values())
 
     output = _Port("rewards", spaces.Box(-np.inf, np.inf, ()))
     return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})
+
+
+def _constants(arrays: Mapping[str, np.ndarray]) -> dict[str, tf.Tensor]:
+    return {name: tf.constant(array) for name, array in arrays.items()}
 
 
 def _converted(

@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from rlhp.core.spaces import nested
 from rlhp.exchange import graphs
-from rlhp.networks.backend import tf
+from rlhp.networks.backends import tensorflow as xp
+from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.learners.interface import Policy
 from rlhp.reward.model.ensemble import Ensemble
 
@@ -21,7 +22,8 @@ def export(policy: Policy, folder: Path) -> None:
     """
     network = graphs.exportable(policy)
     logits, size = network.spec.n_actions, network.spec.action_size
-    decided = partial(graphs.decided, network, lambda space: space.dtype)
+    weights = xp.variables(network.acting_weights())
+    decided = partial(graphs.decided, xp, network, weights, lambda space: space.dtype)
 
     def act(observations: Any, noise: Any = ((0.0,) * size,)) -> Any:
         return decided(observations, None, noise)
@@ -36,7 +38,7 @@ def export(policy: Policy, folder: Path) -> None:
     if logits:
         signatures |= {"masked": served(decided, seen, mask), "masked_sampled": served(decided, seen, mask, noise)}
     call = (act_within, seen, mask, noise) if logits else (act, seen, noise)
-    tf.saved_model.save(_module(network.variables, *call), str(folder), signatures=signatures)
+    tf.saved_model.save(_module(weights.held, *call), str(folder), signatures=signatures)
 
 
 def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
@@ -46,13 +48,15 @@ def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
     """
 
     def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
-        return graphs.rewards(ensemble, gamma, observations, actions, next_observations, terminated)
+        return graphs.rewards(xp, ensemble, gamma, observations, actions, next_observations, terminated)
 
     seen, done = ensemble.spec.observations.space, ensemble.spec.actions.space
     steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
     ends, served = tf.TensorSpec([None], tf.bool, "terminated"), partial(_served, tf.TensorSpec([None], name="rewards"))
     signatures = {"serving_default": served(pay, *steps), "with_endings": served(pay, *steps, ends)}
-    tf.saved_model.save(_module(ensemble.variables, pay, *steps, ends), str(folder), signatures=signatures)
+    tf.saved_model.save(
+        _module(getattr(ensemble, "variables", {}), pay, *steps, ends), str(folder), signatures=signatures
+    )
 
 
 def _described(stem: str, space: spaces.Space[Any]) -> Any:

@@ -1,40 +1,41 @@
 """Several MLPs of one shape, whose layers are each one batched product."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from rlhp.networks.backend import tf
+from rlhp.networks.backends import Array, Backend, Weights
+from rlhp.networks.network import Layer, Training
 
 
-def first_weights(count: int, sizes: Sequence[int], rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """sizes: of the input, the hidden layers and the output, which starts near 0."""
-    arrays = {}
-    for depth, (rows, columns) in enumerate(pairwise(sizes), 1):
-        gain = 0.01 if depth == len(sizes) - 1 else 1.0
-        arrays[f"dense{depth}/kernel"] = rng.standard_normal((count, rows, columns), np.float32) * gain * rows**-0.5
-        arrays[f"dense{depth}/bias"] = np.zeros((count, 1, columns), np.float32)
-    return arrays
+class MLPs(Layer):
+    """[row, input] to [count, row, output]. sizes: of the input, the hidden layers and the output.
 
-
-class MLPs:
-    """normalised: the last hidden layer is divided by its root mean square.
-
-    A ReLU passes a scale through, so that bounds the output as normalising every layer would, for much less time.
+    normalised: the last hidden layer is divided by its root mean square. A ReLU passes a scale through, so that bounds
+    the output as normalising every layer would, for much less time.
     """
 
-    def __init__(self, arrays: Mapping[str, np.ndarray], normalised: bool = False) -> None:
-        self.variables = {name: tf.Variable(array) for name, array in arrays.items()}
-        self._normalised = normalised
+    learns = True
 
-    def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        """[row, input] to [count, row, output]."""
-        layers = len(self.variables) // 2
-        kernels, biases = ([self.variables[f"dense{i + 1}/{n}"] for i in range(layers)] for n in ("kernel", "bias"))
-        for kernel, bias in zip(kernels[:-1], biases[:-1], strict=True):
-            x = tf.nn.relu(before := x @ kernel + bias)
-        output = x @ kernels[-1]
+    def __init__(self, count: int, sizes: Sequence[int], normalised: bool = False) -> None:
+        self._count, self._sizes, self._normalised = count, sizes, normalised
+        self._names = [(f"dense{depth}/kernel", f"dense{depth}/bias") for depth in range(1, len(sizes))]
+
+    def first_weights(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The output starts near 0."""
+        arrays = {}
+        for (kernel, bias), (rows, columns) in zip(self._names, pairwise(self._sizes), strict=True):
+            gain = 0.01 if kernel in self._names[-1] else 1.0
+            arrays[kernel] = rng.standard_normal((self._count, rows, columns), np.float32) * gain * rows**-0.5
+            arrays[bias] = np.zeros((self._count, 1, columns), np.float32)
+        return arrays
+
+    def __call__(self, xp: Backend, weights: Weights, x: Array, training: Training | None = None) -> Array:
+        *hidden, (last_kernel, last_bias) = self._names
+        for kernel, bias in hidden:
+            x = xp.relu(before := x @ weights[kernel] + weights[bias])
+        output = x @ weights[last_kernel]
         if self._normalised:
-            output *= tf.math.rsqrt(tf.reduce_mean(before * before, -1, keepdims=True) + 1e-6)
-        return output + biases[-1]
+            output *= xp.rsqrt(xp.mean(before * before, -1, keepdims=True) + 1e-6)
+        return output + weights[last_bias]

@@ -9,6 +9,7 @@ from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.transitions import Transitions
 from rlhp.policy.learners.interface import Learner
+from rlhp.policy.networks.network_policy import NetworkPolicy
 from rlhp.policy.rewards.sources import Scaled
 
 _LEAST_CONFIDENCE, _RESTRAINED_SHARE = 0.2, 0.45
@@ -75,9 +76,9 @@ class PolicyTraining:
         figures = self.learner.update(self.reward, rate, actor_share(self.steps, self._warm_up))
         if not all(map(math.isfinite, figures.values())):
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
-        amounts = getattr(getattr(self.learner.policy, "distribution", None), "amounts", None)
-        if self._is_restrained and self.awaits_labels and not self._warm_up and amounts:
-            amounts.keep_noise()  # or it could not follow a reward that later labels put right
+        policy = self.learner.policy
+        if self._is_restrained and self.awaits_labels and not self._warm_up and isinstance(policy, NetworkPolicy):
+            policy.keep_noise()  # or it could not follow a reward that later labels put right
         self.steps += transitions.terminated.size
         self.env_steps += self._skip * transitions.terminated.size - left_out_repeats
         self.updates += 1
@@ -110,6 +111,6 @@ class PolicyTraining:
             self.learner.restore(part("optimiser", checkpoint.arrays))
             self.reward.restore(part("reward_scale", checkpoint.arrays))
             self.steps, self.updates = progress["steps"], progress["updates"]
-            self.env_steps = self._skip * self.steps - progress.get("left_out_repeats", 0)
-            self._first_step = progress.get("first_step", 0)
+            self.env_steps = self._skip * self.steps - progress["left_out_repeats"]
+            self._first_step = progress["first_step"]
             self._rng.bit_generator.state = progress["rng"]

@@ -8,7 +8,9 @@ import pytest
 from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from rlhp.config.kinds import ENCODERS, LEARNERS, REWARD_NETWORKS
+from rlhp.config.kinds import ENCODERS
+from rlhp.config.learners import LEARNERS
+from rlhp.config.reward import REWARD_NETWORKS
 from rlhp.config.settings import Settings
 from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
@@ -16,7 +18,7 @@ from rlhp.core.spaces import Observations, at, nested
 from rlhp.core.spec import EnvSpec, Recipe, Traits
 from rlhp.envs.masks import in_observations
 from rlhp.exchange import onnx_model, saved_model
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.learners.interface import make_learner
 from rlhp.runs.stored.reward_function import Payer, new_reward_model
 from rlhp.runs.wiring.reward import new_ensemble

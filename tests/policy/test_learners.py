@@ -14,11 +14,14 @@ from rlhp.core.segments import Capture
 from rlhp.core.transitions import flattened
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
-from rlhp.networks.backend import keras, tf
+from rlhp.networks.backends import NUMPY
+from rlhp.networks.backends import tensorflow as xp
+from rlhp.networks.backends.tensorflow import tf
+from rlhp.networks.network import Activation
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import make_learner
-from rlhp.policy.networks.distributions import Gaussian
+from rlhp.policy.networks.distributions import ActionDistribution, overshoot
 from rlhp.policy.rewards.sources import TaskReward
 from tests.support.awkward import named
 from tests.support.parts import settings_for
@@ -51,7 +54,7 @@ def shaken(policy):
 def test_numpy_acts_as_the_graph_would_and_within_bounds():
     policy, rng = shaken(learner_for("Pendulum-v1", initial_log_std=1).policy), np.random.default_rng(0)
     observations = rng.normal(size=(200, 3)).astype(np.float32)
-    means, values = policy.forward(policy.features(observations))
+    means, values = policy.forward(xp, policy.weights, policy.features(observations))
     np.testing.assert_allclose(policy.act(observations, None).samples, means, atol=1e-4)
     np.testing.assert_allclose(policy.values_of(observations), values, atol=1e-4)
     actions = policy.act(observations, rng).actions
@@ -62,8 +65,9 @@ def test_numpy_acts_as_the_graph_would_and_within_bounds():
 def test_transitions_hold_the_behaviours_log_probabilities_and_no_reward_unless_asked(acts):
     policy = shaken(learner_for(SIGNAL, env_kwargs={"acts": acts}).policy)
     transitions = collect(policy, SIGNAL, shares_task_reward=False, env_kwargs={"acts": acts})
-    output, _ = policy.forward(policy.features(flattened(transitions.observations)))
-    log_p, _ = policy.distribution.assess(output, flattened(transitions.samples), flattened(transitions.masks))
+    output, _ = policy.forward(xp, policy.weights, policy.features(flattened(transitions.observations)))
+    distribution = ActionDistribution(xp, policy.spec.actions, policy.weights, output, flattened(transitions.masks))
+    log_p = distribution.log_prob(flattened(transitions.samples))
     np.testing.assert_allclose(flattened(transitions.log_probs), log_p, atol=1e-4)
     assert transitions.task_rewards is None
 
@@ -99,9 +103,8 @@ def test_a_mean_past_its_bound_comes_back_though_no_action_pays_more_than_anothe
 
 def test_only_a_bound_that_exists_can_be_overshot():
     space = gym.spaces.Box(np.float32([0, -np.inf, 1]), np.float32([10, np.inf, np.inf]))
-    overshoot = Gaussian(Actions(space), 0).overshoot
-    assert overshoot(tf.constant([[1.0, 50, 50], [-1, -50, -1]])) == 0
-    assert overshoot(tf.constant([[3.0, 0, -2]])) == 2**2 + 1**2
+    assert overshoot(NUMPY, Actions(space), np.array([[1.0, 50, 50], [-1, -50, -1]])) == 0
+    assert overshoot(NUMPY, Actions(space), np.array([[3.0, 0, -2]])) == 2**2 + 1**2
 
 
 @pytest.mark.parametrize(
@@ -127,7 +130,7 @@ def test_a_snapshot_acts_as_its_policy_did(env, values):
     policy.load(arrays)
     policy.moments.observe(seen)
     decision = pickle.loads(pickle.dumps(snapshot)).act(seen, np.random.default_rng(1))
-    assert np.ptp(snapshot.network(snapshot.moments.prepare(seen)), axis=0).max() > 0.01
+    assert np.ptp(policy.output(NUMPY, snapshot.weights, snapshot.moments.prepare(seen)), axis=-2).max() > 0.01
     np.testing.assert_allclose(decision.actions, expected.actions, atol=1e-3)
     np.testing.assert_allclose(decision.log_probs, expected.log_probs, atol=1e-3, rtol=1e-4)
 
@@ -158,25 +161,24 @@ def test_weights_that_do_not_fit_are_listed():
 
 @pytest.mark.parametrize(
     ("network", "activation"),
-    [("nature_cnn", "relu"), ("small_cnn", "gelu"), ("pyramid", "tanh"), ("keypoints", "relu")],
+    [("nature_cnn", "relu"), ("small_cnn", "softplus"), ("pyramid", "tanh"), ("keypoints", "relu")],
 )
 def test_cached_activations_give_the_gradients_of_a_second_pass(network, activation, monkeypatch):
     policy = learner_for(PONG, policy_network=network, algo="a2c").policy
-    for layer in policy.trunk:
-        if isinstance(layer, keras.layers.Activation):
-            layer.activation = keras.activations.get(activation)
+    policy.trunk = [Activation(activation) if isinstance(layer, Activation) else layer for layer in policy.trunk]
     rng = np.random.default_rng(0)
     observations = rng.integers(256, size=(3, 2, 4, 84, 84), dtype=np.uint8)
     policy.activations(observations)  # from now on it keeps so many steps
     for step in observations:
         policy.act(step, rng)
-    monkeypatch.setattr(policy, "_pass_graph", None)
+    monkeypatch.setattr(policy, "_compiled_pass", None)
     _, cached = policy.activations(observations)
 
     def gradients(forward, given):
-        with tf.GradientTape() as tape:
-            loss = sum(tf.reduce_sum(tf.sin(result)) for result in forward(given))
-        return tape.gradient(loss, list(policy.variables.values()))
+        def loss(weights):
+            return sum(tf.reduce_sum(tf.sin(result)) for result in forward(xp, weights, given)), None
+
+        return xp.gradients(loss, policy.weights, policy.trained)[0].values()
 
     features = tf.constant(policy.features(flattened(observations)))
     for reused, plain in zip(gradients(policy.forward_from, cached), gradients(policy.forward, features), strict=True):

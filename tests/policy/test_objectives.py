@@ -9,7 +9,7 @@ import pytest
 
 from rlhp.config.learners import OnPolicySettings
 from rlhp.config.policy import TrainingSettings
-from rlhp.networks.backend import tf
+from rlhp.networks.backends import NUMPY
 from rlhp.policy.learners.a2c import policy_gradient_loss
 from rlhp.policy.learners.ppo import clipped_surrogate_loss
 from rlhp.policy.learners.returns import advantages, advantages_and_returns, importance_weights, outcome_values
@@ -69,17 +69,17 @@ def test_a_time_limit_bootstraps_and_a_real_end_absorbs_unless_ends_are_hidden(a
 
 
 def test_policy_gradient_loss_with_truncated_importance_weights():
-    log_p, advantages = tf.constant([-1.0, -2.0]), tf.constant([3.0, -0.5])
-    assert float(policy_gradient_loss(log_p, log_p, advantages)) == 1.0
+    log_p, advantages = np.array([-1.0, -2.0]), np.array([3.0, -0.5])
+    assert float(policy_gradient_loss(NUMPY, log_p, log_p, advantages)) == 1.0
     # Ratios ½ and 2 give the weights ½ and 1: −(½·3·−1 + −0.5·−2) / 2.
-    behaviour = log_p + tf.constant([1.0, -1.0]) * math.log(2)
-    assert float(policy_gradient_loss(log_p, behaviour, advantages)) == pytest.approx(0.25)
+    behaviour = log_p + np.array([1.0, -1.0]) * math.log(2)
+    assert float(policy_gradient_loss(NUMPY, log_p, behaviour, advantages)) == pytest.approx(0.25)
 
 
 def test_ppo_clips_only_what_would_gain():
     # Ratios 2, 2, 0.5, 0.5 with advantages 1, −1, 1, −1 give 1.2, −2, 0.5, −0.8.
-    log_p = tf.constant([1.0, 1, -1, -1]) * math.log(2)
-    loss = clipped_surrogate_loss(log_p, tf.zeros(4), tf.constant([1.0, -1, 1, -1]), 0.2)
+    log_p = np.array([1.0, 1, -1, -1]) * math.log(2)
+    loss = clipped_surrogate_loss(NUMPY, log_p, np.zeros(4), np.array([1.0, -1, 1, -1]), 0.2)
     assert float(loss) == pytest.approx(1.1 / 4)
 
 

@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from rlhp.config.policy import LearnerSettings, SACSettings
+from rlhp.config.learners import SACSettings
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.policy.learners.novelty import Novelty
@@ -32,7 +32,7 @@ def buffer_of(*rollouts, capacity=100):
 
 
 def drawn(buffer, absorbing=0.0, count=2000, **sac):
-    settings = LearnerSettings(gamma=0.5, sac=SACSettings(**{"recent_share": 0} | sac))
+    settings = SACSettings(gamma=0.5, **{"recent_share": 0} | sac)
     return buffer.sample(count, buffer.paid(ByOutcome(), "a"), absorbing, settings, np.random.default_rng(0))
 
 

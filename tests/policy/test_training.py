@@ -21,12 +21,13 @@ def test_the_policy_keeps_some_noise_until_the_last_label(awaits_labels, share):
     (settings, spec), rng = settings_for("Pendulum-v1", lr=1e-9), np.random.default_rng(0)
     learner = make_learner(spec, settings.learner, rng, 0)
     training = PolicyTraining(learner, Scaled(RewardSource()), settings.training, rng, 1)
-    log_std, training.awaits_labels = learner.policy.variables["log_std"], awaits_labels
-    first = log_std.numpy().item()
-    log_std.assign_add([np.log(0.1)])
+    policy, training.awaits_labels = learner.policy, awaits_labels
+    first = policy.arrays()["log_std"].item()
+    policy.load(policy.arrays() | {"log_std": np.float32([first + np.log(0.1)])})
     learner.update = lambda *arguments: {}
     training.learn(counting(0, 5), 0, 100)
-    assert np.exp(log_std.numpy().item() - first) == pytest.approx(share)
+    assert np.exp(policy.arrays()["log_std"].item() - first) == pytest.approx(share)
+    assert np.array_equal(policy.weights["log_std"], policy.arrays()["log_std"])
 
 
 def test_a_restart_begins_the_learning_rates_schedule_again():

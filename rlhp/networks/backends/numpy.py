@@ -4,6 +4,7 @@ It starts at once, and a small network takes less time in it than a call to a co
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 abs, exp, floor, log, rint, sqrt, square, tanh = np.abs, np.exp, np.floor, np.log, np.rint, np.sqrt, np.square, np.tanh
 clip, equal, maximum, minimum, where = np.clip, np.equal, np.maximum, np.minimum, np.where
 any, argmax, max, mean, min, tensordot = np.any, np.argmax, np.max, np.mean, np.min, np.tensordot
-asarray, concat, pad, shape, split, stack = np.asarray, np.concat, np.pad, np.shape, np.split, np.stack
+asarray, concat, pad, shape, stack = np.asarray, np.concat, np.pad, np.shape, np.stack
 take, tile, transpose, zeros_like = np.take, np.tile, np.transpose, np.zeros_like
 
 # Whether an array's size may depend on values. A back end where it may not needs neither these nor `segment_sum`.
@@ -27,8 +28,14 @@ def astype(x: np.ndarray, dtype: Any) -> np.ndarray:
 
 
 def reshape(x: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """`np.reshape` and `np.sum` make checks that take longer than a small array's arithmetic."""
+    """Like the next two, it spares the checks of NumPy's own, which take longer than a small array's arithmetic."""
     return x.reshape(shape)
+
+
+def split(x: np.ndarray, places: int | Sequence[int], axis: int = 0) -> list[np.ndarray]:
+    length, before = x.shape[axis], (slice(None),) * (axis % x.ndim)
+    ends = [length * i // places for i in range(places + 1)] if isinstance(places, int) else [0, *places, length]
+    return [x[*before, start:end] for start, end in itertools.pairwise(ends)]
 
 
 def sum(x: np.ndarray, axis: Any = None, keepdims: bool = False) -> np.ndarray:
@@ -118,6 +125,8 @@ def variables(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False) -> Callable[..., Any]:
     """`function`, made fast for many calls. It takes arrays, or tuples and lists of them, and may set variables.
+
+    A float among its arguments becomes float32.
 
     varying: how many leading axes change their size from call to call. A tuple gives that for each argument.
     fuses: it has many small operations and no convolution, so it gains by a compiler that merges them.

@@ -133,7 +133,7 @@ def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False)
         return tf.function(flat, autograph=False, jit_compile=fuses or None).get_concrete_function(*signature)
 
     def call(*arguments: Any) -> Any:
-        tensors, free = [tf.constant(x) for x in tf.nest.flatten(arguments)], _for_each_array(varying, arguments)
+        tensors, free = [_as_tensor(x) for x in tf.nest.flatten(arguments)], _for_each_array(varying, arguments)
         key = tuple((t.dtype, *tuple(t.shape)[n:]) for t, n in zip(tensors, free, strict=True))
         if key not in graphs:
             graphs[key] = trace(arguments, tensors, free)
@@ -142,6 +142,10 @@ def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False)
         return graph.function_type.pack_output(results)
 
     return call
+
+
+def _as_tensor(x: Any) -> tf.Tensor:
+    return tf.constant(np.float32(x) if isinstance(x, float) else x)
 
 
 def _for_each_array(counts: Any, arguments: Any) -> list[int]:

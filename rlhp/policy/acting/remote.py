@@ -3,7 +3,9 @@
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from rlhp.core.segments import Capture, ReplayPart
@@ -19,6 +21,14 @@ class Order:
 
     epoch: int
     behaviour: Behaviour | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By cloudpickle, since a plug-in's policy may live in `__main__`."""
+        return _received, (self.epoch, cloudpickle.dumps(self.behaviour))
+
+
+def _received(epoch: int, behaviour: bytes) -> Order:
+    return Order(epoch, cloudpickle.loads(behaviour))
 
 
 class RemoteActor:

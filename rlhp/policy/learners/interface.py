@@ -1,15 +1,16 @@
-"""The interfaces between acting and learning. A new learner is one file, and one line in `config/kinds.py`."""
+"""The interfaces between acting and learning."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from rlhp.config.kinds import LEARNERS
-from rlhp.config.policy import LearnerSettings
+from rlhp.config.learners import LearnerSettings
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
+from rlhp.networks import backends
+from rlhp.networks.backends import Backend
 from rlhp.policy.rewards.sources import RewardSource
 
 
@@ -62,7 +63,13 @@ class Learner(Protocol):
     def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
 
 
-def make_learner(spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, seed: int) -> Learner:
-    """Its first weights follow `seed`. All its other randomness comes from `rng`, whose state the run saves."""
-    learner: Learner = LEARNERS[settings.algo].load()(spec, settings, rng, generator(seed, "policy weights"))
+def make_learner(
+    spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, seed: int, xp: Backend | None = None
+) -> Learner:
+    """Its first weights follow `seed`. All its other randomness comes from `rng`, whose state the run saves.
+
+    xp: by default, the back end that trains. On NumPy, a learner is made only for its policy, and is never updated.
+    """
+    weights_rng = generator(seed, "policy weights")
+    learner: Learner = settings.code()(spec, settings, rng, weights_rng, xp or backends.for_training())
     return learner

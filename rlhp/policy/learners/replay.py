@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlhp.config.policy import LearnerSettings
+from rlhp.config.learners import SACSettings
 from rlhp.core.ends import least_deviation, with_absorbing_value
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
@@ -99,12 +99,12 @@ class ReplayBuffer:
         return ((rewards - mean) / deviation).astype(np.float32, copy=False), float((absorbing - mean) / deviation)
 
     def sample(
-        self, count: int, rewards: np.ndarray, absorbing: float, settings: LearnerSettings, rng: np.random.Generator
+        self, count: int, rewards: np.ndarray, absorbing: float, settings: SACSettings, rng: np.random.Generator
     ) -> Batch:
         """A time limit is not an end. A real end earns `absorbing` for ever."""
         arrays, envs, gamma = self._arrays | {"rewards": rewards}, rewards.shape[1], settings.gamma
         recent = max(self._oldest, self._added - max(_RECENT_STEPS // envs, 1))
-        row = rng.integers(np.where(rng.random(count) < settings.sac.recent_share, recent, self._oldest), self._added)
+        row = rng.integers(np.where(rng.random(count) < settings.recent_share, recent, self._oldest), self._added)
         env = rng.integers(envs, size=count)
 
         def at(name: str) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlhp.config.policy import LearnerSettings
+from rlhp.config.learners import OnPolicySettings
 from rlhp.core.ends import absorbing_value
 from rlhp.core.transitions import Transitions
 from rlhp.policy.rewards.sources import RewardSource
@@ -65,7 +65,7 @@ def advantages_and_returns(
     reward: RewardSource,
     values: np.ndarray,
     critic: Critic,
-    settings: LearnerSettings,
+    settings: OnPolicySettings,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The targets of an actor, which has still to weigh them, and of its critic. Arrays: [time × env]."""

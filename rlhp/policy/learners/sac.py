@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.config.policy import LearnerSettings
+from rlhp.config.learners import SACSettings
 from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions, flattened
-from rlhp.networks import mlps, weights
-from rlhp.networks.backend import tf
+from rlhp.networks.backends import Array, Backend, Variables, Weights, assign, read
+from rlhp.networks.mlps import MLPs
+from rlhp.networks.moments import standardised
+from rlhp.networks.optimisers import Adam
 from rlhp.policy.learners.novelty import Novelty
 from rlhp.policy.learners.replay import Batch, ReplayBuffer
 from rlhp.policy.networks.squashed_gaussian import SquashedGaussian
@@ -28,28 +30,28 @@ _NOVELTY_GROWTH = 1.1
 _REWARD_DEVIATION = 0.1
 
 
-def soft_target(batch: Batch, next_q: tf.Tensor, next_bonus: tf.Tensor) -> tf.Tensor:
+def soft_target(xp: Backend, batch: Batch, next_q: Array, next_bonus: Array) -> Array:
     """y = returns + discounts (min over critics of Q′ + bonus). next_q: [critic, n]. The others, and y: [n]."""
-    tf.debugging.assert_rank(next_q, 2)
-    return batch.returns + batch.discounts * (tf.reduce_min(next_q, 0) + next_bonus)
+    assert len(next_q.shape) == 2
+    return batch.returns + batch.discounts * (xp.min(next_q, 0) + next_bonus)
 
 
-def entropy_bonus(log_p: tf.Tensor, temperature: tf.Tensor, target_entropy: float) -> tf.Tensor:
+def entropy_bonus(log_p: Array, temperature: Array, target_entropy: float) -> Array:
     """α (−log π − H̄). Less its target, it averages 0, so that it neither pays nor charges for an episode's going on."""
     return temperature * (-log_p - target_entropy)
 
 
-def critic_loss(q: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+def critic_loss(xp: Backend, q: Array, target: Array) -> Array:
     """mean((Q − y)²). q: [critic, n]. target: [n]."""
-    return tf.reduce_mean((q - target) ** 2)
+    return xp.mean(xp.square(q - target))
 
 
-def actor_loss(q: tf.Tensor, log_p: tf.Tensor, temperature: tf.Tensor) -> tf.Tensor:
+def actor_loss(xp: Backend, q: Array, log_p: Array, temperature: Array) -> Array:
     """mean(α log π − min over critics of Q), at the policy's own samples. q: [critic, n]. log_p: [n]."""
-    return tf.reduce_mean(temperature * log_p - tf.reduce_min(q, 0))
+    return xp.mean(temperature * log_p - xp.min(q, 0))
 
 
-def temperature_loss(log_temperature: tf.Tensor, entropy: tf.Tensor, target_entropy: float) -> tf.Tensor:
+def temperature_loss(log_temperature: Array, entropy: Array, target_entropy: float) -> Array:
     """log α (H − H̄), so α falls while the entropy is above its target."""
     return log_temperature * (entropy - target_entropy)
 
@@ -74,32 +76,36 @@ class SAC:
     WORKING_STATE = ("policy", "_buffer", "_visited", "_unfinished")
 
     def __init__(
-        self, spec: EnvSpec, settings: LearnerSettings, rng: np.random.Generator, weights_rng: np.random.Generator
+        self,
+        spec: EnvSpec,
+        settings: SACSettings,
+        rng: np.random.Generator,
+        weights_rng: np.random.Generator,
+        xp: Backend,
     ) -> None:
-        self._learner_settings, self._settings = settings, settings.sac
-        self._rng = rng
-        self.policy = SquashedGaussian(spec, settings.network, weights_rng, settings.sac.noise_correlation)
-        self._buffer = ReplayBuffer(spec, settings.sac.replay_steps)
-        self._target_entropy = settings.sac.target_entropy * spec.action_size
-        self._sizes = [spec.observation_shape[0] + spec.action_size, *self.policy.widths, 1]
-        first = mlps.first_weights(settings.sac.critics, self._sizes, weights_rng)
-        self._critics, self._targets = (mlps.MLPs(first, settings.sac.critic_norm) for _ in range(2))
-        self._log_temperature = tf.Variable(np.log(settings.sac.temperature), dtype=tf.float32)
-        self._critic_adam = weights.Adam(self._critics.variables)
-        self._actor_adam = weights.Adam(self.policy.variables | {"log_temperature": self._log_temperature})
-        self._variables = {"log_temperature": self._log_temperature}
-        for name, variables in {
-            "actor": self.policy.variables,
-            "critics": self._critics.variables,
-            "targets": self._targets.variables,
-            "actor_adam": self._actor_adam.variables,
-            "critic_adam": self._critic_adam.variables,
-        }.items():
-            self._variables |= {f"{name}/{own}": variable for own, variable in variables.items()}
-        self._graph = tf.function(self._descend, jit_compile=True, autograph=False)
+        self._settings, self._rng, self._xp = settings, rng, xp
+        self.policy = SquashedGaussian(spec, settings.network, weights_rng, xp, settings.noise_correlation)
+        self._buffer = ReplayBuffer(spec, settings.replay_steps)
+        self._target_entropy = settings.target_entropy * spec.action_size
+        sizes = [spec.observation_shape[0] + spec.action_size, *self.policy.widths, 1]
+        self._critic_network = MLPs(settings.critics, sizes, settings.critic_norm)
+        first = self._critic_network.first_weights(weights_rng)
+        self._critics, self._targets = xp.variables(first), xp.variables(first)
+        temperature = xp.variables({"log_temperature": np.log(settings.temperature, dtype=np.float32)})
+        self._actor = self.policy.weights | temperature
+        self._critic_adam, self._actor_adam = (Adam(xp, held, list(held)) for held in (self._critics, self._actor))
+        self._variables: dict[str, Variables] = {  # by the prefix of their names in a checkpoint
+            "": temperature,
+            "actor/": self.policy.weights,
+            "critics/": self._critics,
+            "targets/": self._targets,
+            "actor_adam/": self._actor_adam.state,
+            "critic_adam/": self._critic_adam.state,
+        }
+        self._compiled_descent = xp.compile(self._descend, fuses=True)
         self._thread = ThreadPoolExecutor(1, "SAC")
         self._running: Future[_Update] | None = None
-        self._finished = weights.read(self._variables)
+        self._finished = self._read()
         self._newest = np.zeros(0)
         self._steps = 0
         self._visited: _Visited | None = None
@@ -119,9 +125,7 @@ class SAC:
         figures = self._finish()
         if 0 < settings.exploration_steps <= steps_before < settings.exploration_steps + len(self._newest):
             self._reset_critics()
-        self._running = self._thread.submit(
-            self._run, *inputs, tf.constant([learning_rate, actor_share * learning_rate])
-        )
+        self._running = self._thread.submit(self._run, *inputs, learning_rate, actor_share * learning_rate)
         return figures
 
     def _rewards(self, reward: RewardSource, steps: int) -> tuple[np.ndarray, float]:
@@ -143,19 +147,19 @@ class SAC:
         moments.load(self._visited.moments)
         return Novelty(self._visited.outcomes, moments, self._visited.version)
 
-    def _inputs(self, rewards: np.ndarray, absorbing: float) -> tuple[Batch, tf.Tensor, tf.Tensor]:
+    def _inputs(self, rewards: np.ndarray, absorbing: float) -> tuple[Batch, np.ndarray, tuple[np.ndarray, ...]]:
         """The batches, [actor step, critic step, row, ...]; noise for each step of both; and the inputs' moments."""
         settings, moments = self._settings, self.policy.moments
         rounds = max(1, round(settings.replay_ratio * len(self._newest) / settings.actor_interval))
         shape = rounds, settings.actor_interval, settings.batch_size
-        rows = self._buffer.sample(int(np.prod(shape)), rewards, absorbing, self._learner_settings, self._rng)
-        batches = Batch(*(tf.constant(array.reshape(*shape, *array.shape[1:])) for array in rows))
+        rows = self._buffer.sample(int(np.prod(shape)), rewards, absorbing, settings, self._rng)
+        batches = Batch(*(array.reshape(*shape, *array.shape[1:]) for array in rows))
         noise = self._rng.standard_normal((rounds, shape[1] + 1, *batches.samples.shape[2:]), np.float32)
-        return batches, tf.constant(noise), tf.constant(np.stack([moments.mean, moments.std, moments.limit]))
+        return batches, noise, (moments.mean, moments.std, moments.limit)
 
     def _run(self, *inputs: object) -> _Update:
-        figures = self._graph(*inputs).numpy().tolist()
-        return _Update(dict(zip(_FIGURES, figures, strict=True)), weights.read(self._variables))
+        figures = np.asarray(self._compiled_descent(*inputs)).tolist()
+        return _Update(dict(zip(_FIGURES, figures, strict=True)), self._read())
 
     def _finish(self) -> dict[str, float]:
         """Waits for the running update, and gives the actor its weights."""
@@ -173,57 +177,72 @@ class SAC:
     @_unfinished.setter
     def _unfinished(self, update: _Update | None) -> None:
         if update:
-            weights.assign(self._variables, update.arrays)
+            self._assign(update.arrays)
             self._running = self._thread.submit(lambda: update)
 
     def _reset_critics(self) -> None:
         """What they learned of novelty is of no use for the reward that follows it."""
-        fresh = mlps.first_weights(self._settings.critics, self._sizes, self._rng)
-        for network in (self._critics, self._targets):
-            weights.assign(network.variables, fresh)
+        fresh = self._critic_network.first_weights(self._rng)
+        assign(self._critics, fresh)
+        assign(self._targets, fresh)
         self._critic_adam.reset()
 
-    # In TensorFlow
+    # The compiled update
 
-    def _descend(self, batches: Batch, noise: tf.Tensor, moments: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
-        """Returns the means of `_FIGURES`. rates: the critics', and the actor's."""
-        rounds, interval = batches.returns.shape[:2]
-        mean, std, limit = tf.unstack(moments)
-        inputs, following = (
-            tf.cast(tf.clip_by_value((tf.cast(array, tf.float64) - mean) / std, -limit, limit), tf.float32)
-            for array in (batches.observations, batches.following)
-        )
+    def _descend(self, batches: Batch, noise: Array, moments: Array, critic_rate: Array, actor_rate: Array) -> Array:
+        """Returns the means of `_FIGURES`."""
+        xp, (rounds, interval) = self._xp, batches.returns.shape[:2]
+        inputs, following = (standardised(xp, seen, *moments) for seen in (batches.observations, batches.following))
         batches = batches._replace(observations=inputs, following=following)
 
-        def one(i: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            def critic(j: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                return j + 1, self._critic_step(Batch(*(array[i, j] for array in batches)), noise[i, j], rates[0])
+        def one_round(i: Array, totals: Array) -> Array:
+            def critic_step(j: Array, _: Array) -> Array:
+                return self._critic_step(Batch(*(array[i, j] for array in batches)), noise[i, j], critic_rate)
 
-            _, loss = tf.while_loop(lambda j, _: j < interval, critic, (0, 0.0), parallel_iterations=1)
-            return i + 1, totals + tf.stack([loss, *self._actor_step(inputs[i, 0], noise[i, interval], rates[1])])
+            loss = xp.loop(interval, critic_step, 0.0)
+            return totals + xp.stack([loss, *self._actor_step(inputs[i, 0], noise[i, interval], actor_rate)])
 
-        _, totals = tf.while_loop(lambda i, _: i < rounds, one, (0, tf.zeros(len(_FIGURES))), parallel_iterations=1)
-        return totals / rounds
+        return xp.loop(rounds, one_round, np.zeros(len(_FIGURES), np.float32)) / rounds
 
-    def _critic_step(self, batch: Batch, noise: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
-        samples, log_p = self.policy.sample(batch.following, noise)
-        bonus = entropy_bonus(log_p, tf.exp(self._log_temperature), self._target_entropy)
-        target = soft_target(batch, _q(self._targets, batch.following, samples), bonus)
-        with tf.GradientTape() as tape:
-            loss = critic_loss(_q(self._critics, batch.observations, batch.samples), target)
-        self._critic_adam.apply(tape.gradient(loss, self._critic_adam.targets), rate)
-        for name, slow in self._targets.variables.items():
-            slow.assign_add(self._settings.tau * (self._critics.variables[name] - slow))
-        return loss
+    def _q(self, weights: Weights, inputs: Array, samples: Array) -> Array:
+        """[critic, n]"""
+        return self._critic_network(self._xp, weights, self._xp.concat([inputs, samples], 1))[..., 0]
 
-    def _actor_step(self, inputs: tf.Tensor, noise: tf.Tensor, rate: tf.Tensor) -> list[tf.Tensor]:
-        temperature = tf.exp(self._log_temperature)
-        with tf.GradientTape() as tape:
-            samples, log_p = self.policy.sample(inputs, noise)
-            loss, entropy = actor_loss(_q(self._critics, inputs, samples), log_p, temperature), -tf.reduce_mean(log_p)
-            total = loss + temperature_loss(self._log_temperature, tf.stop_gradient(entropy), self._target_entropy)
-        self._actor_adam.apply(tape.gradient(total, self._actor_adam.targets), rate)
-        return [loss, entropy, temperature]
+    def _critic_step(self, batch: Batch, noise: Array, rate: Array) -> Array:
+        xp = self._xp
+        samples, log_p = self.policy.sample(xp, self._actor, batch.following, noise)
+        bonus = entropy_bonus(log_p, xp.exp(self._actor["log_temperature"]), self._target_entropy)
+        target = soft_target(xp, batch, self._q(self._targets, batch.following, samples), bonus)
+
+        def loss(weights: Weights) -> tuple[Array, Array]:
+            value = critic_loss(xp, self._q(weights, batch.observations, batch.samples), target)
+            return value, value
+
+        value, _ = self._critic_adam.minimise(loss, rate)
+        for name, slow in self._targets.items():
+            self._targets[name] = slow + self._settings.tau * (self._critics[name] - slow)
+        return value
+
+    def _actor_step(self, inputs: Array, noise: Array, rate: Array) -> list[Array]:
+        xp, temperature = self._xp, self._xp.exp(self._actor["log_temperature"])
+
+        def loss(weights: Weights) -> tuple[Array, list[Array]]:
+            samples, log_p = self.policy.sample(xp, weights, inputs, noise)
+            value = actor_loss(xp, self._q(self._critics, inputs, samples), log_p, temperature)
+            entropy = xp.stop_gradient(-xp.mean(log_p))
+            total = value + temperature_loss(weights["log_temperature"], entropy, self._target_entropy)
+            return total, [value, entropy, temperature]
+
+        return self._actor_adam.minimise(loss, rate)[0]
+
+    # Saving
+
+    def _read(self) -> dict[str, np.ndarray]:
+        return {prefix + name: array for prefix, held in self._variables.items() for name, array in read(held).items()}
+
+    def _assign(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for prefix, held in self._variables.items():
+            assign(held, {name: arrays[prefix + name] for name in held})
 
     def state(self) -> dict[str, np.ndarray]:
         """As the latest finished update left it, so that saving waits for nothing. The buffer is saved apart."""
@@ -231,11 +250,6 @@ class SAC:
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self._finish()
-        weights.assign(self._variables, state)
+        self._assign(state)
         self.policy.acting = part("actor", state)
         self._finished, self._steps, self._visited = dict(state), int(state["steps"]), None
-
-
-def _q(critics: mlps.MLPs, inputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-    """[critic, n]"""
-    return critics(tf.concat([inputs, samples], 1))[..., 0]

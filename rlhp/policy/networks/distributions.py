@@ -1,102 +1,96 @@
-"""Distributions over actions, given a network's output [n, action]: assessed here, and drawn in NumPy."""
+"""The distribution over actions that an actor-critic's output describes."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from rlhp.core.actions import Actions
-from rlhp.networks.backend import tf
-from rlhp.policy.networks.drawing import HALF_LOG_2PI, ILLEGAL, CategoricalDraw, GaussianDraw, MixedDraw
+from rlhp.networks.backends import NUMPY, Array, Backend, Weights
+from rlhp.policy.learners.interface import Decision
 
-_KEPT_NOISE = 0.6
-
-
-def legal_logits(logits: tf.Tensor, masks: tf.Tensor) -> tf.Tensor:
-    return tf.where(masks, logits, ILLEGAL)
+_ILLEGAL = -1e9  # a logit; with −∞, the entropy would be NaN
+_HALF_LOG_2PI = float(np.log(2 * np.pi) / 2)
 
 
-class Categorical:
-    """One for each of the space's groups. The output is their logits."""
-
-    def __init__(self, actions: Actions) -> None:
-        self._actions = actions
-        self.draw = CategoricalDraw(actions)
-        self.variables: dict[str, tf.Variable] = {}
-        self.signature = tf.TensorSpec([None, *actions.shape], tf.int64)
-        self.amounts: Gaussian | None = None
-
-    def refresh(self) -> None:
-        pass
-
-    def assess(self, output: tf.Tensor, samples: tf.Tensor, masks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each sample's log-probability [n], and the mean entropy."""
-        actions, output = self._actions, legal_logits(output, masks)
-        log_p = tf.concat([tf.nn.log_softmax(logits) for logits in tf.split(output, actions.groups, 1)], 1)
-        chosen = tf.one_hot(tf.reshape(samples, [-1, len(actions.groups)]) + actions.offsets, actions.size)
-        entropy = -tf.reduce_mean(tf.reduce_sum(tf.exp(log_p) * log_p, 1))
-        return tf.reduce_sum(log_p * tf.reduce_sum(chosen, 1), 1), entropy
+def normal_log_density(z: Array, log_std: Array) -> Array:
+    """Of each value that lies `z` deviations from a Gaussian's mean."""
+    return -0.5 * z * z - (log_std + _HALF_LOG_2PI)
 
 
-class Gaussian:
-    """The output is the mean. Each dimension has a learned deviation, the same in every state."""
+class ActionDistribution:
+    """A categorical for each switch, and a Gaussian for each amount. All are independent.
 
-    def __init__(self, actions: Actions, initial_log_std: float) -> None:
-        self._actions = actions
-        self._least_log_std = initial_log_std + np.log(_KEPT_NOISE)
-        self.variables = {"log_std": tf.Variable(np.full(actions.size, initial_log_std, np.float32))}
-        self.signature = tf.TensorSpec([None, *actions.shape])
-        self.amounts = self
-        self.refresh()
+    output: [n, size], the logits and then the means. masks: [n, logit], the legal values.
+    The weight `log_std` holds the Gaussians' deviations, which are the same in every state.
+    """
 
-    def keep_noise(self) -> None:
-        """Raises any deviation that has fallen far below its first."""
-        self.variables["log_std"].assign(np.maximum(self.variables["log_std"].numpy(), np.float32(self._least_log_std)))
-        self.refresh()
+    def __init__(self, xp: Backend, actions: Actions, weights: Weights, output: Array, masks: Array | None) -> None:
+        self._xp, self._actions = xp, actions
+        is_mixed = actions.groups and actions.amounts
+        logits, self._means = xp.split(output, [actions.logits], 1) if is_mixed else (output, output)
+        if actions.groups:
+            logits = logits if masks is None else xp.where(masks, logits, _ILLEGAL)
+            groups = xp.split(logits, actions.offsets[1:], 1) if len(actions.groups) > 1 else [logits]
+            self._log_shares = xp.concat([xp.log_softmax(group) for group in groups], 1)
+        if actions.amounts:
+            self._log_std = weights["log_std"]
 
-    def refresh(self) -> None:
-        self.draw = GaussianDraw(self._actions, self.variables["log_std"].numpy())
+    def log_prob(self, samples: Array) -> Array:
+        """[n]. samples: [n, ...], each switch's index, and then the amounts in the network's units."""
+        xp, actions, terms = self._xp, self._actions, []
+        if actions.groups:
+            terms.append(self._log_shares * actions.one_hot(samples, xp))
+        if actions.amounts:
+            amounts = samples[:, len(actions.groups) :] if actions.groups else samples
+            terms.append(normal_log_density((amounts - self._means) * xp.exp(-self._log_std), self._log_std))
+        return xp.sum(xp.concat(terms, 1) if len(terms) > 1 else terms[0], 1)
 
-    def assess(self, output: tf.Tensor, samples: tf.Tensor, masks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each sample's log-probability [n], and the entropy."""
-        log_std = self.variables["log_std"]
-        z = (samples - output) * tf.exp(-log_std)
-        log_p = -tf.reduce_sum(0.5 * z**2 + log_std + HALF_LOG_2PI, 1)
-        return log_p, tf.reduce_sum(log_std + (0.5 + HALF_LOG_2PI))
+    def entropy(self) -> Array:
+        """The batch's mean. Beside switches, all the amounts count as one.
 
-    def overshoot(self, output: tf.Tensor) -> tf.Tensor:
-        """How far the means lie outside the actions' bounds, as the mean squared distance."""
-        actions = self._actions
-        low, high = actions.features(np.stack([actions.low, actions.high])).astype(np.float32)
-        return tf.reduce_mean(tf.reduce_sum(tf.nn.relu(low - output) ** 2 + tf.nn.relu(output - high) ** 2, 1))
-
-
-class Mixed:
-    """Switches and amounts, which are independent. The output is the logits, and then the means."""
-
-    def __init__(self, actions: Actions, initial_log_std: float) -> None:
-        self._actions, (switches, amounts) = actions, actions.halves
-        self._switches, self.amounts = Categorical(switches), Gaussian(amounts, initial_log_std)
-        self.variables = self.amounts.variables
-        self.signature = tf.TensorSpec([None, *actions.shape])
-
-    @property
-    def draw(self) -> MixedDraw:
-        return MixedDraw(self._switches.draw, self.amounts.draw)
-
-    def refresh(self) -> None:
-        self.amounts.refresh()
-
-    def assess(self, output: tf.Tensor, samples: tf.Tensor, masks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each sample's log-probability [n], and the mean entropy, in which all the amounts count as one.
-
-        The bonus that keeps a switch from settling early would keep many amounts noisy for good.
+        Otherwise the bonus that keeps a switch from settling early would keep many amounts noisy for good.
         """
-        logits, switches = self._actions.logits, len(self._actions.groups)
-        first = self._switches.assess(output[:, :logits], tf.cast(samples[:, :switches], tf.int64), masks)
-        second = self.amounts.assess(output[:, logits:], samples[:, switches:], masks)
-        return first[0] + second[0], first[1] + second[1] / self._actions.amounts
+        xp, actions, entropy = self._xp, self._actions, 0.0
+        if actions.groups:
+            entropy -= xp.mean(xp.sum(xp.exp(self._log_shares) * self._log_shares, 1))
+        if actions.amounts:
+            entropy += (xp.mean if actions.groups else xp.sum)(self._log_std + (0.5 + _HALF_LOG_2PI))
+        return entropy
 
 
-def distribution_of(actions: Actions, initial_log_std: float) -> Categorical | Gaussian | Mixed:
-    """Each has `amounts`: the Gaussian within it, if any."""
+def perturbed(xp: Backend, actions: Actions, weights: Weights, output: Array, noise: Array) -> Array:
+    """An output whose likeliest action is a sample. noise: Gumbel for the logits, and standard normal for the means."""
     if not actions.amounts:
-        return Categorical(actions)
-    return (Mixed if actions.groups else Gaussian)(actions, initial_log_std)
+        return output + noise
+    log_std = weights["log_std"]
+    log_scales = xp.concat([np.zeros(actions.logits, np.float32), log_std], 0) if actions.groups else log_std
+    return output + xp.exp(log_scales) * noise
+
+
+def overshoot(xp: Backend, actions: Actions, means: Array) -> Array:
+    """How far the means [n, amount] lie outside the actions' bounds, as the mean squared distance."""
+    low, high = actions.centred(np.stack([actions.low, actions.high])).astype(np.float32)
+    return xp.mean(xp.sum(xp.relu(low - means) ** 2 + xp.relu(means - high) ** 2, 1))
+
+
+@dataclass(frozen=True)
+class ActionDraw:
+    """Draws from an `ActionDistribution`."""
+
+    actions: Actions
+
+    def __call__(
+        self, weights: Weights, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None
+    ) -> Decision:
+        actions, switches = self.actions, len(self.actions.groups)
+        drawn = output if rng is None else perturbed(NUMPY, actions, weights, output, self._noise(len(output), rng))
+        samples = chosen = actions.chosen(drawn, masks)
+        if actions.amounts:
+            samples = np.concatenate([chosen[:, :switches], drawn[:, actions.logits :]], 1, dtype=np.float32)
+        return Decision(chosen, samples, ActionDistribution(NUMPY, actions, weights, output, masks).log_prob(samples))
+
+    def _noise(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        logits, amounts = self.actions.logits, self.actions.amounts
+        parts = [rng.gumbel(size=(n, logits))] if logits else []
+        parts += [rng.standard_normal((n, amounts), np.float32)] if amounts else []
+        return np.concatenate(parts, 1)

@@ -4,20 +4,22 @@ A clone drifts into states that its examples lack. So it plays, and the start po
 """
 
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlhp.core.actions import Actions
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import flattened
 from rlhp.envs.acting import Act
-from rlhp.networks.backend import tf
-from rlhp.networks.moments import InputMoments
-from rlhp.networks.weights import Adam
+from rlhp.networks.backends import Array, Backend, Weights
+from rlhp.networks.optimisers import Adam
 from rlhp.policy.acting.actor import Acting
 from rlhp.policy.learners.interface import Decision, Policy
+from rlhp.policy.networks.network_policy import NetworkPolicy
 
 _ROUNDS = 5
 _ROUND_SHARE, _LEAST_ROUND_STEPS, _MOST_ROUND_STEPS = 0.04, 2000, 10_000
@@ -28,24 +30,6 @@ _BATCHES_BETWEEN_PAUSES = 20
 _OTHER_ACTIONS = 0.05  # of a discrete clone's choices, so that it still explores
 _SQUARED_ERROR = 0.05  # beyond this the loss is linear, so a switch between two actions is not averaged away
 _NOISE = 0.2  # on the start policy's continuous actions while it plays
-
-
-@runtime_checkable
-class Clonable(Policy, Protocol):
-    variables: dict[str, Any]
-    moments: InputMoments
-    reach: float  # how far its output can go, in the network's units
-
-    def observe_inputs(self, observations: np.ndarray) -> None: ...
-
-    def settle_inputs(self, steps: int) -> None:
-        """Their statistics then change as if they were of so many steps."""
-
-    def output(self, inputs: tf.Tensor) -> tf.Tensor:
-        """The logits, and then the likeliest amounts."""
-
-    def act_as_fitted(self) -> None:
-        """After `output` was fitted. Continuous actions then get little noise."""
 
 
 class _Examples(NamedTuple):
@@ -64,9 +48,9 @@ class Cloning:
         self.steps = 0
 
     def run(self, policy: Policy, actor: Acting, total_steps: int) -> Generator[None, None, None]:
-        if not isinstance(policy, Clonable):
+        if not isinstance(policy, NetworkPolicy):
             raise UsageError("This learner's policy cannot be cloned into. Choose another --algo.")
-        step = self._graph(policy)
+        step = policy.xp.compile(partial(_step, policy, Adam(policy.xp, policy.weights, policy.trained)))
         for number in range(_ROUNDS if self._start else 1):
             if self._start:
                 yield from self._play(policy if number else self, actor, self._start, total_steps)
@@ -103,7 +87,7 @@ class Cloning:
             self.steps += len(observations)
             yield
 
-    def _fit(self, policy: Clonable, step: Any, examples: _Examples, effort: int) -> Generator[None, None, None]:
+    def _fit(self, policy: NetworkPolicy, step: Any, examples: _Examples, effort: int) -> Generator[None, None, None]:
         batches, size, rate = (
             (_PICTURE_BATCHES, _PICTURE_BATCH_SIZE, _PICTURE_RATE)
             if self._spec.is_image
@@ -112,29 +96,28 @@ class Cloning:
         inputs, targets = policy.moments.prepare(examples.observations), self._targets(policy, examples.actions)
         for done in range(total := effort * batches):
             rows = self._rng.integers(len(inputs), size=size)
-            step(*map(tf.constant, (inputs[rows], targets[rows], np.float32(rate * (1 - done / total)))))
+            step(inputs[rows], targets[rows], rate * (1 - done / total))
             if done % _BATCHES_BETWEEN_PAUSES == 0:
                 yield
 
-    def _targets(self, policy: Clonable, chosen: np.ndarray) -> np.ndarray:
+    def _targets(self, policy: NetworkPolicy, chosen: np.ndarray) -> np.ndarray:
         actions = self._spec.actions
         features = actions.features(chosen).astype(np.float32)
         switches = (1 - _OTHER_ACTIONS) * features + _OTHER_ACTIONS * actions.uniform
         return np.where(np.arange(actions.size) < actions.logits, switches, features.clip(-policy.reach, policy.reach))
 
-    def _graph(self, policy: Clonable) -> Any:
-        spec, adam = self._spec, Adam(policy.variables)
-        widths = [*spec.actions.groups, spec.actions.amounts]
 
-        def step(inputs: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> None:
-            with tf.GradientTape() as tape:
-                outputs = tf.split(policy.output(inputs), widths, 1)
-                *switches, (means, amounts) = zip(outputs, tf.split(targets, widths, 1), strict=True)
-                losses = [-shares * tf.nn.log_softmax(logits) for logits, shares in switches]
-                losses.append(tf.sqrt((means - amounts) ** 2 + _SQUARED_ERROR**2))
-                loss = tf.reduce_mean(tf.reduce_sum(tf.concat(losses, 1), 1))
-            adam.apply(tape.gradient(loss, adam.targets, unconnected_gradients="zero"), rate)
+def _step(policy: NetworkPolicy, adam: Adam, inputs: Array, targets: Array, rate: Array) -> None:
+    def loss(weights: Weights) -> tuple[Array, None]:
+        return cloning_loss(policy.xp, policy.spec.actions, policy.action(policy.xp, weights, inputs), targets), None
 
-        inputs = tf.TensorSpec([None, *spec.observation_shape], spec.observation_dtype)
-        signature = inputs, tf.TensorSpec([None, spec.action_size]), tf.TensorSpec([])
-        return tf.function(step, autograph=False).get_concrete_function(*signature)
+    adam.minimise(loss, rate)
+
+
+def cloning_loss(xp: Backend, actions: Actions, output: Array, targets: Array) -> Array:
+    """Cross-entropy for each switch, and a smooth absolute error for the amounts. Arrays: [n, size]."""
+    ends = np.cumsum(actions.groups, dtype=int)
+    *switches, (means, amounts) = zip(xp.split(output, ends, 1), xp.split(targets, ends, 1), strict=True)
+    losses = [-shares * xp.log_softmax(logits) for logits, shares in switches]
+    losses.append(xp.sqrt(xp.square(means - amounts) + _SQUARED_ERROR**2))
+    return xp.mean(xp.sum(xp.concat(losses, 1), 1))

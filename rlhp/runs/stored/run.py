@@ -16,6 +16,7 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act, random_policy
 from rlhp.envs.make import cameras, capture_for_clips
+from rlhp.networks import backends
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy, make_learner
 from rlhp.reward.feedback.dataset import Dataset
@@ -23,7 +24,7 @@ from rlhp.reward.model.in_numpy import RewardModel
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
 from rlhp.runs.setup.resume import stored_settings
-from rlhp.runs.setup.settings import fitted_to_instances, validate
+from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
 from rlhp.runs.stored.reward_function import new_reward_model
 from rlhp.runs.stored.sampling import play
 from rlhp.runtime.messages import Role
@@ -44,7 +45,7 @@ class StoredRun:
         self, path: Path, warn: Callable[[str], None], supplied: Supplied = NOTHING, spec: EnvSpec | None = None
     ) -> None:
         self._path = path.expanduser().absolute()
-        self._warn = warn
+        self._warn, self._supplied = warn, supplied
         self._checkpoints: dict[str, Checkpoint] = {}  # each is read once, since a live run replaces it
         self.folder = RunFolder.find(path)
         if spec:
@@ -64,14 +65,17 @@ class StoredRun:
 
     def _model(self, kind: str) -> tuple[Settings, dict[str, np.ndarray]]:
         checkpoint = self.checkpoint(kind)
-        return self.settings.with_flat(**checkpoint.values["network"]), part("model", checkpoint.arrays)
+        # Only config.toml may name code to import, and never a checkpoint.
+        settings = with_plugins(
+            self.settings, self._supplied, "algo" if kind == POLICY_CHECKPOINTS else "reward_network"
+        )
+        return settings.with_flat(**checkpoint.values["network"]), part("model", checkpoint.arrays)
 
     @cached_property
     def policy(self) -> Policy:
         settings, arrays = self._model(POLICY_CHECKPOINTS)
-        policy = make_learner(
-            self.spec, settings.learner, generator(settings.run.seed, "policy"), settings.run.seed
-        ).policy
+        seed, xp = settings.run.seed, backends.for_training() if self.spec.is_image else backends.NUMPY
+        policy = make_learner(self.spec, settings.learner, generator(seed, "policy"), seed, xp).policy
         policy.load(arrays)
         return policy
 

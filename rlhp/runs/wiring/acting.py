@@ -23,6 +23,12 @@ def local_actor(job: Job, rng: np.random.Generator, threads: int, sees_task: boo
     return Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow)
 
 
+def _modules(job: Job) -> set[str]:
+    """Those of the user's own that an actor on another machine needs."""
+    learner = job.settings.learner
+    return modules_of(job.spec.recipe) | ({learner.code().__module__} - {"__main__"} if learner.plugin else set())
+
+
 def actor_pool(job: Job, rng: np.random.Generator, sees_task: bool) -> ActorPool:
     spec, settings, acting = job.spec, job.settings, job.settings.acting
 
@@ -31,5 +37,5 @@ def actor_pool(job: Job, rng: np.random.Generator, sees_task: bool) -> ActorPool
         own, length = acting.model_copy(update={"n_envs": n_envs}), settings.labels.segment_length
         return Actor(spec, partial(make_envs, may_draw_here=True), own, length, own_rng, sees_task, pauses_often=True)
 
-    hosts = partial(RayHosts, acting.ray, modules_of(spec.recipe)) if acting.ray else LocalHosts
+    hosts = partial(RayHosts, acting.ray, _modules(job)) if acting.ray else LocalHosts
     return ActorPool(make_actor, hosts, acting, spec.stack, rng, settings.run.hang_timeout)

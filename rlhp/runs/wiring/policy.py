@@ -5,6 +5,7 @@ from typing import Any
 
 import cloudpickle
 
+from rlhp.config.learners import OffPolicySettings, OnPolicySettings
 from rlhp.config.modes import Mode
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
@@ -62,7 +63,7 @@ def policy_component(job: Job) -> PolicyComponent:
             training,
             rng,
             spec.skip,
-            not (settings.learner_kind.off_policy or sees_task),
+            not (settings.learner.off_policy or sees_task),
             _warm_up_steps(job),
         ),
         Pacer(
@@ -109,7 +110,7 @@ def _warm_up_steps(job: Job) -> int:
     if not settings.acting.starts_skilled:
         return 0
     steps = min(round(_WARM_UP_SHARE * settings.training.total_steps), _MOST_WARM_UP_STEPS)
-    return steps + settings.learner.sac.warm_up_steps * settings.learner_kind.off_policy
+    return steps + (settings.learner.warm_up_steps if isinstance(settings.learner, OffPolicySettings) else 0)
 
 
 def _start(job: Job) -> Start:
@@ -141,5 +142,7 @@ def _reward(job: Job) -> Scaled:
         source = WithTask(source, weight * job.settings.reward.std)
     if baseline and job.spec.is_game:
         return Sign(source)
-    is_scaled = (baseline or learner.scale_rewards) and not job.settings.learner_kind.off_policy
+    is_scaled = (baseline and not learner.off_policy) or (
+        isinstance(learner, OnPolicySettings) and learner.scale_rewards
+    )
     return ByReturnDeviation(source, learner.gamma) if is_scaled else Scaled(source)

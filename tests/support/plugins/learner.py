@@ -29,7 +29,7 @@ class Habit:
 
 
 class HabitLearner:
-    def __init__(self, spec, settings, rng, weights_rng):
+    def __init__(self, spec, settings, rng, weights_rng, xp):
         self.policy = Habit(spec.n_actions)
 
     def observe(self, transitions):

@@ -1,0 +1,137 @@
+"""What every policy that is a network has: weights, statistics of its inputs, and a way to act."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rlhp.core.checkpoint import check_fit, part, prefixed
+from rlhp.core.spec import EnvSpec
+from rlhp.networks.backends import NUMPY, Array, Backend, Variables, Weights, assign, read
+from rlhp.networks.moments import InputMoments
+from rlhp.networks.network import Layer, in_turn
+from rlhp.policy.learners.interface import Decision
+
+
+class Draw(Protocol):
+    """Draws actions, in NumPy, from the distribution that a network's output describes."""
+
+    def __call__(
+        self, weights: Weights, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None
+    ) -> Decision: ...
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A policy as it was, which later updates leave alone. It needs only NumPy."""
+
+    moments: InputMoments
+    layers: Sequence[Layer]
+    weights: Weights
+    draw: Draw
+
+    def act(
+        self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
+    ) -> Decision:
+        output = in_turn(self.layers, NUMPY, self.weights, self.moments.prepare(observations))
+        return self.draw(self.weights, output, rng, masks)
+
+
+class NetworkPolicy:
+    """layers: from inputs, whose numbers are standardised, to the output that `draw` takes.
+
+    weights: the variables of the back end `xp`, which a learner trains. trained: the names of those that take steps.
+    acting: their copy in NumPy, as of the last `refresh`. A small network acts there, since a call to a compiled graph
+    would cost more than it does. A network on pictures acts on `xp`, and its layers' weights are not copied.
+    """
+
+    reach = np.inf  # how far `action` can go
+    _stored_as = "{}"  # a weight's name in a checkpoint
+
+    def __init__(
+        self,
+        spec: EnvSpec,
+        xp: Backend,
+        layers: Sequence[Layer],
+        draw: Draw,
+        first_weights: Mapping[str, np.ndarray],
+        statistics: Sequence[str] = (),
+    ) -> None:
+        self.spec, self.xp, self.layers, self._draw = spec, xp, layers, draw
+        self.moments = InputMoments(spec.observations)
+        self.weights: Variables = xp.variables(first_weights)
+        self.trained = [name for name in first_weights if name not in statistics]
+        self._copied = [name for name in first_weights if not (spec.is_image and "/" in name)]
+        self._compiled_output = for_batches(xp, lambda inputs: [self.output(xp, self.weights, inputs)])
+        self.refresh()
+
+    def output(self, xp: Backend, weights: Weights, inputs: Array) -> Array:
+        return in_turn(self.layers, xp, weights, inputs)
+
+    def action(self, xp: Backend, weights: Weights, inputs: Array, noise: Array | None = None) -> Array:
+        """[n, size]: scores of the discrete values, of which the highest is taken, and amounts in the network's units.
+
+        noise: [n, size], Gumbel for the scores and standard normal for the amounts. With none, the likeliest action.
+        """
+        raise NotImplementedError
+
+    def act(
+        self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
+    ) -> Decision:
+        return self._draw(self.acting, self._acting_output(self.moments.prepare(observations)), rng, masks)
+
+    def _acting_output(self, inputs: np.ndarray) -> np.ndarray:
+        if self.spec.is_image:
+            return np.asarray(self._compiled_output(inputs)[0])
+        return in_turn(self.layers, NUMPY, self.acting, inputs)
+
+    def refresh(self) -> None:
+        """Call after `weights` change."""
+        self.acting = read({name: self.weights[name] for name in self._copied})
+
+    def acting_weights(self) -> dict[str, np.ndarray]:
+        """All of them, in NumPy."""
+        return read(self.weights) if self.spec.is_image else self.acting
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(copy.copy(self.moments), self.layers, self.acting_weights(), copy.copy(self._draw))
+
+    def observe_inputs(self, observations: np.ndarray) -> None:
+        """Updates the statistics that they are standardised by."""
+        self.moments.observe(observations)
+
+    def settle_inputs(self, steps: int) -> None:
+        """Their statistics then change as if they were of so many steps."""
+        self.moments.count = max(self.moments.count, float(steps))
+
+    def act_as_fitted(self) -> None:
+        """Call after `action` was fitted to examples. Continuous actions then get little noise."""
+        self.refresh()
+
+    def keep_noise(self) -> None:
+        """Raises any noise that has fallen far below its first, unless the learner itself sees to that."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        weights = {self._stored_as.format(name): array for name, array in self.acting_weights().items()}
+        return weights | prefixed("inputs", self.moments.arrays())
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        check_fit(arrays, {name: array.shape for name, array in self.arrays().items()}, "policy")
+        assign(self.weights, {name: arrays[self._stored_as.format(name)] for name in self.weights})
+        self.moments.load(part("inputs", arrays))
+        self.refresh()
+
+
+def for_batches(xp: Backend, function: Callable[[Array], Sequence[Array]]) -> Callable[[np.ndarray], Sequence[Array]]:
+    """Compiles `function` for batches of any size. Each array that it returns has a row for each of the batch's."""
+    compiled = xp.compile(function, varying=1)
+
+    def call(batch: np.ndarray) -> Sequence[Array]:
+        if len(batch) > 1:
+            return compiled(batch)
+        # oneDNN can take fifty times as long for one row as for two.
+        return [rows[:1] for rows in compiled(batch.repeat(2, 0))]
+
+    return call
