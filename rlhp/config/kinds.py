@@ -44,10 +44,6 @@ class Kind:
     def reads(self, has_pictures: bool) -> bool:
         return self.pictures if has_pictures else self.vectors
 
-    @property
-    def off_policy(self) -> bool:
-        return bool(getattr(self.Settings, "off_policy", False))
-
 
 Plugins = Mapping[str, Kind]  # those that are loaded, by flag
 

@@ -1,6 +1,6 @@
 """The learners, each with the settings that it owns."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings
 from rlhp.config.modes import Group
@@ -46,14 +46,6 @@ class LearnerSettings(KindSettings):
         0.0, "also train on so much of the environment's reward, scaled to the learned one's deviation", ge=0, le=1e6
     )
     network: PolicyNetworkSettings = PolicyNetworkSettings()
-
-    @property
-    def ppo(self) -> Any:
-        return self
-
-    @property
-    def sac(self) -> Any:
-        return self
 
 
 class OnPolicySettings(LearnerSettings):

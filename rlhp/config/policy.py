@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from pydantic import field_validator
 
 from rlhp.config.kinds import is_code_name
-from rlhp.config.learners import LearnerSettings, PolicyNetworkSettings, SACSettings  # noqa: F401
 from rlhp.config.modes import Group
 from rlhp.config.section import DataSet, Section, setting
 

@@ -95,6 +95,14 @@ class Supplied:
     own: "OwnEnv | None" = None
     plugins: Mapping[str, Any] = field(default_factory=dict)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It may live in `__main__`, where another process cannot look it up."""
+        return _received, (sendable(vars(self), "The code that was given from Python"),)
+
+
+def _received(sent: bytes) -> Supplied:
+    return Supplied(**cloudpickle.loads(sent))
+
 
 NOTHING = Supplied()
 

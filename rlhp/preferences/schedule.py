@@ -3,7 +3,6 @@
 import math
 from dataclasses import asdict, dataclass, replace
 
-from rlhp.config.modes import Mode
 from rlhp.config.preferences import LabelSettings, ScheduleSettings
 from rlhp.core.labels import Counts
 from rlhp.runtime.messages import Clearance
@@ -35,21 +34,20 @@ class Plan:
     @classmethod
     def initial(
         cls,
-        mode: Mode,
         labels: LabelSettings,
         schedule: ScheduleSettings,
         total_steps: int,
         loaded: int = 0,
         exploration: int = 0,
+        only_initial: bool = False,
     ) -> "Plan":
-        """loaded: labels from other runs, which count towards the initial ones."""
+        """loaded: labels from other runs, which count towards the initial ones. only_initial: no round follows."""
         first = max(0, labels.initial - loaded)
-        n_prefs = first if mode is Mode.GATHER else labels.n_prefs
+        n_prefs = first if only_initial else labels.n_prefs
         first = min(first, n_prefs)
         rounds = min(schedule.n_rounds, n_prefs - first)
         shape = schedule.label_span, schedule.round_spacing, schedule.policy_lead
         decay = schedule.label_decay_million_timesteps
-        exploration *= mode is Mode.PREFERENCES
         return cls(n_prefs, total_steps, exploration, first, rounds, *shape, decay and decay * 1e6, exploration)
 
     @classmethod

@@ -5,6 +5,7 @@ from typing import Literal
 
 from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
+from rlhp.core.imports import Supplied
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
 from rlhp.storage.run_folder import RunFolder
@@ -35,6 +36,11 @@ class Job:
     has_own_learner: bool = False
     has_page: bool = False
     plan_began: int = 0
+
+    @property
+    def supplied(self) -> Supplied:
+        """For a helper that reopens the run."""
+        return Supplied(plugins={flag: kind.load() for flag, kind in self.settings.plugins.items()})
 
     @property
     def watched(self) -> bool:

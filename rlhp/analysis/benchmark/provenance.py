@@ -24,7 +24,7 @@ Fingerprints = dict[str, str]
 _PACKAGE = Path(__file__).parents[2]
 _SOURCE_SUFFIXES = (".py", ".toml", ".sql")
 # Those that compute, simulate or draw. Any environment may use Gymnasium's simulators without importing them.
-_LIBRARIES = ("tensorflow", "keras", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
+_LIBRARIES = ("tensorflow", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
 _NAMING_CODE = ("env", "entry_point", "teacher", "start_policy", *plugins.FLAGS)
 # Looking at a run adds reports and clips to its folder, so only the part that is loaded counts.
 _LOADED_PARTS = {

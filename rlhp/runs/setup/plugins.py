@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import create_model
 
 from rlhp.config.kinds import Kind, KindSettings, Plugins, is_code_name
+from rlhp.config.learners import OnPolicySettings
 from rlhp.config.settings import FLAT, SEAMS, known_settings
 from rlhp.core import imports
 from rlhp.core.errors import UsageError
@@ -19,8 +20,10 @@ from rlhp.storage.settings_file import Given
 FLAGS = ("algo", "reward_network", "query")
 _DECLARED = ("Settings", "defaults", "vectors", "pictures", "discrete", "convolutional")
 # Flags, arguments of `train` and keys of files that are no settings.
-_RESERVED = ("config", "callback", "help", "help_all", "json", "format_version", "total_steps")
-_RESERVED_IN_BENCHMARKS = ("envs", "seeds", "grid", "controls", "published")
+_RESERVED = (
+    *("config", "callback", "total_steps", "help", "help_all", "json"),
+    *("format_version", "envs", "seeds", "grid", "controls", "published"),
+)
 
 
 def named_in(values: Mapping[str, Any]) -> set[str]:
@@ -73,26 +76,38 @@ def _of_function(function: Any, what: str, base: type[KindSettings]) -> Kind:
 
 def _of_class(code: Any, what: str, base: type[KindSettings]) -> Kind:
     """It is like the built-in kind that it derives from, if any, in all that its attributes do not declare."""
-    from rlhp import extend
+    from rlhp.policy.learners.interface import Learner
+    from rlhp.policy.learners.on_policy import OnPolicyLearner
+    from rlhp.reward.networks.base import RewardNet
 
-    interface: Any = extend.Learner if base.flag == "algo" else extend.RewardNet
-    public = f"rlhp.extend.{interface.__name__}"
-    if not (isinstance(code, type) and interface in code.__mro__):
-        raise UsageError(f"{what} must be a subclass of {public}.")
-    if lacking := sorted(getattr(code, "__abstractmethods__", ())):
-        raise UsageError(f"{what} lacks {', '.join(lacking)}. See help({public}).")
-    parents = [f"{one.__module__}:{one.__qualname__}" for one in code.__mro__]
-    like = (replace(kind, tuned_as=name) for name, kind in base.kinds.items() if kind.code in parents)
-    declared = {name: getattr(code, name) for name in _DECLARED if hasattr(code, name)}
-    return replace(next(like, Kind(code, base)), code=code, **declared)
+    if not isinstance(code, type):
+        raise UsageError(f"{what} must be a class, and is a {type(code).__name__}.")
+    if base.flag == "algo":
+        require(code, Learner, what)
+    elif not issubclass(code, RewardNet):
+        raise UsageError(f"{what} must be a subclass of rlhp.extend.RewardNet.")
+    elif inspect.isabstract(code):
+        raise UsageError(f"{what} lacks {', '.join(code.__abstractmethods__)}. See help(rlhp.extend.RewardNet).")
+    parents = [f"{parent.__module__}:{parent.__qualname__}" for parent in code.__mro__]
+    built_in = (replace(kind, tuned_as=name) for name, kind in base.kinds.items() if kind.code in parents)
+    like = next(built_in, Kind(code, OnPolicySettings if issubclass(code, OnPolicyLearner) else base))
+    kind = replace(like, code=code, **{name: getattr(code, name) for name in _DECLARED if hasattr(code, name)})
+    if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, like.Settings)):
+        raise UsageError(f"The Settings of {what} must be a subclass of {like.Settings.__name__}.")
+    return kind
+
+
+def require(code: type, protocol: type, what: str) -> None:
+    """That the class has written each of the protocol's methods."""
+    methods = {name: stub for name, stub in inspect.getmembers(protocol, inspect.isfunction) if name[0] != "_"}
+    if lacking := [name for name, stub in methods.items() if getattr(code, name, stub) is stub]:
+        raise UsageError(f"{what} lacks {', '.join(lacking)}. See help(rlhp.extend.{protocol.__name__}).")
 
 
 def _check_settings(kind: Kind, what: str, base: type[KindSettings]) -> None:
-    if not (isinstance(kind.Settings, type) and issubclass(kind.Settings, base)):
-        raise UsageError(f"The Settings of {what} must be a subclass of rlhp.extend.{base.__name__}.")
     for name, field in kind.Settings.fields().items():
         is_taken = name in FLAT and name not in base.fields() and FLAT[name].flag != base.flag
-        if is_taken or name in (*_RESERVED, *_RESERVED_IN_BENCHMARKS):
+        if is_taken or name in _RESERVED:
             raise UsageError(f"{what} cannot have a setting {name}: rlhp uses that name. Rename it.")
         if field.is_required() or isinstance(field.default, Mapping):
             raise UsageError(f"The setting {name} of {what} needs a default: a number, a switch, text or a tuple.")

@@ -37,6 +37,10 @@ def prepare(
     findings: takes the environment's problems, those of its picture too, in place of warnings and a refusal.
     """
     checks.check_memory(mode, settings, spec)
+    if settings.plugins:
+        from rlhp.runs.setup.plugin_trials import try_plugins
+
+        try_plugins(settings, spec)
     gpu = checks.choose_gpu(settings)
     has_teacher = mode.asks_labels and settings.teacher.is_users_own
     teacher = imports.teacher(str(settings.teacher.chosen), supplied) if has_teacher else None

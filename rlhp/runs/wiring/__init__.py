@@ -42,7 +42,7 @@ def load_tensorflow(role: Role, job: Job) -> None:
     """Only a process's first call has any effect."""
     if not (job.spec.is_image and (job.settings.policy_kind.onednn or job.settings.reward_kind.onednn)):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from rlhp.networks.backend import use_gpu, use_threads
+    from rlhp.networks.backends.tensorflow import use_gpu, use_threads
 
     if not use_gpu(job.gpu is not None) and job.gpu:
         cause = f"TensorFlow cannot use the {job.gpu}"

@@ -7,4 +7,5 @@ from rlhp.preferences.schedule import Plan
 
 def first_plan(mode: Mode, settings: Settings, loaded: int = 0, exploration: int = 0) -> Plan:
     """loaded: labels from other runs. exploration: steps before the first label, if a policy is to learn from them."""
-    return Plan.initial(mode, settings.labels, settings.schedule, settings.training.total_steps, loaded, exploration)
+    steps, exploration = settings.training.total_steps, exploration if mode is Mode.PREFERENCES else 0
+    return Plan.initial(settings.labels, settings.schedule, steps, loaded, exploration, mode is Mode.GATHER)
