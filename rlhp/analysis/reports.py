@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlhp.analysis.explain.explanation import Explanation, explain
 from rlhp.core.errors import RunError, UsageError
+from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.runs.stored.reward_function import needs_tensorflow
@@ -97,10 +98,10 @@ def audit_report(run: StoredRun, database: Database, found: "Audit") -> dict[str
     return audit_values(found) | shown
 
 
-def for_the_page(kind: ReportKind, path: Path, spec: EnvSpec | None) -> dict[str, Any]:
+def for_the_page(kind: ReportKind, path: Path, spec: EnvSpec | None, supplied: Supplied = NOTHING) -> dict[str, Any]:
     """In a process of its own."""
     machine.prepare_libraries()
-    run = StoredRun(path, lambda text: None, spec=spec)
+    run = StoredRun(path, lambda text: None, supplied, spec)
     if not run.has_ensemble:
         raise UsageError("No reward has been learned yet. One is saved after the first round of labels.")
     with run.folder.open_database() as database:
