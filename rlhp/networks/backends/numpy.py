@@ -126,7 +126,7 @@ def variables(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False) -> Callable[..., Any]:
     """`function`, made fast for many calls. It takes arrays, or tuples and lists of them, and may set variables.
 
-    A float among its arguments becomes float32.
+    A Python number among its arguments becomes an int32 or a float32.
 
     varying: how many leading axes change their size from call to call. A tuple gives that for each argument.
     fuses: it has many small operations and no convolution, so it gains by a compiler that merges them.

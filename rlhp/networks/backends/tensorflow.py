@@ -124,34 +124,33 @@ def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False)
     """
     graphs: dict[Any, Any] = {}
 
-    def trace(arguments: Any, tensors: list[tf.Tensor], free: list[int]) -> Any:
+    def trace(arguments: Any, layouts: Sequence[tuple[Any, ...]]) -> Any:
         def flat(*given: tf.Tensor) -> Any:
             return function(*tf.nest.pack_sequence_as(arguments, given))
 
-        shapes = ([None] * len(t.shape[:n]) + t.shape[n:].as_list() for t, n in zip(tensors, free, strict=True))
-        signature = [tf.TensorSpec(shape, t.dtype) for shape, t in zip(shapes, tensors, strict=True)]
+        signature = [tf.TensorSpec(shape, dtype) for dtype, *shape in layouts]
         return tf.function(flat, autograph=False, jit_compile=fuses or None).get_concrete_function(*signature)
 
     def call(*arguments: Any) -> Any:
-        tensors, free = [_as_tensor(x) for x in tf.nest.flatten(arguments)], _for_each_array(varying, arguments)
-        key = tuple((t.dtype, *tuple(t.shape)[n:]) for t, n in zip(tensors, free, strict=True))
-        if key not in graphs:
-            graphs[key] = trace(arguments, tensors, free)
-        graph = graphs[key]
-        results = graph.inference_fn.call_flat(*tensors, *graph.captured_inputs)
-        return graph.function_type.pack_output(results)
+        arrays = list(_arrays_in(arguments, varying))
+        layouts = tuple((x.dtype, *(None if i < n else size for i, size in enumerate(x.shape))) for x, n in arrays)
+        if (graph := graphs.get(layouts)) is None:
+            graph = graphs[layouts] = trace(arguments, layouts)
+        tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x, _ in arrays]
+        return graph.inference_fn.call_preflattened(tensors + graph.captured_inputs)
 
     return call
 
 
-def _as_tensor(x: Any) -> tf.Tensor:
-    return tf.constant(np.float32(x) if isinstance(x, float) else x)
-
-
-def _for_each_array(counts: Any, arguments: Any) -> list[int]:
-    if isinstance(counts, int):
-        return [counts] * len(tf.nest.flatten(arguments))
-    return [n for pair in zip(counts, arguments, strict=True) for n in _for_each_array(*pair)]
+def _arrays_in(given: Any, varying: Any) -> Iterator[tuple[Any, int]]:
+    """Each, with how many of its axes vary."""
+    if isinstance(given, tuple | list):
+        for pair in zip(given, [varying] * len(given) if isinstance(varying, int) else varying, strict=True):
+            yield from _arrays_in(*pair)
+    elif isinstance(given, int | float):
+        yield (np.int32 if isinstance(given, int) else np.float32)(given), 0
+    else:
+        yield given, varying
 
 
 # Training

@@ -8,9 +8,8 @@ from rlhp.networks.backends import Array, Backend, Weights
 from rlhp.networks.network import Layer, Training, flatten
 from rlhp.networks.vision import sparse
 from rlhp.networks.vision.grids import tents
-from rlhp.networks.vision.sparse import CELL, FAR_SHARES
+from rlhp.networks.vision.sparse import CELL, CONTRAST, FAR_SHARES
 
-_CONTRAST = 128  # the summed difference in shade that counts as 1
 _COARSE_GRIDS = ((8, 8), (3, 4))  # rows and columns; what is learned in one place then carries over to others
 
 
@@ -27,7 +26,7 @@ class Pyramid(Layer):
 
     def __call__(self, xp: Backend, weights: Weights, x: Array, training: Training | None) -> Array:
         frames, pictures = x.shape[1], sparse.whole_cells(xp.reshape(x, [-1, *x.shape[2:]]))
-        fine = xp.tanh(fine_grid(xp, pictures) * (1 / _CONTRAST))
+        fine = xp.tanh(fine_grid(xp, pictures))
         grids = [fine]
         for down, across in self._shares:
             narrow = xp.reshape(xp.reshape(fine, [-1, len(across)]) @ across, [-1, len(down), across.shape[1]])
@@ -46,7 +45,7 @@ def fine_grid(xp: Backend, pictures: Array) -> Array:
     lines = xp.reshape(xp.astype(pictures, np.float32), [-1, width // CELL, CELL])
     first, middle, last = (lines[:, i : i + 1] for i in (0, width // CELL // 2, width // CELL - 1))
     background = xp.where(xp.max(xp.abs(first - middle), 2, keepdims=True) > 0, last, first)
-    contrasts = xp.reshape(xp.abs(lines - background), [-1, height, width, 1])
+    contrasts = xp.reshape(xp.abs(lines - background) / CONTRAST, [-1, height, width, 1])
     padded = xp.pad(contrasts, [(0, 0), (CELL, CELL), (CELL, CELL), (0, 0)])
     tent = np.concatenate([FAR_SHARES, 1 - FAR_SHARES])
     return xp.convolution(padded, np.outer(tent, tent)[..., None, None], np.zeros(1, np.float32), CELL)[..., 0]

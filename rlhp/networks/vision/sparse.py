@@ -12,6 +12,7 @@ import numpy as np
 from rlhp.networks.backends import Array, Backend
 
 CELL = 4  # so that a line of a cell can be read as one int32
+CONTRAST = 128  # the summed difference in shade that counts as 1
 FAR_SHARES = (np.arange(CELL, dtype=np.float32) + 0.5) / CELL  # each pixel's share in its cell's far corner
 _CORNER_SHARES = np.kron(*[np.stack([1 - FAR_SHARES, FAR_SHARES], 1)] * 2)  # [pixel, corner]
 
@@ -79,7 +80,7 @@ def fine_grid(xp: Backend, pictures: Array) -> Array:
     band, column = cells // columns, cells % columns
     lines = band[:, None] * CELL + np.arange(CELL, dtype=np.int32)
     pixels = _shades(xp, xp.take(xp.reshape(words, [-1]), lines * columns + column[:, None], 0))
-    shares = xp.abs(pixels - _shades(xp, xp.take(background, lines, 0))) @ _CORNER_SHARES
+    shares = xp.abs(pixels - _shades(xp, xp.take(background, lines, 0))) @ (_CORNER_SHARES / CONTRAST)
     corners = ((band + band // rows) * (columns + 1) + column)[:, None] + [0, 1, columns + 1, columns + 2]
     count = xp.shape(pictures)[0] * (rows + 1) * (columns + 1)
     sums = xp.segment_sum(xp.reshape(shares, [-1]), xp.reshape(corners, [-1]), count)

@@ -98,7 +98,7 @@ class A2C(OnPolicyLearner):
     def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
         values, activations = self.policy.activations(self.rollout.observations)
         batch = self.batch(reward, activations[0], values)
-        return self.finish_update(self._compiled_step(activations, batch, learning_rate, actor_share))
+        return self.finish_update(self._compiled_step(activations, batch, float(learning_rate), float(actor_share)))
 
     def _step(self, activations: Sequence[Array], batch: Batch, rate: Array, actor_share: Array) -> Array:
         return self.step(

@@ -32,8 +32,8 @@ class PPO(OnPolicyLearner):
         features = policy.features(flattened(observations))
         batch = self.batch(reward, features, policy.values(features))
         batch = batch._replace(advantages=batch.importance * batch.advantages)
-        minibatches = self._minibatches(len(features))
-        return self.finish_update(self._compiled_epochs(features, batch, minibatches, learning_rate, actor_share))
+        minibatches, rates = self._minibatches(len(features)), (float(learning_rate), float(actor_share))
+        return self.finish_update(self._compiled_epochs(features, batch, minibatches, *rates))
 
     def _minibatches(self, n: int) -> np.ndarray:
         """[minibatch, row], for all epochs."""

@@ -125,7 +125,9 @@ class SAC:
         figures = self._finish()
         if 0 < settings.exploration_steps <= steps_before < settings.exploration_steps + len(self._newest):
             self._reset_critics()
-        self._running = self._thread.submit(self._run, *inputs, learning_rate, actor_share * learning_rate)
+        self._running = self._thread.submit(
+            self._run, *inputs, float(learning_rate), float(actor_share * learning_rate)
+        )
         return figures
 
     def _rewards(self, reward: RewardSource, steps: int) -> tuple[np.ndarray, float]:

@@ -82,15 +82,17 @@ class ActionDraw:
     def __call__(
         self, weights: Weights, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None
     ) -> Decision:
-        actions, switches = self.actions, len(self.actions.groups)
+        actions = self.actions
         drawn = output if rng is None else perturbed(NUMPY, actions, weights, output, self._noise(len(output), rng))
-        samples = chosen = actions.chosen(drawn, masks)
-        if actions.amounts:
-            samples = np.concatenate([chosen[:, :switches], drawn[:, actions.logits :]], 1, dtype=np.float32)
+        chosen = actions.chosen(drawn, masks, NUMPY)
+        samples = drawn if actions.amounts else chosen  # amounts as they were before they were scaled and clipped
+        if actions.groups and actions.amounts:
+            switches, amounts = chosen[:, : len(actions.groups)], drawn[:, actions.logits :]
+            samples = np.concatenate([switches, amounts], 1, dtype=np.float32)
         return Decision(chosen, samples, ActionDistribution(NUMPY, actions, weights, output, masks).log_prob(samples))
 
     def _noise(self, n: int, rng: np.random.Generator) -> np.ndarray:
         logits, amounts = self.actions.logits, self.actions.amounts
         parts = [rng.gumbel(size=(n, logits))] if logits else []
         parts += [rng.standard_normal((n, amounts), np.float32)] if amounts else []
-        return np.concatenate(parts, 1)
+        return np.concatenate(parts, 1) if len(parts) > 1 else parts[0]

@@ -49,7 +49,7 @@ class SquashedDraw:
         mean, log_std = _mean_and_log_std(NUMPY, output)
         noise = np.zeros_like(mean) if rng is None else self._next_noise(mean.shape, rng)
         samples, log_probs = squashed_sample(NUMPY, mean, log_std, noise)
-        return Decision(self._actions.scaled(samples), samples, log_probs)
+        return Decision(self._actions.scaled(samples, NUMPY), samples, log_probs)
 
     def _next_noise(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         fresh, keep = rng.standard_normal(shape, np.float32), self._correlation
