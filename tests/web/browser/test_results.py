@@ -18,6 +18,7 @@ def test_a_short_perfect_record_is_not_called_poor(served, visit):
 
 
 def test_a_finished_run_has_one_final_score_and_says_what_its_curve_is(served, visit):
+    served.keep_stages({0: 0.0})
     served.log("policy/true_return_mean", [(100, -5.0), (300, 12.5)])
     page = visit(served.link, "live")
     expect(page.locator("#true-return .latest")).to_have_text("12.5")

@@ -59,6 +59,7 @@ function draw() {
   $("#others").replaceChildren(...others.map(nameButton));
   const count = shelf.answeredBy(tab.name).length;
   $("#save").disabled = !count;
+  $("#save").classList.toggle("primary", shown === -1);
   const inherited = `This browser has ${counted(count, "answer")} with no name. If they are not yours, type your name first.`;
   showText($("#sheet-note"), !shelf.isKeeping ? NOT_KEPT : count && !tab.name && !tab.hasAnswered ? inherited : null);
   stage.draw();
