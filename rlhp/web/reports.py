@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from rlhp.config.run import RunSettings
 from rlhp.core.errors import RunError, UsageError
+from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
 from rlhp.runtime.helper import DeadlineError, Helper
 from rlhp.storage import settings_file
@@ -22,13 +23,13 @@ from rlhp.storage.run_folder import RunFolder
 _MAKER = "rlhp.analysis.reports"  # by name, since it may load TensorFlow, which this process must not
 
 
-def _made(path: Path, kind: ReportKind, spec: EnvSpec | None) -> Any:
-    return importlib.import_module(_MAKER).for_the_page(kind, path, spec)
+def _made(path: Path, kind: ReportKind, spec: EnvSpec | None, supplied: Supplied) -> Any:
+    return importlib.import_module(_MAKER).for_the_page(kind, path, spec, supplied)
 
 
 class Report:
-    def __init__(self, kind: ReportKind, folder: RunFolder, spec: EnvSpec | None) -> None:
-        self._kind, self._folder, self._spec = kind, folder, spec
+    def __init__(self, kind: ReportKind, folder: RunFolder, spec: EnvSpec | None, supplied: Supplied) -> None:
+        self._kind, self._folder, self._spec, self._supplied = kind, folder, spec, supplied
         self._lock = threading.Lock()
         self._helper: Helper[Path] | None = None
         self._error: str | None = None
@@ -58,7 +59,7 @@ class Report:
     def _await(self, helper: Helper[Path], most_silence: float) -> None:
         try:
             with contextlib.closing(helper):
-                self._made = helper.call(_made, self._kind, self._spec, silence=most_silence)
+                self._made = helper.call(_made, self._kind, self._spec, self._supplied, silence=most_silence)
         except DeadlineError:
             self._error = (
                 f"The {self._kind} hung, and was given up after {most_silence:g} seconds without a sign of life. "
@@ -78,9 +79,9 @@ class Report:
 class Reports:
     """spec: where it is known already, as it must be for an environment that was given from Python."""
 
-    def __init__(self, folder: RunFolder, spec: EnvSpec | None) -> None:
+    def __init__(self, folder: RunFolder, spec: EnvSpec | None, supplied: Supplied = NOTHING) -> None:
         self._folder = folder
-        self._reports = {kind: Report(kind, folder, spec) for kind in get_args(ReportKind)}
+        self._reports = {kind: Report(kind, folder, spec, supplied) for kind in get_args(ReportKind)}
 
     @property
     def is_working(self) -> bool:

@@ -46,7 +46,7 @@ class StoredPage:
 
     def __init__(self, folder: RunFolder, spec: EnvSpec | None = None, supplied: Supplied = NOTHING) -> None:
         self._folder, self._spec, self._supplied = folder, spec, supplied
-        self._renderer, self._reports = OccasionalRenderer(folder, spec), Reports(folder, spec)
+        self._renderer, self._reports = OccasionalRenderer(folder, spec), Reports(folder, spec, supplied)
         self._access = Access(writing=self._writing)
         self._lock = threading.RLock()
         self._opened: tuple[Any, RunPage, ASGIApp] | None = None

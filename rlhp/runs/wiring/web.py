@@ -1,7 +1,7 @@
 """Puts a run's web server together. Any run can have one, whoever its teacher is."""
 
 from rlhp.config.modes import Mode
-from rlhp.config.settings import FLAT, Settings
+from rlhp.config.settings import Settings
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.job import Job
@@ -32,7 +32,7 @@ def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> R
         settings.task_reward_weight(mode),
         settings.acting.train_episode_steps is not None,
         folder.has_own_learner,
-        {name: value for name, value in settings.flat().items() if FLAT[name].applies_to(mode)},
+        settings.in_mode(mode),
     )
 
 
@@ -45,7 +45,8 @@ def web_server(
     job: Job, queue: QueryQueue, renderer: Renderer, episodes: EpisodeClips, read_only: bool = False
 ) -> WebServer:
     assert job.site is not None
-    run, reports = run_info(job.folder, job.mode, job.settings, job.spec.fps), Reports(job.folder, job.spec)
+    run = run_info(job.folder, job.mode, job.settings, job.spec.fps)
+    reports = Reports(job.folder, job.spec, job.supplied)
     return WebServer(job.site, RunPage(run, queue, renderer, episodes, reports, Access(read_only)))
 
 
