@@ -16,7 +16,7 @@ import numpy as np
 
 from rlhp.core.segments import Capture
 from rlhp.envs.make import make_batch
-from rlhp.networks.backend import use_threads
+from rlhp.networks.backends.tensorflow import use_threads
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.remote import PackedRollout
 from rlhp.policy.evaluation.scoring import finish

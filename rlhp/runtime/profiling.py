@@ -21,7 +21,7 @@ _PARTS = (
     ("rlhp.storage.saver", None, "checkpoints"),
     ("rlhp.storage.database", None, "database"),
     ("rlhp.policy.training", None, "policy updates"),
-    ("rlhp.policy.networks.actor_critic", None, "acting"),
+    ("rlhp.policy.networks.network_policy", None, "acting"),
     ("rlhp.envs.recorder", None, "cutting segments"),
     ("rlhp.envs.gym_batch", None, "environments"),
     ("rlhp.envs.workers", None, "environments"),
