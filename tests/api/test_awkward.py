@@ -12,7 +12,7 @@ from rlhp.core.segments import Capture
 from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from rlhp.video import mp4
 from tests.support.awkward import named
 from tests.support.parts import QUICK_LINE, job_in, settings_for, spec_of

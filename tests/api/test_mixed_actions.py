@@ -11,7 +11,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from minari.data_collector import EpisodeBuffer
 
 import rlhp
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from tests.support.clutch import CLUTCH, Clutch, driver
 from tests.support.parts import QUICK_LINE, record, spec_of
 from tests.support.runs import here, labels

@@ -6,7 +6,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 import rlhp
 from rlhp.exchange.saved_model import export
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from tests.support.signals import SIGNAL
 
 QUICK = {"lockstep": True, "video": False, "segment_length": 2, "n_prefs": 120, "n_rounds": 2, "initial_share": 0.6}

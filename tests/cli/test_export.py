@@ -8,7 +8,7 @@ import pytest
 
 import rlhp
 from rlhp.cli.parser import parse
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from tests.support import onnx_runner, runs
 from tests.support.stored import STORED
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rlhp
-from rlhp.networks.backend import tf
+from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.training import PolicyTraining
 from rlhp.preferences.teachers import synthetic
 from rlhp.reward.diagnostics.drift import DriftMonitor
