@@ -9,7 +9,7 @@ from rlhp.core.checkpoint import Checkpoint
 from rlhp.reward.diagnostics.drift import DriftMonitor
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
-from rlhp.reward.diagnostics.uncertainty import scores
+from rlhp.reward.diagnostics.uncertainty import query_scores
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runtime.messages import (
     Alarm,
@@ -125,9 +125,8 @@ class RewardComponent:
     def _score_sample(self) -> None:
         training, sample, self._unscored = self.training, self._unscored, None
         if sample and training.counters.version:
-            segments, draws = [*sample.segments, *sample.earlier], self._settings.n_draws
-            labeller = training.present_labeller
-            scored = scores(training.ensemble, training.dataset, segments, labeller, draws, training.rng)
+            segments = [*sample.segments, *sample.earlier]
+            scored = query_scores(training.fitter, training.dataset, segments, training.present_labeller, training.rng)
             labellers = [one.labeller for one in training.dataset.comparisons if one.is_headline]
             self._outbox.append(replace(scored, doubted=training.verdict.doubted(labellers)))
         elif sample:
@@ -135,20 +134,19 @@ class RewardComponent:
 
     def _rescore(self, is_final: bool) -> bool:
         training = self.training
-        parts = training.ensemble, training.dataset.comparisons, training.verdict.evidence
-        return self._rescorer.step(training.counters.version, is_final, *parts)
+        return self._rescorer.step(training.counters.version, is_final, training.fitter, training.dataset.comparisons)
 
     def _watch(self) -> None:
         training, comparisons = self.training, self.training.dataset.comparisons
         if self._recent and training.counters.version and comparisons:
-            self._drift.check(self._recent.segments, training.ensemble, training.dataset)
+            self._drift.check(self._recent.segments, training.fitter, training.dataset)
             if training.confidence < 1 or not self._watches_stalls:  # nothing is known to be better yet
                 self._stall.forget()
             elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, comparisons):
                 self._outbox.append(Restart())
             self._recent = None
         is_flat = len(comparisons) >= _TIES_TO_WARN and all(one.target == 0.5 for one in comparisons)
-        warning = training.restarts.warning or self._stall.warning or self._drift.warning
+        warning = training.fit_check.warning or self._stall.warning or self._drift.warning
         if (alarm := Alarm(_ALL_TIES if is_flat else warning)) != self._alarm:
             self._alarm = alarm
             self._outbox.append(alarm)

@@ -7,7 +7,7 @@ import pytest
 
 import rlhp
 from rlhp.core.labels import opposite
-from rlhp.networks import weights
+from rlhp.reward.model.ensemble import by_name
 from rlhp.runtime.messages import Clearance, LabellerModels, LabelNotice, Weights
 from rlhp.storage import checkpoints
 from tests.support.parts import QUICK_LINE
@@ -85,10 +85,10 @@ def test_a_stuck_member_is_replaced(rig, options):
     run = rig(round_size=60, random_answer_share=0.1, n_preds=2, n_initial_epochs=20, **options)
     run.label(120)
     run.tell()
-    stuck = run.component.training.ensemble.members[1]
-    output = stuck.models[-1].layers[-1].kernel.value
-    for variable in [output, *stuck.extras.values()]:
-        variable.assign(-1000 * variable)
+    ensemble = run.component.training.ensemble
+    sound, stuck = ensemble.members
+    outputs = {max(name for name in stuck if name.endswith("/kernel")), "additive", "ending_terms"}
+    ensemble.members = [sound, {name: -1000 * own if name in outputs else own for name, own in stuck.items()}]
     assert run.correlations()[1] < -0.5
     run.label(10)
     run.tell()
@@ -162,7 +162,7 @@ def test_best_is_the_newest_finished_round(rig):
         run.label(20, lambda recording: recording.true_return + 3 * noisy.normal())
         run.tell()
     run.component.save()
-    finished = weights.read(run.component.training.ensemble.variables)
+    finished = by_name(run.component.training.ensemble.members)
     assert run.logged("held_out_accuracy")[0] == 1 > run.logged("held_out_accuracy")[-1]
 
     run.label(10)

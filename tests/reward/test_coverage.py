@@ -3,7 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rlhp.config.reward import RewardSettings
 from rlhp.reward.diagnostics import coverage
+from rlhp.reward.gradients.network_fitter import NetworkFitter
 from tests.support.feedback import compared
 
 LABELLED, PRESENT = np.linspace(-1, 1, 40), np.linspace(1.8, 2.2, 10)
@@ -12,11 +14,11 @@ LABELLED, PRESENT = np.linspace(-1, 1, 40), np.linspace(1.8, 2.2, 10)
 def measured(*members):
     """A segment is a number here, and a member is a function of it."""
     ensemble = SimpleNamespace(
-        members=[SimpleNamespace(linear=None)] * len(members),
+        settings=RewardSettings(),
         returns=lambda segments: np.stack([member(np.array(segments)) for member in members]),
     )
     comparisons = [compared(0, left, right, 1) for left, right in LABELLED.reshape(-1, 2)]
-    return coverage.measure(ensemble, comparisons, PRESENT)
+    return coverage.measure(NetworkFitter(ensemble), comparisons, PRESENT)
 
 
 def test_rewards_that_differ_only_in_scale_and_offset_leave_no_doubt():

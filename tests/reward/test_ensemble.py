@@ -1,34 +1,20 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from rlhp.core.answer_model import p_left
 from rlhp.core.segments import Recording, Segment
-from rlhp.networks.backend import tf
-from rlhp.reward.diagnostics.uncertainty import plausible_returns
+from rlhp.networks.backends import NUMPY
 from rlhp.reward.feedback.comparisons import accuracy
-from rlhp.reward.feedback.loss import preference_loss
-from rlhp.reward.gradients.fitter import Fitter, adjusted_l2
+from rlhp.reward.fitters import fitter_for
 from rlhp.reward.networks.terms import terms
-from rlhp.reward.training.round import bootstrap_counts, trained_by
-from rlhp.runs.wiring.reward import new_ensemble
+from rlhp.reward.training.round import adjusted_l2, bootstrap_counts, trained_by
+from rlhp.runs.stored.reward_function import new_ensemble
 from tests.support.feedback import compared
 from tests.support.parts import record, settings_for, spec_of
 from tests.support.toys import LINE
-
-
-def test_preference_loss():
-    # P(left) = 3/4, so: −log ¾ for left, −log ¼ for right, and their mean for a tie.
-    losses = preference_loss(tf.fill([1, 3], math.log(3)), tf.zeros([1, 3]), tf.constant([1, 0, 0.5]))
-    np.testing.assert_allclose(losses[0], [0.28768, 1.38629, 0.83699], atol=1e-5)
-    assert float(preference_loss(tf.constant([[1e4]]), tf.constant([[0.0]]), tf.constant([0.0]))[0, 0]) == 1e4
-
-
-def test_random_answers_bound_what_a_wrong_label_costs():
-    # P(left) = 0.9 × 3/4 + 0.05 = 0.725, and never less than 0.05.
-    losses = preference_loss(tf.constant([[math.log(3), 1e4]]), tf.zeros([1, 2]), tf.constant([1.0, 0]), 0.1)
-    np.testing.assert_allclose(losses[0], [0.32158, 2.99573], atol=1e-5)
 
 
 def test_a_bootstrap_sample_leaves_out_one_label_in_e_and_holds_as_labels_come():
@@ -58,15 +44,15 @@ def test_members_hold_out_different_labels():
 
 def trained(settings, spec, recordings, sign=1, batches=60):
     ensemble, rng = new_ensemble(spec, settings), np.random.default_rng(0)
-    fitter = Fitter(ensemble, settings.reward)
-    ensemble.observe([recording.segment for recording in recordings])
+    fitter = fitter_for(ensemble)
+    ensemble.inputs.observe([recording.segment for recording in recordings])
     comparisons = []
     for _ in range(batches):
         pairs = [[recordings[i] for i in rng.choice(len(recordings), 2, replace=False)] for _ in range(8)]
         gaps = [sign * np.sign(a.true_rewards.sum() - b.true_rewards.sum()) for a, b in pairs]
         batch = [compared(0, a.segment, b.segment, (1 + gap) / 2) for (a, b), gap in zip(pairs, gaps, strict=True)]
         comparisons += batch
-    assert len(list(fitter.descend(comparisons, np.ones((ensemble.size, len(comparisons))), batches, rng))) == batches
+    assert len(list(fitter.fit(comparisons, np.ones((ensemble.size, len(comparisons))), batches, rng))) == batches
     ensemble.fit_normaliser([recording.segment for recording in recordings])
     return ensemble
 
@@ -129,8 +115,8 @@ def test_a_games_actions_count_as_much_as_is_set():
 
 
 def test_the_sparse_terms():
-    x = tf.constant([[1.0], [3.0]])
-    np.testing.assert_allclose(terms(x, tf.ones(1), x[:, :0]), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
+    x = np.array([[1.0], [3.0]])
+    np.testing.assert_allclose(terms(NUMPY, x, np.ones(1), x[:, :0]), [[1, 0, -3], [3, 5.65685, 0]], atol=1e-4)
 
 
 def fitted(env, recordings, judge, labels=150, **options):
@@ -138,10 +124,10 @@ def fitted(env, recordings, judge, labels=150, **options):
     settings, spec = settings_for(env, n_preds=1, **options)
     ensemble, rng = new_ensemble(spec, settings), np.random.default_rng(0)
     segments = [recording.segment for recording in recordings]
-    ensemble.observe(segments)
+    ensemble.inputs.observe(segments)
     pairs = [[segments[i] for i in rng.choice(len(segments), 2, replace=False)] for _ in range(labels)]
     comparisons = [compared(i, a, b, (1 + np.sign(judge(a) - judge(b))) / 2) for i, (a, b) in enumerate(pairs)]
-    list(Fitter(ensemble, settings.reward).descend(comparisons, np.ones((1, labels)), 30, rng))
+    list(fitter_for(ensemble).fit(comparisons, np.ones((1, labels)), 30, rng))
     ensemble.fit_normaliser(segments)
     return ensemble
 
@@ -168,7 +154,7 @@ def test_an_end_is_worth_what_labels_say_of_how_it_came():
     once, good = paid(True), np.array([worth(segment) > 0 for segment in ends])
     assert once[good].min() > 0 > once[~good].max()
     assert np.corrcoef(once - paid(False), good)[0, 1] > 0.9
-    ensemble.normaliser.make_endings_last(horizon=100, clip_steps=25)
+    ensemble.normaliser = replace(ensemble.normaliser, ending_gain=4)
     np.testing.assert_allclose(paid(True), once * np.where(good, 4, 1))
 
 
@@ -188,8 +174,8 @@ def test_credit_for_progress_is_no_reward_that_a_loop_can_collect():
 
 
 def test_the_terms_of_change_sum_to_nothing_around_a_loop():
-    path = tf.constant([[1.0], [-3.0], [0.5], [1.0]])
-    changes = terms(path[1:], tf.zeros(1), path[:-1]).numpy()[:, 1::2]
+    path = np.array([[1.0], [-3.0], [0.5], [1.0]])
+    changes = terms(NUMPY, path[1:], np.zeros(1), path[:-1])[:, 1::2]
     np.testing.assert_allclose(changes[0] / changes[0, 2], [-2, 2, 1])  # x by −4, x²/2 by 4, and |x| by 2
     np.testing.assert_allclose(changes.sum(0), 0, atol=1e-4)
 
@@ -199,11 +185,11 @@ def test_the_posteriors_features_are_the_derivative_of_a_return_in_every_form(fo
     settings, spec = settings_for("CartPole-v1", reward_form=form, reward_changes=True, segment_length=20, n_preds=1)
     segments = [recording.segment for recording in record(spec, 10, 20)]
     ensemble = new_ensemble(spec, settings)
-    ensemble.observe(segments)
-    (net,), before = ensemble.members, ensemble.returns(segments)[0]
-    _, features = next(ensemble.summed_terms(segments))
+    ensemble.inputs.observe(segments)
+    (member,), before = ensemble.members, ensemble.returns(segments)[0]
+    features = ensemble.network.summed_terms(member, ensemble.inputs.of_segments(segments))
     shift = np.random.default_rng(0).normal(size=features.shape[1])
-    net.assign(shift)
+    ensemble.members = [member | ensemble.network.with_values(shift)]
     assert any(segment.ended_early for segment in segments)
     np.testing.assert_allclose(ensemble.returns(segments)[0] - before, ensemble.scale * features @ shift, atol=1e-2)
 
@@ -213,12 +199,13 @@ def test_the_posterior_narrows_where_there_are_labels_and_stays_on_an_end_that_n
     segments = [recording.segment for recording in record(spec, 200, 10)]
     whole, ended = [s for s in segments if s.steps == 10], min(segments, key=lambda segment: segment.steps)
     ensemble = new_ensemble(spec, settings)
-    ensemble.observe(whole)
+    ensemble.inputs.observe(whole)
     comparisons = [compared(i, whole[i], whole[i + 1], 0.5) for i in range(len(whole) - 1)]
 
     def spread(labels, a, b):
         """Beside that of an end. The unit of returns is the noise, which is learned too."""
-        returns = plausible_returns(ensemble, comparisons[:labels], [a, b, ended], 100, np.random.default_rng(0)).drawn
+        rng = np.random.default_rng(0)
+        returns = fitter_for(ensemble).plausible_returns(comparisons[:labels], [a, b, ended], rng, 100).drawn
         return (returns[:, 0] - returns[:, 1]).std() / (returns[:, 2] - returns[:, 0]).std()
 
     assert 3 * spread(100, whole[5], whole[9]) < min(spread(1, whole[5], whole[9]), 1)

@@ -2,9 +2,8 @@
 
 import pytest
 
-from rlhp.config.kinds import REWARD_NETWORKS
-from rlhp.reward.gradients.fitter import adjusted_l2
-from rlhp.reward.training.round import TrainingRound
+from rlhp.config.reward import REWARD_NETWORKS
+from rlhp.reward.training.round import TrainingRound, adjusted_l2
 from tests.support.parts import job_in, settings_for
 from tests.support.toys import LINE
 

@@ -17,7 +17,9 @@ from rlhp.reward.diagnostics.stage_scores import rescore
 from rlhp.reward.diagnostics.stall import shortfall
 from rlhp.reward.feedback.comparisons import accuracy, sides, targets_of
 from rlhp.reward.feedback.label_record import LabelRecord
-from rlhp.reward.gradients.fitter import predictions
+from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.fitter import predictions
+from rlhp.reward.fitters import fitter_for
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat
 from rlhp.storage.database import Database
@@ -82,18 +84,15 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     present = _present(run)
     segments = [recording.segment for recording in present]
 
-    targets, held_out = (
-        targets_of(comparisons),
-        cross_validation.held_out(ensemble, run.settings.reward, comparisons, run.settings.run.seed),
-    )
+    targets, held_out = targets_of(comparisons), cross_validation.held_out(ensemble, comparisons, run.settings.run.seed)
     fitted = predictions(ensemble, comparisons).mean(0)
-    opinions = cross_validation.sharpened(ensemble, run.settings.reward, comparisons, held_out)
+    opinions = cross_validation.sharpened(ensemble, comparisons, held_out)
     worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
     disputed = [(labels[comparisons[i].feedback.id], float(opinions[i])) for i in worst]
-    counters = run.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {})
-    rescoring = rescore(
-        run.folder.stages, ensemble, dataset.comparisons, counters.get("verdict", {}).get("evidence", 0)
-    )
+    fitter = fitter_for(ensemble)
+    if progress := run.checkpoint(REWARD_CHECKPOINTS).values.get("progress"):  # weights from another run have none
+        fitter.verdict = Verdict({}, progress["verdict"]["evidence"])
+    rescoring = rescore(run.folder.stages, fitter, dataset.comparisons)
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
     earlier = [one.instructions for one in dataset.unweighed if one.is_headline and one.instructions != dataset.ruling]
     findings = Findings(
@@ -102,14 +101,14 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         _calibration(foreseen),
         _known(accuracy(fitted, targets)),
         _known(accuracy(held_out, targets)),
-        coverage.measure(ensemble, dataset.comparisons, segments),
+        coverage.measure(fitter, dataset.comparisons, segments),
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
         finish(rescoring, lambda _: heartbeat.beat()),
         shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(comparisons))),
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
-        max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests or ())),
+        max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests)),
         len(earlier),
         sum(dataset.shares.get(instructions, 1.0) for instructions in earlier),
     )

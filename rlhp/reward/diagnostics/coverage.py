@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.reward.diagnostics.uncertainty import plausible_returns
 from rlhp.reward.feedback.comparisons import Comparison
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.fitter import Fitter
 
 _MOST_COMPARISONS = 100
 _DRAWS = 32
@@ -20,7 +19,7 @@ MEND = "Label what it does now: ask for more labels while it trains, or resume i
 
 @dataclass(frozen=True)
 class Coverage:
-    """The plausible rewards are those of `plausible_returns`; the present segments are the policy's newest.
+    """The plausible rewards are those of `Fitter.plausible_returns`; the present segments are the policy's newest.
 
     agreement: the mean correlation between two plausible rewards, over labelled and present segments.
     disagreement: their deviation on a present segment's return, over that on a labelled one's. Each is first
@@ -43,10 +42,10 @@ class Coverage:
         return None
 
 
-def measure(ensemble: Ensemble, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> Coverage:
+def measure(fitter: Fitter, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> Coverage:
     labelled = [side for one in comparisons[-_MOST_COMPARISONS:] for side in (one.left.steps, one.right.steps)]
     n, both = len(labelled), [*labelled, *present]
-    fitted, plausible = plausible_returns(ensemble, comparisons, both, _DRAWS, np.random.default_rng(0))
+    fitted, plausible = fitter.plausible_returns(comparisons, both, np.random.default_rng(0), _DRAWS)
     # Labels leave a reward's offset and scale in doubt, but neither changes what a policy learns.
     plausible = plausible - plausible[:, :n].mean(1, keepdims=True)
     plausible /= plausible[:, :n].std(1, keepdims=True).clip(1e-6)

@@ -8,9 +8,8 @@ import numpy as np
 from rlhp.core.errors import StorageError, UsageError
 from rlhp.core.improvement import Improvement, StageScore
 from rlhp.core.segments import Segment
-from rlhp.reward.diagnostics.uncertainty import plausible_returns
 from rlhp.reward.feedback.comparisons import Comparison, sides
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.fitter import Fitter
 from rlhp.storage.stages import StageFolder
 
 _DRAWS = 16
@@ -35,7 +34,7 @@ def foresight(comparisons: Sequence[Comparison]) -> float:
 
 
 def rescore(
-    folder: StageFolder, ensemble: Ensemble, comparisons: Sequence[Comparison], evidence: float
+    folder: StageFolder, fitter: Fitter, comparisons: Sequence[Comparison]
 ) -> Generator[None, None, Improvement]:
     """Pauses now and then. The ensemble must stay as it is until the end."""
     rewards: dict[int, np.ndarray] = {}  # [1 + plausible reward, episode]. The first row is the ensemble's own
@@ -46,31 +45,31 @@ def rescore(
         episodes = [episode for stage in waiting.values() for episode in stage]
         if episodes and (steps == kept[-1] or sum(e.observations.nbytes for e in episodes) > _BYTES_AT_ONCE):
             bounds = np.cumsum([len(stage) for stage in waiting.values()])[:-1]
-            rewards |= zip(waiting, np.split(_mean_rewards(ensemble, comparisons, episodes), bounds, 1), strict=True)
+            rewards |= zip(waiting, np.split(_mean_rewards(fitter, comparisons, episodes), bounds, 1), strict=True)
             waiting = {}
             yield
     units = np.ones(1)
     if labelled := sides(
         comparisons[-_MOST_COMPARISONS:]
     ):  # each reward's own, since the labels hardly settle its size
-        units = (_returns(ensemble, comparisons, labelled) / [segment.length for segment in labelled]).std(1)
+        units = (_returns(fitter, comparisons, labelled) / [segment.length for segment in labelled]).std(1)
     scaled = [own / np.where(units, units, 1)[:, None] for own in rewards.values()]
     stages = [_score(steps, own, scaled[0]) for steps, own in zip(rewards, scaled, strict=True)]
     labels = sum(one.is_headline for one in comparisons)
-    return Improvement(tuple(stages), labels, foresight(comparisons), evidence if ensemble.members[0].linear else 0.0)
+    return Improvement(tuple(stages), labels, foresight(comparisons), fitter.evidence or 0.0)
 
 
-def _returns(ensemble: Ensemble, comparisons: Sequence[Comparison], segments: Sequence[Segment]) -> np.ndarray:
+def _returns(fitter: Fitter, comparisons: Sequence[Comparison], segments: Sequence[Segment]) -> np.ndarray:
     """Every call draws the same plausible rewards."""
-    fitted, drawn = plausible_returns(ensemble, comparisons, segments, _DRAWS, np.random.default_rng(0))
+    fitted, drawn = fitter.plausible_returns(comparisons, segments, np.random.default_rng(0), _DRAWS)
     return np.vstack([fitted.mean(0), drawn])
 
 
-def _mean_rewards(ensemble: Ensemble, comparisons: Sequence[Comparison], episodes: Sequence[Segment]) -> np.ndarray:
-    parts = [list(_weighted_pieces(episode, ensemble.segment_length)) for episode in episodes]
+def _mean_rewards(fitter: Fitter, comparisons: Sequence[Comparison], episodes: Sequence[Segment]) -> np.ndarray:
+    parts = [list(_weighted_pieces(episode, fitter.ensemble.segment_length)) for episode in episodes]
     pieces, weights = zip(*(part for own in parts for part in own), strict=True)
     firsts = np.cumsum([0, *map(len, parts)])[:-1]
-    return np.add.reduceat(_returns(ensemble, comparisons, pieces) * weights, firsts, axis=1)
+    return np.add.reduceat(_returns(fitter, comparisons, pieces) * weights, firsts, axis=1)
 
 
 def _score(steps: int, own: np.ndarray, first: np.ndarray) -> StageScore:
@@ -91,13 +90,11 @@ class Rescorer:
     def note_stage(self) -> None:
         self._stages = self._folder.steps()
 
-    def step(
-        self, version: int, is_final: bool, ensemble: Ensemble, comparisons: Sequence[Comparison], evidence: float
-    ) -> bool:
+    def step(self, version: int, is_final: bool, fitter: Fitter, comparisons: Sequence[Comparison]) -> bool:
         """Does a little, and returns whether there is more to do."""
         is_outdated = version != self._scored[0] and bool(self._eager or is_final or self._work)
         if version and self._stages and (is_outdated or self._stages != self._scored[1]):
-            self._scored, self._work = (version, self._stages), rescore(self._folder, ensemble, comparisons, evidence)
+            self._scored, self._work = (version, self._stages), rescore(self._folder, fitter, comparisons)
         try:
             if self._work:
                 next(self._work)

@@ -13,13 +13,13 @@ _ARRAY = "labels"
 
 @dataclass(frozen=True)
 class LabelRecord:
-    """digests: of each label's clips and of its answer, by id. A checkpoint of format 1 has only the revision.
+    """digests: of each label's clips and of its answer, by id.
 
     oldest: labels before this id are in force perhaps, but past `max_prefs`.
     """
 
     revision: int
-    digests: Mapping[int, tuple[int, int]] | None
+    digests: Mapping[int, tuple[int, int]]
     oldest: int = 0
 
     @classmethod
@@ -32,13 +32,10 @@ class LabelRecord:
     def stored(cls, checkpoint: Checkpoint | None) -> "LabelRecord":
         if checkpoint is None or "progress" not in checkpoint.values:
             return cls(0, {})
-        rows = checkpoint.arrays.get(_ARRAY)
-        digests = None if rows is None else {label: (pair, choice) for label, pair, choice in rows.tolist()}
+        digests = {label: (clips, answer) for label, clips, answer in checkpoint.arrays[_ARRAY].tolist()}
         return cls(checkpoint.values["progress"]["revision"], digests)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        if self.digests is None:
-            return {}
         return {
             _ARRAY: np.array([(label, *digests) for label, digests in self.digests.items()], np.int64).reshape(-1, 3)
         }
@@ -47,19 +44,15 @@ class LabelRecord:
         """How many labels were added, corrected or withdrawn."""
         if self is earlier:
             return 0
-        if self.digests is None or earlier.digests is None:
-            return abs(self.revision - earlier.revision)
         ids = {label for label in (*self.digests, *earlier.digests) if label >= self.oldest}
         return sum(self.digests.get(label) != earlier.digests.get(label) for label in ids)
 
     def reused_ids(self, earlier: "LabelRecord") -> set[int]:
         """Those that now name another pair, as after an older database was put back."""
-        now, then = self.digests or {}, earlier.digests or {}
+        now, then = self.digests, earlier.digests
         return {label for label in now.keys() & then.keys() if now[label][0] != then[label][0]}
 
 
 def labels_known(checkpoint: Checkpoint) -> int:
     """How many labels an ensemble was fitted on, in its own run and in those that it came from."""
-    digests = LabelRecord.stored(checkpoint).digests
-    own = checkpoint.values["progress"]["newest_label"] if digests is None else len(digests)
-    return int(checkpoint.values["inherited_labels"] + own)
+    return int(checkpoint.values["inherited_labels"] + len(LabelRecord.stored(checkpoint).digests))

@@ -1,7 +1,7 @@
 """From segments and transitions to the arrays that reward networks take."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,35 +9,35 @@ from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.scores import hide_score
-from rlhp.networks.backend import tf
+from rlhp.networks.backends import Array, Backend
 from rlhp.networks.moments import InputMoments
 
 _OBSERVED_AT_ONCE = 32
 
 
 class Inputs(NamedTuple):
-    """Runs of steps, padded to one length, as arrays or as tensors.
+    """Runs of steps, padded to one length, as arrays of any back end.
 
     states: [n, time, ...], the outcomes, standardised; forms that need it have the first observation before them.
     actions: [n, time, action], one-hot or centred and scaled.
+    origin: [number], that of `RobustMoments`. credit: what any credit for progress is multiplied by.
     live, ending, absorbed: [n, time], 1 for real steps, for one that ends its episode, and for the absorbing state.
-    origin: [number], that of `RobustMoments`.
-    credit: what a network's terms of change are multiplied by.
+        All three may be None where every step is real and none is an end.
     """
 
-    states: Any
-    actions: Any
-    live: Any
-    ending: Any
-    absorbed: Any
-    origin: Any
-    credit: Any = np.float32(1)
+    states: Array
+    actions: Array
+    origin: Array
+    credit: Array
+    live: Array = None
+    ending: Array = None
+    absorbed: Array = None
 
     def take(self, rows: np.ndarray) -> "Inputs":
-        return Inputs._make([*(array[rows] for array in self[:-2]), self.origin, self.credit])
+        return Inputs._make(array[rows] if axes else array for array, axes in zip(self, VARYING, strict=True))
 
-    def tensors(self) -> "Inputs":
-        return Inputs(*map(tf.constant, self))
+
+VARYING = Inputs(2, 2, 0, 0, 2, 2, 2)  # how many leading axes of each change their size from batch to batch
 
 
 def state_shape(spec: EnvSpec, settings: RewardNetworkSettings) -> tuple[int, ...]:
@@ -51,11 +51,6 @@ class InputMaker:
         self._sees_start = settings.form != "step"
         self._frames = min(settings.frames, spec.stack)
         self.moments = InputMoments(spec.observations)
-        states = tf.TensorSpec([None, None, *state_shape(spec, settings)], spec.observation_dtype)
-        mask, origin = tf.TensorSpec([None, None]), tf.TensorSpec([self.moments.mean.size])
-        self.signature = Inputs(
-            states, tf.TensorSpec([None, None, spec.action_size]), mask, mask, mask, origin, tf.TensorSpec([])
-        )
 
     def observe(self, segments: Sequence[Segment]) -> None:
         """Updates the statistics, many segments at a time: one alone would not show which readings are outliers."""
@@ -72,7 +67,7 @@ class InputMaker:
         usual = [s for s in segments if not self.moments.are_wild(layout.vector(s.observations)).any()]
         return usual if 2 * len(usual) > len(segments) else segments
 
-    def of_segments(self, segments: Sequence[Segment]) -> Inputs:
+    def of_segments(self, segments: Sequence[Segment], credit: float = 1.0) -> Inputs:
         time = np.arange(max(segment.length for segment in segments))
         moments = np.arange(0 if self._sees_start else 1, len(time) + 1)
         newest = np.arange(self._spec.stack - self._frames, self._spec.stack)
@@ -84,15 +79,21 @@ class InputMaker:
         actions = np.stack([s.actions[np.minimum(time, s.steps - 1)] for s in segments])
         live = time < np.array([[s.steps] for s in segments])
         ending = time == np.array([[s.steps - 1 if s.ended_early else -1] for s in segments])
-        return self._inputs(states, actions, live, ending, ~live & (time < np.array([[s.length] for s in segments])))
+        absorbed = ~live & (time < np.array([[s.length] for s in segments]))
+        features, *masks = (
+            a.astype(np.float32) for a in (self._spec.actions.features(actions), live, ending, absorbed)
+        )
+        return Inputs(self.moments.prepare(states), features, self.moments.origin.reshape(-1), credit, *masks)
 
-    def of_steps(self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray, ends: np.ndarray) -> Inputs:
-        """Each is [n, ...], and gives a run of one step."""
-        seen = [observations, outcomes] if self._sees_start else [outcomes]
-        states = np.stack([array[:, -self._frames :] if self._frames else array for array in seen], 1)
-        live = np.ones((len(states), 1))
-        return self._inputs(states, actions[:, None], live, ends[:, None], 0 * live)
+    def seen(self, before: Array, after: Array) -> list[Array]:
+        """What a network sees of single steps' observations, [n, ...], to be stacked along the second axis."""
+        seen = [before, after] if self._sees_start else [after]
+        return [array[:, -self._frames :] for array in seen] if self._frames else seen
 
-    def _inputs(self, states: np.ndarray, actions: np.ndarray, *masks: np.ndarray) -> Inputs:
-        others = (self._spec.actions.features(actions), *masks, self.moments.origin.reshape(-1))
-        return Inputs(self.moments.prepare(states), *(array.astype(np.float32) for array in others))
+    def of_steps(self, xp: Backend, states: Array, features: Array, ends: Array | None, credit: float) -> Inputs:
+        """Each step gives a run of its own. states: those `seen`, prepared. features: [n, action]. ends: [n]."""
+        inputs = states, xp.astype(features, np.float32)[:, None], self.moments.origin.reshape(-1), credit
+        if ends is None:
+            return Inputs(*inputs)
+        never = xp.zeros_like(inputs[1][..., 0])
+        return Inputs(*inputs, never + 1, never + xp.astype(ends, np.float32)[:, None], never)

@@ -1,55 +1,54 @@
 """Puts each member's rewards on the policy's scale."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-# A rare end must not dwarf all else, where the steps of a sample hardly differ.
-_MOST_ABSORBING_DEVIATIONS = 10
+from rlhp.core.ends import least_deviation
+from rlhp.networks.backends import Array, Backend
 
 
+@dataclass(frozen=True)
 class Normaliser:
-    """ending_gain: what the reward of an episode's last step is multiplied by, if it is above the mean."""
+    """mean, std: [member], of their rewards. target_std: what that becomes. ending_gain: see `core/ends.py`."""
 
-    def __init__(self, members: int, target_std: float) -> None:
-        self._mean, self._std = np.zeros(members), np.ones(members)
-        self._target_std = target_std
-        self.ending_gain = 1.0
+    mean: np.ndarray
+    std: np.ndarray
+    target_std: float
+    ending_gain: float = 1.0
 
-    def fit(self, rewards: np.ndarray, absorbing: np.ndarray, least_std: float = 0.0) -> None:
+    def fitted(self, rewards: np.ndarray, absorbing: np.ndarray, least_std: float, ending_gain: float) -> "Normaliser":
         """rewards: [member, step]. absorbing: [member], which stays 0 until a label shows an end."""
-        rewards = rewards.astype(np.float64)
-        self._mean = rewards.mean(1)
-        gap = np.abs(absorbing - self._mean) * (absorbing != 0)
-        self._std = np.maximum(rewards.std(1), gap / _MOST_ABSORBING_DEVIATIONS).clip(max(least_std, 1e-6))
+        mean, std = rewards.mean(1, float), rewards.std(1, float)
+        std = np.maximum(std, least_deviation(absorbing, mean) * (absorbing != 0)).clip(max(least_std, 1e-6))
+        return Normaliser(mean, std, self.target_std, ending_gain)
 
-    def make_endings_last(self, horizon: float, clip_steps: float) -> None:
-        """An end happens once, and any other clip can be repeated over the policy's horizon. So a good ending is paid
-        as if its clip were repeated too, or a loop that labellers like less than the goal would pay more.
-
-        A bad ending is paid once. Magnified, it keeps the policy too far from danger ever to find a good one.
-        """
-        self.ending_gain = max(1.0, horizon / clip_steps)
-
-    def silence(self) -> None:
-        """Pays the same small cost for everything, until it is fitted again.
+    def silenced(self) -> "Normaliser":
+        """It pays the same small cost for everything.
 
         The critic learns that cost first where the policy has been, so that unfamiliar states look better.
         """
-        self._mean = self._std = np.full(len(self._mean), 1e9)
-        self.ending_gain = 1.0
+        huge = np.full(len(self.mean), 1e9)
+        return Normaliser(huge, huge, self.target_std)
 
     def __call__(self, rewards: np.ndarray) -> np.ndarray:
         """[..., member]"""
-        return np.asarray((rewards - self._mean) / self._std * self._target_std)
+        return np.asarray((rewards - self.mean) / self.std * self.target_std)
 
-    def paid(self, rewards: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """What the policy gets for each step. rewards: [step, member]. ends: [step]."""
-        paid = self(rewards).mean(1)
-        return np.asarray(paid * np.where((ends != 0) & (paid > 0), self.ending_gain, 1))
+    def mean_as_sum(self) -> tuple[np.ndarray, np.float64]:
+        """The mean of the normalised members is Σ share × a member's reward + offset. Returns the shares, and that."""
+        shares = self.target_std / self.std / len(self.std)
+        return shares, np.float64(-shares @ self.mean)
+
+    def paid(self, xp: Backend, rewards: Array, ends: Array | None) -> Array:
+        """What the policy gets for each step, in float64. rewards: [member, step]. ends: [step], if there are any."""
+        shares, offset = self.mean_as_sum()
+        paid = xp.sum(xp.astype(rewards, np.float64) * shares[:, None], 0) + offset
+        return paid if ends is None else paid + xp.relu(paid) * xp.astype(ends, np.float64) * (self.ending_gain - 1)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"mean": self._mean, "std": self._std, "ending_gain": np.array(self.ending_gain)}
+        return {"mean": self.mean, "std": self.std, "ending_gain": np.array(self.ending_gain)}
 
-    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._mean, self._std, self.ending_gain = arrays["mean"], arrays["std"], float(arrays["ending_gain"])
+    def loaded(self, arrays: Mapping[str, np.ndarray]) -> "Normaliser":
+        return replace(self, mean=arrays["mean"], std=arrays["std"], ending_gain=float(arrays["ending_gain"]))

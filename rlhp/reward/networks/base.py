@@ -1,54 +1,48 @@
 """What every reward network has: a form, rewards for an episode's end and the absorbing state, and a penalty."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlhp.config.kinds import ENCODERS
 from rlhp.config.reward import RewardNetworkSettings
-from rlhp.core.seeding import draw_seed
-from rlhp.core.segments import Segment
+from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec
-from rlhp.networks import weights
-from rlhp.networks.backend import keras, tf
-from rlhp.networks.layers import LayerMaker
-from rlhp.networks.moments import Moments
-from rlhp.reward.model.inputs import Inputs
-from rlhp.reward.networks.constants import ENDING_GAIN, LEVEL_WEIGHT
-from rlhp.reward.posterior.sparse_prior import SparsePrior
+from rlhp.networks.backends import Array, Backend, Weights
+from rlhp.networks.encoders import encoder_network
+from rlhp.networks.moments import InputMoments
+from rlhp.networks.network import Network, Training
+from rlhp.reward.model.inputs import Inputs, state_shape
 
+# What a stored reward's weights mean depends on these two.
+_LEVEL_WEIGHT = 1 / 25  # in the progress form, of a state's level beside its change: about equal over a clip
+_ENDING_GAIN = 10  # an end comes once in a clip, and may outweigh all its other steps
 # Levels differ more between clips than changes do, so a fit from the first of these (a, b) follows the levels. Where
 # the teacher judges by change, that can give f the wrong sign, and then b falls to 0. The second suits that teacher.
 _STARTING_GAINS = ((1.0, 1.0), (0.2, 1.4))
 
+# From observations as they are stored, the actions' features and the outcomes, each [n, ...], to rewards [n].
+Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
 
 class Steps(NamedTuple):
-    """What f is given. Each is [row, ...], and has no columns where the form leaves it out. The rest is `Inputs`'s."""
+    """What f is given: the features of the state after each step, of its action, and of the state before it.
 
-    outcomes: tf.Tensor
-    actions: tf.Tensor
-    observations: tf.Tensor
-    origin: tf.Tensor
-    credit: tf.Tensor
+    Each is [row, feature], and has no columns where the form leaves it out.
+    """
 
-    def joined(self) -> tf.Tensor:
-        return tf.concat([self.outcomes, self.actions, self.observations], 1)
+    outcomes: Array
+    actions: Array
+    observations: Array
 
-
-class LinearTerms(Protocol):
-    """The weights in which a reward is linear. They are set to their posterior's mean, and get no gradient steps."""
-
-    def prior(self, segment_length: float, sparsity: float) -> SparsePrior: ...
-
-    def summed_terms(self, inputs: Inputs) -> tf.Tensor:
-        """[n, weight]: what each is multiplied by, in a run's summed reward."""
-
-    def assign(self, values: np.ndarray) -> None: ...
+    def joined(self, xp: Backend) -> Array:
+        return xp.concat([self.outcomes, self.actions, self.observations], 1)
 
 
 class RewardNet(ABC):
-    """One member of the ensemble. A subclass gives the function f, and the form makes a step's reward of it.
+    """A reward as a pure function of weights and steps. A subclass gives f, and the form makes a step's reward of it.
 
     step form:        r = f(outcome, action)
     transition form:  r = f(outcome, action, observation)
@@ -56,30 +50,34 @@ class RewardNet(ABC):
                       teachers who like being somewhere and those who like moving there, and no loop of
                       actions can collect its second term twice.
 
-    A subclass lists its built Keras models in `models`, and any other weights in `extras`.
+    A subclass makes its networks with `layers`, and puts the first values of any other weights in `own_weights`.
+    Each member of an ensemble has weights of its own.
+
+    encoder: from a state to its features. A vector is its own features. width: of `Steps.joined`.
+    frozen: the weights that take no gradient steps. muon: those that take Muon's steps, and not Adam's.
+    paid_credit: how much of any credit for progress the policy is paid.
     """
 
-    linear: LinearTerms | None = None  # without any, only the members' disagreement shows uncertainty
-    screens = False  # whether it reads only some inputs, which `screen` chooses
+    def __init__(
+        self, spec: EnvSpec, settings: RewardNetworkSettings, rng: np.random.Generator, encoder: str = "mlp"
+    ) -> None:
+        self.spec, self.settings, self.rng = spec, settings, rng
+        self._networks: list[Network] = []
+        self._gains = ["gains"] if settings.form == "progress" else []
+        self.own_weights: dict[str, Any] = {"absorbing": 0.0, "ending": [0.0, 0.0], **self.starts[0]}
+        self.frozen: list[str] = []
+        self.muon: list[str] = []
+        self.paid_credit = 1.0
+        empty = self.layers("encoder", state_shape(spec, settings))
+        self.encoder = encoder_network(ENCODERS[encoder].load(), empty, spec)
+        self.width = self.joined_width(self.encoder.shape[0])
 
-    def __init__(self, spec: EnvSpec, settings: RewardNetworkSettings, rng: np.random.Generator) -> None:
-        self.spec = spec
-        self.settings = settings
-        self._rng = rng
-        self.absorbing, self.ending = tf.Variable(0.0), tf.Variable([0.0, 0.0])
-        self._gains = {"gains": tf.Variable(_STARTING_GAINS[0])} if settings.form == "progress" else {}
-        self.models: list[keras.Model] = []
-        self.extras: dict[str, tf.Variable] = {}
-        self.muon: list[str] = []  # the variables that take such steps
-
-    def layer_maker(self, name: str) -> LayerMaker:
-        return LayerMaker(name, self._rng, "leaky_relu", self.settings.dropout, self.settings.batchnorm)
-
-    def reseed_dropout(self, rng: np.random.Generator) -> None:
-        """Before each round, since no checkpoint holds the state of these layers' generators."""
-        for layer in weights.leaves(self.models):
-            if isinstance(layer, keras.layers.Dropout):
-                layer.seed_generator.state.assign([draw_seed(rng), 0])
+    def layers(self, name: str, shape: Sequence[int]) -> Network:
+        """An empty network for inputs of this shape. The weights of its layers will be among the member's."""
+        self._networks.append(
+            Network(name, shape, self.rng, "leaky_relu", self.settings.dropout, self.settings.batchnorm)
+        )
+        return self._networks[-1]
 
     def joined_width(self, features: int) -> int:
         """Of `Steps.joined`, where a state has so many features."""
@@ -87,83 +85,81 @@ class RewardNet(ABC):
         return features * (2 if form == "transition" else 1) + self.spec.action_size * (form != "progress")
 
     @property
-    def variables(self) -> dict[str, tf.Variable]:
-        ends = {"absorbing": self.absorbing, "ending": self.ending}
-        return {**ends, **self._gains, **self.extras, **weights.named_variables(self.models)}
+    def first_weights(self) -> dict[str, np.ndarray]:
+        """float32, but for frozen whole numbers."""
+        given = self.own_weights | {name: own for net in self._networks for name, own in net.first_weights.items()}
+        arrays = {name: np.asarray(value) for name, value in given.items()}
+        indices = {name: arrays[name] for name in self.frozen if arrays[name].dtype.kind == "i"}
+        return {name: array.astype(np.float32) for name, array in arrays.items()} | indices
 
     @property
-    def shares_terms(self) -> bool:
-        """Whether every member of its kind has the same linear terms."""
-        return not (self.screens or self._gains)
+    def trained(self) -> list[str]:
+        """The names of the weights that take gradient steps."""
+        fixed = {*self.frozen, *(name for network in self._networks for name in network.statistics)}
+        return [name for name in self.first_weights if name not in fixed]
 
     @property
     def starts(self) -> list[dict[str, np.ndarray]]:
         """Values that replace some first weights, and so lead a fit to different minima. The first is a new net's."""
         return [{"gains": np.array(gains, np.float32)} for gains in _STARTING_GAINS] if self._gains else [{}]
 
-    def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
-        """[row, ...] to [row, feature]. A vector is its own features."""
-        return states
-
     @abstractmethod
-    def f(self, steps: Steps, training: bool) -> tf.Tensor:
-        """[row]"""
+    def f(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
+        """[row], from the operations of `xp` alone. training: for the layers, in a gradient step."""
 
-    def __call__(self, inputs: Inputs, training: bool = False) -> tf.Tensor:
+    def __call__(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None = None) -> Array:
         """[n, time]: each step's reward before normalising, and 0 for padding."""
-        values = self.f(self.steps(inputs, training), training)
-        rewards = self.in_form(values[:, None], inputs)[..., 0]
-        return rewards + inputs.ending * self.at_end(inputs, rewards) + self.absorbing * inputs.absorbed
+        rewards = self.in_form(xp, weights, self.values(xp, weights, inputs, training), inputs)[..., 0]
+        if inputs.ending is None:
+            return rewards
+        at_end = self.at_end(xp, weights, inputs, rewards)
+        return rewards + inputs.ending * at_end + inputs.absorbed * weights["absorbing"]
 
-    def at_end(self, inputs: Inputs, rewards: tf.Tensor) -> tf.Tensor:
-        """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
-        constant, multiple = tf.unstack(ENDING_GAIN * self.ending)
-        return constant + multiple * rewards
+    def values(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None) -> Array:
+        """[row, 1]: those of f."""
+        values = self.f(xp, weights, self.steps(xp, weights, inputs, training), training)
+        if len(values.shape) != 1:
+            raise UsageError(f"{type(self).__name__}.f must give one number for each row, and gave {values.shape}.")
+        return values[:, None]
 
-    def steps(self, inputs: Inputs, training: bool = False) -> Steps:
-        features = self.encode(tf.reshape(inputs.states, [-1, *inputs.states.shape[2:]]), training)
-        actions = tf.reshape(inputs.actions, [-1, self.spec.action_size])
-        if self.settings.form == "step":
-            return Steps(features, actions, features[:, :0], inputs.origin, inputs.credit)
-        if self.settings.form == "progress":
-            return Steps(features, features[:, :0], features[:, :0], inputs.origin, inputs.credit)
-        runs = tf.reshape(features, [tf.shape(inputs.live)[0], -1, width := features.shape[1]])
-        return Steps(
-            tf.reshape(runs[:, 1:], [-1, width]),
-            actions,
-            tf.reshape(runs[:, :-1], [-1, width]),
-            inputs.origin,
-            inputs.credit,
-        )
+    def steps(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None = None) -> Steps:
+        """Each state is encoded once, though it ends one step and begins the next."""
+        features = self.encoder(xp, weights, xp.reshape(inputs.states, [-1, *inputs.states.shape[2:]]), training)
+        actions, width = xp.reshape(inputs.actions, [-1, inputs.actions.shape[2]]), features.shape[1]
+        if self.settings.form != "transition":
+            return Steps(features, features[:, :0] if self._gains else actions, features[:, :0])
+        runs = xp.reshape(features, [xp.shape(inputs.actions)[0], -1, width])
+        return Steps(xp.reshape(runs[:, 1:], [-1, width]), actions, xp.reshape(runs[:, :-1], [-1, width]))
 
-    def in_form(self, values: tf.Tensor, inputs: Inputs) -> tf.Tensor:
+    def in_form(self, xp: Backend, weights: Weights, values: Array, inputs: Inputs) -> Array:
         """Values of f, or of terms that sum to it, [row, k], to what they add to each real step, [n, time, k]."""
-        values = tf.reshape(values, [tf.shape(inputs.live)[0], -1, values.shape[1]])
+        values = xp.reshape(values, [xp.shape(inputs.actions)[0], -1, values.shape[1]])
         if self._gains:
-            level, change = tf.unstack(self._gains["gains"])
-            before, after = values[:, :-1], values[:, 1:]
-            values = level * LEVEL_WEIGHT * after + change * (after - before)
-        return values * inputs.live[..., None]
+            (level, change), before, after = xp.split(weights["gains"], 2), values[:, :-1], values[:, 1:]
+            values = after * (level * _LEVEL_WEIGHT) + (after - before) * change
+        return values if inputs.live is None else values * inputs.live[..., None]
+
+    def at_end(self, xp: Backend, weights: Weights, inputs: Inputs, rewards: Array) -> Array:
+        """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
+        constant, multiple = xp.split(_ENDING_GAIN * weights["ending"], 2)
+        return rewards * multiple + constant
+
+    def penalty(self, xp: Backend, weights: Weights) -> Array:
+        """It is multiplied by `reward_l2`, and added to the loss."""
+        kernels = [name for network in self._networks for name in network.kernels]
+        return xp.squared_norm([weights[name] for name in kernels + self._gains])
+
+    def constrained(self, xp: Backend, weights: Weights) -> dict[str, Array]:
+        """New values for some weights, after a step. With a or b below 0, one term would cancel the other."""
+        return {name: xp.relu(weights[name]) for name in self._gains}
 
     def return_scale(self, segment_length: int) -> float:
         """What the loss multiplies a segment's summed reward by."""
         return 1.0
 
-    def begin_round(self, labelled: Sequence[Segment], moments: Moments) -> None:  # noqa: B027
-        """Before each training round. `labelled` has two segments for each label."""
+    def merged(self, members: Sequence[Weights], shares: np.ndarray, moments: InputMoments) -> Pay | None:
+        """Any shorter way to Σ share × a member's reward, for steps that end no episode.
 
-    def revive_idle_units(self, rng: np.random.Generator) -> None:  # noqa: B027
-        """Before a training round, in a network whose penalty silences units."""
-
-    def screen(self, gradients: np.ndarray) -> None:  # noqa: B027
-        """Before each training round. gradients: [input], how much a term for each would lower the loss."""
-
-    def penalty(self, l2: tf.Tensor) -> tf.Tensor:
-        """Added to the loss. l2: the present weight of the squared weights."""
-        kernels = [layer.kernel.value for layer in weights.leaves(self.models) if hasattr(layer, "kernel")]
-        return 2 * l2 * sum(map(tf.nn.l2_loss, [*kernels, *self._gains.values()]))
-
-    def constrain(self) -> None:
-        """After each gradient step. With a or b below 0, one term would cancel the other in the policy's eyes."""
-        for gains in self._gains.values():
-            gains.assign(tf.nn.relu(gains))
+        A user's learner is paid one step at a time, where the number of NumPy calls is the cost.
+        """
+        return None

@@ -6,12 +6,10 @@ carries its slopes on to the picture's edge. A distance has its peak where the s
 
 import numpy as np
 
-from rlhp.config.kinds import ENCODERS
 from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.spec import EnvSpec
-from rlhp.networks.backend import tf
-from rlhp.networks.encoders import build_encoder
-from rlhp.reward.model.inputs import state_shape
+from rlhp.networks.backends import Array, Backend, Weights
+from rlhp.networks.network import Training
 from rlhp.reward.networks.base import RewardNet, Steps
 
 _DISTANCES = 8
@@ -24,23 +22,15 @@ class DistanceNet(RewardNet):
     """Each distance is the length of two linear functions of the inputs."""
 
     def __init__(self, spec: EnvSpec, settings: RewardNetworkSettings, rng: np.random.Generator) -> None:
-        super().__init__(spec, settings, rng)
-        kind = ENCODERS["keypoints"].load()
-        self._encoder = build_encoder(kind, self.layer_maker("encoder"), spec, state_shape(spec, settings))
-        width = self.joined_width(self._encoder.output_shape[1])
-        self._directions = tf.Variable(rng.normal(0, width**-0.5, (width, 2 * _DISTANCES)).astype(np.float32))
-        self._places = tf.Variable(rng.normal(0, 0.3, 2 * _DISTANCES).astype(np.float32))
-        self._weights = tf.Variable(np.full(_DISTANCES, _FIRST_WEIGHT, np.float32))
-        self.models = [self._encoder]
-        self.extras = {"directions": self._directions, "places": self._places, "weights": self._weights}
+        super().__init__(spec, settings, rng, encoder="keypoints")
+        self.own_weights["directions"] = rng.normal(0, self.width**-0.5, (self.width, 2 * _DISTANCES))
+        self.own_weights["places"] = rng.normal(0, 0.3, 2 * _DISTANCES)
+        self.own_weights["weights"] = np.full(_DISTANCES, _FIRST_WEIGHT)
 
-    def encode(self, states: tf.Tensor, training: bool) -> tf.Tensor:
-        return self._encoder(states, training=training)
+    def f(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
+        offsets = xp.reshape(steps.joined(xp) @ weights["directions"] - weights["places"], [-1, _DISTANCES, 2])
+        return xp.sum(xp.sqrt(xp.sum(xp.square(offsets), 2) + _ROUNDING) * weights["weights"], 1)
 
-    def f(self, steps: Steps, training: bool) -> tf.Tensor:
-        offsets = tf.reshape(steps.joined() @ self._directions - self._places, [-1, _DISTANCES, 2])
-        return tf.linalg.matvec(tf.sqrt(tf.reduce_sum(offsets**2, 2) + _ROUNDING), self._weights)
-
-    def penalty(self, l2: tf.Tensor) -> tf.Tensor:
-        troughs = _TROUGH_PENALTY * tf.nn.l2_loss(tf.nn.relu(self._weights))
-        return super().penalty(l2) + 2 * l2 * (tf.nn.l2_loss(self._directions) + tf.nn.l2_loss(self._weights) + troughs)
+    def penalty(self, xp: Backend, weights: Weights) -> Array:
+        troughs = _TROUGH_PENALTY * xp.squared_norm([xp.relu(weights["weights"])])
+        return super().penalty(xp, weights) + xp.squared_norm([weights["directions"], weights["weights"]]) + troughs

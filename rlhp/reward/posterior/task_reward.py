@@ -7,7 +7,7 @@ import numpy as np
 
 from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.posterior.expectation_propagation import Posterior, infer
-from rlhp.reward.posterior.sparse_prior import SparsePrior
+from rlhp.reward.posterior.sparse_prior import NO_WEIGHTS, SparsePrior
 
 _TYPICAL_GAP = 2.0  # in the prior's units, where two clips differ by about √2 in a standardised input
 
@@ -18,3 +18,10 @@ def infer_beside_task(differences: np.ndarray, gaps: np.ndarray, answers: Answer
     if not size:
         return infer(differences, answers, prior)
     return infer(np.column_stack([differences, gaps]), answers, prior.with_positive(_TYPICAL_GAP / size))
+
+
+def gain_alone(gaps: np.ndarray, answers: Answers) -> float:
+    """For a reward that has no terms to infer beside it."""
+    if not gaps.any():
+        return 0.0
+    return max(0.0, float(infer_beside_task(np.zeros((len(gaps), 0)), gaps, answers, NO_WEIGHTS).mean[0]))

@@ -26,9 +26,12 @@ class BatchBudget:
         """A fit from fresh weights gets no less than the first one did."""
         return max(initial_batches, _ROUNDS_IN_A_FRESH_FIT * self._settings.batches)
 
+    def fresh_fit_of(self, labels: int) -> int:
+        return self.fresh_fit(self.initial(labels))
+
     def is_due(self, changes: int, caught_up: bool) -> bool:
         return changes > 0 and (caught_up or changes >= _LEAST_SHARE * self.round_size)
 
     def earned(self, changes: int, labels: int) -> float:
         """A large import earns no more than fitting all the labels afresh would take."""
-        return min(changes * self._each, self.fresh_fit(self.initial(labels)))
+        return min(changes * self._each, self.fresh_fit_of(labels))

@@ -1,4 +1,4 @@
-"""One training round's gradient steps, and the figures that they leave."""
+"""One training round's batches, and the figures that they leave."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,22 @@ import numpy as np
 
 from rlhp.config.reward import RewardSettings
 from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
-from rlhp.reward.gradients.fitter import Fitter, adjusted_l2, predictions
+from rlhp.reward.fitter import Fitter, predictions
 
 _BATCHES_BETWEEN_L2_CHANGES = 25
 _GOLDEN_RATIO = 0.6180339887
+_LOSS_RATIOS = 1.1, 1.5
+_L2_FACTOR = 1.5
+_LEAST_L2, _MOST_L2, _MOST_L2_GROWTH = 1e-6, 1.0, 100
+
+
+def adjusted_l2(l2: float, training_loss: float, held_out_loss: float, first_l2: float = 0.0) -> float:
+    """The paper keeps the held-out loss between 1.1 and 1.5 times the training loss. Its bounds follow `first_l2`."""
+    if held_out_loss > _LOSS_RATIOS[1] * training_loss:
+        return min(max(l2 * _L2_FACTOR, _LEAST_L2), max(_MOST_L2, _MOST_L2_GROWTH * first_l2))
+    if held_out_loss < _LOSS_RATIOS[0] * training_loss:
+        return min(l2, max(l2 / _L2_FACTOR, _LEAST_L2))
+    return l2
 
 
 def trained_by(label_ids: list[int], members: int, holdout: float) -> np.ndarray:
@@ -48,11 +60,11 @@ class TrainingRound:
         self._losses, self.probabilities = np.full((2, *self.counts.shape), np.nan)
         self.unlogged: list[float] = []
 
-    def descend(self, first: int, total: int, batches_before: int, rng: np.random.Generator) -> Iterator[int]:
+    def fit(self, first: int, total: int, batches_before: int, rng: np.random.Generator) -> Iterator[int]:
         """Yields the round's count after each batch. batches_before: of the whole run."""
         fitter, settings = self._fitter, self._settings
         l2_interval = max(_BATCHES_BETWEEN_L2_CHANGES, len(self.comparisons) // settings.batch_size)
-        for done, batch in enumerate(fitter.descend(self.comparisons, self.counts, total, rng, first), 1):
+        for done, batch in enumerate(fitter.fit(self.comparisons, self.counts, total, rng, first), 1):
             self._losses[:, batch.rows], self.probabilities[:, batch.rows] = batch.losses, batch.probabilities
             if (trained := self.counts[:, batch.rows] > 0).any():
                 self.unlogged.append(float(batch.losses[trained].mean()))

@@ -10,22 +10,23 @@ import numpy as np
 from rlhp.config.reward import RewardSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.ends import ending_gain
 from rlhp.core.feedback import Feedback
 from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Segment
-from rlhp.networks import weights
+from rlhp.reward.diagnostics.fit_check import Fit, FitCheck
 from rlhp.reward.feedback.comparisons import sides, targets_of
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.reward.feedback.labellers import Verdict
-from rlhp.reward.gradients.fitter import Fitter, predictions
+from rlhp.reward.fitter import predictions
+from rlhp.reward.fitters import fitter_for
 from rlhp.reward.gradients.restarts import Restarts
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble, by_name
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
-from rlhp.reward.training.earlier_instructions import EarlierLabels
 from rlhp.reward.training.round import TrainingRound
 from rlhp.reward.training.warm_start import Anchor, is_refuted
 from rlhp.runtime.messages import LabelNotice, Role, Status
@@ -76,9 +77,9 @@ class RewardTraining:
         self._sample_size = sample_size
         self._seed = seed
         self.rng = generator(seed, "reward")
-        self._fitter = Fitter(ensemble, settings, implied)
-        self.restarts = Restarts(self._fitter, settings, budget.round_size)
-        self._earlier = EarlierLabels(ensemble, settings, budget, seed)
+        self.fitter = fitter_for(ensemble, implied)
+        self.fit_check = FitCheck(budget.round_size)
+        self._restarts = Restarts(self.fitter)
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
         self._anchor: Anchor | None = None
@@ -87,7 +88,7 @@ class RewardTraining:
 
     @property
     def verdict(self) -> Verdict:
-        return self._fitter.verdict
+        return self.fitter.verdict
 
     @property
     def careless(self) -> list[str]:
@@ -110,15 +111,20 @@ class RewardTraining:
 
     @property
     def confidence(self) -> float:
-        """From 0 to 1, that the reward is more than a guess. Only linear terms can show that from few labels.
+        """From 0 to 1, that the reward is more than a guess. Only a posterior can show that from few labels.
 
         While nearly all labels are ties, the policy has to move on to find anything better.
         """
         targets = targets_of(self.dataset.comparisons)
         sided = int((targets != 0.5).sum())
-        if not self.ensemble.members[0].linear or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
+        if (
+            (evidence := self.fitter.evidence) is None
+            or self._anchor
+            or not sided
+            or are_nearly_all_ties(sided, len(targets))
+        ):
             return 1.0
-        return float(np.clip(self.verdict.evidence / CLEAR_EVIDENCE, 0, 1))
+        return float(np.clip(evidence / CLEAR_EVIDENCE, 0, 1))
 
     def is_due(self, notice: LabelNotice) -> bool:
         is_due = self._budget.is_due(self.dataset.record.changes_since(self._trained), notice.caught_up)
@@ -132,17 +138,17 @@ class RewardTraining:
         comparisons = self.dataset.comparisons
         earned, first = counters.credit + self._budget.earned(changes, len(comparisons)), 0
         if must_unlearn:
-            earned = self._budget.fresh_fit(self._budget.initial(len(comparisons)))
+            earned = self._budget.fresh_fit_of(len(comparisons))
         if not counters.pretrained:
             earned = self._budget.initial(len(comparisons))
             first = min(counters.initial_batches, round(earned) - 1)
-        total, this = max(1, round(earned)), TrainingRound(self._fitter, comparisons, self._settings, self._seed)
+        total, this = max(1, round(earned)), TrainingRound(self.fitter, comparisons, self._settings, self._seed)
 
         self.in_round, was_anchored = True, self._anchor is not None
-        self._fitter.revives = not was_anchored  # or the more rounds there were, the further it would move
+        self.fitter.keeps_units = was_anchored  # or the more rounds there were, the further it would move
         if self._anchor:
             self._anchor.move(self.ensemble, 1)
-        for done in this.descend(first, total, counters.batches, self.rng):
+        for done in this.fit(first, total, counters.batches, self.rng):
             counters.batches += 1
             counters.initial_batches += not counters.pretrained
             if done < total:
@@ -154,16 +160,16 @@ class RewardTraining:
 
         replaced = math.nan
         if not self._holds_to_anchor(this):
-            if was_anchored or notice.clearance.final or self.restarts.is_due(changes):
+            if was_anchored or notice.clearance.final or self.fit_check.is_due(changes):
                 replaced = yield from self._restart_stuck_members(this)
-            elif self.restarts.warning:  # to withdraw it as soon as the labels are explained
-                self.restarts.judge(this)
+            elif self.fit_check.warning:  # to withdraw it as soon as the labels are explained
+                self._check_fit(this)
         self._fit_normaliser()
 
-        self.restarts.count(changes)
+        self.fit_check.count(changes)
         self._trained, self.in_round = self.dataset.record, False
         counters.version, counters.credit, counters.pretrained = counters.version + 1, earned - total, True
-        l2 = self._fitter.l2 if self._settings.adaptive_l2 else math.nan
+        l2 = self.fitter.l2 if self._settings.adaptive_l2 else math.nan
         self.reporter.round(
             this, counters.version, counters.batches, l2=l2, replaced_members=replaced, evidence=self.verdict.evidence
         )
@@ -174,20 +180,18 @@ class RewardTraining:
         new = [one for one in comparisons if one.feedback.id > self.counters.newest_label or one.feedback.id in reused]
         if new and self.counters.version:
             self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
-        implied = [] if self.counters.newest_label else self._fitter.implied_beside([])
-        self.ensemble.observe(sides([*new, *implied]))
+        implied = [] if self.counters.newest_label else self.fitter.implied_beside([])
+        self.ensemble.inputs.observe(sides([*new, *implied]))
         self.counters.newest_label = comparisons[-1].feedback.id
 
     def _weigh_earlier_labels(self) -> Generator[Status, None, bool]:
         """Whether some were set aside that the members had learned from, which then start from fresh weights."""
         dataset, before = self.dataset, self.dataset.shares
-        dataset.weigh((yield from self._earlier.shares(dataset)))
+        dataset.weigh((yield from self.fitter.earlier_shares(dataset, self._budget.fresh_fit_of, self._seed)))
         self.reporter.earlier_labels(dataset, before)
         if not (self.counters.version and any(before.get(n, 1) > share == 0 for n, share in dataset.shares.items())):
             return False
-        drawn = Ensemble(self.ensemble.spec, self._settings, self.ensemble.segment_length, self.rng)
-        weights.assign(self.ensemble.variables, weights.read(drawn.variables))
-        self._fitter.adam.reset()
+        self.ensemble.members, self.fitter.optimiser = self.ensemble.drawn(self.rng, self.ensemble.size), {}
         self._anchor = None
         return True
 
@@ -196,54 +200,58 @@ class RewardTraining:
         anchor, self._anchor = self._anchor, None
         if anchor is None or len(this.comparisons) >= anchor.labels:
             return False
-        self.restarts.judge(this)
+        self._check_fit(this)
         anchor.move(self.ensemble, len(this.comparisons) / anchor.labels)
         this.predict_afresh()
-        if self.restarts.warning or is_refuted(this.probabilities.mean(0), targets_of(this.comparisons)):
+        if self.fit_check.warning or is_refuted(this.probabilities.mean(0), targets_of(this.comparisons)):
             anchor.move(self.ensemble, 1)
             this.predict_afresh()
         else:
             self._anchor = anchor
         return self._anchor is not None
 
+    def _check_fit(self, this: TrainingRound) -> None:
+        self.fit_check.judge(Fit.of(self.ensemble, this.comparisons, this.counts), self.fitter.evidence)
+
     def _restart_stuck_members(self, this: TrainingRound) -> Generator[Status, None, int]:
+        """In place of `_check_fit`. Returns how many it replaced."""
         total = self._budget.fresh_fit(self.counters.initial_batches)
-        for done in self.restarts.replace_stuck(this, total, self.rng):
+        present = Fit.of(self.ensemble, this.comparisons, this.counts)
+        for done in self._restarts.replace_stuck(present, this.comparisons, this.counts, total, self.rng):
             self.counters.batches += 1
             if done < total:
                 yield Status(Role.REWARD, "tries a fresh fit", True, count=done, total=total)
-        if self.restarts.replaced:
+        self.fit_check.judge(present, self.fitter.evidence, self._restarts.best_accuracy)
+        if self._restarts.replaced:
             this.predict_afresh()
-        return self.restarts.replaced
+        return self._restarts.replaced
 
     def _fit_normaliser(self) -> None:
         sample = self.sample or list(self.dataset.segments.values())[-self._sample_size :]
         task_rewards = np.concatenate(list(self.dataset.task_rewards.values()) or [np.zeros(1)])
-        self.ensemble.fit_normaliser(sample, float(task_rewards.std()))
         clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
-        self.ensemble.normaliser.make_endings_last(self._horizon, clip_steps)
-        if not (self._anchor or self._fitter.implied) and (targets_of(self.dataset.comparisons) == 0.5).all():
-            self.ensemble.normaliser.silence()  # or the policy would chase magnified noise
+        self.ensemble.fit_normaliser(sample, float(task_rewards.std()), ending_gain(self._horizon, clip_steps))
+        if not (self._anchor or self.fitter.implied) and (targets_of(self.dataset.comparisons) == 0.5).all():
+            self.ensemble.normaliser = self.ensemble.normaliser.silenced()  # or the policy would chase magnified noise
 
     def state(self) -> Checkpoint:
-        anchor = self._anchor
+        self.fitter.catch_up()
+        anchor, own = self._anchor, self.ensemble.members
         if self.in_round:  # a checkpoint's model is always fit for use
-            own = weights.read(self.ensemble.variables)
             if anchor:
                 anchor = replace(anchor)
                 anchor.move(self.ensemble, min(1, len(self.dataset.comparisons) / anchor.labels))
             self._fit_normaliser()
         arrays = prefixed("model", self.ensemble.arrays()) | self._trained.arrays()
-        if self.in_round:
-            weights.assign(self.ensemble.variables, own)
-        arrays |= prefixed("optimiser", weights.read(self._fitter.adam.variables))
+        self.ensemble.members = own
+        arrays |= prefixed("optimiser", self.fitter.optimiser)
         arrays |= prefixed("anchor", {**anchor.weights, "share": np.array(anchor.share)} if anchor else {})
         progress = asdict(self.counters) | {
             "revision": self._trained.revision,
             "task_gain": self.ensemble.task_gain,
-            "l2": self._fitter.l2,
+            "l2": self.fitter.l2,
             "shares": list(self.dataset.shares.items()),
-            "restarts": self.restarts.state(),
+            "restarts": self.fit_check.state() | {"tried_every_start": self._restarts.tried_every_start},
             "verdict": asdict(self.verdict),
             "rng": self.rng.bit_generator.state,
         }
@@ -252,19 +260,20 @@ class RewardTraining:
     def restore(self, checkpoint: Checkpoint) -> None:
         self.ensemble.load(part("model", checkpoint.arrays))
         if inherited := checkpoint.values["inherited_labels"]:
-            loaded = part("anchor", checkpoint.arrays) or weights.read(self.ensemble.variables)
+            loaded = part("anchor", checkpoint.arrays) or by_name(self.ensemble.members)
             self._anchor = Anchor(loaded, inherited, float(loaded.pop("share", 1)))
         if not (progress := checkpoint.values.get("progress")):
             self.counters.version = 1  # weights taken over from another run
             return
-        weights.assign(self._fitter.adam.variables, part("optimiser", checkpoint.arrays))
+        self.fitter.optimiser = part("optimiser", checkpoint.arrays)
         self._trained = LabelRecord.stored(checkpoint)
         self.counters = _Counters(**{field.name: progress[field.name] for field in fields(_Counters)})
         if self._settings.adaptive_l2:
-            self._fitter.l2 = progress["l2"]
-        self.ensemble.task_gain = progress.get("task_gain", 0.0)
-        self.dataset.weigh(dict(progress.get("shares", ())))
-        self.restarts.restore(progress["restarts"])
+            self.fitter.l2 = progress["l2"]
+        self.ensemble.task_gain = progress["task_gain"]
+        self.dataset.weigh(dict(progress["shares"]))
+        self.fit_check.restore(progress["restarts"])
+        self._restarts.tried_every_start = progress["restarts"]["tried_every_start"]
         models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
-        self._fitter.verdict = Verdict(models, progress["verdict"]["evidence"])
+        self.fitter.verdict = Verdict(models, progress["verdict"]["evidence"])
         self.rng.bit_generator.state = progress["rng"]

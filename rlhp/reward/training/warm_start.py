@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlhp.reward.feedback.comparisons import accuracy
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble, by_member, by_name
 
 _SOUND_ACCURACY = 0.7  # queries are chosen for being hard, so a sound reward predicts no more of them
 _STANDARD_ERRORS = 3
@@ -24,9 +24,12 @@ class Anchor:
     share: float = 1.0
 
     def move(self, ensemble: Ensemble, share: float) -> None:
-        for name, variable in ensemble.variables.items():
-            if variable.dtype.is_floating:
-                variable.assign(self.weights[name] + share / self.share * (variable.numpy() - self.weights[name]))
+        moved = {
+            name: np.asarray(self.weights[name] + share / self.share * (own - self.weights[name]))
+            for name, own in by_name(ensemble.members).items()
+            if own.dtype.kind == "f"
+        }
+        ensemble.members = by_member(by_name(ensemble.members) | moved, ensemble.size)
         self.share = share
 
 

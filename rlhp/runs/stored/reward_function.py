@@ -5,34 +5,31 @@ from typing import Any
 import numpy as np
 
 from rlhp.config.settings import Settings
+from rlhp.core.ends import with_absorbing_value
 from rlhp.core.errors import refusing
+from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
-from rlhp.reward.model import in_numpy
-from rlhp.reward.model.in_numpy import NumpyEnsemble, RewardModel
+from rlhp.reward.model.ensemble import Ensemble
 
 
 def needs_tensorflow(spec: EnvSpec, settings: Settings) -> bool:
-    return spec.is_image or settings.reward.network.kind not in in_numpy.NETWORKS
+    return spec.is_image
 
 
-def new_reward_model(spec: EnvSpec, settings: Settings) -> RewardModel:
-    if not needs_tensorflow(spec, settings):
-        return NumpyEnsemble(spec, settings.reward)
-    from rlhp.runs.wiring.reward import new_ensemble
+def new_ensemble(spec: EnvSpec, settings: Settings) -> Ensemble:
+    return Ensemble(
+        spec, settings.reward, settings.labels.segment_length, generator(settings.run.seed, "reward weights")
+    )
 
-    return new_ensemble(spec, settings)
+
+new_reward_model = new_ensemble
 
 
 class Payer:
-    """A step that really ends an episode also pays for the absorbing state after it, γ r / (1 − γ).
+    """A step that really ends an episode also pays for the absorbing state after it. model: None pays nothing."""
 
-    Without that, the reward's mere sign would decide whether an agent seeks the end or shuns it.
-    model: None pays nothing.
-    """
-
-    def __init__(self, spec: EnvSpec, model: RewardModel | None, gamma: float) -> None:
-        self.spec, self.model = spec, model
-        self._horizon = 0.0 if spec.hides_ends else gamma / (1 - gamma)
+    def __init__(self, spec: EnvSpec, model: Ensemble | None, gamma: float) -> None:
+        self.spec, self.model, self._gamma = spec, model, gamma
 
     def __call__(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
         layout = self.spec.observations
@@ -47,5 +44,7 @@ class Payer:
     def of_encoded(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if self.model is None or not len(before):
             return np.zeros(len(before))
-        rewards = self.model.rewards(before[None], actions[None], after[None], ends[None])[0]
-        return np.asarray(rewards + ends * self._horizon * self.model.absorbing_reward if ends.any() else rewards)
+        rewards = self.model.pay(before, actions, after, ends)
+        if self.spec.hides_ends or not np.count_nonzero(ends):
+            return rewards
+        return np.asarray(with_absorbing_value(rewards, ends, self.model.absorbing_reward, self._gamma))

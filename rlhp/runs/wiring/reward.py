@@ -1,33 +1,25 @@
 """Puts the reward component together."""
 
 from rlhp.config.modes import Mode
-from rlhp.config.settings import Settings
 from rlhp.core.feedback import Feedback
 from rlhp.core.seeding import generator
-from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
 from rlhp.reward.component import RewardComponent
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.kinds import demonstrations
-from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runs.job import Job
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import first_plan
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, LabelNotice, Role
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 from rlhp.storage.saver import Saver
-
-
-def new_ensemble(spec: EnvSpec, settings: Settings) -> Ensemble:
-    return Ensemble(
-        spec, settings.reward, settings.labels.segment_length, generator(settings.run.seed, "reward weights")
-    )
 
 
 def reward_component(job: Job) -> RewardComponent:

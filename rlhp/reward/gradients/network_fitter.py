@@ -1,0 +1,123 @@
+"""Fits networks by gradient descent on the preference loss. Only the members' disagreement shows what is in doubt."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rlhp.core.errors import RunError
+from rlhp.core.feedback import Feedback
+from rlhp.core.seeding import generator
+from rlhp.core.segments import Segment
+from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
+from rlhp.reward.feedback.dataset import Dataset
+from rlhp.reward.feedback.labellers import Answers
+from rlhp.reward.fitter import Batch, Fitter, Returns, predictions
+from rlhp.reward.gradients.descent import Descent
+from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.posterior.task_reward import gain_alone
+from rlhp.runtime.messages import Role, Status
+
+# Inputs up to this size are prepared once for a round. Larger ones, such as pictures, are for each batch.
+_PREPARED_BYTES = 64 << 20
+# Queries are chosen for being hard, so a sound reward foresees only about two answers in three.
+_NO_AGREEMENT, _FULL_AGREEMENT = 0.1, 0.35
+_EXPECTED_AGREEMENT, _EXPECTATION_IN_LABELS = 0.5, 3
+
+
+def agreement(p_left: np.ndarray, targets: np.ndarray) -> float:
+    """From −1 to 1, where 0 is chance. Sure predictions count most, and ties not at all. Both: [comparison]."""
+    products = (2 * p_left - 1) * (2 * targets - 1)
+    expected = _EXPECTED_AGREEMENT * _EXPECTATION_IN_LABELS
+    return float((products.sum() + expected) / (np.abs(products).sum() + _EXPECTATION_IN_LABELS))
+
+
+class NetworkFitter(Fitter):
+    """Members share each batch. They differ in their first weights and in how they count each comparison."""
+
+    def __init__(self, ensemble: Ensemble, implied: Sequence[Feedback] = ()) -> None:
+        super().__init__(ensemble, implied)
+        self._is_descending = False
+        self._earlier_rewards: dict[int, Ensemble] = {}
+
+    @cached_property
+    def _descent(self) -> Descent:
+        return Descent(self.ensemble)
+
+    def _fit(
+        self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
+    ) -> Iterator[Batch]:
+        self.ensemble.task_gain = gain_alone(task_gaps(comparisons), Answers.of(comparisons))
+        counts = counts * self._judge_labellers(comparisons)
+        return self._descend(comparisons, counts, np.ones(self.ensemble.size), batches, rng)
+
+    def _descend(
+        self,
+        comparisons: Sequence[Comparison],
+        counts: np.ndarray,
+        l2_shares: np.ndarray,
+        batches: range,
+        rng: np.random.Generator,
+    ) -> Iterator[Batch]:
+        """A step for each batch. l2_shares: [member], of `l2`.
+
+        The learning rate falls to zero in each round, so that the policy never gets weights in mid-swing.
+        """
+        ensemble, settings, n, segments = self.ensemble, self.ensemble.settings, len(comparisons), sides(comparisons)
+        targets, offsets = targets_of(comparisons), ensemble.task_gain * task_gaps(comparisons)
+        is_small = len(segments) * segments[0].observations.size * 4 <= _PREPARED_BYTES
+        prepared = ensemble.inputs.of_segments(segments) if is_small else None
+        size, order = min(settings.batch_size, n), np.zeros(0, int)
+        self._descent.load(ensemble.members, self.optimiser)
+        self._is_descending = True
+        for done in batches:
+            if len(order) < size:
+                order = np.concatenate([order, rng.permutation(n)])
+            rows, order = order[:size], order[size:]
+            both = np.concatenate([rows, rows + n])
+            inputs = prepared.take(both) if prepared else ensemble.inputs.of_segments([segments[i] for i in both])
+            rate = settings.learning_rate * (1 - done / batches.stop)
+            others = targets[rows], offsets[rows], counts[:, rows], rate, self.l2 * l2_shares
+            losses, probabilities = np.asarray(self._descent.step(inputs, *map(np.float32, others)))
+            if not np.isfinite(losses).all():
+                raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
+            yield Batch(rows, losses, probabilities)
+        self.catch_up()
+        self._is_descending = False
+
+    def catch_up(self) -> None:
+        if self._is_descending:
+            self.ensemble.members, self.optimiser = self._descent.read()
+
+    @property
+    def evidence(self) -> float | None:
+        return None
+
+    def plausible_returns(
+        self,
+        comparisons: Sequence[Comparison],
+        segments: Sequence[Segment],
+        rng: np.random.Generator,
+        draws: int | None = None,
+    ) -> Returns:
+        fitted = self.ensemble.returns(segments)
+        return Returns(fitted, fitted)
+
+    def earlier_shares(
+        self, dataset: Dataset, batches: Callable[[int], int], seed: int
+    ) -> Generator[Status, None, dict[int, float]]:
+        """By how well a network that knows only those labels predicts the ruling ones, which the ensemble has seen."""
+        groups: dict[int, list[Comparison]] = {}
+        for one in dataset.unweighed:
+            groups.setdefault(one.instructions, []).append(one)
+        ruling, shares = groups.pop(dataset.ruling), {}
+        for earlier, own in groups.items():
+            if earlier not in self._earlier_rewards:
+                rng, total = generator(seed, "earlier labels"), batches(len(own))
+                alone = self.ensemble.afresh(sides(own), rng, members=1)
+                for done, _ in enumerate(NetworkFitter(alone).fit(own, np.ones((1, len(own))), total, rng)):
+                    yield Status(Role.REWARD, "weighs the earlier labels", True, count=done, total=total)
+                self._earlier_rewards[earlier] = alone
+            agrees = agreement(predictions(self._earlier_rewards[earlier], ruling)[0], targets_of(ruling))
+            shares[earlier] = round(float(np.interp(agrees, [_NO_AGREEMENT, _FULL_AGREEMENT], [0, 1])), 1)
+        return shares
