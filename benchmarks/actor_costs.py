@@ -23,7 +23,7 @@ from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.rewards.sources import EnsembleReward
 from rlhp.runs.setup.settings import resolve
-from rlhp.runs.wiring.reward import new_ensemble
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runtime import machine
 from rlhp.runtime.messages import Clearance, Weights
 from rlhp.storage.settings_file import Given

@@ -12,7 +12,6 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
-from rlhp.runs.stored.reward_function import needs_tensorflow
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat, machine
 from rlhp.storage.database import Database
@@ -45,7 +44,7 @@ def clips_of(run: StoredRun, database: Database, recordings: Sequence[Recording]
 
 
 def explained(run: StoredRun, database: Database) -> Explanation:
-    if needs_tensorflow(run.spec, run.settings):
+    if run.spec.is_image:
         run.load_tensorflow()
     return explain(run, database)
 

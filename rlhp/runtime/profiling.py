@@ -26,7 +26,7 @@ _PARTS = (
     ("rlhp.envs.gym_batch", None, "environments"),
     ("rlhp.envs.workers", None, "environments"),
     ("rlhp.envs.atari", None, "environments"),
-    ("rlhp.reward.gradients.fitter", "descend", "reward training"),
+    ("rlhp.reward.fitter", "fit", "reward training"),
     ("rlhp.reward.model.ensemble", None, "predicting rewards"),
     ("rlhp.preferences.teachers.script", None, "the teacher"),
     ("rlhp.preferences.pairs", None, "choosing pairs"),
