@@ -95,10 +95,11 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     sample = list({recording.segment.id: recording for recording in played}.values())
     segments, rng, scored = [r.segment for r in sample], generator(settings.run.seed, purpose), Scores(None)
     if run.has_ensemble and settings.selection.measure != "uniform":
-        from rlhp.reward.diagnostics.uncertainty import scores
+        from rlhp.reward.diagnostics.uncertainty import query_scores
+        from rlhp.reward.fitters import fitter_for
 
         dataset = run.dataset(database)
-        scored = scores(run.ensemble, dataset, segments, AnswerModel(), settings.reward.n_draws, rng)
+        scored = query_scores(fitter_for(run.ensemble), dataset, segments, AnswerModel(), rng)
     selector = Selector(segments, len(segments), scored, settings.with_flat(query_size=size).selection, rng)
 
     def is_new(pair: tuple[int, int]) -> bool:
