@@ -27,7 +27,7 @@ from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import own_learner
 from rlhp.runs.setup.settings import validate
-from rlhp.runs.stored.reward_function import Payer, new_reward_model
+from rlhp.runs.stored.reward_function import Payer, new_ensemble
 from rlhp.runtime.messages import Role, Weights
 
 _WAKING_SECONDS, _SECONDS_TO_MENTION, _SECONDS_TO_REMIND = 0.2, 2, 60
@@ -87,7 +87,7 @@ class Loop:
 
     def _load(self, version: int, arrays: dict[str, np.ndarray]) -> None:
         if version > self.version:
-            model = self.payer.model or new_reward_model(self.spec, self.job.settings)
+            model = self.payer.model or new_ensemble(self.spec, self.job.settings)
             model.load(arrays)
             self.payer.model, self.version = model, version
 

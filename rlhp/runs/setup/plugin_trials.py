@@ -9,7 +9,7 @@ from rlhp.networks.backends import NUMPY
 from rlhp.policy.learners.interface import Policy, make_learner
 from rlhp.preferences.selection import scores_of
 from rlhp.runs.setup.plugins import require
-from rlhp.runs.wiring.reward import new_ensemble
+from rlhp.runs.stored.reward_function import new_ensemble
 
 _ROWS = 5
 
