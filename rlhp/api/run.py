@@ -107,7 +107,7 @@ class Run:
 
     @cached_property
     def _payer(self) -> Payer:
-        return Payer(self._stored.spec, self._stored.reward, self._stored.settings.learner.gamma)
+        return Payer(self._stored.spec, self._stored.ensemble, self._stored.settings.learner.gamma)
 
     def resume(self, *, callback: Listener | None = None, **settings: Any) -> "Run":
         """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""

@@ -19,7 +19,6 @@ from rlhp.exchange import graphs
 from rlhp.networks.backends import tensorflow
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import LIMIT, Moments
-from rlhp.networks.portable import portable
 from rlhp.policy.learners.interface import Policy
 from rlhp.reward.model.ensemble import Ensemble
 
@@ -166,8 +165,7 @@ def _converted(
         return [at(given, path)[added[0] :] for path in paths]
 
     signature = [tf.TensorSpec([None, *port.shape], port.dtype, _inner_name(i)) for i, port in enumerate(inputs)]
-    with portable():
-        model, _ = tf2onnx.convert.from_function(tf.function(flat, autograph=False), signature, _OPSET)
+    model, _ = tf2onnx.convert.from_function(tf.function(flat, autograph=False), signature, _OPSET)
     _declare(model.graph, inputs, outputs)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in defaults.items())
     model.producer_name, model.producer_version = "rlhp", VERSION

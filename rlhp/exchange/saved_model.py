@@ -1,6 +1,6 @@
 """The policy and the learned reward as SavedModels, which need only TensorFlow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ def export(policy: Policy, folder: Path) -> None:
     if logits:
         signatures |= {"masked": served(decided, seen, mask), "masked_sampled": served(decided, seen, mask, noise)}
     call = (act_within, seen, mask, noise) if logits else (act, seen, noise)
-    tf.saved_model.save(_module(weights.held, *call), str(folder), signatures=signatures)
+    tf.saved_model.save(_module(weights, *call), str(folder), signatures=signatures)
 
 
 def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
@@ -46,6 +46,7 @@ def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
 
     The signatures take each part by name instead, and give {"rewards": …}.
     """
+    weights = xp.variables({})
 
     def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
         return graphs.rewards(xp, ensemble, gamma, observations, actions, next_observations, terminated)
@@ -54,9 +55,7 @@ def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
     steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
     ends, served = tf.TensorSpec([None], tf.bool, "terminated"), partial(_served, tf.TensorSpec([None], name="rewards"))
     signatures = {"serving_default": served(pay, *steps), "with_endings": served(pay, *steps, ends)}
-    tf.saved_model.save(
-        _module(getattr(ensemble, "variables", {}), pay, *steps, ends), str(folder), signatures=signatures
-    )
+    tf.saved_model.save(_module(weights, pay, *steps, ends), str(folder), signatures=signatures)
 
 
 def _described(stem: str, space: spaces.Space[Any]) -> Any:
@@ -73,9 +72,9 @@ def _described(stem: str, space: spaces.Space[Any]) -> Any:
     return nested(space, described)
 
 
-def _module(variables: Mapping[str, tf.Variable], function: Callable[..., Any], *inputs: Any) -> tf.Module:
+def _module(weights: Any, function: Callable[..., Any], *inputs: Any) -> tf.Module:
     model = tf.Module()
-    model.weights = list(variables.values())
+    model.weights = list(weights.held.values())
     model.__call__ = tf.function(function, input_signature=inputs, autograph=False)
     return model
 

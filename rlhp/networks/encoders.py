@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -128,11 +128,3 @@ def _on_picture(encoder: Encoder, network: Network, spec: EnvSpec, is_policys: b
     sides = shape[1:] if channels_first else shape[:2]
     encoder.add_layers(network, Sight(sides, frames, channels_first, is_policys, spec.is_game))
     return network
-
-
-def build_encoder(encoder: Encoder, *arguments: Any, **options: Any) -> Any:
-    """The Keras form, for the networks that have not yet moved."""
-    from rlhp.networks import keras_encoders
-
-    name = next(name for name, value in globals().items() if value is encoder)
-    return keras_encoders.build_encoder(getattr(keras_encoders, name), *arguments, **options)

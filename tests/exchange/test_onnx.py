@@ -18,10 +18,11 @@ from rlhp.core.spaces import Observations, at, nested
 from rlhp.core.spec import EnvSpec, Recipe, Traits
 from rlhp.envs.masks import in_observations
 from rlhp.exchange import onnx_model, saved_model
+from rlhp.networks.backends import NUMPY
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.learners.interface import make_learner
-from rlhp.runs.stored.reward_function import Payer, new_reward_model
-from rlhp.runs.wiring.reward import new_ensemble
+from rlhp.reward.model.ensemble import forward
+from rlhp.runs.stored.reward_function import Payer, new_ensemble
 from tests.support import onnx_runner
 
 pytestmark = pytest.mark.slow
@@ -254,16 +255,16 @@ def paid(sees, acts, network, form, others):
     before, actions, after = observations(spec, rng), sample(spec.actions.space, rng), observations(spec, rng)
     if not spec.n_actions:
         actions[::5] += 3  # out of bounds
-    ensemble, model = new_ensemble(spec, settings), new_reward_model(spec, settings)
+    ensemble = new_ensemble(spec, settings)
     fit_moments(ensemble.inputs.moments, spec, before)
     ensemble.load(shaken(ensemble.arrays(), rng))
-    steps = spec.observations.encode_batch(before), spec.actions.encode(actions), spec.observations.encode_batch(after)
-    raw = ensemble.forward(ensemble.inputs.of_steps(*steps, np.zeros(ROWS)).tensors())
-    ensemble.normaliser.fit(raw.numpy()[..., 0], np.zeros(ensemble.size))
-    ensemble.normaliser.make_endings_last(30, 10)
-    model.load(ensemble.arrays())
+    states = [ensemble.inputs.moments.prepare(spec.observations.encode_batch(batch)) for batch in (before, after)]
+    features = spec.actions.features(spec.actions.encode(actions))
+    inputs = ensemble.inputs.of_steps(NUMPY, np.stack(ensemble.inputs.seen(*states), 1), features, None, 1.0)
+    raw = forward(ensemble.network, NUMPY, ensemble.members, inputs)[..., 0]
+    ensemble.normaliser = ensemble.normaliser.fitted(raw, np.zeros(ensemble.size), 0.0, ending_gain=3.0)
     steps = before, actions, after, np.arange(ROWS) % 3 == 0
-    return ensemble, steps, [Payer(spec, model, GAMMA)(*given) for given in (steps, steps[:3])]
+    return ensemble, steps, [Payer(spec, ensemble, GAMMA)(*given) for given in (steps, steps[:3])]
 
 
 def reward_cases(row):
@@ -372,6 +373,6 @@ def test_a_reward_pays_the_same_as_a_saved_model(tmp_path, row):
 
 def test_a_network_with_no_onnx_form_is_refused():
     ensemble, _, _ = paid("vector", "box", "mlp", "step", {})
-    ensemble.members[0].f = lambda steps, training: tf.math.lgamma(steps.outcomes[:, 0])
+    ensemble.network.f = lambda xp, weights, steps, training: tf.math.lgamma(steps.outcomes[:, 0])
     with pytest.raises(UsageError, match=r"Lgamma.*SavedModel"):
         onnx_model.of_reward(ensemble, GAMMA)

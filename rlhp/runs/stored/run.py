@@ -1,9 +1,9 @@
-"""A stored run, reopened to use what it has learned. TensorFlow loads only once that is asked for."""
+"""A stored run, reopened to use what it has learned. Only networks on pictures load TensorFlow."""
 
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -20,20 +20,17 @@ from rlhp.networks import backends
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy, make_learner
 from rlhp.reward.feedback.dataset import Dataset
-from rlhp.reward.model.in_numpy import RewardModel
+from rlhp.reward.model.ensemble import Ensemble
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
 from rlhp.runs.setup.resume import stored_settings
 from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
-from rlhp.runs.stored.reward_function import new_reward_model
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.stored.sampling import play
 from rlhp.runtime.messages import Role
 from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
-
-if TYPE_CHECKING:
-    from rlhp.reward.model.ensemble import Ensemble
 
 _MOST_ENVS = 32
 
@@ -66,9 +63,8 @@ class StoredRun:
     def _model(self, kind: str) -> tuple[Settings, dict[str, np.ndarray]]:
         checkpoint = self.checkpoint(kind)
         # Only config.toml may name code to import, and never a checkpoint.
-        settings = with_plugins(
-            self.settings, self._supplied, "algo" if kind == POLICY_CHECKPOINTS else "reward_network"
-        )
+        flag = "algo" if kind == POLICY_CHECKPOINTS else "reward_network"
+        settings = with_plugins(self.settings, self._supplied, flag)
         return settings.with_flat(**checkpoint.values["network"]), part("model", checkpoint.arrays)
 
     @cached_property
@@ -80,22 +76,17 @@ class StoredRun:
         return policy
 
     @cached_property
-    def ensemble(self) -> "Ensemble":
+    def ensemble(self) -> Ensemble:
         settings, arrays = self._model(REWARD_CHECKPOINTS)
-        from rlhp.runs.wiring.reward import new_ensemble
-
         ensemble = new_ensemble(self.spec, settings)
         ensemble.load(arrays)
-        ensemble.task_gain = self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("task_gain", 0.0)
+        ensemble.task_gain = self._reward_progress["task_gain"]
         return ensemble
 
-    @cached_property
-    def reward(self) -> RewardModel:
-        """As `ensemble` pays, but on vectors with no TensorFlow."""
-        settings, arrays = self._model(REWARD_CHECKPOINTS)
-        model = new_reward_model(self.spec, settings)
-        model.load(arrays)
-        return model
+    @property
+    def _reward_progress(self) -> dict[str, Any]:
+        """Weights that were taken over from another run have none of their own."""
+        return dict(self.checkpoint(REWARD_CHECKPOINTS).values.get("progress") or {"task_gain": 0.0, "shares": ()})
 
     def dataset(self, database: Database) -> Dataset:
         """Its labels, as they count for `ensemble`."""
@@ -103,7 +94,7 @@ class StoredRun:
             database, self.settings.reward.max_prefs, self.settings.task_reward_weight(self.folder.mode) > 0
         )
         dataset.sync()
-        dataset.weigh(dict(self.checkpoint(REWARD_CHECKPOINTS).values.get("progress", {}).get("shares", ())))
+        dataset.weigh(dict(self._reward_progress["shares"]))
         return dataset
 
     @property

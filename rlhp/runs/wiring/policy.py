@@ -32,9 +32,9 @@ from rlhp.policy.starts.recorded_experience import as_transitions
 from rlhp.policy.starts.start_policy import StartPolicy
 from rlhp.policy.training import PolicyTraining
 from rlhp.runs.job import Job
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.acting import actor_pool, local_actor
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
-from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.runtime import machine
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, Orders, Role
