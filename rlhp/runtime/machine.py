@@ -105,16 +105,6 @@ def libraries_prepared() -> Iterator[None]:
             os.environ.pop(name, None)
 
 
-@contextlib.contextmanager
-def variable_set(name: str, value: str) -> Iterator[None]:
-    before, os.environ[name] = os.environ.get(name), value
-    try:
-        yield
-    finally:
-        del os.environ[name]
-        os.environ.update({} if before is None else {name: before})
-
-
 def release_memory() -> None:
     """Hands freed memory back to the system, for other processes. glibc would keep it for this one."""
     gc.collect()
