@@ -1,6 +1,6 @@
 """Teach a reinforcement-learning agent from preferences between clips.
 
-The names in `__all__` and the commands are the public interface. Every module of this package is internal.
+The names in `__all__`, `rlhp.extend` and the commands are the public interface. Every other module is internal.
 """
 
 import importlib
@@ -31,6 +31,8 @@ def __getattr__(name: str) -> Any:
     """Loads the API on first use, so that `import rlhp` and --help are quick."""
     if name in __all__:
         return getattr(importlib.import_module("rlhp.api"), name)
+    if name == "extend":
+        return importlib.import_module("rlhp.extend")
     raise AttributeError(f"module 'rlhp' has no attribute {name!r}")
 
 

@@ -1,17 +1,35 @@
-"""What plug-ins build on. docs/extending.md shows how."""
+"""What plug-ins build on: learners for --algo, and reward networks for --reward_network. See docs/extending.md."""
 
-from rlhp.config.learners import LearnerSettings, OffPolicySettings
+from rlhp.config.learners import LearnerSettings, OffPolicySettings, OnPolicySettings
 from rlhp.config.reward import RewardNetworkSettings
 from rlhp.config.section import setting
-from rlhp.policy.learners.interface import Decision, Learner
-from rlhp.reward.networks.base import RewardNet
+from rlhp.core.spec import EnvSpec
+from rlhp.core.transitions import Transitions
+from rlhp.networks.backends import Array, Backend, Weights
+from rlhp.networks.network import Network, Training
+from rlhp.networks.optimisers import Adam
+from rlhp.policy.learners.interface import Decision, Learner, Policy
+from rlhp.policy.learners.on_policy import OnPolicyLearner
+from rlhp.reward.networks.base import RewardNet, Steps
 
 __all__ = [
+    "Adam",
+    "Array",
+    "Backend",
     "Decision",
+    "EnvSpec",
     "Learner",
     "LearnerSettings",
+    "Network",
     "OffPolicySettings",
+    "OnPolicyLearner",
+    "OnPolicySettings",
+    "Policy",
     "RewardNet",
     "RewardNetworkSettings",
+    "Steps",
+    "Training",
+    "Transitions",
+    "Weights",
     "setting",
 ]

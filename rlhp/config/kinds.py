@@ -126,9 +126,3 @@ ENCODERS = {
     "nature_cnn": Kind("rlhp.networks.encoders:NATURE_CNN", vectors=False, convolutional=True),
     "paper_cnn": Kind("rlhp.networks.encoders:PAPER_CNN", vectors=False, convolutional=True),
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("LEARNERS", "REWARD_NETWORKS"):
-        raise AttributeError(name)
-    return pkgutil.resolve_name(f"rlhp.config.settings:{name}")

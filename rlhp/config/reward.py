@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings
 from rlhp.config.modes import Group
@@ -32,9 +32,6 @@ class RewardNetworkSettings(KindSettings):
 
     def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
         return {"reward_frames": not spec.stack and "observations are not stacks of frames"}
-
-    def __getattr__(self, name: str) -> Any:
-        return 1.0 if name == "change_share" else super().__getattr__(name)  # type: ignore[misc]
 
 
 class NeuralSettings(RewardNetworkSettings):
@@ -132,11 +129,3 @@ class RewardSettings(Section):
 
     def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
         return {"holdout": self.bootstrap and "--bootstrap is on"}
-
-    @property
-    def sparsity(self) -> float:
-        return getattr(self.network, "sparsity", 0.8)
-
-    @property
-    def n_draws(self) -> int:
-        return getattr(self.network, "n_draws", 16)

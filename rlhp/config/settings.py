@@ -8,7 +8,7 @@ from pydantic import PrivateAttr, create_model
 from pydantic.fields import FieldInfo
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings, Plugins
-from rlhp.config.learners import LEARNERS, LearnerSettings, OffPolicySettings  # noqa: F401
+from rlhp.config.learners import LearnerSettings, OffPolicySettings
 from rlhp.config.modes import Group, Mode, groups_of_mode
 from rlhp.config.policy import ActingSettings, TrainingSettings
 from rlhp.config.preferences import (
@@ -20,7 +20,7 @@ from rlhp.config.preferences import (
     SelectionSettings,
     TeacherSettings,
 )
-from rlhp.config.reward import REWARD_NETWORKS, RewardSettings  # noqa: F401
+from rlhp.config.reward import RewardSettings
 from rlhp.config.run import EnvSettings, RunSettings, WebSettings, WindowSettings
 from rlhp.config.section import Section
 from rlhp.core.labels import Instructions

@@ -36,5 +36,9 @@ def _act(settings: Settings, spec: EnvSpec, observations: np.ndarray) -> None:
 
 
 def _pay(settings: Settings, spec: EnvSpec, observations: np.ndarray) -> None:
-    actions = np.zeros((1, _ROWS, *spec.actions.shape), spec.actions.dtype)
-    new_ensemble(spec, settings).rewards(observations[None], actions, observations[None], np.zeros((1, _ROWS), bool))
+    ensemble = new_ensemble(spec, settings)
+    maker, actions = ensemble.inputs, np.zeros((_ROWS, spec.action_size), np.float32)
+    states = maker.moments.prepare(np.stack(maker.seen(observations, observations), 1))
+    inputs = maker.of_steps(NUMPY, states, actions, np.arange(_ROWS) == 0, 1.0)
+    if not np.isfinite(ensemble.network(NUMPY, ensemble.members[0], inputs)).all():
+        raise UsageError("With its first weights, it gives a reward that is NaN or infinite.")

@@ -1,5 +1,5 @@
 """A toy teacher: it judges by the last step alone, and wants less of what the environment pays."""
 
 
-def contrary(left, right, context):
-    return "left" if left.true_rewards[-1] < right.true_rewards[-1] else "right"
+def contrary(left, right):
+    return "left" if left.rewards[-1] < right.rewards[-1] else "right"
