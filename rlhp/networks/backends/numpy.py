@@ -38,7 +38,7 @@ def split(x: np.ndarray, places: int | Sequence[int], axis: int = 0) -> list[np.
     return [x[*before, start:end] for start, end in itertools.pairwise(ends)]
 
 
-def sum(x: np.ndarray, axis: Any = None, keepdims: bool = False) -> np.ndarray:
+def sum(x: np.ndarray, axis: Any = None, keepdims: Any = False) -> np.ndarray:
     return np.add.reduce(x, axis, keepdims=keepdims)
 
 

@@ -124,9 +124,9 @@ def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False)
     """
     graphs: dict[Any, Any] = {}
 
-    def trace(arguments: Any, layouts: Sequence[tuple[Any, ...]]) -> Any:
+    def trace(structure: Any, layouts: Sequence[tuple[Any, ...]]) -> Any:
         def flat(*given: tf.Tensor) -> Any:
-            return function(*tf.nest.pack_sequence_as(arguments, given))
+            return function(*tf.nest.pack_sequence_as(structure, given))
 
         signature = [tf.TensorSpec(shape, dtype) for dtype, *shape in layouts]
         return tf.function(flat, autograph=False, jit_compile=fuses or None).get_concrete_function(*signature)
@@ -135,7 +135,7 @@ def compile(function: Callable[..., Any], varying: Any = 0, fuses: bool = False)
         arrays = list(_arrays_in(arguments, varying))
         layouts = tuple((x.dtype, *(None if i < n else size for i, size in enumerate(x.shape))) for x, n in arrays)
         if (graph := graphs.get(layouts)) is None:
-            graph = graphs[layouts] = trace(arguments, layouts)
+            graph = graphs[layouts] = trace(tf.nest.map_structure(lambda _: None, arguments), layouts)
         tensors = [x if isinstance(x, tf.Tensor) else tf.constant(x) for x, _ in arrays]
         return graph.inference_fn.call_preflattened(tensors + graph.captured_inputs)
 

@@ -93,6 +93,6 @@ class ActionDraw:
 
     def _noise(self, n: int, rng: np.random.Generator) -> np.ndarray:
         logits, amounts = self.actions.logits, self.actions.amounts
-        parts = [rng.gumbel(size=(n, logits))] if logits else []
+        parts: list[np.ndarray] = [rng.gumbel(size=(n, logits))] if logits else []
         parts += [rng.standard_normal((n, amounts), np.float32)] if amounts else []
         return np.concatenate(parts, 1) if len(parts) > 1 else parts[0]

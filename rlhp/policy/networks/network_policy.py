@@ -63,7 +63,8 @@ class NetworkPolicy:
         self.moments = InputMoments(spec.observations)
         self.weights: Variables = xp.variables(first_weights)
         self.trained = [name for name in first_weights if name not in statistics]
-        self._copied = [name for name in first_weights if not (spec.is_image and "/" in name)]
+        of_layers = {name for name in first_weights if "/" in name}  # which are named `layer/weight`
+        self._copied = [name for name in first_weights if not (spec.is_image and name in of_layers)]
         self._compiled_output = for_batches(xp, lambda inputs: [self.output(xp, self.weights, inputs)])
         self.refresh()
 

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from rlhp.policy.learners.interface import Decision
+from rlhp.extend import Decision
 
 
 class Habit:
