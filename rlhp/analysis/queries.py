@@ -10,11 +10,13 @@ from typing import Any
 from rlhp.config.preferences import PersonSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.errors import ReplayError, UsageError
+from rlhp.core.imports import NOTHING
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
 from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.preferences.selection import Selector
+from rlhp.runs.setup.settings import with_plugins
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.messages import Scores
 from rlhp.storage.database import Database
@@ -100,7 +102,8 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
 
         dataset = run.dataset(database)
         scored = query_scores(fitter_for(run.ensemble), dataset, segments, AnswerModel(), rng)
-    selector = Selector(segments, len(segments), scored, settings.with_flat(query_size=size).selection, rng)
+    selection = with_plugins(settings, NOTHING, "query").with_flat(query_size=size).selection
+    selector = Selector(segments, len(segments), scored, selection, rng)
 
     def is_new(pair: tuple[int, int]) -> bool:
         return not database.was_asked(*(segments[i].id for i in pair))
