@@ -29,7 +29,7 @@ def ignored(
         Group.WEB: "web" not in (ui, settings.web.ui) and "no page is served",
         Group.WINDOW: ui != "window" and not settings.acting.render_episodes and "no window is shown",
     }
-    reasons = {name: idle_groups.get(setting.group, False) for name, setting in known.items()}
+    reasons: dict[str, str | bool] = {name: idle_groups.get(one.group, False) for name, one in known.items()}
     reasons |= {name: reason for one in settings.sections() for name, reason in one.idle(spec).items() if reason}
     reasons |= {name: _other_kind(name, values) for name in settings.unused if name in FLAT}
     reasons |= {"ui": not ui and settings.web.ui != "web" and _NO_PERSON}

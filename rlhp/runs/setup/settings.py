@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _SECONDS_OF_FIRST_SEGMENTS, _LEAST_SEGMENTS = 1.5, 4
 _LEAST_ROLLOUT_STEPS = 16
+_ON_POLICY_ONLY = PPOSettings.fields().keys() - SACSettings.fields().keys()
 
 
 def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
@@ -121,7 +122,7 @@ def _implied_algo(given: Mapping[str, Given], loaded_algo: str | None) -> str | 
     """SAC's policy has another shape than the others', and a flag that only they have keeps it from being picked."""
     if loaded_algo in LEARNERS and LEARNERS[loaded_algo].Settings is SACSettings:
         return loaded_algo
-    return "ppo" if loaded_algo or given.keys() & PPOSettings.fields() - SACSettings.fields().keys() else None
+    return "ppo" if loaded_algo or given.keys() & _ON_POLICY_ONLY else None
 
 
 def fitted_to_a_person(settings: Settings, spec: "EnvSpec") -> Settings:
