@@ -1,6 +1,6 @@
 """Teachers. Each takes queries from the `QueryQueue`, and answers when it can.
 
-A new synthetic one is a function like those in `synthetic.py`, and one line in `config/kinds.py`.
+A new synthetic one is a function like those in `synthetic.py`, and one line in `config/preferences.py`.
 """
 
 from typing import Protocol
