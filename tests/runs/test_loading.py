@@ -8,8 +8,8 @@ import pytest
 import rlhp
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.policy.learners.interface import make_learner
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
-from rlhp.runs.wiring.reward import new_ensemble
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.formats import Format

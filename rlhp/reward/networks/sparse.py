@@ -76,6 +76,3 @@ class SparseNet(TermSum):
             return np.asarray(np.concatenate(shapes(NUMPY, x, zeros), 1) @ of_shapes + self._head(NUMPY, head, x)[:, 0])
 
         return pay
-
-
-AdditiveNet = SparseNet
