@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlhp.config.reward import RewardSettings, SparseSettings
+from rlhp.config.reward import RewardSettings
 from rlhp.core.seeding import generator
 from rlhp.reward.diagnostics import label_errors
 from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of
@@ -35,7 +35,8 @@ def sharpened(like: Ensemble, comparisons: Sequence[Comparison], opinions: np.nd
     spec = like.spec
     if spec.is_image or 6 * spec.observation_shape[0] + 3 * spec.action_size > label_errors.MOST_TERMS:
         return opinions
-    settings = RewardSettings(network=SparseSettings(kind="sparse", form="transition", changes=True, members=1))
+    network = {"reward_network": "sparse", "reward_form": "transition", "reward_changes": True, "n_preds": 1}
+    settings = RewardSettings.from_flat(network)
     terms = Ensemble(spec, settings, like.segment_length, np.random.default_rng(0))
     terms.inputs.observe(sides(comparisons))
     differences = TermFitter(terms).regression(terms.members[0], comparisons).differences

@@ -158,14 +158,23 @@ class Ensemble:
         return self.normaliser.paid(NUMPY, self._forward(self.members, inputs)[..., 0], marked)
 
     def exported_rewards(
-        self, xp: Backend, before: Array, actions: Array, after: Array, ends: Array | None, gamma: float
+        self,
+        xp: Backend,
+        before: Array,
+        actions: Array,
+        after: Array,
+        ends: Array | None,
+        gamma: float,
+        weights: Weights | None = None,
     ) -> Array:
         """float32 [n]: `rewards`, plus the absorbing state's value at an end, as a function that `xp` can trace.
 
-        before, after: prepared observations. actions: their features. The weights become constants.
+        before, after: prepared observations. actions: their features.
+        weights: the members', by name, as variables of `xp`. Without them, they become constants.
         """
         ends = None if self.spec.hides_ends else ends
-        members = [{name: xp.asarray(array) for name, array in member.items()} for member in self.members]
+        weights = weights or {name: xp.asarray(array) for name, array in by_name(self.members).items()}
+        members = by_member(weights, self.size)
         states = xp.stack(self.inputs.seen(before, after), 1)
         inputs = self.inputs.of_steps(xp, states, actions, ends, self.network.paid_credit)
         paid = self.normaliser.paid(xp, forward(self.network, xp, members, inputs)[..., 0], ends)

@@ -1,6 +1,6 @@
 """A toy reward network: one linear layer."""
 
-from rlhp.reward.networks.base import RewardNet
+from rlhp.extend import RewardNet
 
 
 class LinearNet(RewardNet):
