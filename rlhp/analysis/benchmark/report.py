@@ -11,7 +11,7 @@ from rlhp.analysis.benchmark.scores import Group, groups, iqm, measures
 from rlhp.runs.output.figures import rendered
 from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
-from rlhp.web.files import standalone
+from rlhp.web.files import page_as_file
 
 _HEAD = (
     *(
@@ -81,7 +81,7 @@ def write_report(folder: BenchmarkFolder) -> str:
             files |= {f"plots/{name}.{kind}": rendered(figure, kind) for kind in ("pdf", "svg")}
             figures.append({"svg": files[f"plots/{name}.svg"].decode(), "caption": caption})
     content = {"title": title, "warnings": warnings, "tables": [main, rest], "method": _METHOD}
-    files["report.html"] = standalone("benchmark.html", "benchmark", content | {"plots": figures, "notes": notes})
+    files["report.html"] = page_as_file("benchmark", content | {"plots": figures, "notes": notes})
     blocks = [f"# {_plain(title)}", *map(_plain, warnings), _markdown(rows), _METHOD, *map(_plain, notes)]
     files["report.md"] = ("\n\n".join(blocks) + "\n").encode()
     for name, data in files.items():
