@@ -33,10 +33,6 @@ def page_as_file(name: str, content: Mapping[str, Any]) -> bytes:
     return page.replace("<body>", f'<body data-written="{name}" data-content="{escape(json.dumps(content))}">').encode()
 
 
-def standalone(markup: str, name: str, content: Mapping[str, Any]) -> bytes:
-    return page_as_file(name, content)
-
-
 def _modules(script: str) -> dict[str, str]:
     """The data URL of the script and of each module that it needs, by path."""
     found, needed = dict[str, str](), [script]
