@@ -4,7 +4,6 @@ import time
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.reward.diagnostics.drift import DriftMonitor
 from rlhp.reward.diagnostics.stage_scores import Rescorer
@@ -44,7 +43,6 @@ class RewardComponent:
         self,
         training: RewardTraining,
         saver: Saver,
-        settings: RewardSettings,
         rescorer: Rescorer,
         notice: LabelNotice | None = None,
         stall: StallMonitor | None = None,
@@ -55,7 +53,7 @@ class RewardComponent:
         """
         self.training = training
         self._saver = saver
-        self._settings = settings
+        self._settings = training.ensemble.settings
         self._notice = notice
         self._rescorer = rescorer
         if checkpoint := saver.newest():

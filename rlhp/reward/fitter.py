@@ -80,11 +80,10 @@ class Fitter(ABC):
         """In the middle of a fit, brings the ensemble and `optimiser` up to the latest batch."""
 
     @property
-    @abstractmethod
     def evidence(self) -> float | None:
         """In nats, that the reward predicts answers that it has not seen. None if the fit itself cannot show that."""
+        return None
 
-    @abstractmethod
     def plausible_returns(
         self,
         comparisons: Sequence[Comparison],
@@ -92,7 +91,12 @@ class Fitter(ABC):
         rng: np.random.Generator,
         draws: int | None = None,
     ) -> Returns:
-        """Under the rewards that the comparisons leave plausible. draws: for each member, where any can be drawn."""
+        """Under the rewards that the comparisons leave plausible. With no posterior, those are the members.
+
+        draws: for each member, from any posterior.
+        """
+        fitted = self.ensemble.returns(segments)
+        return Returns(fitted, fitted)
 
     @abstractmethod
     def earlier_shares(

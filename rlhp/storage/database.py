@@ -58,7 +58,8 @@ def _label(
     made = (Change(action, by, at, _answer(*old)) for _, action, by, at, *old in sorted(json.loads(changes)))
     _, clips, starts, stops = zip(*sorted(json.loads(spans)), strict=True)
     own: dict[str, Any] = {"withdrawn": bool(withdrawn), "changes": tuple(made), "kind": kind}
-    return Label(clips, _answer(choice, best, worst), *rest, **own, bounds=tuple(zip(starts, stops, strict=True)))
+    own["bounds"] = tuple(zip(starts, stops, strict=True))
+    return Label(clips, _answer(choice, best, worst), *rest, **own)
 
 
 class Database(QueryTables):

@@ -11,12 +11,6 @@ from rlhp.reward.fitter import Fitter
 from rlhp.runtime.messages import AskedPairs, Scores
 
 
-def scores(ensemble, dataset, segments, labeller, draws, rng):  # type: ignore[no-untyped-def]
-    from rlhp.reward.fitters import fitter_for
-
-    return query_scores(fitter_for(ensemble), dataset, segments, labeller, rng)
-
-
 def query_scores(
     fitter: Fitter, dataset: Dataset, segments: Sequence[Segment], labeller: AnswerModel, rng: np.random.Generator
 ) -> Scores:

@@ -8,11 +8,10 @@ import numpy as np
 from rlhp.core.errors import RunError
 from rlhp.core.feedback import Feedback
 from rlhp.core.seeding import generator
-from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.labellers import Answers
-from rlhp.reward.fitter import Batch, Fitter, Returns, predictions
+from rlhp.reward.fitter import Batch, Fitter, predictions
 from rlhp.reward.gradients.descent import Descent
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.posterior.task_reward import gain_alone
@@ -88,20 +87,6 @@ class NetworkFitter(Fitter):
     def catch_up(self) -> None:
         if self._is_descending:
             self.ensemble.members, self.optimiser = self._descent.read()
-
-    @property
-    def evidence(self) -> float | None:
-        return None
-
-    def plausible_returns(
-        self,
-        comparisons: Sequence[Comparison],
-        segments: Sequence[Segment],
-        rng: np.random.Generator,
-        draws: int | None = None,
-    ) -> Returns:
-        fitted = self.ensemble.returns(segments)
-        return Returns(fitted, fitted)
 
     def earlier_shares(
         self, dataset: Dataset, batches: Callable[[int], int], seed: int

@@ -127,7 +127,7 @@ class TermFitter(Fitter):
         self, dataset: Dataset, batches: Callable[[int], int], seed: int
     ) -> Generator[Status, None, dict[int, float]]:
         """Those under which each ruling label is best predicted from all the others."""
-        yield from ()
+        yield from ()  # it is too quick to need a pause
         under = np.array([one.instructions for one in dataset.unweighed])
         if (rules := under == dataset.ruling).all():
             return {}

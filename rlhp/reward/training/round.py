@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rlhp.config.reward import RewardSettings
 from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
 from rlhp.reward.fitter import Fitter, predictions
 
@@ -49,9 +48,9 @@ class TrainingRound:
     unlogged: the training loss of each batch since the last log.
     """
 
-    def __init__(self, fitter: Fitter, comparisons: Sequence[Comparison], settings: RewardSettings, seed: int) -> None:
+    def __init__(self, fitter: Fitter, comparisons: Sequence[Comparison], seed: int) -> None:
         self._fitter = fitter
-        self._settings = settings
+        self._settings = settings = fitter.ensemble.settings
         self.comparisons = comparisons
         ids, members = [one.feedback.id for one in comparisons], fitter.ensemble.size
         self.counts = (

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 
-from rlhp.config.reward import RewardSettings
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.ends import ending_gain
@@ -61,7 +60,6 @@ class RewardTraining:
         dataset: Dataset,
         budget: BatchBudget,
         reporter: Reporter,
-        settings: RewardSettings,
         sample_size: int,
         seed: int,
         horizon: float = 1.0,
@@ -73,7 +71,7 @@ class RewardTraining:
         self.dataset = dataset
         self._budget = budget
         self.reporter = reporter
-        self._settings = settings
+        self._settings = ensemble.settings
         self._sample_size = sample_size
         self._seed = seed
         self.rng = generator(seed, "reward")
@@ -93,21 +91,17 @@ class RewardTraining:
     @property
     def careless(self) -> list[str]:
         """Only beside a careful labeller under the same instructions. Under others, they may want another thing."""
-        suspects, given = (
-            self.verdict.careless,
-            {(one.labeller, one.instructions) for one in self.dataset.comparisons},
-        )
+        suspects = self.verdict.careless
+        given = {(one.labeller, one.instructions) for one in self.dataset.comparisons}
         shown = {instructions for name, instructions in given if name not in suspects}
         return [name for name in suspects if any((name, instructions) in given for instructions in shown)]
 
     @property
     def present_labeller(self) -> AnswerModel:
         """The latest to answer with care, who is likely to get the next query."""
-        models = self.verdict.models
+        models, latest = self.verdict.models, (one.labeller for one in reversed(self.dataset.comparisons))
         careful = models.keys() - self.careless
-        return next(
-            (models[one.labeller] for one in self.dataset.comparisons[::-1] if one.labeller in careful), AnswerModel()
-        )
+        return next((models[name] for name in latest if name in careful), AnswerModel())
 
     @property
     def confidence(self) -> float:
@@ -115,14 +109,9 @@ class RewardTraining:
 
         While nearly all labels are ties, the policy has to move on to find anything better.
         """
-        targets = targets_of(self.dataset.comparisons)
+        targets, evidence = targets_of(self.dataset.comparisons), self.fitter.evidence
         sided = int((targets != 0.5).sum())
-        if (
-            (evidence := self.fitter.evidence) is None
-            or self._anchor
-            or not sided
-            or are_nearly_all_ties(sided, len(targets))
-        ):
+        if evidence is None or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
             return 1.0
         return float(np.clip(evidence / CLEAR_EVIDENCE, 0, 1))
 
@@ -142,7 +131,7 @@ class RewardTraining:
         if not counters.pretrained:
             earned = self._budget.initial(len(comparisons))
             first = min(counters.initial_batches, round(earned) - 1)
-        total, this = max(1, round(earned)), TrainingRound(self.fitter, comparisons, self._settings, self._seed)
+        total, this = max(1, round(earned)), TrainingRound(self.fitter, comparisons, self._seed)
 
         self.in_round, was_anchored = True, self._anchor is not None
         self.fitter.keeps_units = was_anchored  # or the more rounds there were, the further it would move
@@ -260,8 +249,8 @@ class RewardTraining:
     def restore(self, checkpoint: Checkpoint) -> None:
         self.ensemble.load(part("model", checkpoint.arrays))
         if inherited := checkpoint.values["inherited_labels"]:
-            loaded = part("anchor", checkpoint.arrays) or by_name(self.ensemble.members)
-            self._anchor = Anchor(loaded, inherited, float(loaded.pop("share", 1)))
+            loaded = part("anchor", checkpoint.arrays) or by_name(self.ensemble.members) | {"share": np.array(1.0)}
+            self._anchor = Anchor(loaded, inherited, float(loaded.pop("share")))
         if not (progress := checkpoint.values.get("progress")):
             self.counters.version = 1  # weights taken over from another run
             return

@@ -12,17 +12,10 @@ from rlhp.core.spec import EnvSpec
 from rlhp.reward.model.ensemble import Ensemble
 
 
-def needs_tensorflow(spec: EnvSpec, settings: Settings) -> bool:
-    return spec.is_image
-
-
 def new_ensemble(spec: EnvSpec, settings: Settings) -> Ensemble:
     return Ensemble(
         spec, settings.reward, settings.labels.segment_length, generator(settings.run.seed, "reward weights")
     )
-
-
-new_reward_model = new_ensemble
 
 
 class Payer:

@@ -38,9 +38,8 @@ def reward_component(job: Job) -> RewardComponent:
     keeps_start = settings.acting.starts_skilled and not job.plan_began
     stall = StallMonitor(rescues and not keeps_start, untrained if rescues else ())
     return RewardComponent(
-        RewardTraining(*parts, settings.reward, sample_size, settings.run.seed, horizon, implied),
+        RewardTraining(*parts, sample_size, settings.run.seed, horizon, implied),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
-        settings.reward,
         Rescorer(job.folder.stages, eager=job.has_page),
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),
         None if sees_task or job.has_own_learner else stall,
