@@ -87,11 +87,13 @@ def rewards(
     actions: Any,
     next_observations: Any,
     terminated: Any = None,
+    weights: Weights | None = None,
 ) -> Array:
     """float32 [n], as `Run.reward` pays. terminated: bool [n]. With none, no step ends an episode."""
     spec, moments = ensemble.spec, ensemble.inputs.moments
     before, after = (_inputs(xp, moments, spec.observations, batch) for batch in (observations, next_observations))
-    return ensemble.exported_rewards(xp, before, _action_features(xp, spec.actions, actions), after, terminated, gamma)
+    features = _action_features(xp, spec.actions, actions)
+    return ensemble.exported_rewards(xp, before, features, after, terminated, gamma, weights)
 
 
 def _inputs(xp: Backend, moments: Moments, layout: Observations, observations: Any) -> Array:

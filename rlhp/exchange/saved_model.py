@@ -12,7 +12,7 @@ from rlhp.exchange import graphs
 from rlhp.networks.backends import tensorflow as xp
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.learners.interface import Policy
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble, by_name
 
 
 def export(policy: Policy, folder: Path) -> None:
@@ -46,10 +46,10 @@ def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
 
     The signatures take each part by name instead, and give {"rewards": …}.
     """
-    weights = xp.variables({})
+    weights = xp.variables(by_name(ensemble.members))  # or each signature would hold a copy of them
 
     def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
-        return graphs.rewards(xp, ensemble, gamma, observations, actions, next_observations, terminated)
+        return graphs.rewards(xp, ensemble, gamma, observations, actions, next_observations, terminated, weights)
 
     seen, done = ensemble.spec.observations.space, ensemble.spec.actions.space
     steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
