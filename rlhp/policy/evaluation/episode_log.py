@@ -16,7 +16,7 @@ from rlhp.runtime.logger import Logger
 class EpisodeLog:
     """Logs true and predicted returns, always under two names, and scores the policy for `best`."""
 
-    WORKING_STATE = ("_running", "_finished", "_successes", "_scores", "_paid", "count")
+    WORKING_STATE = ("_running", "_finished", "_successes", "_metrics", "_scores", "_paid", "count")
 
     def __init__(self, spec: EnvSpec, acting: ActingSettings, predicted: bool) -> None:
         """predicted: the policy trains on a learned reward."""
@@ -26,6 +26,7 @@ class EpisodeLog:
         self._running = np.zeros((n_envs, 4))  # true return, predicted return, the return trained on, length
         self._finished: list[list[float]] = []
         self._successes: list[bool] = []
+        self._metrics: list[dict[str, float]] = []
         self._scores: deque[float] = deque(maxlen=max(n_envs, 16))
         self._paid = False
         self.count = 0
@@ -35,6 +36,7 @@ class EpisodeLog:
         transitions, sources = rollout.transitions, (reward.learned, reward)
         rewards = [source(transitions) for source in sources]
         self._successes += rollout.successes
+        self._metrics += rollout.metrics
         self._paid = self._paid or bool(rollout.true_rewards.any())
         amounts = np.stack([rollout.true_rewards, *rewards, np.ones_like(rollout.true_rewards)], axis=-1, dtype=float)
         ended = transitions.ended
@@ -72,7 +74,13 @@ class EpisodeLog:
                 logger.log_list("true_return", true, step)
             if self._predicted:
                 logger.log_list("predicted_return", predicted, step)
+            for name in self._metrics[0] if self._metrics else ():
+                total = sum(totals[name] for totals in self._metrics) / len(self._metrics)
+                if self._is_cut:
+                    logger.log(f"metric_per_step/{name}", total / fmean(lengths), step)
+                else:
+                    logger.log(f"metric/{name}", total, step)
             logger.log("episode_length", fmean(lengths), step)
         if self._successes:
             logger.log("success_rate", fmean(self._successes), step)
-        self._finished, self._successes = [], []
+        self._finished, self._successes, self._metrics = [], [], []

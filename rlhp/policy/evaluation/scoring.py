@@ -1,7 +1,7 @@
 """Scoring a policy on the true reward. Episode i starts from seed + i, whatever the batch's size."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from statistics import fmean
@@ -44,6 +44,7 @@ def evaluate(
     returns: list[float] = []
     lengths: list[int] = []
     successes: list[bool] = []
+    metrics: dict[int, dict[str, float]] = {}  # by episode
     taken = np.zeros(spec.n_actions, int)
     n = math.ceil(episodes / math.ceil(episodes / most_instances(spec, _MAX_ENVS)))
     limit = longest_episode(spec)
@@ -58,6 +59,7 @@ def evaluate(
                 totals += step.true_rewards * running
                 steps += running
                 successes += [won for i, won in step.successes.items() if running[i]]
+                metrics |= {first + i: so_far for i, so_far in enumerate(step.metrics) if running[i]}
                 if spec.n_actions:
                     taken += spec.actions.features(actions[running])[:, : spec.n_actions].sum(0).astype(int)
                 running &= ~step.ended
@@ -72,7 +74,14 @@ def evaluate(
         *(fmean(returns), float(np.std(returns)), min(returns), max(returns), fmean(lengths)),
         success_rate=sum(successes) / episodes if successes else None,
         action_counts=_by_value(spec.actions, taken) if spec.n_actions else None,
+        metrics={name: _mean(totals[name] for totals in metrics.values()) for name in spec.recipe.metrics},
     )
+
+
+def _mean(totals: Iterable[float]) -> float | None:
+    """None if any is not finite, which JSON cannot hold."""
+    values = list(totals)
+    return fmean(values) if all(map(math.isfinite, values)) else None
 
 
 def _by_value(actions: Actions, taken: np.ndarray) -> dict[str, int] | list[dict[str, int]]:

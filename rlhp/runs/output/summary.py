@@ -59,6 +59,7 @@ def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
         "seconds": round(outcome.seconds, 2),
         "steps_per_second": round(policy.rate, 1) if policy else 0.0,
         "true_return": evaluation.mean if evaluation else None,
+        "metrics": evaluation.metrics if evaluation else {},
         "evaluation": asdict(evaluation) if evaluation else None,
         "profile": {profile.process: asdict(profile) for profile in outcome.profiles} or None,
         "command": job.folder.record()["command"],
