@@ -14,7 +14,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some pr
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # two processes share one GPU
 
-# TensorFlow would import Keras, which takes over a second and is not needed.
+# TensorFlow would import Keras, which is not needed, and with it packages for plots and notebooks.
 with muted_stderr(), lean_import("keras"):
     import tensorflow as tf
 
