@@ -113,8 +113,10 @@ def checkpoints_3_to_4(old: Checkpoint, path: Path) -> Checkpoint:
 def checkpoints_4_to_5(old: Checkpoint, path: Path) -> Checkpoint:
     """What earlier versions could leave out is filled in, so that readers need no defaults."""
     is_policy = old.values["kind"] == "policy_checkpoints"
-    arrays, values = dict(old.arrays), ({"algo": "ppo"} if is_policy else {"visible": _WITH_LIVES}) | old.values
+    arrays = dict(old.arrays)
+    values: dict[str, Any] = ({"algo": "ppo"} if is_policy else {"visible": _WITH_LIVES}) | old.values
     if "progress" in values:
+        counters: dict[str, Any]
         counters = {"left_out_repeats": 0, "first_step": 0} if is_policy else {"task_gain": 0.0, "shares": []}
         values["progress"] = counters | values["progress"]
         if not is_policy and "labels" not in arrays:
