@@ -68,11 +68,13 @@ class SparseNet(TermSum):
             return np.concatenate([of_numbers, np.full(self.n_actions, of_actions, np.float32), of_numbers])
 
         scaling = joined(moments.mean, 0), joined(moments.std, 1 / self._action_gains), joined(moments.limit, np.inf)
-        zeros = joined(moments.origin, 0)
+        weights = head | {"zeros": joined(moments.origin, 0), "of_shapes": of_shapes}
+        precise = {name: array.astype(float) for name, array in weights.items()}
 
         def pay(before: np.ndarray, features: np.ndarray, after: np.ndarray) -> np.ndarray:
             x = standardised(NUMPY, np.concatenate([after, features, before], 1), *scaling)
-            x = x.astype(float) if len(x) <= _FEW_STEPS else x
-            return np.asarray(np.concatenate(shapes(NUMPY, x, zeros), 1) @ of_shapes + self._head(NUMPY, head, x)[:, 0])
+            x, own = (x.astype(float), precise) if len(x) <= _FEW_STEPS else (x, weights)
+            of_terms = np.concatenate(shapes(NUMPY, x, own["zeros"]), 1) @ own["of_shapes"]
+            return np.asarray(of_terms + self._head(NUMPY, own, x)[:, 0])
 
         return pay
