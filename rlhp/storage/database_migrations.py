@@ -106,7 +106,7 @@ _4_TO_5 = """
     CREATE INDEX changes_by_label ON changes (label);
 
     CREATE TABLE spans (
-        label INTEGER NOT NULL REFERENCES labels,
+        label INTEGER NOT NULL REFERENCES labels ON DELETE CASCADE,
         position INTEGER NOT NULL,
         segment TEXT NOT NULL REFERENCES segments,
         start INTEGER NOT NULL DEFAULT 0,

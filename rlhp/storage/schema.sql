@@ -66,7 +66,7 @@ CREATE TABLE labels (
 CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn;
 
 CREATE TABLE spans (
-    label INTEGER NOT NULL REFERENCES labels,
+    label INTEGER NOT NULL REFERENCES labels ON DELETE CASCADE,
     position INTEGER NOT NULL,
     segment TEXT NOT NULL REFERENCES segments,
     start INTEGER NOT NULL DEFAULT 0,

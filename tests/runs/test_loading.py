@@ -7,6 +7,7 @@ import pytest
 
 import rlhp
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.envs import scores
 from rlhp.policy.learners.interface import make_learner
 from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
@@ -48,6 +49,7 @@ def as_format_1(arrays):
 def test_it_loads_with_no_further_flag(tmp_path, monkeypatch, env, kind, network, version):
     settings, spec = settings_for(env, **network)
     arrays, values = model(kind, spec, settings).arrays(), checkpoint_header(kind, settings, spec.spaces())
+    values |= scores.record(spec)
     with monkeypatch.context() as patch:
         if version == 1:
             patch.setattr(checkpoints, "FORMAT", Format())
