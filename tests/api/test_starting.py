@@ -108,7 +108,8 @@ def test_a_reward_is_learned_from_a_data_set_with_no_interaction(tmp_path):
 @pytest.mark.parametrize(("teacher", "sign"), [(lambda a, b: "equal", 1), ("inverted", -1)], ids=["ties", "inverted"])
 def test_demonstrations_count_until_the_labels_say_otherwise(tmp_path, teacher, sign):
     data = collected(tmp_path, "shown-v0", lambda seen: 1, LINE, episodes=5)
-    run = rlhp.train(LINE, demonstrations=data, teacher=teacher, log_dir=tmp_path / "run", **QUICK_LINE)
+    options = QUICK_LINE | {"n_prefs": 60}  # with 40, they overrule the demonstrations only when the run is nearly over
+    run = rlhp.train(LINE, demonstrations=data, teacher=teacher, log_dir=tmp_path / "run", **options)
     back, forth = run.reward([[-0.5], [0.5]], [0, 1], [[-0.53], [0.53]])
     assert sign * (forth - back) > 0.05
     assert sign * run.summary["true_return"] > 20
