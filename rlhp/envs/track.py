@@ -1,67 +1,88 @@
-"""Cuts one environment's steps into segments as `Recorder` does, at the least cost for each step."""
+"""Cuts one environment's steps into segments. A segment never spans a reset."""
 
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlhp.core.segments import Footage, Frames, Recording, Replay, ReplayPart, Segment
+from rlhp.core.segments import Frames, Recording, Replay, ReplayPart, Segment, States
+
+Shot = Frames | np.ndarray | None  # what is kept to show one step: its frame, MuJoCo's state, or nothing
 
 
 class Taken(NamedTuple):
-    """One step. frame: deflated, with its shape, if it was drawn. info: if a teacher may want it."""
+    """One step. info: if a teacher may want it."""
 
     before: np.ndarray
     action: np.ndarray
     outcome: np.ndarray
     true_reward: float
-    frame: Frames | None
+    shot: Shot
     info: dict[str, Any] | None
 
 
-class Track:
-    """true_return, paid, steps: of the running episode."""
+def footage_of(shots: Sequence[Any]) -> Frames | States | None:
+    """None unless every step has its shot."""
+    if any(shot is None for shot in shots):
+        return None
+    if isinstance(shots[0], Frames):
+        return Frames(shots[0].shape, tuple(shot.deflated[0] for shot in shots))
+    return States.of(np.stack(shots))
 
-    def __init__(self, number: int, length: int, shown_steps: int) -> None:
-        """shown_steps: of a whole episode, so many are kept for whoever watches."""
-        self._number, self._length, self._shown_steps = number, length, shown_steps
-        self.begin(None)
+
+@dataclass
+class Track:
+    """Follows the running episode of the environment `env`, and cuts segments of `length` steps.
+
+    most_actions: so many of an episode's first are kept in `actions`. stack, hides_ends: as in `EnvSpec`.
+    seed: None if the episode cannot be replayed. paid: the sum of the rewards that the learner was given.
+    """
+
+    env: int
+    length: int
+    most_actions: float
+    stack: int = 0
+    hides_ends: bool = False
+    seed: int | None = None
+    steps: int = 0
+    true_return: float = 0.0
+    paid: float = 0.0
+    actions: list[np.ndarray] = field(default_factory=list)
+    latest: deque[Taken] = field(default_factory=deque)
 
     def begin(self, seed: int | None) -> None:
-        """seed: None if the episode cannot be replayed."""
-        self._seed, self._latest = seed, deque[Taken](maxlen=self._length)
-        self._opening: list[np.ndarray] = []
-        self.true_return = self.paid = 0.0
-        self.steps = 0
+        self.seed, self.actions, self.latest = seed, [], deque(maxlen=self.length)
+        self.steps, self.true_return, self.paid = 0, 0.0, 0.0
 
     def add(self, step: Taken, paid: float, terminated: bool, ended: bool) -> Recording | None:
-        self._latest.append(step)
-        if self.steps < self._shown_steps:
-            self._opening.append(step.action)
-        self.true_return, self.paid, self.steps = self.true_return + step.true_reward, self.paid + paid, self.steps + 1
-        rest = self.steps % self._length
-        if rest and not ended:
+        """Returns the segment that this step completes, if any."""
+        _, action, _, true_reward, _, _ = step
+        self.latest.append(step)
+        if self.steps < self.most_actions:
+            self.actions.append(action)
+        self.true_return, self.paid, self.steps = self.true_return + true_reward, self.paid + paid, self.steps + 1
+        return self._cut(terminated) if ended or not self.steps % self.length else None
+
+    def _cut(self, terminated: bool) -> Recording | None:
+        """A real end is padded. What a time limit cuts short reaches back into the segment before, if there is one."""
+        rest, is_padded = self.steps % self.length, terminated and not self.hides_ends
+        if terminated and self.hides_ends and rest and self.steps > self.length:
             return None
-        steps = list(self._latest)[-rest if terminated else 0 :]
-        actions = np.array([one.action for one in steps])
-        observations = np.array([steps[0].before, *(one.outcome for one in steps)])
-        segment = Segment(observations, actions, self._length if terminated else len(steps))
-        footage: Footage | None = None
-        if all(frames := [one.frame for one in steps]):
-            footage = Frames(frames[0].shape, tuple(frame.deflated[0] for frame in frames))  # type: ignore[union-attr]
-        elif self._seed is not None:
-            footage = ReplayPart(self._number, self._seed, actions, self.steps - len(steps))
-        infos = tuple(one.info for one in steps if one.info is not None)
-        return Recording(segment, np.array([one.true_reward for one in steps], np.float32), footage, infos)
+        steps = list(self.latest)[-rest if is_padded else 0 :]
+        before, taken, outcomes, rewards, shots, infos = zip(*steps, strict=True)
+        seen = [*before[0], *(frames[-1] for frames in outcomes)] if self.stack else [before[0], *outcomes]
+        segment = Segment(np.array(seen), np.array(taken), self.length if is_padded else len(taken))
+        footage: Frames | States | ReplayPart | None = footage_of(shots)
+        if footage is None and self.seed is not None:
+            footage = ReplayPart(self.env, self.seed, segment.actions, self.steps - segment.steps)
+        return Recording(segment, np.array(rewards), footage, tuple(info for info in infos if info is not None))
 
     @property
-    def seed(self) -> int | None:
-        return self._seed
-
-    @property
-    def latest_frame(self) -> Frames | None:
-        return self._latest[-1].frame if self._latest else None
+    def latest_frame(self) -> Shot:
+        return self.latest[-1].shot if self.latest else None
 
     @property
     def episode(self) -> Replay | None:
-        return Replay(self._seed, np.array(self._opening), 0) if self._seed is not None and self._opening else None
+        return Replay(self.seed, np.array(self.actions), 0) if self.seed is not None and self.actions else None
