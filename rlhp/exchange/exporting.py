@@ -1,6 +1,5 @@
 """A run's labels as a table, or with their segments as plain arrays."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +12,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.exchange.arrays import name_of
 from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.storage.database import Database
-from rlhp.storage.files import pack
+from rlhp.storage.files import json_lines, pack
 from rlhp.storage.tables import to_csv
 
 _COLUMNS = ("id", "left_clip", "right_clip", "choice", "labeller", "source", "created", "seconds", "policy_step")
@@ -65,7 +64,7 @@ def as_csv(database: Database) -> bytes:
 
 
 def as_json_lines(database: Database) -> bytes:
-    return "".join(json.dumps(row) + "\n" for row in _table(database)[1]).encode()
+    return json_lines(_table(database)[1])
 
 
 def as_arrays(database: Database, spec: EnvSpec) -> bytes:

@@ -1,13 +1,13 @@
 """`events.jsonl`: what happens in a run, a line as it happens, for other programs to follow."""
 
 import contextlib
-import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from rlhp.runtime.messages import Event
+from rlhp.storage.files import append_json_lines
 
 Listener = Callable[[dict[str, Any]], None]
 
@@ -21,9 +21,7 @@ class EventLog:
 
     def write(self, event: Event) -> None:
         row = {"event": event.kind, "time": round(time.time(), 3), **event.values}
-        with contextlib.suppress(OSError), self._path.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            was_cut_short = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * was_cut_short + json.dumps(row).encode() + b"\n")
+        with contextlib.suppress(OSError):
+            append_json_lines(self._path, [row])
         if self._listener:
             self._listener(row)

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.errors import UsageError
 from rlhp.core.transitions import Transitions
-from rlhp.storage.files import pack, unpack, write_atomically
+from rlhp.storage.files import reading_arrays, write_arrays
 from rlhp.storage.formats import Format, NewerFormatError
 
-FORMAT = Format[dict[str, Any]]()
+FORMAT = Format[Any]()
 
 
 class ExperienceFolder:
@@ -42,8 +43,8 @@ class ExperienceFolder:
             if not steps - self._capacity < end <= first:  # too old, or left from before a fall back
                 with contextlib.suppress(OSError):
                     path.unlink()
-        arrays |= {"following": newest.following, "format_version": np.array(FORMAT.version)}
-        write_atomically(self.path / f"{first:010d}-{steps:010d}.npz", pack(arrays, compress=False))
+        arrays["following"] = newest.following
+        write_arrays(self.path / f"{first:010d}-{steps:010d}.npz", arrays, FORMAT, compress=False)
         self._unsaved.clear()
 
     def read(self, steps: int, warn: Callable[[str], None]) -> Iterator[Transitions]:
@@ -52,13 +53,13 @@ class ExperienceFolder:
             if end > steps:
                 return
             try:
-                arrays: dict[str, Any] = unpack(path.read_bytes())
-                version = arrays.pop("format_version").item()
-                transitions = Transitions(**FORMAT.upgraded(arrays, version, path))
+                with reading_arrays(path, FORMAT, "The policy goes on without its steps.") as arrays:
+                    fields: dict[str, Any] = {name: arrays[name] for name in arrays if name != "format_version"}
+                    transitions = Transitions(**fields)
             except NewerFormatError:
                 raise
-            except Exception as error:  # a damaged archive raises a dozen different types
-                warn(f"{path} is damaged or unreadable ({type(error).__name__}). The policy goes on without its steps.")
+            except UsageError as error:
+                warn(str(error))
             else:
                 yield transitions
 

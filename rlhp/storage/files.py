@@ -9,14 +9,14 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlhp.core.errors import StorageError, UsageError
-from rlhp.storage.formats import Format
+from rlhp.storage.formats import Format, NewerFormatError
 
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _PAUSES_FOR_READERS = (0.05, 0.2, 0.5, 1, 2)
@@ -90,6 +90,34 @@ def read_json(path: Path, form: Format[dict[str, Any]] = _JSON_FORMAT) -> dict[s
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from error
     return form.upgraded(values, values.get("format_version"), path)
+
+
+def append_json_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """They begin on a new line, even if a crash or a full disk has cut the last one short."""
+    with path.open("a+b") as file:
+        file.seek(max(0, file.tell() - 1))
+        was_cut_short = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * was_cut_short + json_lines(rows))
+
+
+def json_lines(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], form: Format[Any], compress: bool) -> None:
+    write_atomically(path, pack({"format_version": form.version, **arrays}, compress))
+
+
+@contextlib.contextmanager
+def reading_arrays(path: Path, form: Format[Any], mend: str = "") -> Iterator[Mapping[str, np.ndarray]]:
+    """Each is read from the disk when it is asked for. Any error in the block is put down to a damaged file."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            yield form.upgraded(arrays, arrays["format_version"].item(), path)
+    except NewerFormatError:
+        raise
+    except Exception as error:  # a damaged archive raises a dozen different types
+        raise UsageError(f"{path} is missing or damaged ({type(error).__name__}). {mend}".strip()) from error
 
 
 def pack(arrays: Mapping[str, Any], compress: bool) -> bytes:

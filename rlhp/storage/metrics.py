@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.runtime.messages import Scalar
-from rlhp.storage.files import write_atomically
+from rlhp.storage.files import append_json_lines, json_lines, write_atomically
 
 Row = dict[str, Any]
 
@@ -65,11 +65,10 @@ class MetricsWriter:
         """Rows under a prefix in `resume_at` that lie past its step are dropped: those steps will be redone."""
         self._path = path
         self._warn = warn
-        self._line_open = False
         rows = list(_parse(path.read_bytes().splitlines())) if path.exists() else []
         rows = [row for row in rows if row["step"] <= resume_at.get(row["name"].split("/")[0], row["step"])]
         self._last_steps = {row["name"]: row["step"] for row in rows}
-        write_atomically(path, b"".join(map(_line, rows)))
+        write_atomically(path, json_lines(rows))
         shutil.rmtree(events, ignore_errors=True)
         self._events = _EventFile(events)
         self._events.write(rows)
@@ -82,20 +81,13 @@ class MetricsWriter:
                 self._last_steps[scalar.name] = scalar.step
                 rows.append({"name": scalar.name, "step": scalar.step, "value": scalar.value, "time": now})
         try:
-            with self._path.open("ab") as file:
-                file.write(b"\n" * self._line_open + b"".join(map(_line, rows)))
-            self._line_open = False
+            append_json_lines(self._path, rows)
             self._events.write(rows)
         except OSError as error:
-            self._line_open = True
             self._warn(f"Cannot write metrics in {self._path.parent}: {error.strerror}. Training goes on.")
 
     def close(self) -> None:
         self._events.close()
-
-
-def _line(row: Row) -> bytes:
-    return json.dumps(row).encode() + b"\n"
 
 
 class _EventFile:

@@ -1,6 +1,6 @@
 """A run's own copy of recorded episodes, so that it never needs their source again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -8,19 +8,18 @@ import numpy as np
 
 from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.episodes import RecordedEpisode
-from rlhp.core.errors import UsageError
 from rlhp.core.segments import Frames
-from rlhp.storage.files import pack, unpack, write_atomically
-from rlhp.storage.formats import Format, NewerFormatError
+from rlhp.storage.files import reading_arrays, write_arrays
+from rlhp.storage.formats import Format
 
 Kind = Literal["dataset", "demonstrations", "random_play"]
 
 
-def _with_no_options(arrays: dict[str, np.ndarray], path: Path) -> dict[str, np.ndarray]:
-    return arrays | {"options": np.full(len(arrays["steps"]), "")}
+def _with_no_options(arrays: Mapping[str, np.ndarray], path: Path) -> Mapping[str, np.ndarray]:
+    return {**arrays, "options": np.full(len(arrays["steps"]), "")}
 
 
-FORMAT = Format[dict[str, np.ndarray]]((_with_no_options,))
+FORMAT = Format[Mapping[str, np.ndarray]]((_with_no_options,))
 
 
 class RecordedFolder:
@@ -42,19 +41,12 @@ class RecordedFolder:
             "frame_shapes": np.array([episode.frames.shape if episode.frames else (0, 0, 0) for episode in episodes]),
             "frame_sizes": np.array([len(data) for data in frames], int),
             "frames": np.frombuffer(b"".join(frames), np.uint8),
-            "format_version": np.array(FORMAT.version),
         }
-        write_atomically(self.path / f"{kind}.npz", pack(arrays, compress=True))
+        write_arrays(self.path / f"{kind}.npz", arrays, FORMAT, compress=True)
 
     def read(self, kind: Kind) -> list[RecordedEpisode]:
-        path = self.path / f"{kind}.npz"
-        try:
-            arrays = unpack(path.read_bytes())
-            return _episodes(FORMAT.upgraded(arrays, arrays["format_version"].item(), path))
-        except NewerFormatError:
-            raise
-        except Exception as error:  # a damaged archive raises a dozen different types
-            raise UsageError(f"{path} is missing or damaged ({type(error).__name__}). Put it back.") from error
+        with reading_arrays(self.path / f"{kind}.npz", FORMAT, "Put it back.") as arrays:
+            return _episodes(dict(arrays))
 
 
 def _episodes(arrays: dict[str, np.ndarray]) -> list[RecordedEpisode]:

@@ -1,7 +1,7 @@
 """`stages/`: a few episodes from each stage of training, their clips, and how the newest ensemble scores them."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement, StageScore
 from rlhp.core.segments import Segment
-from rlhp.storage.files import pack, read_json, write_atomically, write_json
-from rlhp.storage.formats import Format, NewerFormatError
+from rlhp.storage.files import read_json, reading_arrays, write_arrays, write_json
+from rlhp.storage.formats import Format
 
 FORMAT = Format[Any]()
 
@@ -45,7 +45,6 @@ class StageFolder:
     def write(self, steps: int, episodes: Sequence[KeptEpisode], horizon: int) -> None:
         """horizon: the most steps that were kept of an episode."""
         arrays = {
-            "format_version": FORMAT.version,
             "horizon": horizon,
             "lengths": [episode.opening.length for episode in episodes],
             "seeds": ["" if episode.seed is None else str(episode.seed) for episode in episodes],
@@ -53,18 +52,10 @@ class StageFolder:
         }
         for i, episode in enumerate(episodes):
             arrays |= {f"observations{i}": episode.opening.observations, f"actions{i}": episode.opening.actions}
-        write_atomically(self.clip(steps).with_suffix(".npz"), pack(arrays, compress=True))
+        write_arrays(self.clip(steps).with_suffix(".npz"), arrays, FORMAT, compress=True)
 
-    @contextlib.contextmanager
-    def _opened(self, steps: int) -> Iterator[Any]:
-        path = self.clip(steps).with_suffix(".npz")
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                yield FORMAT.upgraded(arrays, arrays["format_version"].item(), path)
-        except NewerFormatError:
-            raise
-        except Exception as error:  # a damaged archive raises a dozen different types
-            raise UsageError(f"{path} is missing or damaged ({type(error).__name__}).") from error
+    def _opened(self, steps: int) -> contextlib.AbstractContextManager[Mapping[str, np.ndarray]]:
+        return reading_arrays(self.clip(steps).with_suffix(".npz"), FORMAT)
 
     def horizon(self) -> int | None:
         """That of the earlier stages, which later ones must share."""
