@@ -21,7 +21,7 @@ from rlhp.runtime import loading
 LEAST_SECONDS_TO_IMPORT = 120  # a first import of a large library from a network disk is slow
 _TICK_SECONDS, _GRACE_SECONDS = 0.5, 5
 _MENTION_SECONDS, _REMIND_SECONDS = 10, 30
-_CALLERS = ("rlhp.envs.", "rlhp.video.render_check", "rlhp.video.sources.")
+_CALLERS = ("rlhp.envs.", "rlhp.video.render_check", "rlhp.video.replay", "rlhp.video.restored")
 _HELPER = "rlhp.runtime.helper"  # its frames are left out, so that a worker's every sign of life begins a new call
 # What is going on, by the name of a function of the callers' or of the one that they call.
 _CALLS = {

@@ -2,30 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
-from types import NoneType
+from collections.abc import Iterator
 
 import numpy as np
 
+from rlhp.core.errors import RunError
 from rlhp.core.segments import Capture, Footage, Frames, Replay, Segment, States
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.pictures import fitted
 from rlhp.envs.recorder import EPISODE_SECONDS
 from rlhp.video import mp4
 from rlhp.video.defects import Clip, DefectDetector
-from rlhp.video.sources import ClipSource
-from rlhp.video.sources.kept import KeptFrames
-from rlhp.video.sources.observed import ObservedFrames
-from rlhp.video.sources.replay import Replayer
-from rlhp.video.sources.restored import RestoredStates
+from rlhp.video.replay import Replayer
+from rlhp.video.restored import RestoredStates
+from rlhp.video.sources.kept import inflated
 
-_SOURCES: dict[type, Callable[[EnvSpec], ClipSource]] = {
-    Replay: Replayer,
-    States: RestoredStates,
-    Frames: KeptFrames,
-    NoneType: ObservedFrames,
-}
-_FOOTAGE = {Capture.REPLAY: Replay, Capture.STATES: States, Capture.FRAMES: Frames}
 _DIMMED = 0.4
 
 
@@ -33,12 +24,26 @@ class Clips:
     def __init__(self, spec: EnvSpec) -> None:
         self._spec = spec
         self._most_frames = math.ceil(EPISODE_SECONDS * spec.fps)
-        self._sources = {footage: make(spec) for footage, make in _SOURCES.items()}
+        self._replayer, self._restorer = Replayer(spec), RestoredStates(spec)
 
     def prepare(self, capture: Capture | None) -> None:
         """Does what the first clip of that footage would have to wait for."""
-        if capture:
-            self._sources[_FOOTAGE[capture]].prepare()
+        if capture is Capture.REPLAY:
+            self._replayer.prepare()
+        elif capture is Capture.STATES:
+            self._restorer.prepare()
+
+    def _drawn(self, footage: Footage | None, segment: Segment | None) -> Iterator[np.ndarray]:
+        """The picture after each step: [height, width, 3]. With no footage, it is the frame that the networks saw."""
+        if isinstance(footage, Replay):
+            return self._replayer.frames(footage, segment)
+        if isinstance(footage, States):
+            return self._restorer.frames(footage)
+        if isinstance(footage, Frames):
+            return (inflated(footage, index) for index in range(len(footage.deflated)))
+        if segment is None or not self._spec.stack:
+            raise RunError("neither frames nor a replay of these steps were kept.")
+        return (np.dstack([frame] * 3) for frame in segment.observations[self._spec.stack :])
 
     def stacked(self, footage: Footage | None, segment: Segment) -> np.ndarray:
         return np.stack(list(self.frames(footage, segment)))
@@ -61,7 +66,7 @@ class Clips:
 
         Steps in the absorbing state show the last frame, dimmed.
         """
-        frames = self._sources[type(footage)].frames(footage, segment)
+        frames = self._drawn(footage, segment)
         for drawn in itertools.islice(frames, self._most_frames) if segment is None else frames:
             if detector:
                 detector.see(drawn)

@@ -18,8 +18,8 @@ from rlhp.runtime.helper import call_once
 from rlhp.runtime.stopwatch import Stopwatch, has_spent, typical
 from rlhp.video import mp4
 from rlhp.video.defects import Defect, DefectDetector
-from rlhp.video.sources.replay import rendering_env
-from rlhp.video.sources.restored import state_decides_picture
+from rlhp.video.replay import rendering_env
+from rlhp.video.restored import state_decides_picture
 
 _STEPS, _SECONDS = 60, 0.2
 _EPISODES, _PATIENT_STEPS, _PATIENT_SECONDS = 5, 100, 2  # before pictures are called blank or frozen

@@ -14,13 +14,13 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.as_recorded import options_from
 from rlhp.envs.make import make_env
 from rlhp.envs.pictures import Camera, look_the_same
-from rlhp.video.sources import ClipSource
 
 _FRAMES_TO_PROVE = 3
 
 
-class Replayer(ClipSource):
-    _proved = False
+class Replayer:
+    def __init__(self, spec: EnvSpec) -> None:
+        self._spec, self._proved = spec, False
 
     def prepare(self) -> None:
         env, camera = self._scene

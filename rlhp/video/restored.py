@@ -8,13 +8,12 @@ import gymnasium as gym
 import numpy as np
 
 from rlhp.core.errors import ReplayError
-from rlhp.core.segments import Segment, States
+from rlhp.core.segments import States
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.make import make_env
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera, look_the_same
-from rlhp.video.sources import ClipSource
 
 
 def state_decides_picture(env: gym.Env[Any, Any], spec: EnvSpec) -> bool:
@@ -32,7 +31,10 @@ def state_decides_picture(env: gym.Env[Any, Any], spec: EnvSpec) -> bool:
     return look_the_same(pictures[0], pictures[1])
 
 
-class RestoredStates(ClipSource):
+class RestoredStates:
+    def __init__(self, spec: EnvSpec) -> None:
+        self._spec = spec
+
     def prepare(self) -> None:
         self._scene[1].draw()
 
@@ -44,7 +46,7 @@ class RestoredStates(ClipSource):
             raise ReplayError(f"{self._spec.id}'s picture depends on more than MuJoCo's state.")
         return physics, Camera(env, self._spec.recipe.clip_size)
 
-    def frames(self, footage: States, segment: Segment | None) -> Iterator[np.ndarray]:
+    def frames(self, footage: States) -> Iterator[np.ndarray]:
         physics, camera = self._scene
         if footage.first.shape != physics.state().shape:
             raise ReplayError(f"{self._spec.id}'s MuJoCo model changes between episodes.")
