@@ -1,6 +1,6 @@
 """What picks actions for a batch, and the simplest of those."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +9,7 @@ import numpy as np
 from rlhp.core.actions import Actions
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.masks import MaskReader
+from rlhp.runtime import heartbeat
 
 # From observations [env, ...] and masks [env, logit], or None for no masks, to actions [env, ...].
 Act = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
@@ -36,3 +37,15 @@ class RandomPlayer:
         mask = self.masks.read(observation, info)
         chosen = random_actions(self._actions, self._rng, 1, None if mask is None else mask[None])
         return self._actions.decode(chosen)[0]
+
+
+def random_episode(env: gym.Env[Any, Any], actions: Actions, seed: int, steps: int) -> Iterator[dict[str, Any]]:
+    """Plays one for at most so many steps, and yields the `info` of each."""
+    player = RandomPlayer(env, actions, seed)
+    observation, info = env.reset(seed=seed)
+    for _ in range(steps):
+        observation, _, terminated, truncated, info = env.step(player.act(observation, info))
+        heartbeat.beat()
+        yield info
+        if terminated or truncated:
+            return

@@ -12,7 +12,7 @@ from rlhp.core.signals import Signal, signal_name
 from rlhp.core.spaces import Path
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers
-from rlhp.envs.acting import RandomPlayer
+from rlhp.envs.acting import random_episode
 from rlhp.envs.naming import entries_of, names_in
 
 _MOST_STEPS = 1000  # of random play, in which an entry of `info` that comes only now and then may appear
@@ -59,13 +59,7 @@ def _observed_and_acted(spec: EnvSpec) -> dict[str, Signal]:
 def _infos_of_random_play(spec: EnvSpec) -> Iterator[dict[str, Any]]:
     """Of one episode."""
     with closing(makers.build(replace(spec.recipe, action_repeat=1), None)) as env:
-        player = RandomPlayer(env, spec.actions, 0)
-        observation, info = env.reset(seed=0)
-        for _ in range(_MOST_STEPS):
-            observation, _, terminated, truncated, info = env.step(player.act(observation, info))
-            yield info
-            if terminated or truncated:
-                return
+        yield from random_episode(env, spec.actions, 0, _MOST_STEPS)
 
 
 def _leaves(info: Mapping[Any, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:

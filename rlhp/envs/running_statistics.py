@@ -17,9 +17,8 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers
-from rlhp.envs.acting import RandomPlayer
+from rlhp.envs.acting import random_episode
 from rlhp.envs.suites.base import Env, layers_of
-from rlhp.runtime import heartbeat
 from rlhp.runtime.hangs import watched
 
 _HISTORIES = range(1, 7), range(7, 13)  # the seeds of their episodes
@@ -80,20 +79,10 @@ def _taped(spec: EnvSpec, history: range) -> list["_Tape"]:
     """What each layer gives in one episode, after the starts of others."""
     with _layers(spec) as layers:
         for seed in history:
-            _play(layers[-1], spec, seed, _HISTORY_STEPS)
+            list(random_episode(layers[-1], spec.actions, seed, _HISTORY_STEPS))
         tapes = [_Tape(layer) for layer in layers]
-        _play(layers[-1], spec, 0, _STEPS)
+        list(random_episode(layers[-1], spec.actions, 0, _STEPS))
     return tapes
-
-
-def _play(env: Env, spec: EnvSpec, seed: int, steps: int) -> None:
-    player = RandomPlayer(env, spec.actions, seed)
-    observation, info = env.reset(seed=seed)
-    for _ in range(steps):
-        observation, _, terminated, truncated, info = env.step(player.act(observation, info))
-        heartbeat.beat()
-        if terminated or truncated:
-            return
 
 
 class _Tape:

@@ -10,7 +10,6 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.batch import Past, Step
 from rlhp.envs.gym_batch import GymBatch
-from rlhp.envs.masks import stacked
 from rlhp.runtime.helper import Helper, call_each, close_each
 
 _TITLE = "An environment's worker"
@@ -41,12 +40,8 @@ class WorkerBatch:
         self.episode_seeds = [seed for some in seeds for seed in some]
         self.masks = None
         if any(some is not None for some in masks):
-            rows = (
-                row
-                for some, share in zip(masks, self._shares, strict=True)
-                for row in ([None] * len(share) if some is None else some)
-            )
-            self.masks = stacked(list(rows), (self._logits,))
+            all_legal = (np.ones((len(share), self._logits), bool) for share in self._shares)
+            self.masks = np.concatenate([b if a is None else a for a, b in zip(masks, all_legal, strict=True)])
         return list(results)
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:

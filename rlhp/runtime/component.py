@@ -21,6 +21,7 @@ class Component(Closable, Protocol):
 
     def save(self) -> list[Message]:
         """As the run stops: writes whatever is not yet on disk, and raises if that fails."""
+        return []
 
 
 # A child process is sent one by pickle.

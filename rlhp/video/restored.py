@@ -10,7 +10,7 @@ import numpy as np
 from rlhp.core.errors import ReplayError
 from rlhp.core.segments import States
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.acting import RandomPlayer
+from rlhp.envs.acting import random_episode
 from rlhp.envs.make import make_env
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.pictures import Camera, look_the_same
@@ -20,7 +20,7 @@ def state_decides_picture(env: gym.Env[Any, Any], spec: EnvSpec) -> bool:
     """Whether one episode's state looks the same in another. It does not where a goal is drawn from elsewhere."""
     camera, state, pictures = Camera(env), None, []
     for seed in range(2):
-        env.step(RandomPlayer(env, spec.actions, seed).act(*env.reset(seed=seed)))
+        next(random_episode(env, spec.actions, seed, 1))
         physics = Physics.of(env)
         assert physics is not None
         state = physics.state() if state is None else state  # before any drawing, as in training

@@ -9,13 +9,14 @@ import numpy as np
 from rlhp.config.run import WindowSettings
 from rlhp.core.errors import ReplayError
 from rlhp.core.spec import EnvSpec
+from rlhp.runtime.component import Component
 from rlhp.runtime.messages import Episode, Message, Role, Status, StopRequest
 from rlhp.video import mp4
 from rlhp.video.renderer import Renderer
 from rlhp.video.window import ClipWindow
 
 
-class EpisodeViewer:
+class EpisodeViewer(Component):
     """Plays each episode to its end, and only then renders the newest, so that it costs training little."""
 
     def __init__(self, spec: EnvSpec, window: WindowSettings) -> None:
@@ -53,9 +54,6 @@ class EpisodeViewer:
 
     def status(self) -> Status:
         return Status(Role.VIEWER, "shows episodes", outside=True, done=True)
-
-    def save(self) -> list[Message]:
-        return []
 
     def close(self) -> None:
         self._window.close()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from starlette.routing import BaseRoute
 
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.runtime.component import Component
 from rlhp.runtime.messages import Episode, Message, Role, Status
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import MakesClips
@@ -42,7 +43,7 @@ class RunPage:
         self.routes += reports.routes(queue.database)
 
 
-class WebServer:
+class WebServer(Component):
     def __init__(self, site: Site, page: RunPage) -> None:
         self._page = page
         self._server = Server(site, application(page.routes))
@@ -65,9 +66,6 @@ class WebServer:
         """It is not done while someone should still get to see the result."""
         done = time.monotonic() >= self._close_at
         return Status(Role.PREFERENCES, "shows the result on the page", outside=True, done=done)
-
-    def save(self) -> list[Message]:
-        return []
 
     def close(self) -> None:
         self._page.api.closing = True

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from rlhp.preferences.progress import Phase
 from rlhp.preferences.query_queue import QueryQueue
+from rlhp.runtime.component import Component
 from rlhp.runtime.messages import Experience, Message, Orders, Result, Role, Status, Weights
 
 
-class Spectator:
+class Spectator(Component):
     """orders: the policy's, which change only by a pause. None if the run has no policy."""
 
     def __init__(self, queue: QueryQueue, orders: Orders | None) -> None:
@@ -34,9 +35,6 @@ class Spectator:
 
     def status(self) -> Status:
         return Status(Role.PAGE, "serves the page", outside=True, done=self._phase == "finished")
-
-    def save(self) -> list[Message]:
-        return []
 
     def close(self) -> None:
         pass
