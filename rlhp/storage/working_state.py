@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.core.errors import StorageError
+from rlhp.core.errors import StorageError, UsageError
 from rlhp.core.segments import Segment
-from rlhp.storage.files import pack, unpack, write_atomically
+from rlhp.storage.files import reading_arrays, write_arrays
 from rlhp.storage.formats import Format
 
 FORMAT = Format[Any]()
@@ -32,18 +32,17 @@ class WorkingStateFile:
         """standing: what must be the same when it is taken, as JSON holds it."""
         blob = bytearray()
         text = json.dumps({"standing": standing, "state": _encoded(state, blob)}).encode()
-        arrays = {"format_version": FORMAT.version, "structure": np.frombuffer(zlib.compress(text, 1), np.uint8)}
-        write_atomically(self.path, pack(arrays | {"blob": np.frombuffer(blob, np.uint8)}, compress=False))
+        arrays = {"structure": np.frombuffer(zlib.compress(text, 1), np.uint8), "blob": np.frombuffer(blob, np.uint8)}
+        write_arrays(self.path, arrays, FORMAT, compress=False)
 
     def take(self, standing: Any) -> Any:
         """Removes the file. None if it is of another standing. Raises `StorageError` if it is damaged."""
         try:
-            arrays = unpack(self.path.read_bytes())
-            arrays = FORMAT.upgraded(arrays, arrays["format_version"].item(), self.path)
-            stored = json.loads(zlib.decompress(arrays["structure"]))
-            return _decoded(stored["state"], arrays["blob"]) if stored["standing"] == standing else None
-        except Exception as error:  # a damaged archive raises a dozen different types
-            raise StorageError(f"{self.path} is damaged or unreadable ({type(error).__name__}).") from error
+            with reading_arrays(self.path, FORMAT) as arrays:
+                stored = json.loads(zlib.decompress(arrays["structure"].tobytes()))
+                return _decoded(stored["state"], arrays["blob"]) if stored["standing"] == standing else None
+        except UsageError as error:
+            raise StorageError(str(error)) from error
         finally:
             with contextlib.suppress(OSError):
                 self.path.unlink()
