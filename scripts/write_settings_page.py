@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from rlhp.cli.parser import meaning, metavar
-from rlhp.config.modes import Group
 from rlhp.config.run import DEFAULT_ENV
+from rlhp.config.section import Group
 from rlhp.config.settings import FLAT
 from rlhp.runs.setup.settings import resolve
 from rlhp.storage.settings_file import Given

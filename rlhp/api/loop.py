@@ -4,6 +4,7 @@ import math
 import time
 import zlib
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -40,21 +41,14 @@ class Loop:
     def __init__(self, env: Any, n_envs: int, total_steps: int, settings: dict[str, Any]) -> None:
         if isinstance(total_steps, bool) or not (isinstance(total_steps, Real) and 1 <= float(total_steps) <= 1e12):
             raise UsageError(f"total_steps cannot be {total_steps!r}: it is how many steps your learner will take.")
-        callback, config, teacher = (
-            settings.pop("callback", None),
-            settings.pop("config", None),
-            settings.get("teacher"),
-        )
-        given = given_settings(settings, config)
+        callback, teacher = settings.pop("callback", None), settings.get("teacher")
+        given = given_settings(settings, settings.pop("config", None))
         own_learner.check_given(given)
         self.own: OwnEnv = describe_own(env, validate(given).env)
         self.films_observations: bool = self.own.draws and env.render_mode != "rgb_array"
-        supplied = Supplied(
-            teacher=teacher if callable(teacher) else None, own=self.own, plugins=plugins_among(settings)
-        )
-        self._run: Background = Background(
-            lambda warn: own_learner.opened(given, int(total_steps), warn, supplied), callback
-        )
+        supplied = Supplied(teacher=teacher if callable(teacher) else None, plugins=plugins_among(settings))
+        opening = partial(own_learner.opened, self.own, given, int(total_steps), supplied=supplied)
+        self._run: Background = Background(opening, callback)
         job = self._run.job
         self.job: Job = job
         self.spec: EnvSpec = job.spec

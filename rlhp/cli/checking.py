@@ -4,19 +4,25 @@ import argparse
 import json
 from dataclasses import asdict
 
-from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError
+from rlhp.runs.job import Job
 from rlhp.runs.output.choices import choices
 from rlhp.runs.output.terminal import Terminal, say
+from rlhp.runs.setup import env_problems
+from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.preparing import Warn, warn_if_unpaid
 
 
 def check(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.setup import env_problems
-    from rlhp.runs.setup.new import new_run
-
     found: list[env_problems.Problem] = []
+
+    def gather(job: Job, wants_labels: bool, warn: Warn) -> Job:
+        warn_if_unpaid(job, wants_labels, warn)
+        found.extend(env_problems.in_pictures(job.spec)[0] + env_problems.in_stepping(job.settings, job.spec))
+        return job
+
     try:
-        with new_run(Mode.PREFERENCES, arguments.given, arguments.argv, Terminal().warn, findings=found) as job:
+        with new_run(arguments.mode, arguments.given, arguments.argv, Terminal().warn, trial=gather) as job:
             settings, spec = job.settings, job.spec
             if job.site:
                 job.site.listener.close()

@@ -29,6 +29,5 @@ def examples(command: str, mode: Mode) -> str:
 
 
 def common_flags(mode: Mode) -> tuple[str, ...]:
-    budget = "n_initial_prefs" if mode is Mode.GATHER else "n_prefs"
-    labelling = (budget, "ui", "instructions", "segment_length", "synthetic_prefs", "teacher", "load_prefs_dir")
+    labelling = (mode.budget, "ui", "instructions", "segment_length", "synthetic_prefs", "teacher", "load_prefs_dir")
     return (*labelling, "million_timesteps", "env_kwargs", "seed", "log_dir", "test_mode")

@@ -12,9 +12,9 @@ from pydantic.fields import FieldInfo
 from rlhp.cli import benchmarking, browsing, checking, exchanging, inspection, reporting, training, watching
 from rlhp.cli.flags import whole_number, with_file
 from rlhp.cli.help import OVERVIEW, common_flags, examples
-from rlhp.config.modes import Group, Mode
+from rlhp.config.modes import Mode
 from rlhp.config.run import DEFAULT_ENV, EnvSettings
-from rlhp.config.section import Names, Paths, Sizes, is_list
+from rlhp.config.section import Group, Names, Paths, Sizes, is_list
 from rlhp.config.settings import FLAT, RESUME_SETTINGS, SEAMS, FlatSetting, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied, users_function
@@ -108,7 +108,7 @@ def _add_training(parser: _Parser, name: str, mode: Mode, all_flags: bool) -> No
     parser.add_argument("env", nargs="?", metavar="ENV", help=f"{_ENV} (default: {DEFAULT_ENV})")
     parser.add_argument("--help_all", action="help", help="show every setting")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
-    used = [name for name, setting in FLAT.items() if setting.applies_to(mode) and name != "env"]
+    used = [name for name, setting in FLAT.items() if setting.group in mode.groups and name != "env"]
     if all_flags:
         sections = {group.value: [name for name in used if FLAT[name].group is group] for group in Group}
     else:
@@ -137,6 +137,7 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
 
     parser = add("check", "try, in seconds, whether a person could teach an environment", checking.check)
     parser.epilog = "It takes every setting of train."
+    parser.set_defaults(mode=Mode.PREFERENCES)
     parser.add_argument("env", nargs="?", metavar="ENV", help=_ENV)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")

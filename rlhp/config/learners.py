@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings
-from rlhp.config.modes import Group
-from rlhp.config.section import Section, Sizes, setting
+from rlhp.config.section import Group, Section, Sizes, setting
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec

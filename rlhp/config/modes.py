@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from rlhp.config.section import Group
+
 
 class Mode(StrEnum):
     """The four ways to train, under their commands' names."""
@@ -23,37 +25,22 @@ class Mode(StrEnum):
     def trains_reward(self) -> bool:
         return self in (Mode.PREFERENCES, Mode.PRETRAIN)
 
+    @property
+    def budget(self) -> str:
+        """The setting that says how many labels it asks for."""
+        return "n_initial_prefs" if self is Mode.GATHER else "n_prefs"
 
-class Group(StrEnum):
-    """Settings that take effect under the same conditions. The values are headings."""
-
-    RUN = "The run"
-    ACTING = "Acting"
-    POLICY = "Policy training"
-    PPO = "PPO"
-    SAC = "SAC"
-    LOADING = "Earlier labels"
-    LABELS = "Labels"
-    SCHEDULE = "Label schedule"
-    PERSON = "Labelling by a person"
-    WINDOW = "Windows"
-    WEB = "The web page"
-    REWARD = "The reward ensemble"
+    @property
+    def groups(self) -> frozenset[Group]:
+        """Those that can matter, whatever the other settings."""
+        return _GROUPS[self]
 
 
-def groups_of_mode(mode: Mode) -> set[Group]:
-    """The groups that can matter in a mode, whatever the other settings."""
-    groups = {Group.RUN, Group.WEB}
-    if mode is not Mode.PRETRAIN:
-        groups |= {Group.ACTING, Group.WINDOW}
-    if mode is not Mode.ORIGINAL_REWARDS:
-        groups.add(Group.LOADING)
-    if mode.trains_policy:
-        groups |= {Group.POLICY, Group.PPO, Group.SAC}
-    if mode.asks_labels:
-        groups |= {Group.LABELS, Group.PERSON}
-    if mode.trains_reward:
-        groups.add(Group.REWARD)
-    if mode is Mode.PREFERENCES:
-        groups.add(Group.SCHEDULE)
-    return groups
+_ALWAYS = frozenset({Group.RUN, Group.WEB})
+_ACTING = _ALWAYS | {Group.ACTING, Group.WINDOW}
+_GROUPS = {
+    Mode.PREFERENCES: frozenset(Group),
+    Mode.ORIGINAL_REWARDS: _ACTING | {Group.POLICY, Group.PPO, Group.SAC},
+    Mode.GATHER: _ACTING | {Group.LOADING, Group.LABELS, Group.PERSON},
+    Mode.PRETRAIN: _ALWAYS | {Group.LOADING, Group.REWARD},
+}

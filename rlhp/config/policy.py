@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import field_validator
 
 from rlhp.config.kinds import is_code_name
-from rlhp.config.modes import Group
-from rlhp.config.section import DataSet, Section, setting
+from rlhp.config.section import DataSet, Group, Section, setting
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec

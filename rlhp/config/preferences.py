@@ -4,8 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, Literal
 
 from rlhp.config.kinds import Kind, KindSettings
-from rlhp.config.modes import Group
-from rlhp.config.section import DataSet, Paths, Section, setting
+from rlhp.config.section import DataSet, Group, Paths, Section, setting
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings
-from rlhp.config.modes import Group
-from rlhp.config.section import Section, Sizes, setting
+from rlhp.config.section import Group, Section, Sizes, setting
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from rlhp.config.modes import Group
-from rlhp.config.section import Names, Section, setting
+from rlhp.config.section import Group, Names, Section, setting
 from rlhp.core.observe import Observe
 
 DEFAULT_ENV = "MovingDotNoFrameskip-v0"

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
-
-from rlhp.config.modes import Group
 
 if TYPE_CHECKING:
     from rlhp.config.kinds import Plugins
@@ -17,6 +16,23 @@ if TYPE_CHECKING:
 Paths = tuple[Path, ...]
 Names = tuple[str, ...]
 Sizes = tuple[Annotated[int, Field(ge=1, le=8192)], ...]
+
+
+class Group(StrEnum):
+    """Settings that take effect under the same conditions. The values are headings."""
+
+    RUN = "The run"
+    ACTING = "Acting"
+    POLICY = "Policy training"
+    PPO = "PPO"
+    SAC = "SAC"
+    LOADING = "Earlier labels"
+    LABELS = "Labels"
+    SCHEDULE = "Label schedule"
+    PERSON = "Labelling by a person"
+    WINDOW = "Windows"
+    WEB = "The web page"
+    REWARD = "The reward ensemble"
 
 
 def is_list(annotation: Any) -> bool:

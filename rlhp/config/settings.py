@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings, Plugins
 from rlhp.config.learners import LearnerSettings, OffPolicySettings
-from rlhp.config.modes import Group, Mode, groups_of_mode
+from rlhp.config.modes import Mode
 from rlhp.config.policy import ActingSettings, TrainingSettings
 from rlhp.config.preferences import (
     PERSON,
@@ -22,7 +22,7 @@ from rlhp.config.preferences import (
 )
 from rlhp.config.reward import RewardSettings
 from rlhp.config.run import EnvSettings, RunSettings, WebSettings, WindowSettings
-from rlhp.config.section import Section
+from rlhp.config.section import Group, Section
 from rlhp.core.labels import Instructions
 
 RESUME_SETTINGS = (
@@ -43,10 +43,19 @@ RESUME_SETTINGS = (
     "hang_timeout",
     "debug",
 )
+# Each of these adds a part to a run, and by default adds none.
+_SWITCHES = (
+    *("load_policy_ckpt_dir", "start_policy", "demonstrations", "render_episodes", "n_actors", "ray"),
+    *("load_prefs_dir", "dataset", "teacher", "synthetic_prefs", "load_reward_predictor_ckpt_dir"),
+)
 
 
 class Settings(Section):
-    """The settings file, `runs` and the packages above it hold the whole. Every other part gets its own sections."""
+    """The settings file, `runs` and the packages above it hold the whole. Every other part gets its own sections.
+
+    Settings that are `for_mode` have every switch off that the mode has no use for, so nobody who reads a switch
+    need ask for the mode. `flat` still gives what the user asked for.
+    """
 
     env: EnvSettings = EnvSettings()
     run: RunSettings = RunSettings()
@@ -63,43 +72,67 @@ class Settings(Section):
     web: WebSettings = WebSettings()
     reward: RewardSettings = RewardSettings()
     _unused: dict[str, Any] = PrivateAttr({})
+    _mode: Mode = PrivateAttr(Mode.PREFERENCES)
 
     @classmethod
-    def from_flat(cls, values: Mapping[str, Any], plugins: Plugins | None = None) -> Self:
-        settings = super().from_flat(values, plugins)
-        used = settings.flat()
+    def from_flat(
+        cls, values: Mapping[str, Any], plugins: Plugins | None = None, mode: Mode = Mode.PREFERENCES
+    ) -> Self:
+        idle = [name for name in _SWITCHES if FLAT[name].group not in mode.groups]
+        idle += [] if mode is Mode.PREFERENCES else ["task_reward_weight"]  # it is added to a learned reward
+        settings = super().from_flat({name: value for name, value in values.items() if name not in idle}, plugins)
+        used = settings.flat().keys() - idle
         others = {name: value for name, value in values.items() if name not in used}
         others |= _OfEveryKind.from_flat(others).flat()
         settings._unused = {name: value for name, value in others.items() if name not in used}
+        settings._mode = mode
         return settings
 
     def flat(self) -> dict[str, Any]:
         return super().flat() | self._unused
 
     def with_flat(self, **changes: Any) -> "Settings":
-        return self.from_flat(self.flat() | changes, self.plugins)
+        return self.from_flat(self.flat() | changes, self.plugins, self._mode)
+
+    def for_mode(self, mode: Mode) -> "Settings":
+        return self if mode is self._mode else self.from_flat(self.flat(), self.plugins, mode)
+
+    @property
+    def mode(self) -> Mode:
+        return self._mode
 
     @property
     def unused(self) -> Mapping[str, Any]:
-        """Those of the kinds that were not chosen, and of plug-ins that are not loaded. `resume` may choose one."""
+        """Idle switches, and the settings of other kinds and of plug-ins that are not loaded. `resume` may pick one."""
         return self._unused
 
     @property
     def plugins(self) -> Plugins:
         return {one.flag: one.plugin for one in self.sections() if isinstance(one, KindSettings) and one.plugin}
 
-    def in_mode(self, mode: Mode) -> dict[str, Any]:
-        """By flat name, without those that the mode has no use for."""
-        known = known_settings(self.plugins)
-        return {name: value for name, value in self.flat().items() if name not in known or known[name].applies_to(mode)}
+    def uses(self, name: str) -> bool:
+        """Whether this built-in setting can matter to the run."""
+        return FLAT[name].group in self._mode.groups
+
+    def in_use(self) -> dict[str, Any]:
+        """By flat name, without those that cannot matter to the run."""
+        known, groups = known_settings(self.plugins), self._mode.groups
+        return {name: value for name, value in self.flat().items() if name not in known or known[name].group in groups}
+
+    @property
+    def label_budget(self) -> int | None:
+        """The labels that the run is to ask for; None if it has no teacher."""
+        budgets = {"n_prefs": self.labels.n_prefs, "n_initial_prefs": self.labels.initial}
+        return budgets[self._mode.budget] if self._mode.asks_labels else None
+
+    @property
+    def asks_a_person(self) -> bool:
+        return self.label_budget is not None and self.teacher.name is None
 
     @property
     def instructions(self) -> Instructions:
-        return Instructions(self.person.instructions, self.teacher.name or PERSON)
-
-    @property
-    def learner_kind(self) -> Kind:
-        return self.learner.chosen_kind()
+        """A run that only loads labels has a teacher too: the one whose labels count in full."""
+        return Instructions(self.person.instructions, TeacherSettings.from_flat(self.flat()).name or PERSON)
 
     @property
     def replay_steps(self) -> int:
@@ -108,9 +141,6 @@ class Settings(Section):
     @property
     def exploration_steps(self) -> int:
         return self.learner.exploration_steps if isinstance(self.learner, OffPolicySettings) else 0
-
-    def task_reward_weight(self, mode: Mode) -> float:
-        return self.learner.task_reward_weight if mode is Mode.PREFERENCES else 0.0
 
     @property
     def policy_kind(self) -> Kind:
@@ -128,9 +158,6 @@ class FlatSetting:
     field: FieldInfo
     group: Group
     flag: str | None = None
-
-    def applies_to(self, mode: Mode) -> bool:
-        return self.group in groups_of_mode(mode)
 
 
 def _declared(section: type[Section], flag: str | None = None) -> Iterator[tuple[str, FlatSetting]]:

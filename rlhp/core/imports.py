@@ -9,14 +9,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
 from rlhp.core.errors import UsageError, describe
-
-if TYPE_CHECKING:
-    from rlhp.core.spec import OwnEnv
 
 # How config.toml names an environment, a teacher or a plug-in that was given as a callable.
 FROM_PYTHON = "python:"
@@ -84,15 +81,11 @@ def not_given(name: str, argument: str) -> UsageError:
 
 @dataclass(frozen=True)
 class Supplied:
-    """What was given from Python, where settings can only name it.
-
-    own: is stepped by the user's own learner. plugins: classes and functions, by flag.
-    """
+    """What was given from Python, where settings can only name it. plugins: classes and functions, by flag."""
 
     env: Callable[..., Any] | None = None
     teacher: Callable[..., Any] | None = None
     start_policy: Any = None
-    own: "OwnEnv | None" = None
     plugins: Mapping[str, Any] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:

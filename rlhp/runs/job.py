@@ -21,7 +21,6 @@ class Job:
     plan_began: the step at which the instructions last changed.
     """
 
-    mode: Mode
     settings: Settings
     spec: EnvSpec
     folder: RunFolder
@@ -36,6 +35,10 @@ class Job:
     has_own_learner: bool = False
     has_page: bool = False
     plan_began: int = 0
+
+    @property
+    def mode(self) -> Mode:
+        return self.settings.mode
 
     @property
     def supplied(self) -> Supplied:

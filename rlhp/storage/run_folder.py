@@ -164,9 +164,13 @@ class RunFolder:
         """One that a new run must not replace."""
         return (self.path / "run.json").exists() and not (self.path / _FRUITLESS).exists()
 
+    @property
+    def is_finished(self) -> bool:
+        return self.summary.exists() and read_json(self.summary)["status"] == "finished"
+
     def _has_gained(self) -> bool:
         """Whether it has finished, or holds a label of its own or any training."""
-        if self.summary.exists() and read_json(self.summary)["status"] == "finished":
+        if self.is_finished:
             return True
         if self.database.exists():
             with self.open_database() as database:

@@ -77,7 +77,7 @@ def test_its_defaults_lie_between_the_preset_and_the_flags():
 def test_a_built_in_kind_is_the_same_by_its_full_name():
     short, full = (settings_for(GLIDE, algo=name)[0] for name in ("sac", "rlhp.policy.learners.sac:SAC"))
     assert full.flat() | {"algo": "sac"} == short.flat() and full.learner.code() is short.learner.code()
-    assert full.learner.off_policy and not full.learner_kind.discrete
+    assert full.learner.off_policy and not full.learner.chosen_kind().discrete
 
 
 def test_settings_take_a_class_with_no_module_to_other_processes():
@@ -144,7 +144,7 @@ def test_reading_a_runs_settings_imports_none_of_its_plugins(module):
     del sys.modules["picky"]
     settings = stored_settings(folder)[0]
     assert "picky" not in sys.modules
-    assert type(settings.selection) is SelectionSettings and settings.in_mode(Mode.PREFERENCES)["mode"] == "b"
+    assert type(settings.selection) is SelectionSettings and settings.in_use()["mode"] == "b"
 
 
 def test_a_checkpoint_cannot_name_code_to_import(tmp_path):

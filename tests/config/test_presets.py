@@ -1,12 +1,12 @@
 import gymnasium as gym
 import pytest
 
-from rlhp.config.modes import Mode
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import UsageError
 from rlhp.runs.output.choices import choices
 from rlhp.runs.setup import checks
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
+from rlhp.runs.wiring.plan import check_plan
 from rlhp.storage.checkpoints import CheckpointFolder
 from tests.support.parts import job_in, settings_for
 from tests.support.toys import GLIDE, Glide
@@ -70,5 +70,6 @@ def test_published_presets_repeat_no_action():
 def test_what_sac_cannot_do_is_refused(env, values, cause):
     settings, spec = settings_for(env, algo="sac", **values)
     with pytest.raises(UsageError, match=cause):
-        checks.check_settings(Mode.PREFERENCES, settings, spec)
-        checks.check_memory(Mode.PREFERENCES, settings, spec)
+        checks.check_settings(settings, spec)
+        check_plan(settings)
+        checks.check_memory(settings, spec)

@@ -8,7 +8,7 @@ from rlhp.runs.wiring.plan import first_plan
 
 
 def plan_for(mode=Mode.PREFERENCES, loaded=0, exploration=0, **values):
-    return first_plan(mode, Settings.from_flat(values), loaded, exploration)
+    return first_plan(Settings.from_flat(values, mode=mode), loaded, exploration)
 
 
 def after(labels):

@@ -7,12 +7,11 @@ from typing import Literal
 from rlhp.analysis.audit.findings import Findings, examine
 from rlhp.analysis.audit.measures import LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, signed, support
 from rlhp.analysis.audit.truth import Truth
-from rlhp.config.modes import Mode
 from rlhp.core.segments import Recording
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.diagnostics.stall import MOST_SHORTFALL
-from rlhp.runs.setup.resume import labels_planned
 from rlhp.runs.stored.run import StoredRun
+from rlhp.runs.wiring.plan import labels_planned
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
 
@@ -138,10 +137,10 @@ def _beside_truth(verdict: Verdict, truth: Truth | None) -> Verdict:
 
 def _with_command(verdict: Verdict, run: StoredRun, database: Database) -> Verdict:
     """Half as many labels again, or twice the steps."""
-    plan, counts, mode = Plan.stored(database), database.counts(), run.folder.mode
+    plan, counts = Plan.stored(database), database.counts()
     more = max(20, 10 * math.ceil(counts.labels / 20))
     verdict, flags = replace(verdict, more_labels=more, more_steps=plan.total_steps), {"resume": ""}
-    if mode is Mode.PREFERENCES:
+    if run.settings.uses("n_rounds"):
         flags["more_labels"] = f" --n_prefs {labels_planned(run.folder, database) + more}"
         flags["more_steps"] = f" --million_timesteps {2 * plan.total_steps / 1e6:g}"
     if verdict.action not in flags or run.folder.has_own_learner:

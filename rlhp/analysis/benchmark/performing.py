@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.analysis.benchmark.folder import Result
-from rlhp.analysis.benchmark.plan import Run
-from rlhp.config.modes import Mode
+from rlhp.analysis.benchmark.plan import MODES, Run
 from rlhp.config.settings import Settings
 from rlhp.core.seeding import evaluation_seed, generator
 from rlhp.envs.acting import random_policy
@@ -45,10 +44,7 @@ def perform(run: Run, path: Path, display: Display, heard: Heard) -> Result:
 
 def _play_randomly(run: Run) -> Result:
     settings, started = Settings.from_flat(run.settings), time.monotonic()
-    spec, seed = (
-        tried_out(describe(settings.env)),
-        evaluation_seed(settings.run.seed),
-    )
+    spec, seed = tried_out(describe(settings.env)), evaluation_seed(settings.run.seed)
     act = random_policy(spec, generator(seed, "evaluation"))
     scores = scoring.finish(
         scoring.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops)
@@ -63,13 +59,14 @@ def _play_randomly(run: Run) -> Result:
 
 
 def _train(run: Run, folder: RunFolder, display: Display, heard: Heard) -> Result:
-    mode = Mode.PREFERENCES if run.kind == "preferences" else Mode.ORIGINAL_REWARDS
     given = {name: Given(value, "The benchmark") for name, value in (run.settings | {"log_dir": folder.path}).items()}
     opening: AbstractContextManager[Job | None]
     if (folder.path / "run.json").exists():
         opening = resumed_run(folder.path, {}, display.warn)
     else:
-        opening = new_run(mode, given, ["rlhp", "benchmark"], lambda text: None)  # the plan has warned already
+        opening = new_run(
+            MODES[run.kind], given, ["rlhp", "benchmark"], lambda text: None
+        )  # the plan has warned already
     with opening as job:
         if job is not None and job.settings.run.lockstep:  # before the clock starts: only a worker's first run pays
             wiring.load_tensorflow(Role.POLICY, job)

@@ -22,11 +22,13 @@ from rlhp.runs.setup import checks
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import resolve, validate
+from rlhp.runs.wiring.plan import check_plan
 from rlhp.storage.settings_file import Given
 
 Kind = Literal["preferences", "true_reward", "random"]
 _Traced = Callable[[dict[str, Any]], Fingerprints]
 
+MODES = {"preferences": Mode.PREFERENCES, "true_reward": Mode.ORIGINAL_REWARDS}
 _CONTROLS: tuple[Kind, ...] = ("random", "true_reward")
 _USUAL = {"teacher": "oracle", "lockstep": True, "video": False}
 _MAKING = [name for name in EnvSettings.fields() if name not in ("camera", "clip_size")]
@@ -98,13 +100,15 @@ def plan(combinations: Sequence[Combination], warn: Callable[[str], None]) -> li
             del given["lockstep"]
         settings, spec = resolve(with_recorded_env(given), trial=tried_once)
         checks.check_actors(settings, spec)
-        checks.check_settings(Mode.PREFERENCES, settings, spec)
-        checks.check_memory(Mode.PREFERENCES, settings, spec)
-        idle.append(set(ignored(combination.given, Mode.PREFERENCES, settings, spec, None)))
+        checks.check_settings(settings, spec)
+        check_plan(settings)
+        checks.check_memory(settings, spec)
+        idle.append(set(ignored(combination.given, settings, spec, None)))
         values = {name: value for name, value in settings.flat().items() if name not in settings.unused}
         told = (*_ALWAYS_SHOWN, *(name for name in varied if name in combination.given))
         shown = {name: values[name] for name in told if name in values}
-        names = {"random": _RANDOM_SETTINGS, "true_reward": settings.in_mode(Mode.ORIGINAL_REWARDS).keys() & values}
+        baseline = settings.for_mode(MODES["true_reward"]).in_use()
+        names = {"random": _RANDOM_SETTINGS, "true_reward": baseline.keys() & values}
         traced = partial(provenance.of, env_modules=modules_of(spec.recipe) | set(suite_of(spec.recipe).modules))
         for seed in combination.seeds:
             seeded = values | {"seed": seed}

@@ -139,18 +139,16 @@ def _for_reward_network(values: dict[str, Any], name: str, kind: Kind) -> dict[s
     return {key: value for key, value in kind.defaults.items() if not (is_theirs and key in values)}
 
 
-def _for_start(values: dict[str, Any], asked: Settings, has_own_learner: bool) -> dict[str, Any]:
+def _for_start(values: dict[str, Any], asked: Settings) -> dict[str, Any]:
     """In test mode, and with demonstrations or a data set."""
     start = _read("test_mode") if asked.run.test_mode else {}
     if start:
         start["exploration_steps"] = min(values.get("exploration_steps", 0), start["exploration_steps"])
-    facts = {"clone": asked.acting.clones, "dataset": asked.labels.dataset, "own_learner": has_own_learner}
+    facts = {"clone": asked.acting.clones, "dataset": asked.labels.dataset}
     return start | _tables(_read("start"), *(fact for fact, holds in facts.items() if holds))
 
 
-def preset(
-    spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str | None, has_own_learner: bool = False
-) -> dict[str, Any]:
+def preset(spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str | None) -> dict[str, Any]:
     """By flat name. asked: the user's settings. algo, reward_network: None leaves the choice to the preset."""
     name, plugins = asked.run.preset, asked.plugins
     recipe = _for_recipe(spec, name) if asked.run.is_published else {}
@@ -163,7 +161,7 @@ def preset(
     values |= _for_reward_network(values, network, plugins.get("reward_network") or REWARD_NETWORKS[network])
     values |= asked.selection.chosen_kind().defaults
 
-    values |= _for_start(values, asked, has_own_learner)
+    values |= _for_start(values, asked)
     if spec.episode_steps:
         values["segment_length"] = min(values["segment_length"], spec.episode_steps)
     else:  # a replay starts from its episode's reset, so episodes must end some time
@@ -181,4 +179,5 @@ def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bo
         max(int(_UNPAID_SHARE * training.total_steps / length), _LEAST_FIRST_SEGMENTS), labels.min_segments_to_test
     )
     unpaid = min(segments * length, training.total_steps // 2) * waits
-    return {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}
+    values = {"min_segments_to_test": segments, "exploration_steps": unpaid, "train_episode_steps": None}
+    return _tables(_read("start"), "own_learner") | values

@@ -21,9 +21,9 @@ from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.schedule import Plan
 from rlhp.runs.browsing.catalogue import summary_of
 from rlhp.runs.browsing.helpers import OccasionalRenderer, Resumed
-from rlhp.runs.setup.resume import labels_planned, untrained_labels
-from rlhp.runs.setup.settings import validate
-from rlhp.runs.wiring.web import labels_of, run_info
+from rlhp.runs.setup.resume import read_settings
+from rlhp.runs.wiring.plan import labels_of, labels_planned, untrained_labels
+from rlhp.runs.wiring.web import run_info
 from rlhp.runtime.messages import Evaluation
 from rlhp.storage import settings_file
 from rlhp.storage.run_folder import RunFolder
@@ -82,7 +82,7 @@ class StoredPage:
         if not (self._access.can_resume and page.run.trains_reward):
             self._access.untrained_labels, self._counted = 0, None
         elif (state := (page, page.queue.database.counts().revision)) != self._counted:
-            settings = validate(settings_file.read(self._folder.config))
+            settings = read_settings(self._folder)
             self._access.untrained_labels, self._counted = untrained_labels(self._folder, settings), state
 
     def _version(self, page: RunPage) -> list[int]:
@@ -91,11 +91,11 @@ class StoredPage:
         return [path.stat().st_mtime_ns for path in watched if path.exists()]
 
     def _page(self, summary: dict[str, Any]) -> RunPage:
-        if "env" not in (stored := settings_file.read(self._folder.config)):
+        if "env" not in settings_file.read(self._folder.config):
             raise ValueError(f"its {self._folder.config.name} names no environment")
-        folder, settings = self._folder, validate(stored)
-        run = run_info(folder, folder.mode, settings, self._spec.fps if self._spec else _USUAL_FPS)
-        queue = QueryQueue(labels_of(folder), Progress("stored"), settings.web.user_response_timeout)
+        folder, settings = self._folder, read_settings(self._folder)
+        run = run_info(folder, settings, self._spec.fps if self._spec else _USUAL_FPS)
+        queue = QueryQueue(labels_of(folder, settings), Progress("stored"), settings.web.user_response_timeout)
         episodes = EpisodeClips(self._renderer, folder, final_steps=summary["steps"] * bool(summary.get("evaluation")))
         return RunPage(run, queue, self._renderer, episodes, self._reports, self._access)
 

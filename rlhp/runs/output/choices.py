@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec
 
 
-def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES, has_own_learner: bool = False) -> str:
+def choices(settings: Settings, spec: "EnvSpec", has_own_learner: bool = False) -> str:
     layout, actions = spec.observations, spec.actions
     seen = [f"pictures of {'×'.join(map(str, picture.shape))}" for picture in layout.pictures]
     seen += [f"{layout.n_numbers:,} number{'s' * (layout.n_numbers != 1)}"] * bool(layout.numbers)
@@ -23,15 +22,14 @@ def choices(settings: Settings, spec: "EnvSpec", mode: Mode = Mode.PREFERENCES, 
     parts = [f"sees {' and '.join(seen)}, has {acts}"]
     if has_own_learner:
         parts.append(f"{settings.training.total_steps:,} steps of your learner, γ {settings.learner.gamma:g}")
-    elif mode.trains_policy:
+    elif settings.uses("algo"):
         cut = (
             f", episodes cut at {settings.acting.train_episode_steps:,}" if settings.acting.train_episode_steps else ""
         )
         learner = settings.learner
         algo = f"{learner.algo.upper()}{_reason(settings, spec)}"
         parts.append(f"{settings.training.total_steps:,} steps of {algo}, γ {learner.gamma:g}{cut}")
-    if mode.asks_labels:
-        labels = settings.labels.initial if mode is Mode.GATHER else settings.labels.n_prefs
+    if (labels := settings.label_budget) is not None:
         length = settings.labels.segment_length
         parts.append(f"{labels:,} labels on clips of {length} steps ({length / spec.fps:.1f} s)")
     return f"Settings: {'; '.join(parts)}"

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rlhp.config.modes import Mode
 from rlhp.core.errors import RunError
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.preferences import labellers
@@ -79,15 +78,12 @@ def _short(path: Path) -> str:
 
 def _introduction(job: Job) -> str:
     settings, parts = job.settings, []
-    if job.mode.asks_labels and (job.ui or settings.teacher.name):
+    if job.ui or settings.teacher.name:
         parts.append("your labels" if job.ui else f"the {settings.teacher.source} teacher {settings.teacher.name}")
     device = job.gpu or f"CPU, {machine.cores()} cores, {machine.memory_bytes() / 2**30:.0f} GiB"
     parts += [f"seed {settings.run.seed}", device] + [f"{job.workers} workers"] * (job.workers > 1)
-    lines = (
-        f"{job.mode} on {settings.env.id} ({'; '.join(parts)})",
-        choices(settings, job.spec, job.mode, job.has_own_learner),
-    )
-    return "\n".join([*lines, f"Run folder: {_short(job.folder.path)}"])
+    heading = f"{job.mode} on {settings.env.id} ({'; '.join(parts)})"
+    return f"{heading}\n{choices(settings, job.spec, job.has_own_learner)}\nRun folder: {_short(job.folder.path)}"
 
 
 def _accuracy(job: Job, outcome: Outcome) -> str | None:
@@ -108,7 +104,7 @@ def failure_text(failure: Failure) -> str:
 
 def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str) -> None:
     """For a run that did not fail."""
-    units = ["steps"] * job.mode.trains_policy + ["labels"] * (job.mode is not Mode.ORIGINAL_REWARDS)
+    units = ["steps"] * job.settings.uses("million_timesteps") + ["labels"] * job.folder.database.exists()
     done = f"{' and '.join(f'{summary[unit]:,} {unit}' for unit in units)} in {duration(outcome.seconds)}"
     for name, profile in (summary["profile"] or {}).items():
         whole = sum(profile["seconds"].values())

@@ -12,7 +12,7 @@ from rlhp.runtime.messages import Role
 from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.database import Database
 
-_PACKAGES = ("tensorflow", "keras", "gymnasium", "ale-py", "mujoco", "numpy")
+_PACKAGES = ("tensorflow", "gymnasium", "ale-py", "mujoco", "numpy")
 
 
 def versions() -> dict[str, str]:

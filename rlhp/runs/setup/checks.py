@@ -2,12 +2,10 @@
 
 import importlib.util
 import math
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from rlhp.config.kinds import ENCODERS
 from rlhp.config.learners import SACSettings
-from rlhp.config.modes import Mode
 from rlhp.config.reward import REWARD_NETWORKS
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError, describe
@@ -19,10 +17,8 @@ _ACTOR_BYTES = 40 << 20
 _WORKING_COPIES = 8  # of a batch of vectors, while the sparse network makes its terms
 
 
-def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
+def check_settings(settings: Settings, spec: EnvSpec) -> None:
     """Settings that are each valid, but not together."""
-    if mode is Mode.PRETRAIN and settings.loading.prefs_dirs is None:
-        raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
     networks = (
         ("policy_network", settings.policy_kind, ENCODERS),
         ("reward_network", settings.reward_kind, REWARD_NETWORKS),
@@ -36,11 +32,9 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
     if settings.acting.clones and settings.acting.load_policy_ckpt_dir:
         other = "--start_policy" if settings.acting.start_policy else "--demonstrations"
         raise UsageError(f"{other} and --load_policy_ckpt_dir each give the first policy. Leave one out.")
-    if not mode.asks_labels:
-        return
     length = settings.labels.segment_length
     limit = min(spec.max_episode_steps or math.inf, settings.acting.train_episode_steps or math.inf)
-    if length > limit:
+    if length > limit and settings.uses("segment_length"):
         mend = (
             "Lower it, or raise --train_episode_steps" if limit == settings.acting.train_episode_steps else "Lower it"
         )
@@ -48,27 +42,10 @@ def check_settings(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
             f"--segment_length {length} is more than a training episode's {limit} steps, and no "
             f"clip spans a reset. {mend}."
         )
-    if mode is Mode.GATHER and settings.labels.initial == 0 and settings.labels.n_initial_prefs is None:
-        raise UsageError(f"{mode} would ask for no label. Give --n_initial_prefs.")
-    if mode is Mode.PREFERENCES and settings.labels.n_prefs == 0:
-        if not (settings.loading.prefs_dirs or settings.reward.load_ckpt_dir):
-            raise UsageError(
-                "With --n_prefs 0 there is nothing to learn from. Add --load_prefs_dir or "
-                "--load_reward_predictor_ckpt_dir."
-            )
-    elif (
-        mode is Mode.PREFERENCES
-        and settings.labels.initial > settings.labels.n_prefs
-        and not settings.loading.prefs_dirs
-    ):
-        raise UsageError(
-            f"--n_initial_prefs {settings.labels.initial} is more than --n_prefs {settings.labels.n_prefs}, which "
-            "includes them. Raise --n_prefs."
-        )
 
 
 def _check_learner(settings: Settings, spec: EnvSpec) -> None:
-    kind, algo = settings.learner_kind, settings.learner.algo
+    kind, algo = settings.learner.chosen_kind(), settings.learner.algo
     mend = "Leave out --preset pebble" if settings.run.preset == "pebble" else "Use --algo ppo"
     if spec.n_actions and not kind.discrete:
         raise UsageError(f"--algo {algo} needs continuous actions, and {spec.id} has {spec.actions.space}. {mend}.")
@@ -98,48 +75,34 @@ def check_actors(settings: Settings, spec: EnvSpec) -> None:
             raise UsageError(f"{error} With --ray '' the run stays on this machine.") from None
 
 
-def check_memory(mode: Mode, settings: Settings, spec: EnvSpec) -> None:
+def check_memory(settings: Settings, spec: EnvSpec) -> None:
     """A lower bound on the large arrays, so that it refuses only what cannot fit."""
     observation = math.prod(spec.observation_shape) * spec.observations.dtype.itemsize
     segment = spec.segment_bytes(settings.labels.segment_length) + 500
+    step, acting, labels = 2 * observation + 4 * spec.action_size, settings.acting, settings.labels
+    kept = segment // _BEST_DEFLATION if spec.is_image else segment
+    trained_on = min(settings.reward.max_prefs or labels.n_prefs, labels.n_prefs) * settings.uses("max_prefs")
     needs = {
-        "--n_envs × --steps_per_update": settings.acting.n_envs
-        * settings.acting.steps_per_update
-        * (3 * observation + 100)
+        "--n_envs × --steps_per_update": acting.n_envs * acting.steps_per_update * (3 * observation + 100),
+        "--n_actors": 0 if acting.ray else (acting.n_actors or 0) * _ACTOR_BYTES,
+        "--replay_steps": min(settings.replay_steps, settings.training.total_steps) * step,
+        "--max_segs × --segment_length": (labels.max_segs + acting.n_envs) * segment,
+        "--n_prefs × --segment_length": 2 * trained_on * kept,
     }
-    if not settings.acting.ray:
-        needs["--n_actors"] = (settings.acting.n_actors or 0) * _ACTOR_BYTES
-    step = 2 * observation + 4 * spec.action_size
-    if mode.trains_policy:
-        needs["--replay_steps"] = min(settings.replay_steps, settings.training.total_steps) * step
-    if mode.trains_policy and isinstance(sac := settings.learner, SACSettings):
-        batches = math.ceil(sac.replay_ratio * settings.acting.n_envs * settings.acting.steps_per_update)
+    if isinstance(sac := settings.learner, SACSettings):
+        batches = math.ceil(sac.replay_ratio * acting.n_envs * acting.steps_per_update)
         needs["--sac_batch_size × --replay_ratio × --steps_per_update"] = batches * sac.batch_size * step
-    if mode.asks_labels:
-        needs["--max_segs × --segment_length"] = (settings.labels.max_segs + settings.acting.n_envs) * segment
-    if mode is Mode.PREFERENCES:
-        kept = segment // _BEST_DEFLATION if spec.is_image else segment
-        labels = min(settings.reward.max_prefs or settings.labels.n_prefs, settings.labels.n_prefs)
-        needs["--n_prefs × --segment_length"] = 2 * labels * kept
-    if mode.trains_reward and not spec.is_image:
+    if not spec.is_image:
         needs["--reward_batch_size × --segment_length"] = 2 * settings.reward.batch_size * _WORKING_COPIES * segment
-    steps = min(settings.acting.train_episode_steps or spec.episode_steps or 0, settings.training.total_steps)
+    steps = min(acting.train_episode_steps or spec.episode_steps or 0, settings.training.total_steps)
     if not spec.emulated:  # an episode's actions are kept, to replay it
-        needs["--n_envs × --train_episode_steps"] = settings.acting.n_envs * steps * 4 * math.prod(spec.actions.shape)
+        needs["--n_envs × --train_episode_steps"] = acting.n_envs * steps * 4 * math.prod(spec.actions.shape)
+    needs = {flags: size for flags, size in needs.items() if settings.uses(flags.split()[0].removeprefix("--"))}
     if (total := sum(needs.values())) > machine.memory_bytes():
         raise UsageError(
             f"These settings need at least {total / 2**30:,.1f} GiB of memory, and there are "
             f"{machine.memory_bytes() / 2**30:.1f}. Lower {max(needs, key=lambda name: needs[name])}."
         )
-
-
-def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None:
-    ours = spec.spaces()
-    if differences := [
-        f"{name} {theirs.get(name)}, not {ours[name]}" for name in ours if theirs.get(name) != ours[name]
-    ]:
-        mend = "Name its environment, with any flags that wrapped it."
-        raise UsageError(f"{what} does not fit {spec.id}: it has {'; '.join(differences)}. {mend}")
 
 
 def choose_gpu(settings: Settings) -> str | None:
@@ -155,8 +118,8 @@ def choose_gpu(settings: Settings) -> str | None:
     return gpu
 
 
-def choose_ui(mode: Mode, settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:
-    if not (mode.asks_labels and wants_labels) or settings.teacher.name:
+def choose_ui(settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:
+    if not (settings.asks_a_person and wants_labels):
         return None
     if settings.web.ui == "web" or (settings.web.ui == "auto" and machine.is_notebook()):
         return "web"

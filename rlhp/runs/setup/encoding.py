@@ -6,13 +6,28 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Encoding, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
+from rlhp.envs import scores
+from rlhp.storage.run_folder import RunFolder
 
 
-def as_recorded(spec: EnvSpec, record: Mapping[str, Any]) -> EnvSpec:
-    """For a stored run, from its `run.json`."""
-    return _encoded(spec, Encoding(**record["encoding"]))
+def as_recorded(spec: EnvSpec, folder: RunFolder) -> EnvSpec:
+    """As a stored run saw it: in its encoding, and with the same parts of the picture hidden."""
+    record = folder.record()
+    spec = _encoded(spec, Encoding(**record["encoding"]))
+    check_spaces(record["spaces"], spec, folder.path)
+    return scores.as_recorded(spec, record)
+
+
+def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None:
+    ours = spec.spaces()
+    if differences := [
+        f"{name} {theirs.get(name)}, not {ours[name]}" for name in ours if theirs.get(name) != ours[name]
+    ]:
+        mend = "Name its environment, with any flags that wrapped it."
+        raise UsageError(f"{what} does not fit {spec.id}: it has {'; '.join(differences)}. {mend}")
 
 
 def fitted_to(spec: EnvSpec, spaces: Mapping[str, Any]) -> EnvSpec:

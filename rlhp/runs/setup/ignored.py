@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Mapping
 
-from rlhp.config.modes import Group, Mode
 from rlhp.config.presets import preset
+from rlhp.config.section import Group
 from rlhp.config.settings import FLAT, SEAMS, Settings, known_settings
 from rlhp.core.spec import EnvSpec
 from rlhp.storage.settings_file import Given
@@ -12,18 +12,11 @@ from rlhp.storage.settings_file import Given
 _NO_PERSON = "no person will be asked for labels"
 
 
-def ignored(
-    given: Mapping[str, Given],
-    mode: Mode,
-    settings: Settings,
-    spec: EnvSpec,
-    ui: str | None,
-    has_own_learner: bool = False,
-) -> list[str]:
+def ignored(given: Mapping[str, Given], settings: Settings, spec: EnvSpec, ui: str | None) -> list[str]:
     """A warning for each. A file's values that equal the preset's are passed over: a run's config.toml lists all."""
     chosen = preset(spec, settings, settings.learner.algo, settings.reward.network.kind)
     values, usual = settings.flat(), Settings.from_flat(chosen).flat()
-    known, used = known_settings(settings.plugins), settings.in_mode(mode)
+    known, used = known_settings(settings.plugins), settings.in_use()
     idle_groups = {
         Group.PERSON: ui is None and _NO_PERSON,
         Group.WEB: "web" not in (ui, settings.web.ui) and "no page is served",
@@ -31,20 +24,20 @@ def ignored(
     }
     reasons: dict[str, str | bool] = {name: idle_groups.get(one.group, False) for name, one in known.items()}
     reasons |= {name: reason for one in settings.sections() for name, reason in one.idle(spec).items() if reason}
-    reasons |= {name: _other_kind(name, values) for name in settings.unused if name in FLAT}
+    reasons |= {name: _other_kind(name, values) for name in settings.unused if name in FLAT and FLAT[name].flag}
     reasons |= {"ui": not ui and settings.web.ui != "web" and _NO_PERSON}
-    reasons["task_reward_weight"] = mode is Mode.ORIGINAL_REWARDS and "that is all that this run trains on"
+    reasons["task_reward_weight"] = "task_reward_weight" in settings.unused and "that is all that this run trains on"
     reasons["run_name"] = settings.run.log_dir is not None and "--log_dir is given"
     warnings = []
     for name, setting in given.items():
         if not setting.origin.startswith("--") and values[name] == usual.get(name, known[name].field.default):
             continue
-        if name == "instructions" or (has_own_learner and name == "exploration_steps"):
+        if name == "instructions":
             continue
         if name not in used:
             near = difflib.get_close_matches(name, used, n=1)
             hint = f" The nearest setting that it uses is {near[0]}." if near else ""
-            warnings.append(f"{name} is ignored by {mode}.{hint}")
+            warnings.append(f"{name} is ignored by {settings.mode}.{hint}")
         elif reasons[name]:
             warnings.append(f"{name} is ignored, because {reasons[name]}.")
     return warnings

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rlhp.config.modes import Mode
 from rlhp.config.reward import REWARD_NETWORKS
-from rlhp.config.settings import FLAT, Settings
+from rlhp.config.settings import Settings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
@@ -20,24 +20,18 @@ from rlhp.exchange import original
 from rlhp.reward.feedback.label_record import labels_known
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
-from rlhp.runs.setup.encoding import fitted_to
-from rlhp.runs.setup.env_problems import Problem
+from rlhp.runs.setup.encoding import check_spaces, fitted_to
 from rlhp.runs.setup.ignored import ignored
-from rlhp.runs.setup.preparing import Warn, prepare
+from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
-from rlhp.runs.wiring.plan import first_plan
+from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
-from rlhp.storage.run_folder import (
-    POLICY_CHECKPOINTS,
-    REWARD_CHECKPOINTS,
-    RunFolder,
-    find_checkpoint,
-)
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 from rlhp.storage.settings_file import Given
 from rlhp.web.site import remember
 
@@ -49,50 +43,61 @@ def new_run(
     command: list[str],
     warn: Warn,
     supplied: Supplied = NOTHING,
-    findings: list[Problem] | None = None,
+    trial: Survey | None = None,
 ) -> Iterator[Job]:
-    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end.
-
-    findings: for `check`. It takes the environment's problems, and no folder is made.
-    """
+    """A run of rlhp's own learner. trial: for `check`. It stands for the usual survey, and no folder is made."""
     given = with_recorded_env(plugins.loaded(given))
-    settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(mode, given))
-    checks.check_settings(mode, settings, spec)
-    if not supplied.own:
-        refuse_running_statistics(spec)
-    if mode.asks_labels and settings.teacher.name is None and "min_segments_to_test" not in given:
+    settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(validate(given).for_mode(mode)))
+    settings = settings.for_mode(mode)
+    refuse_running_statistics(spec)
+    options = trial or surveyed, settings.exploration_steps, trial is None
+    with created(settings, spec, given, command, warn, supplied, *options) as job:
+        yield job
+
+
+@contextlib.contextmanager
+def created(
+    settings: Settings,
+    spec: EnvSpec,
+    given: Mapping[str, Given],
+    command: list[str],
+    warn: Warn,
+    supplied: Supplied,
+    survey: Survey,
+    exploration: int,
+    makes_folder: bool = True,
+) -> Iterator[Job]:
+    """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
+    checks.check_settings(settings, spec)
+    check_plan(settings)
+    if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
     folder = RunFolder(_choose_path(settings))
     folder.check_unused()
     sources = {
-        POLICY_CHECKPOINTS: FLAT["load_policy_ckpt_dir"].applies_to(mode) and settings.acting.load_policy_ckpt_dir,
-        REWARD_CHECKPOINTS: mode.trains_reward and settings.reward.load_ckpt_dir,
+        POLICY_CHECKPOINTS: settings.acting.load_policy_ckpt_dir,
+        REWARD_CHECKPOINTS: settings.reward.load_ckpt_dir,
     }
     loaded = {kind: find_checkpoint(path, kind, warn) for kind, path in sources.items() if path}
     built_on = [(sources[kind], found.values["spaces"]) for kind, found in loaded.items()]
-    if FLAT["load_prefs_dir"].applies_to(mode):
-        runs = [path for path in settings.loading.prefs_dirs or () if not original.files_at(path)]
-        built_on += [(path, RunFolder.find(path).record()["spaces"]) for path in runs]
+    paths = settings.loading.prefs_dirs or ()
+    built_on += [(path, RunFolder.find(path).record()["spaces"]) for path in paths if not original.files_at(path)]
     spec = fitted_to(spec, built_on[0][1]) if built_on else spec
     for source, spaces in built_on:
-        checks.check_spaces(spaces, spec, source)
+        check_spaces(spaces, spec, source)
     if earlier := loaded.get(REWARD_CHECKPOINTS):  # a reward goes on with the frames that it was trained on
         spec = scores.as_recorded(spec, earlier.values)
     settings = _fitted_to_networks(settings, given, loaded)
-    settings, spec, recorded = with_recorded(mode, settings, spec, warn)
+    settings, spec, recorded = with_recorded(settings, spec, warn)
     with contextlib.ExitStack() as stack:
-        labels = None
-        if FLAT["load_prefs_dir"].applies_to(mode) and (paths := settings.loading.prefs_dirs):
-            labels = stack.enter_context(_merged_labels(paths, spec))
-        known = labels.counts().labels if labels else 0
-        exploration = settings.flat()["exploration_steps"] if supplied.own else settings.exploration_steps
-        plan = first_plan(mode, settings, known, exploration)
-        job = prepare(mode, settings, spec, folder, plan.n_prefs > 0, warn, supplied, findings=findings)
+        labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
+        plan = first_plan(settings, labels.counts().labels if labels else 0, exploration)
+        job = prepare(Job(settings, spec, folder), plan.n_prefs > 0, warn, supplied, survey)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])
-        for text in ignored(given, mode, settings, spec, job.ui, job.has_own_learner):
+        for text in ignored(given, settings, spec, job.ui):
             warn(text)
-        if findings is not None:
+        if not makes_folder:
             yield job
             return
 
@@ -105,19 +110,18 @@ def new_run(
             CheckpointFolder(folder.path / kind).write(
                 0, _inherited(checkpoint, settings, spec), best=True, keep=settings.run.max_ckpts
             )
-        if mode is not Mode.ORIGINAL_REWARDS:
-            with Database(folder.database, create=True) as database:
-                if labels:
-                    database.copy_labels_from(labels)
-                    labels.close()
-                database.instruct(settings.instructions)
-                plan.store(database)
+        with labels_of(folder, settings, create=True) as database:
+            if labels:
+                database.copy_labels_from(labels)
+                labels.close()
+            database.instruct(settings.instructions)
+            plan.store(database)
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
         environment |= {"encoding": spec.observations.encoding._asdict()}
-        environment |= {"own_learner": True} if supplied.own else {}
-        folder.complete(mode=mode, command=command, **environment, **scores.record(spec), seconds=0.0)
+        environment |= {"own_learner": True} if job.has_own_learner else {}
+        folder.complete(mode=settings.mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job
 
 
@@ -133,9 +137,9 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
     return settings.with_flat(**{name: value for name, value in networks.items() if name not in given})
 
 
-def _loaded_algo(mode: Mode, given: Mapping[str, Given]) -> str | None:
+def _loaded_algo(asked: Settings) -> str | None:
     """A learner that can go on from the policy which is loaded, if one is."""
-    path = FLAT["load_policy_ckpt_dir"].applies_to(mode) and validate(given).acting.load_policy_ckpt_dir
+    path = asked.acting.load_policy_ckpt_dir
     return str(find_checkpoint(path, POLICY_CHECKPOINTS, lambda text: None).values["algo"]) if path else None
 
 

@@ -1,24 +1,29 @@
 """Opens a run whose learner is the user's own: a new one, or one to carry on."""
 
+import contextlib
 import sys
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 
-from rlhp.config.modes import Group, Mode
-from rlhp.config.settings import RESUME_SETTINGS, known_settings
+from rlhp.config import presets
+from rlhp.config.section import Group
+from rlhp.config.settings import RESUME_SETTINGS, Settings, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import Supplied
+from rlhp.core.segments import Capture
+from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.policy.own_learner import Guest
 from rlhp.policy.pacing import Pacer
 from rlhp.preferences.schedule import Plan
 from rlhp.runs.job import Job
-from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup import encoding, env_problems
+from rlhp.runs.setup.new import created
 from rlhp.runs.setup.preparing import Warn
-from rlhp.runs.setup.resume import resumed_run
-from rlhp.runs.setup.settings import validate
+from rlhp.runs.setup.resume import continued, read_settings
+from rlhp.runs.setup.settings import asked_network, validate
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Clearance, Orders, Role
-from rlhp.storage import settings_file
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, RunFolder
 from rlhp.storage.saver import Saver
 from rlhp.storage.settings_file import Given
@@ -46,30 +51,69 @@ def check_given(given: Mapping[str, Given]) -> None:
             raise UsageError(f"PreferenceReward does not take {name}. {mend}")
 
 
+@contextlib.contextmanager
 def opened(
-    given: Mapping[str, Given], total_steps: int, warn: Warn, supplied: Supplied
-) -> AbstractContextManager[Job | None]:
+    own: OwnEnv, given: Mapping[str, Given], total_steps: int, warn: Warn, supplied: Supplied
+) -> Iterator[Job | None]:
     """Totals are over every time that it was opened. Steps that have all been taken are counted again from there."""
-    run = validate(given).run
+    run, survey = validate(given).run, partial(_surveyed, own)
     path = run.log_dir or (run.name and RunFolder.named(run.name).path)
     if not (path and RunFolder(path).holds_run):
-        total = Given(total_steps / 1e6, "total_steps")
-        return new_run(Mode.PREFERENCES, {**given, "million_timesteps": total}, sys.argv, warn, supplied)
+        given = {**given, "million_timesteps": Given(total_steps / 1e6, "total_steps")}
+        settings = _resolved(given, own.spec)
+        given.pop("exploration_steps", None)  # it is heeded whichever learner the preset names, so it gets no warning
+        exploration = settings.flat()["exploration_steps"]
+        with created(settings, own.spec, given, sys.argv, warn, supplied, survey, exploration) as job:
+            yield job
+        return
     folder = RunFolder.find(path)
     if not folder.has_own_learner:
         raise UsageError(
             f"{path} holds a run of rlhp's own learner. Choose another log_dir, and to build on that run, give it as "
             "load_prefs_dir or load_reward_predictor_ckpt_dir."
         )
-    stored = settings_file.read(folder.config)
-    before, now = validate(stored).flat(), validate(stored | dict(given)).flat()
+    before, now = read_settings(folder).flat(), read_settings(folder, given).flat()
     for name in given.keys() - {*RESUME_SETTINGS, "log_dir", "run_name", "synthetic_prefs"}:
         if before.get(name) != now[name]:
             raise UsageError(f"The run in {path} has {name}={before.get(name)!r}, which cannot change. Leave it out.")
     steps = folder.policy_checkpoints.progress().get("steps", 0)
     total = Given((total_steps + steps * (steps >= total_steps)) / 1e6, "total_steps")
     changes = {name: given[name] for name in given if name in (*RESUME_SETTINGS, "synthetic_prefs")}
-    return resumed_run(path, changes | {"million_timesteps": total}, warn, supplied)
+    changes["million_timesteps"] = total
+    with folder.writing():
+        stored = Job(read_settings(folder, changes), encoding.as_recorded(own.spec, folder), folder)
+        yield continued(stored, changes, warn, supplied, survey)
+
+
+def _resolved(given: Mapping[str, Given], spec: EnvSpec) -> Settings:
+    first = validate(given)
+    usual = presets.preset(spec, first, None, asked_network(given, first))
+    usual |= {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
+    settings = validate(given, usual)
+    # With a reward or labels to start from, no step need go unpaid.
+    waits = not (settings.reward.load_ckpt_dir or settings.loading.prefs_dirs)
+    return validate(given, usual | presets.for_own_learner(settings.training, settings.labels, waits))
+
+
+def _surveyed(own: OwnEnv, job: Job, wants_labels: bool, warn: Warn) -> Job:
+    job = replace(job, has_own_learner=True)
+    return replace(job, capture=_capture(own, job.watched, job.teacher is not None))
+
+
+def _capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:
+    """Replays cost the user's learner nothing, so they come first."""
+    if not is_watched:
+        return Capture.FRAMES if has_teacher and own.draws and not own.replays else Capture.REPLAY
+    if own.replays:
+        found, capture = env_problems.in_pictures(own.spec)
+        if capture is Capture.REPLAY and all(problem.handled for problem in found):
+            return capture
+    if not own.draws:
+        raise UsageError(
+            "rlhp cannot replay this environment's episodes, so it must film them. Make it with "
+            f"render_mode='rgb_array'. {env_problems.WITHOUT_A_PERSON}"
+        )
+    return Capture.FRAMES
 
 
 def guest_of(job: Job) -> Guest:

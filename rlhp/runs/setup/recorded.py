@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from rlhp.config.modes import Mode
-from rlhp.config.settings import FLAT, Settings
+from rlhp.config.settings import Settings
 from rlhp.core.episodes import RecordedEpisode, RecordedSegments
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.seeding import draw_seed, generator
@@ -29,12 +28,10 @@ _CLIPS_TO_TRY = 3
 Recorded = dict[Kind, list[RecordedEpisode]]
 
 
-def with_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settings, EnvSpec, Recorded]:
+def with_recorded(settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settings, EnvSpec, Recorded]:
     """JPEG's marks must not tell recorded pictures from live ones. A replay removes them, or else all get them."""
     values, rng = settings.flat(), generator(settings.run.seed, "recorded")
-    sources = {
-        kind: MinariSource(values[kind], f"--{kind}") for kind in KINDS if values[kind] and FLAT[kind].applies_to(mode)
-    }
+    sources = {kind: MinariSource(values[kind], f"--{kind}") for kind in KINDS if values[kind] and settings.uses(kind)}
     found = {kind: source.episodes(spec, rng, warn) for kind, source in sources.items()}
     for kind, source in sources.items():
         _check_wrappers(source, sources.values(), spec, found[kind])
@@ -42,9 +39,9 @@ def with_recorded(mode: Mode, settings: Settings, spec: EnvSpec, warn: Warn) -> 
             if not (exact := repeated(spec, found[kind])):
                 warn(f"{source.name} has JPEG pictures and does not replay, so live pictures pass through JPEG too.")
                 spec = replace(spec, recipe=replace(spec.recipe, jpeg=True))
-                return with_recorded(mode, settings.with_flat(jpeg=True), spec, warn)
+                return with_recorded(settings.with_flat(jpeg=True), spec, warn)
             found[kind] = exact
-    if "demonstrations" in found and mode.trains_reward:
+    if "demonstrations" in found and settings.uses("reward_network"):
         act, seed = random_policy(spec, rng), draw_seed(rng)
         played = play(spec, settings, act, _RANDOM_SEGMENTS, seed, _RANDOM_ENVS, Capture.REPLAY)
         found["random_play"] = [

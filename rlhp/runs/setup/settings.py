@@ -51,7 +51,9 @@ def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None)
 def with_plugins(settings: Settings, supplied: Supplied, *flags: str) -> Settings:
     """A stored run's settings, with the plug-ins that these flags name."""
     stored = {name: Given(value, "config.toml") for name, value in settings.flat().items()}
-    return validate(stored | plugins.loaded({flag: stored[flag] for flag in flags}, supplied.plugins))
+    return validate(stored | plugins.loaded({flag: stored[flag] for flag in flags}, supplied.plugins)).for_mode(
+        settings.mode
+    )
 
 
 def resolve(
@@ -63,8 +65,6 @@ def resolve(
     """trial: in place of `tried_out`. loaded_algo: finds the learner of a policy to start from."""
     given = plugins.loaded(given)
     first = validate(given)  # a typing slip is reported before anything slow is imported
-    if supplied.own:
-        return _for_own_learner(given, first, supplied.own.spec), supplied.own.spec
 
     from rlhp.config import presets
     from rlhp.envs import registry
@@ -87,7 +87,7 @@ def resolve(
     if not (algo or spec.is_image) and not first.run.is_published:
         algo = _implied_algo(given, loaded_algo())
         algo = algo or ("sac" if brings_steps and presets.learner.can_replay(spec) else None)
-    usual = presets.preset(spec, first, algo, _asked_network(given, first))
+    usual = presets.preset(spec, first, algo, asked_network(given, first))
     settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
     if settings.labels.initial > settings.labels.n_prefs and not settings.loading.prefs_dirs:
@@ -103,18 +103,7 @@ def resolve(
     return fitted_to_instances(validate(given, usual), spec), spec
 
 
-def _for_own_learner(given: Mapping[str, Given], first: Settings, spec: "EnvSpec") -> Settings:
-    from rlhp.config import presets
-
-    usual = presets.preset(spec, first, None, _asked_network(given, first), has_own_learner=True)
-    usual |= {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
-    settings = validate(given, usual)
-    # With a reward or labels to start from, no step need go unpaid.
-    waits = not (settings.reward.load_ckpt_dir or settings.loading.prefs_dirs)
-    return validate(given, usual | presets.for_own_learner(settings.training, settings.labels, waits))
-
-
-def _asked_network(given: Mapping[str, Given], first: Settings) -> str | None:
+def asked_network(given: Mapping[str, Given], first: Settings) -> str | None:
     return first.reward.network.kind if "reward_network" in given else None
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.core.checkpoint import Checkpoint, part
 from rlhp.core.imports import NOTHING, Supplied
@@ -23,12 +22,12 @@ from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
-from rlhp.runs.setup.resume import stored_settings
-from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
+from rlhp.runs.setup.resume import read_settings, stored_settings
+from rlhp.runs.setup.settings import fitted_to_instances, with_plugins
 from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.stored.sampling import play
+from rlhp.runtime import machine
 from rlhp.runtime.messages import Role
-from rlhp.storage import settings_file
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 
@@ -46,7 +45,7 @@ class StoredRun:
         self._checkpoints: dict[str, Checkpoint] = {}  # each is read once, since a live run replaces it
         self.folder = RunFolder.find(path)
         if spec:
-            self.settings, self.spec = fitted_to_instances(validate(settings_file.read(self.folder.config)), spec), spec
+            self.settings, self.spec = fitted_to_instances(read_settings(self.folder), spec), spec
         else:
             self.settings, self.spec = stored_settings(self.folder, supplied=supplied)
 
@@ -58,7 +57,7 @@ class StoredRun:
 
     def load_tensorflow(self) -> None:
         """Set up as for training. For commands: a user's own program sets it up as it likes."""
-        wiring.load_tensorflow(Role.REWARD, Job(Mode.PRETRAIN, self.settings, self.spec, self.folder))
+        wiring.load_tensorflow(Role.REWARD, Job(self.settings, self.spec, self.folder), machine.cores())
 
     def _model(self, kind: str) -> tuple[Settings, dict[str, np.ndarray]]:
         checkpoint = self.checkpoint(kind)
@@ -90,9 +89,7 @@ class StoredRun:
 
     def dataset(self, database: Database) -> Dataset:
         """Its labels, as they count for `ensemble`."""
-        dataset = Dataset(
-            database, self.settings.reward.max_prefs, self.settings.task_reward_weight(self.folder.mode) > 0
-        )
+        dataset = Dataset(database, self.settings.reward.max_prefs, self.settings.learner.task_reward_weight > 0)
         dataset.sync()
         dataset.weigh(dict(self._reward_progress["shares"]))
         return dataset

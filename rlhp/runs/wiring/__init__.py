@@ -27,19 +27,16 @@ def makers(job: Job) -> dict[Role, Maker]:
     return {role: partial(make, role, jobs[role]) for role, is_needed in needed.items() if is_needed}
 
 
-def _threads(role: Role, job: Job) -> int:
-    """The learners split the cores. Small networks only lose by threads, and lockstep must repeat exactly."""
-    kind = job.settings.policy_kind if role is Role.POLICY else job.settings.reward_kind
-    if job.settings.run.lockstep or not kind.convolutional:
-        return 1
+def _cores(role: Role, job: Job) -> int:
+    """Two learners split them."""
     cores = machine.cores()
     if job.mode is not Mode.PREFERENCES:
         return cores
     return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
 
 
-def load_tensorflow(role: Role, job: Job) -> None:
-    """Only a process's first call has any effect."""
+def load_tensorflow(role: Role, job: Job, cores: int | None = None) -> None:
+    """Only a process's first call has any effect. cores: by default, the role's share of them."""
     if not (job.spec.is_image and (job.settings.policy_kind.onednn or job.settings.reward_kind.onednn)):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     from rlhp.networks.backends.tensorflow import use_gpu, use_threads
@@ -50,7 +47,9 @@ def load_tensorflow(role: Role, job: Job) -> None:
             raise UsageError(f"{cause}. Install rlhp's gpu extra, or give --device cpu.")
         if role is (Role.REWARD if job.mode is Mode.PRETRAIN else Role.POLICY):  # one of the learners says so
             say(f"warning: {cause}, so this run uses the CPU. rlhp's gpu extra has what it needs.", error=True)
-    use_threads(_threads(role, job))
+    # Small networks only lose by threads, and lockstep must repeat exactly.
+    kind = job.settings.policy_kind if role is Role.POLICY else job.settings.reward_kind
+    use_threads((cores or _cores(role, job)) if kind.convolutional and not job.settings.run.lockstep else 1)
 
 
 def make(role: Role, job: Job) -> Component:

@@ -54,7 +54,7 @@ def policy_component(job: Job) -> PolicyComponent:
     logger = Logger(Role.POLICY)
     header = checkpoint_header(POLICY_CHECKPOINTS, settings, spec.spaces())
     video = job.folder.video if training.video else None
-    sees_task = baseline or settings.task_reward_weight(job.mode) > 0
+    sees_task = baseline or settings.learner.task_reward_weight > 0
     return PolicyComponent(
         actor_pool(job, rng, sees_task) if acting.has_actors else local_actor(job, rng, threads, sees_task),
         PolicyTraining(
@@ -117,7 +117,7 @@ def _start(job: Job) -> Start:
     spec, settings, acting = job.spec, job.settings, job.settings.acting
     length, rng = settings.labels.segment_length, generator(settings.run.seed, "start")
     demonstrations = job.folder.recorded.read("demonstrations") if acting.demonstrations else []
-    dataset = job.folder.recorded.read("dataset") if settings.labels.dataset and job.mode.asks_labels else []
+    dataset = job.folder.recorded.read("dataset") if settings.labels.dataset else []
     own = job.start_policy and StartPolicy(str(acting.start_policy), cloudpickle.loads(job.start_policy), spec)
     # Stored rewards reach no learner, so one that trains on the task's has nothing to pay these steps with.
     replays = job.mode is Mode.PREFERENCES and settings.replay_steps and not settings.learner.task_reward_weight
@@ -138,7 +138,7 @@ def _reward(job: Job) -> Scaled:
     source = TaskReward() if baseline else RewardSource()
     if job.mode.trains_reward:
         source = EnsembleReward(new_ensemble(job.spec, job.settings), job.spec.hides_ends)
-    if weight := job.settings.task_reward_weight(job.mode):
+    if weight := job.settings.learner.task_reward_weight:
         source = WithTask(source, weight * job.settings.reward.std)
     if baseline and job.spec.is_game:
         return Sign(source)

@@ -40,7 +40,7 @@ def preference_component(job: Job) -> Together:
         job.capture,
         job.has_own_learner,
     )
-    has_ensemble = job.mode.trains_reward and settings.reward.load_ckpt_dir is not None
+    has_ensemble = settings.reward.load_ckpt_dir is not None
     pacer = LabelPacer(
         queue,
         settings.schedule.n_rounds,

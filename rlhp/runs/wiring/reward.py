@@ -1,6 +1,5 @@
 """Puts the reward component together."""
 
-from rlhp.config.modes import Mode
 from rlhp.core.feedback import Feedback
 from rlhp.core.seeding import generator
 from rlhp.envs import scores
@@ -24,11 +23,11 @@ from rlhp.storage.saver import Saver
 
 def reward_component(job: Job) -> RewardComponent:
     settings, logger = job.settings, Logger(Role.REWARD)
-    sees_task = settings.task_reward_weight(job.mode) > 0
+    sees_task = settings.learner.task_reward_weight > 0
     dataset = Dataset(job.folder.open_database(), settings.reward.max_prefs, sees_task)
     ensemble, sample_size = new_ensemble(job.spec, settings), settings.selection.pool_sample
     # By the settings, and not by the stored plan, whose rounds take any size once a run is extended or cut short.
-    plan = first_plan(job.mode, settings)
+    plan = first_plan(settings)
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces()) | scores.record(job.spec)
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
@@ -47,7 +46,7 @@ def reward_component(job: Job) -> RewardComponent:
 
 
 def _implied(job: Job) -> list[Feedback]:
-    if not (job.settings.acting.demonstrations and job.mode is Mode.PREFERENCES):
+    if not job.settings.acting.demonstrations:
         return []
     recorded, rng = job.folder.recorded, generator(job.settings.run.seed, "implied")
     length = job.settings.labels.segment_length

@@ -1,13 +1,12 @@
 """Puts a run's web server together. Any run can have one, whoever its teacher is."""
 
-from rlhp.config.modes import Mode
 from rlhp.config.settings import Settings
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.job import Job
+from rlhp.runs.wiring.plan import labels_of
 from rlhp.runtime.component import Together
 from rlhp.runtime.messages import Orders
-from rlhp.storage.database import Database
 from rlhp.storage.run_folder import RunFolder
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import Renderer
@@ -17,7 +16,8 @@ from rlhp.web.shown import Access, RunInfo
 from rlhp.web.spectator import Spectator
 
 
-def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> RunInfo:
+def run_info(folder: RunFolder, settings: Settings, fps: float) -> RunInfo:
+    mode = settings.mode
     return RunInfo(
         folder,
         folder.id,
@@ -27,32 +27,27 @@ def run_info(folder: RunFolder, mode: Mode, settings: Settings, fps: float) -> R
         settings.env.id,
         fps,
         settings.person,
-        settings.teacher.name if mode.asks_labels else None,
+        settings.teacher.name,
         settings.selection.query_size,
-        settings.task_reward_weight(mode),
+        settings.learner.task_reward_weight,
         settings.acting.train_episode_steps is not None,
         folder.has_own_learner,
-        settings.in_mode(mode),
+        settings.in_use(),
     )
-
-
-def labels_of(folder: RunFolder) -> Database:
-    """A baseline has none, which an empty scratch database stands for."""
-    return Database(None, create=True) if folder.mode is Mode.ORIGINAL_REWARDS else folder.open_database()
 
 
 def web_server(
     job: Job, queue: QueryQueue, renderer: Renderer, episodes: EpisodeClips, read_only: bool = False
 ) -> WebServer:
     assert job.site is not None
-    run = run_info(job.folder, job.mode, job.settings, job.spec.fps)
+    run = run_info(job.folder, job.settings, job.spec.fps)
     reports = Reports(job.folder, job.spec, job.supplied)
     return WebServer(job.site, RunPage(run, queue, renderer, episodes, reports, Access(read_only)))
 
 
 def page_component(job: Job) -> Together:
     """For a run with no preference process."""
-    database, renderer = labels_of(job.folder), Renderer(job.spec, in_background=True)
+    database, renderer = labels_of(job.folder, job.settings), Renderer(job.spec, in_background=True)
     steps, total = job.folder.policy_checkpoints.progress().get("steps", 0), job.settings.training.total_steps
     queue = QueryQueue(database, Progress(steps=steps, total_steps=total * job.mode.trains_policy), 0, reopened=False)
     orders = Orders(0, False, job.capture, may_finish=True) if job.mode.trains_policy else None
