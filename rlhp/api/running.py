@@ -16,10 +16,10 @@ from rlhp.runs.job import Job
 from rlhp.runs.output.console import conclude, failure_text, run_shown
 from rlhp.runs.output.terminal import Terminal
 from rlhp.runs.setup import plugins
+from rlhp.runs.setup.settings import layered
 from rlhp.runtime import machine, signals
 from rlhp.runtime.spawning import exit_status
 from rlhp.runtime.supervisor import Outcome
-from rlhp.storage import settings_file
 from rlhp.storage.events import Listener
 from rlhp.storage.settings_file import Given
 
@@ -49,9 +49,7 @@ def given_settings(values: Mapping[str, Any], config: str | os.PathLike[str] | N
         values = {**values, "start_policy": imports.name_of(start)}
     supplied = plugins_among(values)
     values = {**values, **{flag: imports.lasting_name(code) or code for flag, code in supplied.items()}}
-    given = settings_file.read(Path(config).expanduser()) if config else {}
-    given |= {name: Given(plain(value), f"--{name}") for name, value in values.items() if value is not None}
-    return plugins.loaded(given, supplied)
+    return layered({name: plain(value) for name, value in values.items()}, Path(config) if config else None, supplied)
 
 
 class Listening:

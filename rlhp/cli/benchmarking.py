@@ -4,29 +4,23 @@ import argparse
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from rlhp.analysis.benchmark import definition
+from rlhp.analysis.benchmark.absent import absent_envs, planned_elsewhere
+from rlhp.analysis.benchmark.cluster import RayCluster
+from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
+from rlhp.analysis.benchmark.local import LocalCores
+from rlhp.analysis.benchmark.plan import Run, changed_since, plan, shard
 from rlhp.core.errors import UsageError
 from rlhp.runs.output.terminal import Terminal, duration, say
-from rlhp.runtime import machine
-
-if TYPE_CHECKING:
-    from rlhp.analysis.benchmark.cluster import RayCluster
-    from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
-    from rlhp.analysis.benchmark.local import LocalCores
-    from rlhp.analysis.benchmark.plan import Run
+from rlhp.runtime import machine, signals
+from rlhp.runtime.spawning import exit_status
 
 
 def benchmark(arguments: argparse.Namespace) -> int:
-    from rlhp.analysis.benchmark import definition
-
     if arguments.out is None and not arguments.dry_run:
         raise UsageError("benchmark needs --out DIR, the folder for its runs and its report.")
     combinations = definition.read(arguments.file.expanduser())
-
-    from rlhp.analysis.benchmark.absent import absent_envs, planned_elsewhere
-    from rlhp.analysis.benchmark.folder import BenchmarkFolder
-    from rlhp.analysis.benchmark.plan import changed_since, plan, shard
 
     terminal = Terminal()
     absent = absent_envs(combinations, terminal.warn)
@@ -46,20 +40,18 @@ def benchmark(arguments: argparse.Namespace) -> int:
         return 0
     assert folder is not None
     folder.store_plan(arguments.file.stem, [*planned_elsewhere(folder, arguments.file.stem, absent), *runs])
-    status = _work_through(missing, folder, _executor(missing, folder, arguments), terminal) if missing else 0
+    status = _work_through(missing, folder, arguments, terminal) if missing else 0
     if status in (0, 1):
         _report(folder)
     return status
 
 
 def report(arguments: argparse.Namespace) -> int:
-    from rlhp.analysis.benchmark.folder import BenchmarkFolder
-
     _report(BenchmarkFolder(arguments.folder.expanduser().absolute()))
     return 0
 
 
-def _report(folder: "BenchmarkFolder") -> None:
+def _report(folder: BenchmarkFolder) -> None:
     folder.stored_plan()  # a wrong folder is named before the slow imports
     from rlhp.analysis.benchmark.report import write_report
 
@@ -68,27 +60,15 @@ def _report(folder: "BenchmarkFolder") -> None:
     say(f"In {folder.path}: report.html, report.md, runs.csv{plots}")
 
 
-def _executor(
-    runs: Sequence["Run"], folder: "BenchmarkFolder", arguments: argparse.Namespace
-) -> "LocalCores | RayCluster":
-    from rlhp.analysis.benchmark.cluster import RayCluster
-    from rlhp.analysis.benchmark.local import LocalCores
-
-    if arguments.ray:
-        return RayCluster(runs, folder, arguments.ray)
-    return LocalCores(runs, folder, arguments.cores or machine.cores())
-
-
 def _work_through(
-    runs: Sequence["Run"], folder: "BenchmarkFolder", executor: "LocalCores | RayCluster", terminal: Terminal
+    runs: Sequence[Run], folder: BenchmarkFolder, arguments: argparse.Namespace, terminal: Terminal
 ) -> int:
-    from rlhp.runtime import signals
-    from rlhp.runtime.spawning import exit_status
-
+    cores = arguments.cores or machine.cores()
+    executor = RayCluster(runs, folder, arguments.ray) if arguments.ray else LocalCores(runs, folder, cores)
     statuses: dict[str, str] = {}
     sizes = {run.name: max(1.0, run.steps) for run in runs}
 
-    def take(ended: Sequence[tuple["Run", "Result"]]) -> None:
+    def take(ended: Sequence[tuple[Run, Result]]) -> None:
         for run, result in ended:
             folder.store_result(run, result)
             statuses[run.name] = result["status"]

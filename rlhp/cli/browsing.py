@@ -3,29 +3,28 @@
 import argparse
 import time
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from rlhp.core.errors import UsageError
+from rlhp.runs.browsing.many import ManyRuns
+from rlhp.runs.browsing.stored_page import StoredPage
+from rlhp.runs.output.console import offer_link
 from rlhp.runs.output.terminal import Terminal, say
-
-if TYPE_CHECKING:
-    from rlhp.runs.browsing.many import ManyRuns
-    from rlhp.runs.browsing.stored_page import StoredPage
+from rlhp.runs.setup.resume import stored_settings
+from rlhp.runs.setup.settings import validate
+from rlhp.runtime import signals
+from rlhp.runtime.spawning import exit_status
+from rlhp.storage.run_folder import RunFolder
+from rlhp.web.server import Server
+from rlhp.web.site import open_site
 
 
 def ui(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.browsing.many import ManyRuns
-
     if not (folder := arguments.folder.expanduser()).is_dir():
         raise UsageError(f"There is no folder {folder.absolute()}. Give one that holds runs, or a run's own.")
     return _serve(ManyRuns(folder), arguments, f"The runs in {folder}")
 
 
 def show_prefs(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.browsing.stored_page import StoredPage
-    from rlhp.runs.setup.resume import stored_settings
-    from rlhp.storage.run_folder import RunFolder
-
     folder = RunFolder.find(arguments.run)
     with folder.open_database() as database:
         labels = database.counts().labels
@@ -33,14 +32,7 @@ def show_prefs(arguments: argparse.Namespace) -> int:
     return _serve(StoredPage(folder, spec, arguments.supplied), arguments, f"{labels:,} labels")
 
 
-def _serve(page: "ManyRuns | StoredPage", arguments: argparse.Namespace, what: str) -> int:
-    from rlhp.runs.output.console import offer_link
-    from rlhp.runs.setup.settings import validate
-    from rlhp.runtime import signals
-    from rlhp.runtime.spawning import exit_status
-    from rlhp.web.server import Server
-    from rlhp.web.site import open_site
-
+def _serve(page: ManyRuns | StoredPage, arguments: argparse.Namespace, what: str) -> int:
     address = validate(arguments.given).web  # not a run's own: its host may be open to others, its port in use
     site = open_site(address.host, address.port, None, Terminal().warn)
     with signals.listening() as heard, closing(page), closing(Server(site, page)) as server:

@@ -2,8 +2,15 @@
 
 import argparse
 
-from rlhp.core.errors import StorageError, UsageError
+from rlhp.analysis import queries
+from rlhp.cli.stored import opened, write_chosen
+from rlhp.core.errors import UsageError
+from rlhp.exchange import arrays, exporting, importing, sheet
 from rlhp.runs.output.terminal import Terminal, say
+from rlhp.runs.setup.resume import stored_settings
+from rlhp.runs.setup.settings import validate, with_plugins
+from rlhp.storage.files import empty_folder
+from rlhp.storage.run_folder import RunFolder
 
 
 def export_prefs(arguments: argparse.Namespace) -> int:
@@ -11,10 +18,6 @@ def export_prefs(arguments: argparse.Namespace) -> int:
     ending = path.suffix.lower()
     if ending not in (".csv", ".jsonl", ".ndjson", ".npz"):
         raise UsageError(f"{arguments.file} should end in .csv, .jsonl or .npz, which decides its form.")
-    from rlhp.exchange import exporting
-    from rlhp.runs.setup.resume import stored_settings
-    from rlhp.storage.files import write_atomically
-    from rlhp.storage.run_folder import RunFolder
 
     folder = RunFolder.find(arguments.run)
     if path.resolve() in (folder.metrics.resolve(), folder.events.resolve()):
@@ -25,23 +28,15 @@ def export_prefs(arguments: argparse.Namespace) -> int:
         else:
             data = (exporting.as_csv if ending == ".csv" else exporting.as_json_lines)(database)
         count = database.counts().labels
-    try:
-        write_atomically(path, data)
-    except StorageError as error:
-        raise UsageError(f"{error} Choose another file.") from None
+    write_chosen(path, data)
     say(f"Wrote {count:,} labels to {arguments.file}.")
     return 0
 
 
 def export_queries(arguments: argparse.Namespace) -> int:
-    from rlhp.analysis import queries
-    from rlhp.runs.setup.settings import validate
-    from rlhp.runs.stored.run import StoredRun
-    from rlhp.storage.files import empty_folder
-
-    terminal = Terminal()
-    run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
-    size = validate(arguments.given, run.settings.flat()).selection.query_size
+    run, terminal = opened(arguments), Terminal()
+    settings = with_plugins(run.settings, arguments.supplied, "query")  # one that is missing is named before any work
+    size = validate(arguments.given, settings.flat()).selection.query_size
     if not run.spec.renders:
         raise UsageError(f"{run.spec.id} has no rgb_array among its render_modes, so there are no clips to export.")
     with run.folder.writing(), run.folder.open_database() as database, terminal.progress():
@@ -66,10 +61,6 @@ def export_queries(arguments: argparse.Namespace) -> int:
 
 
 def import_prefs(arguments: argparse.Namespace) -> int:
-    from rlhp.exchange import arrays, importing, sheet
-    from rlhp.runs.setup.resume import stored_settings
-    from rlhp.storage.run_folder import RunFolder
-
     folder, path = RunFolder.find(arguments.run), arguments.file.expanduser()
     found: sheet.Sheet | arrays.Labelled
     if path.suffix.lower() == ".npz":

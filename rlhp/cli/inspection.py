@@ -7,24 +7,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlhp.cli.flags import first_seed
-from rlhp.core.errors import StorageError, UsageError
+from rlhp.cli.stored import first_seed, opened, write_chosen
+from rlhp.core.errors import UsageError
+from rlhp.envs.metrics import with_metrics
+from rlhp.envs.suites.base import install_extra
+from rlhp.policy.evaluation import scoring
 from rlhp.runs.output.terminal import Terminal, say
+from rlhp.runs.setup.env_problems import choose_workers
+from rlhp.runs.setup.settings import validate
 from rlhp.runtime import machine
+from rlhp.storage.files import empty_folder
 
 if TYPE_CHECKING:
     from rlhp.exchange.onnx_model import Model
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
-    from rlhp.envs.metrics import with_metrics
-    from rlhp.policy.evaluation import scoring
-    from rlhp.runs.setup.env_problems import choose_workers
-    from rlhp.runs.setup.settings import validate
-    from rlhp.runs.stored.run import StoredRun
-
-    terminal = Terminal(to_stderr=True)
-    run = StoredRun(arguments.run, terminal.warn, arguments.supplied)
+    run, terminal = opened(arguments), Terminal(to_stderr=True)
     settings, spec = validate(arguments.given, run.settings.flat()), run.spec
     if settings.env.metrics and "metric" in arguments.given:
         spec = with_metrics(spec, settings.env.metrics)
@@ -52,11 +51,8 @@ def evaluate(arguments: argparse.Namespace) -> int:
 
 
 def export_policy(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.stored.run import StoredRun
-    from rlhp.storage.files import empty_folder
-
     as_onnx = _wants_onnx(arguments.target)
-    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
+    run = opened(arguments)
     policy = run.policy
     with machine.muted_stderr():
         if as_onnx:
@@ -73,11 +69,8 @@ def export_policy(arguments: argparse.Namespace) -> int:
 
 
 def export_reward(arguments: argparse.Namespace) -> int:
-    from rlhp.runs.stored.run import StoredRun
-    from rlhp.storage.files import empty_folder
-
     as_onnx = _wants_onnx(arguments.target)
-    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
+    run = opened(arguments)
     ensemble, gamma = run.ensemble, run.settings.learner.gamma
     with machine.muted_stderr():
         if as_onnx:
@@ -94,7 +87,6 @@ def export_reward(arguments: argparse.Namespace) -> int:
 
 def _wants_onnx(target: Path) -> bool:
     """A missing extra is named before the slow imports."""
-    from rlhp.envs.suites.base import install_extra
 
     if not target.name.lower().endswith(".onnx"):
         return False
@@ -104,11 +96,6 @@ def _wants_onnx(target: Path) -> bool:
 
 
 def _write_onnx(model: "Model", target: Path) -> int:
-    from rlhp.storage.files import write_atomically
-
-    try:
-        write_atomically(target.expanduser(), model.data)
-    except StorageError as error:
-        raise UsageError(f"{error} Choose another file.") from None
+    write_chosen(target, model.data)
     say(f"Wrote {target}, for onnxruntime. {model.description}")
     return 0

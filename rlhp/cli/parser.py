@@ -1,7 +1,12 @@
-"""Commands and flags. The training flags derive from `Settings`."""
+"""Commands and flags. The training flags derive from `Settings`.
+
+A command is named as `module:function`, and imported only once its flags are found good, so that errors come at once.
+"""
 
 import argparse
+import pkgutil
 import re
+import time
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,8 +14,6 @@ from typing import Any, NoReturn
 
 from pydantic.fields import FieldInfo
 
-from rlhp.cli import benchmarking, browsing, checking, exchanging, inspection, reporting, training, watching
-from rlhp.cli.flags import whole_number, with_file
 from rlhp.cli.help import OVERVIEW, common_flags, examples
 from rlhp.config.modes import Mode
 from rlhp.config.run import DEFAULT_ENV, EnvSettings
@@ -20,7 +23,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied, users_function
 from rlhp.core.version import VERSION
 from rlhp.runs.setup import plugins
-from rlhp.runs.setup.settings import nearest, validate
+from rlhp.runs.setup.settings import layered, nearest, validate
 from rlhp.runtime import machine
 
 Command = Callable[[argparse.Namespace], int]
@@ -78,6 +81,17 @@ def metavar(annotation: Any) -> str:
     return next((names[kind] for kind in kinds if kind in names), "TEXT")
 
 
+def _whole_number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.strip().lstrip("-").isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} should be a whole number, at least {least} and at most {most:,}"
+            )
+        return int(text)
+
+    return read
+
+
 def _add_factory(parser: _Parser) -> None:
     parser.add_argument(
         "--factory",
@@ -90,7 +104,7 @@ def _add_factory(parser: _Parser) -> None:
 
 
 def _add_playing(parser: _Parser) -> None:
-    seeds = whole_number(0, 2**32 - 1)
+    seeds = _whole_number(0, 2**32 - 1)
     parser.add_argument("--seed", type=seeds, metavar="S", dest="first_seed", help="episode i starts from seed S + i")
     parser.add_argument("--random", action="store_true", help="a random policy instead")
     for flag, action, text in (
@@ -125,17 +139,17 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     root.add_argument("--version", action="version", version=f"rlhp {VERSION}")
     commands = root.add_subparsers(metavar="COMMAND")
 
-    def add(name: str, text: str, command: Command, **options: Any) -> _Parser:
+    def add(name: str, text: str, command: str, **options: Any) -> _Parser:
         parser = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", **options)
         parser.set_defaults(command=command)
         return parser
 
     trainers = {"train": (Mode.PREFERENCES, "learn a policy from preferences: the main job")}
     for name, (mode, text) in (trainers | {mode.value: (mode, text) for mode, text in _MODES.items()}).items():
-        parser = add(name, text, training.train, usage=f"rlhp {name} [ENV] [--config FILE] [--SETTING VALUE ...]")
+        parser = add(name, text, "training:train", usage=f"rlhp {name} [ENV] [--config FILE] [--SETTING VALUE ...]")
         _add_training(parser, name, mode, all_flags)
 
-    parser = add("check", "try, in seconds, whether a person could teach an environment", checking.check)
+    parser = add("check", "try, in seconds, whether a person could teach an environment", "checking:check")
     parser.epilog = "It takes every setting of train."
     parser.set_defaults(mode=Mode.PREFERENCES)
     parser.add_argument("env", nargs="?", metavar="ENV", help=_ENV)
@@ -144,33 +158,29 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     _add_settings(parser, _MAKING)
     _add_settings(parser, [name for name in FLAT if name not in ("env", *_MAKING)], shown=False)
 
-    def add_for_run(name: str, text: str, command: Command, settings: Iterable[str]) -> _Parser:
+    def add_for_run(name: str, text: str, command: str, settings: Iterable[str] = ()) -> _Parser:
         parser = add(name, text, command)
         parser.add_argument("run", type=Path, metavar="RUN", help="a run folder, or a checkpoint folder inside one")
-        _add_settings(parser, settings)
+        _add_settings(parser, dict.fromkeys([*settings, "debug"]))
         _add_factory(parser)
         return parser
 
-    add_for_run(
-        "resume",
-        "continue a run; --million_timesteps and --n_prefs give new totals",
-        training.resume,
-        RESUME_SETTINGS,
-    )
-    add_for_run("show_prefs", "browse and correct a run's labels", browsing.show_prefs, ("host", "port", "debug"))
-    parser = add("ui", "serve the page for every run in a folder, live or finished", browsing.ui)
+    totals = "--million_timesteps and --n_prefs give new totals"
+    add_for_run("resume", f"continue a run; {totals}", "training:resume", RESUME_SETTINGS)
+    add_for_run("show_prefs", "browse and correct a run's labels", "browsing:show_prefs", ("host", "port"))
+    parser = add("ui", "serve the page for every run in a folder, live or finished", "browsing:ui")
     parser.add_argument("folder", type=Path, nargs="?", default=Path("runs"), metavar="DIR", help="by default runs")
     _add_settings(parser, ["host", "port", "debug"])
     parser = add_for_run(
-        "evaluate", "score a run's policy on the true reward", inspection.evaluate, ["metric", "n_workers", "debug"]
+        "evaluate", "score a run's policy on the true reward", "inspection:evaluate", ["metric", "n_workers"]
     )
     parser.add_argument(
-        "--episodes", type=whole_number(1, 10**7), metavar="N", help="by default the run's eval_episodes"
+        "--episodes", type=_whole_number(1, 10**7), metavar="N", help="by default the run's eval_episodes"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     _add_playing(parser)
 
-    parser = add("watch", "play an episode beside its predicted reward, or preview an environment", watching.watch)
+    parser = add("watch", "play an episode beside its predicted reward, or preview an environment", "watching:watch")
     parser.add_argument("run", metavar="RUN|ENV", help="a run folder or a checkpoint; with --random, an id will do")
     parser.add_argument("--video", type=Path, metavar="FILE", dest="video_file", help="an .mp4 or .gif, and no window")
     parser.add_argument("--no_plot", action="store_false", dest="plot", help="one episode's bare frames")
@@ -178,45 +188,42 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     _add_factory(parser)
     _add_settings(parser, [*_MAKING, "segment_length", "debug"])
 
-    for name, what, command in (
-        ("export_policy", "the policy", inspection.export_policy),
-        ("export_reward", "the learned reward", inspection.export_reward),
-    ):
-        parser = add_for_run(name, f"write {what} as an ONNX model or a SavedModel", command, ["debug"])
+    for name, what in (("export_policy", "the policy"), ("export_reward", "the learned reward")):
+        parser = add_for_run(name, f"write {what} as an ONNX model or a SavedModel", f"inspection:{name}")
         parser.add_argument(
             "target", type=Path, metavar="FILE.onnx|DIR", help="any other name is a SavedModel's folder"
         )
 
-    parser = add_for_run("audit", "say whether the learned reward can be trusted", reporting.audit, ["debug"])
+    parser = add_for_run("audit", "say whether the learned reward can be trusted", "reporting:audit")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")
-    parser = add_for_run("explain", "say what the learned reward pays for", reporting.explain, ["debug"])
+    parser = add_for_run("explain", "say what the learned reward pays for", "reporting:explain")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no file")
 
-    parser = add_for_run("export_prefs", "write the labels to a file", exchanging.export_prefs, ["debug"])
+    parser = add_for_run("export_prefs", "write the labels to a file", "exchanging:export_prefs")
     parser.add_argument("file", type=Path, metavar="FILE", help=".csv or .jsonl; .npz adds the segments")
     parser = add_for_run(
-        "export_queries", "write queries for labelling elsewhere", exchanging.export_queries, ["query_size", "debug"]
+        "export_queries", "write queries for labelling elsewhere", "exchanging:export_queries", ["query_size"]
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder, for the clips and queries.csv")
-    parser.add_argument("--n", type=whole_number(1, 10_000), default=50, metavar="N", help="queries (default: 50)")
+    parser.add_argument("--n", type=_whole_number(1, 10_000), default=50, metavar="N", help="queries (default: 50)")
     parser.add_argument("--format", choices=("mp4", "gif"), default="mp4", help="of the clips")
     parser = add_for_run(
-        "import_prefs", "read a filled-in sheet, or labels with their segments", exchanging.import_prefs, ["debug"]
+        "import_prefs", "read a filled-in sheet, or labels with their segments", "exchanging:import_prefs"
     )
     parser.add_argument("file", type=Path, metavar="FILE", help="the queries.csv of export_queries, or an .npz file")
     parser.add_argument("--labeller", default="imported", metavar="NAME", help="for rows that name none")
 
-    parser = add("benchmark", "run every combination in a file, with controls, and report", benchmarking.benchmark)
+    parser = add("benchmark", "run every combination in a file, with controls, and report", "benchmarking:benchmark")
     parser.add_argument("file", type=Path, metavar="FILE", help="a TOML file of envs, seeds and lists of settings")
     parser.add_argument("--out", type=Path, metavar="DIR", help="what is done there already is not done again")
     parser.add_argument("--dry_run", action="store_true", help="only list the runs")
     parser.add_argument(
-        "--cores", type=whole_number(1, 2**16), metavar="N", help="by default all that this command may use"
+        "--cores", type=_whole_number(1, 2**16), metavar="N", help="by default all that this command may use"
     )
     parser.add_argument("--shard", metavar="I/N", help="do only the I-th of N parts, beside others in one --out")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     _add_settings(parser, ["debug"])
-    parser = add("report", "write a benchmark's tables and plots again", benchmarking.report)
+    parser = add("report", "write a benchmark's tables and plots again", "benchmarking:report")
     parser.add_argument("folder", type=Path, metavar="DIR", help="a benchmark's --out")
     _add_settings(parser, ["debug"])
     return root, commands.choices
@@ -234,7 +241,7 @@ def _add_plugins(parser: _Parser, words: Sequence[str]) -> dict[str, FlatSetting
     _add_settings(first, plugins.FLAGS)
     flags = vars(first.parse_known_args(words)[0])
     config = flags.pop("config")
-    known = known_settings(plugins.among(with_file(flags, config)))
+    known = known_settings(plugins.among(layered(flags, config)))
     _add_settings(parser.add_argument_group("Plug-ins"), [name for name in known if name not in FLAT], known=known)
     return known
 
@@ -262,7 +269,8 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
             arguments.env = values.pop()  # it came last, and was taken for one more value
     arguments.argv = ["rlhp", *argv]
     parsed = vars(arguments)
-    arguments.given = with_file({n: parsed[_dest(n)] for n in known if _dest(n) in parsed}, parsed.get("config"))
+    arguments.given = layered({n: parsed[_dest(n)] for n in known if _dest(n) in parsed}, parsed.get("config"))
     if validate(arguments.given).run.debug:
         machine.be_verbose()
-    return arguments.command, arguments
+    arguments.started = time.monotonic()
+    return pkgutil.resolve_name(f"rlhp.cli.{arguments.command}"), arguments

@@ -2,32 +2,27 @@
 
 import argparse
 import json
-from typing import TYPE_CHECKING
 
-from rlhp.runs.output.terminal import Terminal, say
+from rlhp.analysis import reports
+from rlhp.cli.stored import opened
+from rlhp.runs.output.terminal import say
+from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.machine import quoted
-
-if TYPE_CHECKING:
-    from rlhp.runs.stored.run import StoredRun
+from rlhp.storage.files import write_atomically
+from rlhp.storage.reports import basis_of, write_report
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
 _LISTED_INPUTS = 10
 
 
-def _opened(arguments: argparse.Namespace) -> "StoredRun":
-    from rlhp.runs.stored.run import StoredRun
-    from rlhp.storage.run_folder import REWARD_CHECKPOINTS
-
-    run = StoredRun(arguments.run, Terminal().warn, arguments.supplied)
-    run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before the slow imports
+def _with_reward(arguments: argparse.Namespace) -> StoredRun:
+    run = opened(arguments)
+    run.checkpoint(REWARD_CHECKPOINTS)  # its absence is named before TensorFlow is loaded
     return run
 
 
 def audit(arguments: argparse.Namespace) -> int:
-    from rlhp.analysis import reports
-    from rlhp.storage.files import write_atomically
-    from rlhp.storage.reports import basis_of, write_report
-
-    run = _opened(arguments)
+    run = _with_reward(arguments)
     with run.folder.open_database() as database:
         basis, found = basis_of(run.folder, database), reports.audited(run, database)
         if arguments.json:
@@ -48,11 +43,9 @@ def audit(arguments: argparse.Namespace) -> int:
 
 
 def explain(arguments: argparse.Namespace) -> int:
-    from rlhp.analysis import reports
     from rlhp.analysis.explain.plots import draw
-    from rlhp.storage.files import write_atomically
 
-    run = _opened(arguments)
+    run = _with_reward(arguments)
     with run.folder.open_database() as database:
         found = reports.explained(run, database)
     if arguments.json:

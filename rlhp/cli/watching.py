@@ -4,32 +4,29 @@ import argparse
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from rlhp.cli.flags import first_seed
-from rlhp.core.errors import RunError, UsageError
+import numpy as np
+
+from rlhp.analysis import watching
+from rlhp.cli.stored import first_seed, opened, write_chosen
+from rlhp.core.errors import UsageError
+from rlhp.core.seeding import generator
+from rlhp.core.segments import Capture
+from rlhp.core.spec import EnvSpec
+from rlhp.envs.acting import random_policy
+from rlhp.policy.evaluation.scoring import film, finish
 from rlhp.runs.output.choices import choices
-from rlhp.runs.output.terminal import Terminal, say
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from rlhp.core.spec import EnvSpec
+from rlhp.runs.output.terminal import say
+from rlhp.runs.setup import checks
+from rlhp.runs.setup.settings import resolve
+from rlhp.storage.settings_file import Given
+from rlhp.video import gif, mp4
 
 
 def watch(arguments: argparse.Namespace) -> int:
     video: Path | None = arguments.video_file
     if video and video.suffix.lower() not in (".mp4", ".gif"):
         raise UsageError(f"--video cannot be {video}: its name should end in .mp4 or .gif.")
-    from rlhp.analysis import watching
-    from rlhp.core.seeding import generator
-    from rlhp.core.segments import Capture
-    from rlhp.envs.acting import random_policy
-    from rlhp.policy.evaluation.scoring import film, finish
-    from rlhp.runs.setup import checks
-    from rlhp.runs.setup.settings import resolve
-    from rlhp.runs.stored.run import StoredRun
-    from rlhp.storage.settings_file import Given
 
     run = None
     if arguments.random and not Path(arguments.run).expanduser().is_dir():
@@ -38,7 +35,7 @@ def watch(arguments: argparse.Namespace) -> int:
     else:
         if not Path(arguments.run).expanduser().exists():
             raise UsageError(f"There is no folder {arguments.run}. Give a run, or an environment's id with --random.")
-        run = StoredRun(Path(arguments.run), Terminal().warn, arguments.supplied)
+        run = opened(arguments)
         settings, spec = run.settings, run.spec
         for name in arguments.given.keys() - {"debug"}:
             raise UsageError(f"--{name} is for previewing an environment; a run has its own. Leave it out.")
@@ -67,20 +64,14 @@ def watch(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _write(movie: Sequence["np.ndarray"], spec: "EnvSpec", path: Path) -> None:
-    from rlhp.storage.files import write_atomically
-    from rlhp.video import gif, mp4
-
+def _write(movie: Sequence[np.ndarray], spec: EnvSpec, path: Path) -> None:
     is_gif, frames = path.suffix.lower() == ".gif", iter(movie)
     data = gif.encode(frames, spec.fps) if is_gif else mp4.encode(frames, spec.fps, not spec.recipe.clip_size)
-    try:
-        write_atomically(path, data)
-    except RunError as error:
-        raise UsageError(f"{error} Choose another --video.") from None
+    write_chosen(path, data, "--video")
     say(f"Wrote {path}: {len(movie):,} steps, {len(movie) / spec.fps:.1f} s.")
 
 
-def _show(movie: Sequence["np.ndarray"], spec: "EnvSpec", zoom: float, heading: str) -> None:
+def _show(movie: Sequence[np.ndarray], spec: EnvSpec, zoom: float, heading: str) -> None:
     from pyglet.window import key
 
     from rlhp.video.window import ClipWindow

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import filelock
 
@@ -34,6 +34,7 @@ _CONTENTS = (
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
+_Opened = TypeVar("_Opened")
 
 
 class BusyError(UsageError):
@@ -41,8 +42,37 @@ class BusyError(UsageError):
 
 
 @dataclass(frozen=True)
+class _Entry(Generic[_Opened]):
+    """An attribute for the file or folder `name` of a run, which `kind` makes from its path."""
+
+    name: str
+    kind: Callable[[Path], _Opened]
+
+    def __get__(self, run: "RunFolder", owner: type) -> _Opened:
+        return self.kind(run.path / self.name)
+
+
+@dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    config = _Entry("config.toml", Path)
+    database = _Entry("preferences.db", Path)
+    metrics = _Entry("metrics.jsonl", Path)
+    events = _Entry("events.jsonl", Path)
+    tensorboard = _Entry("tensorboard", Path)
+    summary = _Entry("summary.json", Path)
+    web = _Entry("web.json", Path)
+    curves = _Entry("curves.png", Path)
+    audit = _Entry("audit.html", Path)
+    explanation = _Entry("explanation.png", Path)
+    video = _Entry("policy.mp4", Path)
+    first_video = _Entry("first_episode.mp4", Path)
+    experience = _Entry("experience", Path)
+    recorded = _Entry("recorded", RecordedFolder)
+    stages = _Entry("stages", StageFolder)
+    policy_checkpoints = _Entry(POLICY_CHECKPOINTS, CheckpointFolder)
+    reward_checkpoints = _Entry(REWARD_CHECKPOINTS, CheckpointFolder)
 
     @classmethod
     def find(cls, path: Path) -> "RunFolder":
@@ -63,74 +93,6 @@ class RunFolder:
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise UsageError(f"--run_name {name!r} leaves runs/. Use --log_dir for a path.")
         return cls(Path("runs", name).absolute())
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.toml"
-
-    @property
-    def database(self) -> Path:
-        return self.path / "preferences.db"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def events(self) -> Path:
-        return self.path / "events.jsonl"
-
-    @property
-    def tensorboard(self) -> Path:
-        return self.path / "tensorboard"
-
-    @property
-    def summary(self) -> Path:
-        return self.path / "summary.json"
-
-    @property
-    def web(self) -> Path:
-        return self.path / "web.json"
-
-    @property
-    def curves(self) -> Path:
-        return self.path / "curves.png"
-
-    @property
-    def audit(self) -> Path:
-        return self.path / "audit.html"
-
-    @property
-    def explanation(self) -> Path:
-        return self.path / "explanation.png"
-
-    @property
-    def video(self) -> Path:
-        return self.path / "policy.mp4"
-
-    @property
-    def first_video(self) -> Path:
-        return self.path / "first_episode.mp4"
-
-    @property
-    def experience(self) -> Path:
-        return self.path / "experience"
-
-    @property
-    def recorded(self) -> RecordedFolder:
-        return RecordedFolder(self.path / "recorded")
-
-    @property
-    def stages(self) -> StageFolder:
-        return StageFolder(self.path / "stages")
-
-    @property
-    def policy_checkpoints(self) -> CheckpointFolder:
-        return CheckpointFolder(self.path / POLICY_CHECKPOINTS)
-
-    @property
-    def reward_checkpoints(self) -> CheckpointFolder:
-        return CheckpointFolder(self.path / REWARD_CHECKPOINTS)
 
     def record(self) -> dict[str, Any]:
         """`run.json`: the mode, the command, the spaces, the environment's traits, and the seconds spent so far."""

@@ -176,5 +176,5 @@ def test_a_plan_that_was_stored_without_fingerprints_opens_and_is_of_another_rlh
     stored = json.loads((tmp_path / "benchmark.json").read_text())
     for run in stored["runs"]:
         del run["made_from"]
-    (tmp_path / "benchmark.json").write_text(json.dumps(stored))
+    (tmp_path / "benchmark.json").write_text(json.dumps(stored | {"format_version": 1}))
     assert "because of changes to rlhp." in here("benchmark", study, "--out", tmp_path, "--dry_run")

@@ -159,13 +159,11 @@ def _identity(run: Run) -> str:
 
 
 def changed_since(earlier: Sequence[Run], runs: Sequence[Run]) -> list[str]:
-    """Why runs with the same settings as earlier ones have other names."""
+    """Why runs with the same settings as earlier ones have other names: what has changed, or else what is new."""
     made_from = {_identity(run): run.made_from for run in earlier}
     pairs = [(made_from[_identity(run)], run.made_from) for run in runs if _identity(run) in made_from]
-    # Where a plan has no fingerprints, only rlhp is known to differ.
-    return sorted(
-        {name for then, now in pairs for name in (then | now if then else ["rlhp"]) if then.get(name) != now.get(name)}
-    )
+    changed = {name for then, now in pairs for name in then if then[name] != now.get(name)}
+    return sorted(changed or {name for then, now in pairs for name in now.keys() - then.keys()})
 
 
 def shard(runs: Sequence[Run], which: str) -> list[Run]:

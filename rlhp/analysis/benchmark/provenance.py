@@ -62,12 +62,12 @@ class Provenance:
         return self._common | self._code(modules) | {name: self._content(path) for name, path in files.items()}
 
     def changed_code(self, then: Fingerprints) -> list[str]:
-        """Which of rlhp and the user's modules are not as `then`. Fingerprints that lack rlhp's are of another rlhp."""
+        """Which of rlhp and the user's modules are not as `then`."""
         now = {"rlhp": _own_source()}
         for name in local_modules(then):
             specs = list(specs_along(name))
             now[_MODULE + name] = self._content(Path(str(specs[-1].origin))) if specs else ""
-        return [name for name in now if now[name] != then.get(name)]
+        return [name for name in now if now[name] != then[name]]
 
     @cached_property
     def _common(self) -> Fingerprints:

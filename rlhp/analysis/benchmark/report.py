@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rlhp.analysis.benchmark import plots
 from rlhp.analysis.benchmark.folder import BenchmarkFolder, Result
@@ -13,33 +13,6 @@ from rlhp.storage.files import write_atomically
 from rlhp.storage.tables import to_csv
 from rlhp.web.files import page_as_file
 
-_HEAD = (
-    *(
-        "Environment",
-        "Settings",
-        "Seeds",
-        "Score",
-        "95% interval",
-        "Worst score",
-        "Runs that succeed",
-        "Each seed's score",
-        "Return",
-        "True reward",
-    ),
-    *("Random", "Reward accuracy", "Teacher's errors", "Equal", "Skipped", "Seconds"),
-    *("Each seed's return", "Worst return", "Success", "Worst success", "Published"),
-)
-_WHERE_KNOWN = ("Success", "Worst success", "Published")
-_BY_CONTROLS = (
-    "Score",
-    "95% interval",
-    "Worst score",
-    "Runs that succeed",
-    "Each seed's score",
-    "True reward",
-    "Random",
-)
-_MAIN = (*_HEAD[:7], "Return", "True reward", "Success", "Published")
 _GOOD_SCORE = 0.8
 _METHOD = (
     "A score is (return − random policy) / (the same learner on the true reward − random policy). Scores and returns "
@@ -50,12 +23,67 @@ _METHOD = (
 )
 
 
+def _return(value: float) -> str:
+    return _number(value, ".0f" if abs(value) >= 100 else ".1f")
+
+
+def _number(value: float, form: str) -> str:
+    return format(value, form) if math.isfinite(value) else "n/a"
+
+
+def _interval(low: float, high: float) -> str:
+    return f"{low:.2f} to {high:.2f}" if math.isfinite(low + high) else "n/a"
+
+
+# The columns of figures, each with its cell for a group that has trials.
+_Cells = dict[str, Callable[[Group], str]]
+_SCORES: _Cells = {
+    "Score": lambda group: _number(group.score, ".2f"),
+    "95% interval": lambda group: _interval(*group.interval),
+    "Worst score": lambda group: _number(group.scores.min(), ".2f"),
+    "Runs that succeed": lambda group: f"{(group.scores >= _GOOD_SCORE).sum()} of {len(group.trials)}",
+    "Each seed's score": lambda group: " ".join(_number(score, ".2f") for score in group.scores),
+}
+_FIGURES: _Cells = _SCORES | {
+    "Return": lambda group: _return(iqm(group.returns[0])),
+    "True reward": lambda group: _return(iqm(group.returns[1])),
+    "Random": lambda group: _return(iqm(group.returns[2])),
+    "Reward accuracy": lambda group: _number(group.mean("reward_accuracy"), ".0%"),
+    "Teacher's errors": lambda group: _number(group.mean("teacher_error_rate"), ".0%"),
+    "Equal": lambda group: _number(group.mean("teacher_equal_rate"), ".0%"),
+    "Skipped": lambda group: _number(group.mean("teacher_skip_rate"), ".0%"),
+    "Seconds": lambda group: _number(group.mean("seconds"), ".0f"),
+    "Each seed's return": lambda group: " ".join(map(_return, group.returns[0])),
+    "Worst return": lambda group: _return(group.returns[0].min()),
+    "Success": lambda group: _number(group.mean("success_rate"), ".0%"),
+    "Worst success": lambda group: _number(min(group.each("success_rate"), default=math.nan), ".0%"),
+}
+_BY_CONTROLS = (*_SCORES, "True reward", "Random")
+_WHERE_KNOWN = ("Success", "Worst success", "Published")
+_NAMING = ("Environment", "Settings")
+_MAIN = (*_NAMING, "Seeds", *list(_SCORES)[:4], "Return", "True reward", "Success", "Published")
+
+
+def _row(group: Group) -> dict[str, str]:
+    done = len(group.trials)
+    seeds = str(done) if done == group.planned else f"{done} of {group.planned}"
+    figures = {name: cell(group) if done else "" for name, cell in _FIGURES.items()}
+    return {
+        "Environment": group.env,
+        "Settings": group.label(),
+        "Seeds": seeds,
+        **figures,
+        "Published": group.published,
+    }
+
+
 def write_report(folder: BenchmarkFolder) -> str:
     """Returns the table's main columns, for the terminal. Runs that are missing or failed are named, not scored."""
     title, runs = folder.stored_plan()
     results = {run.name: folder.result(run) for run in runs}
     found = groups(runs, results)
-    columns = {name: cells for name, *cells in zip(_HEAD, *map(_row, found), strict=True)}
+    each = [_row(group) for group in found]
+    columns = {name: [row[name] for row in each] for name in (*_NAMING, "Seeds", *_FIGURES, "Published")}
     columns = {name: cells for name, cells in columns.items() if name not in _WHERE_KNOWN or set(cells) - {"", "n/a"}}
     has_controls = any(run.controls for run in runs)
     columns = {name: cells for name, cells in columns.items() if has_controls or name not in _BY_CONTROLS}
@@ -73,7 +101,7 @@ def write_report(folder: BenchmarkFolder) -> str:
         if has_controls and group.trials and not group.has_a_scale
     ]
     main = _rows({name: cells for name, cells in columns.items() if name in in_main})
-    rest = _rows({name: cells for name, cells in columns.items() if name in _HEAD[:2] or name not in in_main})
+    rest = _rows({name: cells for name, cells in columns.items() if name in _NAMING or name not in in_main})
     figures = []
     if scored := [group for group in found if group.trials and has_controls]:
         for name, (caption, *_) in plots.PLOTS.items():
@@ -91,39 +119,6 @@ def write_report(folder: BenchmarkFolder) -> str:
 
 def _rows(columns: Mapping[str, Sequence[str]]) -> list[Sequence[str]]:
     return [list(columns), *zip(*columns.values(), strict=True)]
-
-
-def _return(value: float) -> str:
-    return _number(value, ".0f" if abs(value) >= 100 else ".1f")
-
-
-def _number(value: float, form: str) -> str:
-    return format(value, form) if math.isfinite(value) else "n/a"
-
-
-def _row(group: Group) -> Sequence[str]:
-    done = len(group.trials)
-    names = [group.env, group.label(), str(done) if done == group.planned else f"{done} of {group.planned}"]
-    if not done:
-        return names + [""] * (len(_HEAD) - len(names) - 1) + [group.published]
-    low, high = group.interval
-    shares = ("reward_accuracy", "teacher_error_rate", "teacher_equal_rate", "teacher_skip_rate")
-    return [
-        *names,
-        _number(group.score, ".2f"),
-        f"{low:.2f} to {high:.2f}" if math.isfinite(low + high) else "n/a",
-        _number(group.scores.min(), ".2f"),
-        f"{(group.scores >= _GOOD_SCORE).sum()} of {done}",
-        " ".join(_number(score, ".2f") for score in group.scores),
-        *map(_return, iqm(group.returns)),
-        *(_number(group.mean(name), ".0%") for name in shares),
-        _number(group.mean("seconds"), ".0f"),
-        " ".join(map(_return, group.returns[0])),
-        _return(group.returns[0].min()),
-        _number(group.mean("success_rate"), ".0%"),
-        _number(min(group.each("success_rate"), default=math.nan), ".0%"),
-        group.published,
-    ]
 
 
 def _notes(runs: Sequence[Run], results: Mapping[str, Result]) -> list[str]:

@@ -1,14 +1,11 @@
 """A line that says what was chosen for an environment."""
 
-from typing import TYPE_CHECKING
-
+from rlhp.config.presets import learner_for
 from rlhp.config.settings import Settings
-
-if TYPE_CHECKING:
-    from rlhp.core.spec import EnvSpec
+from rlhp.core.spec import EnvSpec
 
 
-def choices(settings: Settings, spec: "EnvSpec", has_own_learner: bool = False) -> str:
+def choices(settings: Settings, spec: EnvSpec, has_own_learner: bool = False) -> str:
     layout, actions = spec.observations, spec.actions
     seen = [f"pictures of {'×'.join(map(str, picture.shape))}" for picture in layout.pictures]
     seen += [f"{layout.n_numbers:,} number{'s' * (layout.n_numbers != 1)}"] * bool(layout.numbers)
@@ -35,9 +32,8 @@ def choices(settings: Settings, spec: "EnvSpec", has_own_learner: bool = False) 
     return f"Settings: {'; '.join(parts)}"
 
 
-def _reason(settings: Settings, spec: "EnvSpec") -> str:
+def _reason(settings: Settings, spec: EnvSpec) -> str:
     """Why it is the default, if it is."""
-    from rlhp.config.presets import learner_for
 
     algo, reason = learner_for(spec)
     is_default = not settings.run.is_published and settings.learner.algo == (algo or "ppo")

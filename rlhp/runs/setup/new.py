@@ -50,8 +50,8 @@ def new_run(
     settings, spec = resolve(given, supplied, loaded_algo=lambda: _loaded_algo(validate(given).for_mode(mode)))
     settings = settings.for_mode(mode)
     refuse_running_statistics(spec)
-    options = trial or surveyed, settings.exploration_steps, trial is None
-    with created(settings, spec, given, command, warn, supplied, *options) as job:
+    survey, exploration = trial or surveyed, settings.exploration_steps
+    with created(settings, spec, given, command, warn, supplied, survey, exploration, makes_folder=not trial) as job:
         yield job
 
 

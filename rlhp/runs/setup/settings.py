@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from rlhp.config.settings import Settings, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.runs.setup import plugins
+from rlhp.storage import settings_file
 from rlhp.storage.settings_file import Given
 
 if TYPE_CHECKING:
@@ -28,6 +30,15 @@ def nearest(name: str, names: Iterable[str], prefix: str = "") -> str:
     begun = [known for known in names if len(name) > 3 and known.startswith(name.lower())]
     near = difflib.get_close_matches(name.lower(), begun or names, n=1, cutoff=0 if begun else 0.5)
     return f"Did you mean {prefix}{near[0]}?" if near else "--help_all lists what there is."
+
+
+def layered(values: Mapping[str, Any], config: Path | None, code: Mapping[str, Any] | None = None) -> dict[str, Given]:
+    """Flags or arguments over a settings file, with the plug-ins that they name. code: plug-ins given from Python."""
+    given = settings_file.read(config.expanduser()) if config else {}
+    if values.get("run_name") is not None:
+        given.pop("log_dir", None)
+    given |= {name: Given(value, f"--{name}") for name, value in values.items() if value is not None}
+    return plugins.loaded(given, code)
 
 
 def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None) -> Settings:
