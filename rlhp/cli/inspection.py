@@ -86,8 +86,7 @@ def export_reward(arguments: argparse.Namespace) -> int:
 
 
 def _wants_onnx(target: Path) -> bool:
-    """A missing extra is named before the slow imports."""
-
+    """A missing extra is named before TensorFlow is loaded."""
     if not target.name.lower().endswith(".onnx"):
         return False
     if not all(map(importlib.util.find_spec, ("onnx", "tf2onnx"))):

@@ -25,6 +25,7 @@ from rlhp.storage.checkpoints import CheckpointFolder
 from tests.support.parts import job_in, settings_for
 from tests.support.plugins.learner import Habit, HabitLearner
 from tests.support.plugins.reward_net import LinearNet
+from tests.support.runs import here
 from tests.support.toys import GLIDE, LINE
 
 QUADRATIC = "examples.plugins:Quadratic"
@@ -145,6 +146,13 @@ def test_reading_a_runs_settings_imports_none_of_its_plugins(module):
     settings = stored_settings(folder)[0]
     assert "picky" not in sys.modules
     assert type(settings.selection) is SelectionSettings and settings.in_use()["mode"] == "b"
+
+
+def test_queries_are_not_exported_without_the_function_that_chooses_them(tmp_path):
+    folder = started(tmp_path / "run", query=lambda rewards, rng: rewards[0, :, 0]).folder
+    said = here("export_queries", folder.path, tmp_path / "out", status=2)
+    assert "was given from Python" in said and "write its module:name as query in config.toml" in said
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_checkpoint_cannot_name_code_to_import(tmp_path):

@@ -1,5 +1,6 @@
 import pytest
 
+from rlhp.config.modes import Mode
 from rlhp.config.settings import FLAT, Settings
 
 
@@ -18,3 +19,12 @@ def test_a_kind_is_given_only_its_own_settings_and_the_others_are_checked_and_ke
     assert settings.with_flat(teacher="mistake").teacher.mistake_rate == 0.4
     with pytest.raises(ValueError, match="ppo_clip"):
         settings.with_flat(ppo_clip=-1)
+
+
+def test_a_mode_turns_off_the_switches_that_it_has_no_use_for_and_keeps_what_was_asked():
+    asked = Settings.from_flat({"teacher": "mistake", "mistake_rate": 0.4, "task_reward_weight": 2, "n_actors": 3})
+    pretraining = asked.for_mode(Mode.PRETRAIN).with_flat(seed=1)
+    assert (pretraining.teacher.name, pretraining.learner.task_reward_weight) == (None, 0)
+    assert not pretraining.acting.has_actors and asked.for_mode(Mode.ORIGINAL_REWARDS).acting.has_actors
+    assert pretraining.flat() == asked.flat() | {"seed": 1}
+    assert pretraining.instructions == asked.instructions

@@ -68,13 +68,8 @@ def _row(group: Group) -> dict[str, str]:
     done = len(group.trials)
     seeds = str(done) if done == group.planned else f"{done} of {group.planned}"
     figures = {name: cell(group) if done else "" for name, cell in _FIGURES.items()}
-    return {
-        "Environment": group.env,
-        "Settings": group.label(),
-        "Seeds": seeds,
-        **figures,
-        "Published": group.published,
-    }
+    names = {"Environment": group.env, "Settings": group.label(), "Seeds": seeds}
+    return names | figures | {"Published": group.published}
 
 
 def write_report(folder: BenchmarkFolder) -> str:
