@@ -62,9 +62,8 @@ def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None)
 def with_plugins(settings: Settings, supplied: Supplied, *flags: str) -> Settings:
     """A stored run's settings, with the plug-ins that these flags name."""
     stored = {name: Given(value, "config.toml") for name, value in settings.flat().items()}
-    return validate(stored | plugins.loaded({flag: stored[flag] for flag in flags}, supplied.plugins)).for_mode(
-        settings.mode
-    )
+    loaded = plugins.loaded({flag: stored[flag] for flag in flags}, supplied.plugins)
+    return validate(stored | loaded).for_mode(settings.mode)
 
 
 def resolve(
