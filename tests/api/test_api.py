@@ -123,7 +123,7 @@ def test_the_wrapper_pays_what_the_policy_trained_on_and_passes_the_checker(tmp_
 
     def spy(self, reward, *rates):
         unscaled = reward.source
-        trained_on[:] = self._transitions, unscaled(self._transitions), unscaled.absorbing
+        trained_on[:] = self.rollout, unscaled(self.rollout), unscaled.absorbing
         return update(self, reward, *rates)
 
     monkeypatch.setattr(PPO, "update", spy)
