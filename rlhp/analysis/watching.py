@@ -17,7 +17,6 @@ from rlhp.envs.pictures import fitted
 from rlhp.runs.output.figures import COLOURS
 from rlhp.runs.stored.sampling import play
 from rlhp.video.renderer import Renderer
-from rlhp.video.sources.kept import inflated
 
 _PLOT_WIDTH, _LEAST_HEIGHT, _DPI = 440, 280, 100
 _GAP = 12
@@ -39,7 +38,7 @@ class Movie(Sequence[np.ndarray]):
 def bare(episode: Recording, spec: EnvSpec) -> Movie:
     frames = episode.footage
     assert isinstance(frames, Frames)
-    return Movie(len(frames.deflated), lambda index: fitted(inflated(frames, index), spec.recipe.clip_size))
+    return Movie(len(frames.deflated), lambda index: fitted(frames.picture(index), spec.recipe.clip_size))
 
 
 def with_plot(movie: Movie, rewards: np.ndarray, fps: float) -> Movie:

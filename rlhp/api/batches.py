@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.api.loop import Loop, deflated, finite
+from rlhp.api.loop import Loop, finite
+from rlhp.core.segments import Frames
 from rlhp.envs.following import Follower, VectorStep
 from rlhp.envs.pictures import Camera
 from rlhp.envs.track import Taken
@@ -52,7 +53,7 @@ class BatchLoop:
         for i in np.flatnonzero(step.is_real).tolist():
             frame = None
             if draws:  # where a new episode has begun, the old one's last picture is gone
-                frame = loop.tracks[i].latest_frame if step.restarted[i] else deflated(self._cameras[i].draw())
+                frame = loop.tracks[i].latest_shot if step.restarted[i] else Frames.of(self._cameras[i].draw())
             kept = follower.info(i) if loop.spec.keeps_infos else None
             true_reward = finite(follower.true_rewards[i])
             taken = Taken(step.before[i], step.actions[i], step.outcomes[i], true_reward, frame, kept)

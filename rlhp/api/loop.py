@@ -2,7 +2,6 @@
 
 import math
 import time
-import zlib
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -195,7 +194,3 @@ def finite(reward: Any) -> float:
     if not math.isfinite(number := reward if isinstance(reward, float) else np.asarray(reward, float).item()):
         raise RunError("The environment gave a reward that is NaN or infinite.")
     return float(number)
-
-
-def deflated(frame: np.ndarray) -> Frames:
-    return Frames(frame.shape, (zlib.compress(frame.tobytes(), 1),))

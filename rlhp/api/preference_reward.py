@@ -9,8 +9,9 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from rlhp.api.batches import BatchLoop
 from rlhp.api.hindsight import Shielding
-from rlhp.api.loop import InTheLoop, Loop, deflated, finite
+from rlhp.api.loop import InTheLoop, Loop, finite
 from rlhp.core.errors import RunError, UsageError, refusing
+from rlhp.core.segments import Frames
 from rlhp.envs.following import VectorFollower
 from rlhp.envs.infos import plain_info
 from rlhp.envs.own import check_kind
@@ -75,7 +76,7 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
         before, self._seen = self._seen, self._encoded(observation)
         reward, more = self._paid(loop.payer, before, actions, self._seen, terminated)
         frame, kept = (
-            deflated(self._camera.draw()) if draws else None,
+            Frames.of(self._camera.draw()) if draws else None,
             plain_info(info) if loop.spec.keeps_infos else None,
         )
         taken = Taken(before[0], actions[0], self._seen[0], finite(true_reward), frame, kept)

@@ -93,6 +93,13 @@ class Frames:
     shape: tuple[int, ...]
     deflated: tuple[bytes, ...]
 
+    @classmethod
+    def of(cls, *pictures: np.ndarray) -> "Frames":
+        return cls(pictures[0].shape, tuple(zlib.compress(picture.tobytes(), 1) for picture in pictures))
+
+    def picture(self, index: int) -> np.ndarray:
+        return np.frombuffer(zlib.decompress(self.deflated[index]), np.uint8).reshape(self.shape)
+
 
 @dataclass(frozen=True, eq=False)
 class ReplayPart:

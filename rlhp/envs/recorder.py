@@ -1,7 +1,6 @@
 """Cuts a batch's steps into segments and whole episodes."""
 
 import math
-import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -54,7 +53,7 @@ class Recorder:
     def add(self, actions: np.ndarray, step: Step) -> None:
         shots: Sequence[Shot] = step.states or ()
         if step.screens is not None:
-            shots = [Frames(screen.shape, (zlib.compress(screen.tobytes(), 1),)) for screen in step.screens]
+            shots = [Frames.of(screen) for screen in step.screens]
         if shots and len(self._opening) < EPISODE_SECONDS * self._spec.fps:
             self._opening.append(shots[0])
         rewards, ends = step.true_rewards.tolist(), (step.terminated.tolist(), step.ended.tolist())

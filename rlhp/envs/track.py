@@ -80,7 +80,7 @@ class Track:
         return Recording(segment, np.array(rewards), footage, tuple(info for info in infos if info is not None))
 
     @property
-    def latest_frame(self) -> Shot:
+    def latest_shot(self) -> Shot:
         return self.latest[-1].shot if self.latest else None
 
     @property

@@ -1,6 +1,5 @@
 """Reads Minari data sets. Nothing is downloaded."""
 
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -154,8 +153,7 @@ def _frames(infos: Mapping[str, np.ndarray]) -> Frames | None:
     names = [name for name, a in infos.items() if a.dtype == np.uint8 and a.ndim == 4 and a.shape[3] == 3]
     if not names:
         return None
-    frames = infos[next((name for name in _FRAME_NAMES if name in names), names[0])]
-    return Frames(frames.shape[1:], tuple(zlib.compress(frame.tobytes(), 1) for frame in frames))
+    return Frames.of(*infos[next((name for name in _FRAME_NAMES if name in names), names[0])])
 
 
 def _bytes(episode: RecordedEpisode) -> int:

@@ -15,7 +15,6 @@ from rlhp.video import mp4
 from rlhp.video.defects import Clip, DefectDetector
 from rlhp.video.replay import Replayer
 from rlhp.video.restored import RestoredStates
-from rlhp.video.sources.kept import inflated
 
 _DIMMED = 0.4
 
@@ -40,7 +39,7 @@ class Clips:
         if isinstance(footage, States):
             return self._restorer.frames(footage)
         if isinstance(footage, Frames):
-            return (inflated(footage, index) for index in range(len(footage.deflated)))
+            return map(footage.picture, range(len(footage.deflated)))
         if segment is None or not self._spec.stack:
             raise RunError("neither frames nor a replay of these steps were kept.")
         return (np.dstack([frame] * 3) for frame in segment.observations[self._spec.stack :])
