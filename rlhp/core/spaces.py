@@ -205,7 +205,10 @@ class Observations:
     Anything more is `packed` into bytes: the vector's, and then each picture's.
     number_type: the vector's. epsilons: [number], the precision with which each is held.
     left_out: the names of any text that the encoding has no place for.
+    visible: false where an encoded observation would hold a game's score. Of a stack, it is for one frame.
     """
+
+    visible: np.ndarray | None = None
 
     def __init__(self, space: spaces.Space[Any], stacked: bool = False, encoding: Encoding | None = None) -> None:
         """stacked: the space is a stack of grey frames, which stays as it is. encoding: by default, loses nothing."""
@@ -248,10 +251,21 @@ class Observations:
         if self.pictures:
             self.shape = (sum(self.byte_counts),) if self.packed else self.pictures[0].shape
 
+    def showing(self, visible: np.ndarray | None) -> "Observations":
+        other = copy.copy(self)
+        other.visible = visible
+        return other
+
+    def hide_score(self, encoded: np.ndarray) -> np.ndarray:
+        """In place, in observations or in a stack's frames."""
+        if self.visible is not None:
+            encoded *= self.visible
+        return encoded
+
     def encoded_as(self, encoding: Encoding) -> "Observations":
         if encoding == self.encoding:
             return self
-        other = copy.copy(self)  # with whatever a subclass adds
+        other = copy.copy(self)  # with what is `visible`
         Observations.__init__(other, *self._given, encoding)
         return other
 
@@ -276,7 +290,9 @@ class Observations:
                 for part, own in zip(self.numbers, numbers, strict=True):
                     if not part.choices:
                         _refuse_nan(part.path, own.reshape(len(own), *(part.space.shape or ())))
-        return np.concatenate([a.reshape(len(a), -1).view(np.uint8) for a in arrays], 1) if self.packed else arrays[0]
+        if self.packed:
+            return self.hide_score(np.concatenate([a.reshape(len(a), -1).view(np.uint8) for a in arrays], 1))
+        return self.hide_score(arrays[0])
 
     def vector(self, arrays: np.ndarray) -> np.ndarray:
         """[..., *shape] to [..., n_numbers]."""

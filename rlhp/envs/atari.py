@@ -211,7 +211,7 @@ class AtariBatch:
     def _newest_frames(self, seen: np.ndarray) -> np.ndarray:
         """[env, 1, 84, 84], blanked."""
         frames = shrink(seen) if self._screens else seen.copy()
-        return scores.hide_score(frames, self._spec.observations)
+        return self._spec.observations.hide_score(frames)
 
     def close(self) -> None:
         self._env.close()

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.core.spaces import Observations
 from rlhp.core.spec import EnvSpec
 
 OPTION = "hide_score"
@@ -53,30 +52,9 @@ def table() -> dict[str, Score]:
     return {game: Score(**places) for game, places in games.items()}
 
 
-class WithoutScore(Observations):
-    """visible: false where an encoded observation would hold the score. Of a stack, it is for one frame."""
-
-    def __init__(self, layout: Observations, visible: np.ndarray | None) -> None:
-        vars(self).update(vars(layout), visible=visible)
-
-    def encode_parts(self, *arguments: Any, **options: Any) -> np.ndarray:
-        return hide_score(super().encode_parts(*arguments, **options), self)
-
-
-def visible_in(layout: Observations) -> np.ndarray | None:
-    return vars(layout).get("visible")
-
-
-def hide_score(encoded: np.ndarray, layout: Observations) -> np.ndarray:
-    """In place, in observations or in a stack's frames."""
-    if (visible := visible_in(layout)) is not None:
-        encoded *= visible
-    return encoded
-
-
 def hiding(spec: EnvSpec, hidden: np.ndarray) -> EnvSpec:
     """hidden: true where an encoded observation holds the score."""
-    layout = WithoutScore(spec.observations, ~hidden) if hidden.any() else spec.observations
+    layout = spec.observations.showing(~hidden) if hidden.any() else spec.observations
     return replace(spec, observations=layout, shows_score=False)
 
 
@@ -94,7 +72,7 @@ def hiding_in_whole_screens(spec: EnvSpec, game: str) -> EnvSpec:
 
 def record(spec: EnvSpec) -> dict[str, str | None]:
     """For `run.json` and an ensemble's checkpoints, so that a run's networks get the same frames for good."""
-    if (visible := visible_in(spec.observations)) is None:
+    if (visible := spec.observations.visible) is None:
         return {"visible": None}
     return {"visible": base64.b64encode(zlib.compress(np.packbits(visible).tobytes())).decode()}
 
@@ -107,10 +85,10 @@ def as_recorded(spec: EnvSpec, stored: Mapping[str, Any]) -> EnvSpec:
         bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
         return hiding(spec, np.unpackbits(bits, count=math.prod(shape)).reshape(shape) == 0)
     is_as_ever = spec.recipe.kwargs.get(OPTION) or (was_blanked and spec.stack and text == _WITH_LIVES)
-    if visible_in(layout) is None or is_as_ever:
+    if layout.visible is None or is_as_ever:
         return spec
     recipe = spec.recipe
     if spec.game and not was_blanked:
         recipe = replace(recipe, kwargs=recipe.kwargs | {OPTION: False})
     shows_score = not (was_blanked and layout.pictures)
-    return replace(spec, recipe=recipe, observations=WithoutScore(layout, None), shows_score=shows_score)
+    return replace(spec, recipe=recipe, observations=layout.showing(None), shows_score=shows_score)

@@ -16,7 +16,6 @@ from rlhp.core.labels import MAX_QUERY_SIZE, Answer, AnswerError, BestWorst, Cho
 from rlhp.core.segments import Segment
 from rlhp.core.spaces import Picture
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.scores import hide_score
 from rlhp.exchange.sheet import Row, choice_in
 from rlhp.storage.text import read_bounded
 
@@ -120,7 +119,7 @@ def _segments(file: "_File", steps: np.ndarray, lengths: np.ndarray, spec: EnvSp
     if spec.stack:
         frame = spaces.Box(0, 255, spec.observation_shape[1:], np.uint8)
         frames = file.over_time("observations", frame, steps, before, is_picture=True)
-        seen = [hide_score(each.astype(np.uint8), layout) for each in frames]
+        seen = [layout.hide_score(each.astype(np.uint8)) for each in frames]
     else:
         parts = {
             part.path: file.over_time(name_of(part.path), part.space, steps, 1, isinstance(part, Picture))

@@ -13,7 +13,6 @@ from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Observations, Path, at, nested
 from rlhp.envs.masks import MASK_KEY
-from rlhp.envs.scores import visible_in
 from rlhp.networks.backends import Array, Backend, Weights
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import Moments
@@ -108,8 +107,7 @@ def _inputs(xp: Backend, moments: Moments, layout: Observations, observations: A
         values = at(observations, picture.path)
         parts.append(picture.as_bytes(values if values.dtype == np.uint8 else xp.astype(values, np.float32), xp))
     inputs = xp.concat([flatten(xp, part) for part in parts], 1) if layout.packed else parts[0]
-    visible = visible_in(layout)
-    return inputs if visible is None else xp.where(visible, inputs, tf.zeros([], inputs.dtype))
+    return inputs if layout.visible is None else xp.where(layout.visible, inputs, tf.zeros([], inputs.dtype))
 
 
 def _action_features(xp: Backend, layout: Actions, batch: Any) -> Array:

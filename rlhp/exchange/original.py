@@ -15,7 +15,6 @@ from rlhp.core.labels import Choice
 from rlhp.core.segments import Recording, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import frames
-from rlhp.envs.scores import hide_score
 from rlhp.exchange import inert_pickle
 from rlhp.storage.database import Database
 from rlhp.storage.text import read_bounded
@@ -94,7 +93,7 @@ def _segment(deflated: bytes, spec: EnvSpec) -> Segment:
             raise ValueError(f"its frames are not {spec.id}'s. Name their environment")
         pictures[:, 0, 0] = 0
     else:
-        hide_score(pictures, spec.observations)
+        spec.observations.hide_score(pictures)
     return Segment(pictures, actions, len(actions))
 
 

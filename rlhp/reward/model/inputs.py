@@ -8,7 +8,6 @@ import numpy as np
 from rlhp.config.reward import RewardNetworkSettings
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.scores import hide_score
 from rlhp.networks.backends import Array, Backend
 from rlhp.networks.moments import InputMoments
 
@@ -75,7 +74,7 @@ class InputMaker:
         states = np.stack(
             [s.observations[r[:, None] + newest if self._frames else r] for s, r in zip(segments, rows, strict=True)]
         )
-        hide_score(states, self._spec.observations)  # labels may come from a run that showed it
+        self._spec.observations.hide_score(states)  # labels may come from a run that showed it
         actions = np.stack([s.actions[np.minimum(time, s.steps - 1)] for s in segments])
         live = time < np.array([[s.steps] for s in segments])
         ending = time == np.array([[s.steps - 1 if s.ended_early else -1] for s in segments])
