@@ -97,7 +97,7 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     sample = list({recording.segment.id: recording for recording in played}.values())
     segments, rng, scored = [r.segment for r in sample], generator(settings.run.seed, purpose), Scores(None)
     if run.has_ensemble and settings.selection.measure != "uniform":
-        from rlhp.reward.diagnostics.uncertainty import query_scores
+        from rlhp.reward.fitter import query_scores
         from rlhp.reward.fitters import fitter_for
 
         dataset = run.dataset(database)

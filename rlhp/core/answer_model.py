@@ -17,9 +17,9 @@ PROBIT = 1.7  # a logistic of scale 1 is close to a normal of this deviation, wh
 _FAR = 1e6
 
 
-def p_left(differences: Any, xp: Any = np) -> Any:
+def p_left(differences: Any) -> Any:
     """The chance that Δ plus the noise is above 0: exp(left) / (exp(left) + exp(right)), for returns of any size."""
-    return 0.5 + 0.5 * xp.tanh(differences / 2)
+    return 0.5 + 0.5 * np.tanh(differences / 2)
 
 
 def interval(targets: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlhp.core.actions import Actions
+from rlhp.core.ends import with_absorbing_value
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Observations, Path, at, nested
 from rlhp.envs.masks import MASK_KEY
@@ -19,7 +20,7 @@ from rlhp.networks.moments import Moments
 from rlhp.networks.network import flatten
 from rlhp.policy.learners.interface import Policy
 from rlhp.policy.networks.network_policy import NetworkPolicy
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble, by_member, forward
 
 _TINY = 1e-7
 
@@ -81,18 +82,22 @@ def _observed_mask(xp: Backend, layout: Actions, observations: Any) -> Array | N
 def rewards(
     xp: Backend,
     ensemble: Ensemble,
+    weights: Weights,
     gamma: float,
     observations: Any,
     actions: Any,
     next_observations: Any,
-    terminated: Any = None,
-    weights: Weights | None = None,
+    terminated: Any,
 ) -> Array:
-    """float32 [n], as `Run.reward` pays. terminated: bool [n]. With none, no step ends an episode."""
-    spec, moments = ensemble.spec, ensemble.inputs.moments
-    before, after = (_inputs(xp, moments, spec.observations, batch) for batch in (observations, next_observations))
-    features = _action_features(xp, spec.actions, actions)
-    return ensemble.exported_rewards(xp, before, features, after, terminated, gamma, weights)
+    """float32 [n], as `Run.reward` pays. weights: the members', by name. terminated: bool [n], or [1] for all."""
+    spec, maker, network = ensemble.spec, ensemble.inputs, ensemble.network
+    before, after = (_inputs(xp, maker.moments, spec.observations, x) for x in (observations, next_observations))
+    states, ends = xp.stack(maker.seen(before, after), 1), None if spec.hides_ends else terminated
+    inputs = maker.of_steps(xp, states, _action_features(xp, spec.actions, actions), ends, network.paid_credit)
+    paid = ensemble.normaliser.paid(xp, forward(network, xp, by_member(weights, ensemble.size), inputs)[..., 0], ends)
+    if ends is not None:
+        paid = with_absorbing_value(paid, xp.astype(ends, np.float64), ensemble.absorbing_reward, gamma)
+    return xp.astype(paid, np.float32)
 
 
 def _inputs(xp: Backend, moments: Moments, layout: Observations, observations: Any) -> Array:

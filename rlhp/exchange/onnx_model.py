@@ -20,7 +20,7 @@ from rlhp.networks.backends import tensorflow
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import LIMIT, Moments
 from rlhp.policy.learners.interface import Policy
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.ensemble import Ensemble, by_name
 
 _OPSET = 17
 _FLAG = spaces.Discrete(2)  # its port is bool
@@ -122,7 +122,7 @@ def of_reward(ensemble: Ensemble, gamma: float) -> Model:
     arguments = {"observation": seen, "action": done, "next_observation": seen}
 
     def pay(**given: Any) -> tf.Tensor:
-        return graphs.rewards(_XP, ensemble, gamma, *given.values())
+        return graphs.rewards(_XP, ensemble, _constants(by_name(ensemble.members)), gamma, *given.values())
 
     output = _Port("rewards", spaces.Box(-np.inf, np.inf, ()))
     return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})

@@ -49,7 +49,7 @@ def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
     weights = xp.variables(by_name(ensemble.members))  # or each signature would hold a copy of them
 
     def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
-        return graphs.rewards(xp, ensemble, gamma, observations, actions, next_observations, terminated, weights)
+        return graphs.rewards(xp, ensemble, weights, gamma, observations, actions, next_observations, terminated)
 
     seen, done = ensemble.spec.observations.space, ensemble.spec.actions.space
     steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)

@@ -114,6 +114,7 @@ def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, is_policy
         return _on_picture(encoder, network, spec, is_policys) if spec.is_image else network
     branches = [_on_picture(encoder, network.branch(picture.shape), spec, is_policys) for picture in layout.pictures]
     branches += [network.branch([layout.n_numbers])] if layout.numbers else []
+    network.dtype = np.uint8
     # Each ends in a dense layer of its own, or a picture's many features would drown the numbers.
     parts = Parts(layout, [branch.hidden([HIDDEN]).layers for branch in branches])
     first_weights = {name: array for branch in branches for name, array in branch.first_weights.items()}
@@ -121,6 +122,7 @@ def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, is_policy
 
 
 def _on_picture(encoder: Encoder, network: Network, spec: EnvSpec, is_policys: bool) -> Network:
+    network.dtype = np.uint8
     shape, channels_first = network.shape, spec.stack > 0
     frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
     if encoder.channels_first not in (channels_first, None):

@@ -53,7 +53,7 @@ class Network:
         values = head(xp, head.first_weights, x)
 
     Layers are named by their place, as `head.conv1` and `head.dense2`. Those names are part of the checkpoint format.
-    shape: of one output of the layers so far. statistics: the names of the weights that take no gradient steps.
+    shape, dtype: of one output of the layers so far. statistics: the names of the weights that take no gradient steps.
     activation, dropout, batchnorm: follow each hidden layer and each convolution.
     """
 
@@ -67,6 +67,7 @@ class Network:
         batchnorm: bool = False,
     ) -> None:
         self.shape, self.rng = tuple(shape), rng
+        self.dtype: Any = np.float32
         self.layers: list[Layer] = []
         self.first_weights: dict[str, np.ndarray] = {}
         self.statistics: list[str] = []
@@ -94,7 +95,8 @@ class Network:
         self.layers.append(layer)
         self.first_weights |= {name: np.asarray(array, np.float32) for name, array in first_weights.items()}
         self.statistics += statistics
-        self.shape = layer(NUMPY, self.first_weights, np.zeros((1, *self.shape), np.uint8), None).shape[1:]
+        output = layer(NUMPY, self.first_weights, np.zeros((1, *self.shape), self.dtype), None)
+        self.shape, self.dtype = output.shape[1:], output.dtype
         return self
 
     def apply(self, function: Callable[[Backend, Array], Array]) -> Self:

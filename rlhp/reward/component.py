@@ -5,10 +5,10 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from rlhp.core.checkpoint import Checkpoint
-from rlhp.reward.diagnostics.drift import DriftMonitor
+from rlhp.reward.diagnostics.coverage import DriftMonitor
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
-from rlhp.reward.diagnostics.uncertainty import query_scores
+from rlhp.reward.fitter import query_scores
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runtime.messages import (
     Alarm,

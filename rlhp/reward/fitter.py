@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.core.answer_model import p_left
+from rlhp.core.answer_model import AnswerModel, p_left
 from rlhp.core.feedback import Feedback
 from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
-from rlhp.reward.feedback.dataset import Dataset
+from rlhp.reward.feedback.dataset import LATEST, Dataset
 from rlhp.reward.feedback.kinds import likelihood
 from rlhp.reward.feedback.labellers import Answers, Verdict, from_predictions
 from rlhp.reward.model.ensemble import Ensemble
-from rlhp.runtime.messages import Status
+from rlhp.runtime.messages import AskedPairs, Scores, Status
 
 
 class Batch(NamedTuple):
@@ -119,3 +119,16 @@ class Fitter(ABC):
             {name: own for name, own in verdict.models.items() if name not in others}, verdict.evidence
         )
         return np.asarray(answers.weights * verdict.trust(answers.labellers))
+
+
+def query_scores(
+    fitter: Fitter, dataset: Dataset, segments: Sequence[Segment], labeller: AnswerModel, rng: np.random.Generator
+) -> Scores:
+    """What the preference process needs to choose queries among the segments."""
+    ensemble, returns, asked = fitter.ensemble, fitter.plausible_returns(dataset.comparisons, segments, rng).drawn, None
+    if skipped := dataset.skipped():
+        headlines = [(one.left.steps, one.right.steps) for one in dataset.comparisons if one.is_headline]
+        pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
+        both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
+        asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
+    return Scores(returns, labeller, asked, ensemble.task_gain)

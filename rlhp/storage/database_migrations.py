@@ -3,8 +3,10 @@
 import contextlib
 import sqlite3
 import tomllib
+from functools import partial
 from pathlib import Path
 
+# A query may have more than two segments, and a label may name the best and the worst.
 # SQLite cannot alter a CHECK, so `labels` is made anew. No label is ever deleted, so its ids go on where they were.
 _1_TO_2 = """
     CREATE TABLE query_segments (
@@ -40,6 +42,7 @@ _1_TO_2 = """
     DROP TABLE old_labels;
     CREATE UNIQUE INDEX one_answer_each ON labels (query, labeller) WHERE NOT withdrawn
 """
+# Changes to labels are kept, with who made them and the answer that they replaced.
 _2_TO_3 = """
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -65,6 +68,7 @@ _3_TO_4 = """
     );
     ALTER TABLE labels ADD COLUMN instructions INTEGER NOT NULL DEFAULT 0
 """
+# A label is feedback of any kind, about spans of steps, and need not answer a query.
 # `labels` is made anew for its CHECK, and `changes` with it, whose rows would else refer to the old table.
 _4_TO_5 = """
     ALTER TABLE changes RENAME TO old_changes;
@@ -118,25 +122,15 @@ _4_TO_5 = """
 """
 
 
-def _executed(sql: sqlite3.Connection, script: str) -> sqlite3.Connection:
+def _executed(script: str, sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     for statement in script.split(";"):  # `executescript` would commit the caller's transaction
         sql.execute(statement)
     return sql
 
 
-def database_1_to_2(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
-    """A query may have more than two segments, and a label may name the best and the worst."""
-    return _executed(sql, _1_TO_2)
-
-
-def database_2_to_3(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
-    """Changes to labels are kept, with who made them and the answer that they replaced."""
-    return _executed(sql, _2_TO_3)
-
-
-def database_3_to_4(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+def _with_instructions(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """Each label knows its instructions. Those so far get the run's, or stay unknown where its settings are gone."""
-    _executed(sql, _3_TO_4)
+    _executed(_3_TO_4, sql, path)
     with contextlib.suppress(OSError, ValueError, KeyError):
         settings = tomllib.loads(path.with_name("config.toml").read_text(encoding="utf-8-sig"))
         teacher = settings.get("teacher") or ("oracle" if settings.get("synthetic_prefs") else "person")
@@ -145,6 +139,4 @@ def database_3_to_4(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     return sql
 
 
-def database_4_to_5(sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
-    """A label is feedback of any kind, about spans of steps, and need not answer a query."""
-    return _executed(sql, _4_TO_5)
+MIGRATIONS = partial(_executed, _1_TO_2), partial(_executed, _2_TO_3), _with_instructions, partial(_executed, _4_TO_5)

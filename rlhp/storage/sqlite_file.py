@@ -11,11 +11,11 @@ from pathlib import Path, PurePath
 from typing import Any, Self
 
 from rlhp.core.errors import StorageError, UsageError
-from rlhp.storage.database_migrations import database_1_to_2, database_2_to_3, database_3_to_4, database_4_to_5
+from rlhp.storage.database_migrations import MIGRATIONS
 from rlhp.storage.files import has_locks
 from rlhp.storage.formats import Format
 
-FORMAT = Format[sqlite3.Connection]((database_1_to_2, database_2_to_3, database_3_to_4, database_4_to_5))
+FORMAT = Format[sqlite3.Connection](MIGRATIONS)
 _MEND = (
     "Put back a copy, or save what is left with: sqlite3 preferences.db .recover | sqlite3 mended.db. Then give "
     "mended.db its name."

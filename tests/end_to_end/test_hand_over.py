@@ -10,7 +10,7 @@ import rlhp
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.training import PolicyTraining
 from rlhp.preferences.teachers import synthetic
-from rlhp.reward.diagnostics.drift import DriftMonitor
+from rlhp.reward.diagnostics.coverage import DriftMonitor
 from tests.support.blind_teacher import further_right
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import final_state, here

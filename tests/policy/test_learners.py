@@ -140,7 +140,7 @@ def test_a_learner_weighs_transitions_by_the_behaviours_log_probabilities(algo):
     def policy_loss(log_ratio):
         learner = learner_for("CartPole-v1", algo=algo, normalize_advantages=False, ppo_epochs=1, ppo_minibatches=1)
         transitions = collect(learner.policy, "CartPole-v1")
-        learner.observe(dataclasses.replace(transitions, log_probs=transitions.log_probs - log_ratio))
+        learner.observe(dataclasses.replace(transitions, log_probs=transitions.log_probs - log_ratio, is_stale=True))
         return learner.update(TaskReward(), 1e-9)["policy_loss"]
 
     assert policy_loss(np.float32(-0.1)) == pytest.approx(policy_loss(0) * np.exp(-0.1), rel=1e-3)

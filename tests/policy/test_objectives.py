@@ -68,12 +68,16 @@ def test_a_time_limit_bootstraps_and_a_real_end_absorbs_unless_ends_are_hidden(a
     assert values.ravel().tolist() == expected
 
 
-def test_policy_gradient_loss_with_truncated_importance_weights():
-    log_p, advantages = np.array([-1.0, -2.0]), np.array([3.0, -0.5])
-    assert float(policy_gradient_loss(NUMPY, log_p, log_p, advantages)) == 1.0
-    # Ratios ½ and 2 give the weights ½ and 1: −(½·3·−1 + −0.5·−2) / 2.
-    behaviour = log_p + np.array([1.0, -1.0]) * math.log(2)
-    assert float(policy_gradient_loss(NUMPY, log_p, behaviour, advantages)) == pytest.approx(0.25)
+def test_policy_gradient_loss():
+    assert float(policy_gradient_loss(NUMPY, np.array([-1.0, -2.0]), np.array([3.0, -0.5]))) == 1.0
+
+
+def test_the_actors_advantages_carry_the_importance_weights():
+    never = np.zeros((1, 2), bool)
+    transitions = SimpleNamespace(ended=never, truncated=never, terminated=never, following=np.zeros(2))
+    settings, weights = OnPolicySettings(normalize_advantages=False), np.array([0.5, 1.0])
+    found, _ = advantages_and_returns(transitions, RewardSource(), np.full(2, -2.0), np.zeros_like, settings, weights)
+    assert found.tolist() == [1.0, 2.0]
 
 
 def test_ppo_clips_only_what_would_gain():

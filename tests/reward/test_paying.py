@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from rlhp.core.errors import RunError, UsageError
+from rlhp.exchange import graphs
 from rlhp.networks import backends
+from rlhp.reward.model.ensemble import by_name
 from rlhp.runs.stored.reward_function import Payer, new_ensemble
 from tests.support.parts import settings_for
 from tests.support.stored import STORED
@@ -42,9 +44,12 @@ def test_numpy_and_the_merged_members_pay_what_the_training_back_end_does(env, v
     ensemble.load({name: drawn(name, array) for name, array in ensemble.arrays().items()})
     before, after = rng.normal(0, 0.5, (2, 300, *spec.observation_shape)).astype(np.float32)
     actions = rng.integers(0, 2, 300) if spec.n_actions else rng.uniform(-2, 2, (300, 1)).astype(np.float32)
-    xp, prepare, ends = backends.for_training(), ensemble.inputs.moments.prepare, rng.random(300) < 0.3
-    steps = map(xp.asarray, (prepare(before), spec.actions.features(actions), prepare(after), ends))
-    expected, pay = np.asarray(ensemble.exported_rewards(xp, *steps, 0.5)), Payer(spec, ensemble, 0.5).of_encoded
+    xp, ends = backends.for_training(), rng.random(300) < 0.3
+    weights, steps = xp.variables(by_name(ensemble.members)), map(xp.asarray, (before, actions, after, ends))
+    expected, pay = (
+        np.asarray(graphs.rewards(xp, ensemble, weights, 0.5, *steps)),
+        Payer(spec, ensemble, 0.5).of_encoded,
+    )
     assert expected[~ends].std() > 1e-3
     for rows in (slice(None), slice(40), ~ends):
         paid = pay(before[rows], actions[rows], after[rows], ends[rows])

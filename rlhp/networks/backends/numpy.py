@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 abs, exp, floor, log, rint, sqrt, square, tanh = np.abs, np.exp, np.floor, np.log, np.rint, np.sqrt, np.square, np.tanh
-clip, equal, maximum, minimum, where = np.clip, np.equal, np.maximum, np.minimum, np.where
+clip, maximum, minimum, where = np.clip, np.maximum, np.minimum, np.where
 any, argmax, max, mean, min, tensordot = np.any, np.argmax, np.max, np.mean, np.min, np.tensordot
 asarray, concat, pad, shape, stack = np.asarray, np.concat, np.pad, np.shape, np.stack
 take, tile, transpose, zeros_like = np.take, np.tile, np.transpose, np.zeros_like

@@ -42,9 +42,10 @@ class Keypoints(Layer):
         return self.spread * flatten(xp, sums[:, :2] / (sums[:, 2:] + 1e-6))
 
 
-@sparse.faster_by(sparse.mass_moments)
 def mass_moments(xp: Backend, images: Array, filters: Array) -> Array:
     """[n, 3, filter]: the sums of mass × y, of mass × x and of mass, where mass is the convolution's ReLU."""
+    if xp.HAS_DYNAMIC_SHAPES:
+        return sparse.mass_moments(xp, images, filters)
     pixels = xp.transpose(xp.astype(images, np.float32) * (1 / 255), [0, 2, 3, 1])
     padded = xp.pad(pixels, [(0, 0), (CELL, CELL), (CELL, CELL), (0, 0)])
     mass = xp.relu(xp.convolution(padded, filters, np.zeros(_FILTERS, np.float32), CELL))

@@ -35,12 +35,13 @@ class Pyramid(Layer):
         return flatten(xp, xp.concat([nodes[:, -1:], nodes[:, 1:] - nodes[:, :-1]], 1))
 
 
-@sparse.faster_by(sparse.fine_grid)
 def fine_grid(xp: Backend, pictures: Array) -> Array:
     """uint8 [n, height, width] to [n, row, column]: how much differs from the background around each cell's corner.
 
     A line's background is what two of its first, middle and last cells share.
     """
+    if xp.HAS_DYNAMIC_SHAPES:
+        return sparse.fine_grid(xp, pictures)
     _, height, width = pictures.shape
     lines = xp.reshape(xp.astype(pictures, np.float32), [-1, width // CELL, CELL])
     first, middle, last = (lines[:, i : i + 1] for i in (0, width // CELL // 2, width // CELL - 1))

@@ -4,8 +4,7 @@ Each gives the same result as its operation for every picture. How many cells it
 a back end with dynamic shapes can run it.
 """
 
-from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
 
 import numpy as np
 
@@ -15,21 +14,6 @@ CELL = 4  # so that a line of a cell can be read as one int32
 CONTRAST = 128  # the summed difference in shade that counts as 1
 FAR_SHARES = (np.arange(CELL, dtype=np.float32) + 0.5) / CELL  # each pixel's share in its cell's far corner
 _CORNER_SHARES = np.kron(*[np.stack([1 - FAR_SHARES, FAR_SHARES], 1)] * 2)  # [pixel, corner]
-
-Operation = Callable[..., Array]
-
-
-def faster_by(kernel: Operation) -> Callable[[Operation], Operation]:
-    """Makes an operation use `kernel` on the back ends that can run it."""
-
-    def decorate(operation: Operation) -> Operation:
-        @wraps(operation)
-        def either(xp: Backend, *arrays: Array) -> Array:
-            return (kernel if xp.HAS_DYNAMIC_SHAPES else operation)(xp, *arrays)
-
-        return either
-
-    return decorate
 
 
 def whole_cells(pictures: Array) -> Array:

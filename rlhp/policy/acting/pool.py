@@ -16,7 +16,7 @@ from rlhp.core.segments import Capture
 from rlhp.policy.acting.actor import Actor, Rollout
 from rlhp.policy.acting.backlog import Backlog
 from rlhp.policy.acting.remote import Order, RemoteActor
-from rlhp.policy.learners.interface import Behaviour, Sendable
+from rlhp.policy.learners.interface import Behaviour
 from rlhp.runtime.helper import DeadlineError
 from rlhp.runtime.hosts import CLOSE_SECONDS, Hosts, Link, LostError, MakeHosts
 from rlhp.runtime.messages import Event, Message, Notice
@@ -80,8 +80,8 @@ class ActorPool:
             self._changed.notify_all()
 
     def collect(self, policy: Behaviour, enough_segments: int | None = None) -> Generator[None, None, Rollout]:
-        """A behaviour that is not `Sendable` goes as it is, once, and each actor's copy keeps its own state."""
-        behaviour = policy.snapshot() if isinstance(policy, Sendable) else policy
+        """A behaviour with no `snapshot` goes as it is, once, and each actor's copy keeps its own state."""
+        behaviour = policy.snapshot() if hasattr(policy, "snapshot") else policy
         with self._changed:
             self._behaviour, self._version, self._is_awaited = behaviour, self._version + 1, True
         while True:

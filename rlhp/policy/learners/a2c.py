@@ -16,14 +16,10 @@ from rlhp.policy.networks.network_policy import for_batches
 from rlhp.policy.rewards.sources import RewardSource
 
 
-def policy_gradient_loss(xp: Backend, log_p: Array, behaviour_log_p: Array, advantages: Array) -> Array:
-    """−mean(min(1, π / μ) A log π), with no gradient through the weight. Arrays: [n].
-
-    The truncated importance weight (Espeholt et al. 2018) is 1 unless the behaviour policy μ is stale.
-    """
+def policy_gradient_loss(xp: Backend, log_p: Array, advantages: Array) -> Array:
+    """−mean(A log π). Arrays: [n]."""
     assert len(log_p.shape) == 1
-    weight = xp.stop_gradient(xp.exp(xp.minimum(log_p - behaviour_log_p, 0.0)))
-    return -xp.mean(weight * advantages * log_p)
+    return -xp.mean(advantages * log_p)
 
 
 class CachingPolicy(ActorCritic):
@@ -103,7 +99,7 @@ class A2C(OnPolicyLearner):
     def _step(self, activations: Sequence[Array], batch: Batch, rate: Array, actor_share: Array) -> Array:
         return self.step(
             lambda weights: self.policy.forward_from(self.xp, weights, activations),
-            lambda log_p: policy_gradient_loss(self.xp, log_p, batch.behaviour_log_p, batch.advantages),
+            lambda log_p: policy_gradient_loss(self.xp, log_p, batch.advantages),
             batch,
             rate,
             actor_share,

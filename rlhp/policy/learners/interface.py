@@ -1,7 +1,7 @@
 """The interfaces between acting and learning."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,13 +29,10 @@ class Behaviour(Protocol):
         """Samples with `rng`; without one, takes the likeliest action. masks: [n, logit], the only ones to take."""
 
 
-@runtime_checkable
-class Sendable(Protocol):
+class Policy(Behaviour, Protocol):
     def snapshot(self) -> Behaviour:
         """For actors in other processes: a copy that acts as it does now, and can be pickled."""
 
-
-class Policy(Behaviour, Sendable, Protocol):
     def arrays(self) -> dict[str, np.ndarray]:
         """All that acting depends on."""
 

@@ -24,15 +24,13 @@ _STANDING_OUT = 15
 class Batch(NamedTuple):
     """A rollout's steps. Each is [n, ...].
 
-    behaviour_log_p: of the samples, under the policy μ that acted. old_log_p: under π, as it was before this update.
-    importance: min(1, π / μ), which is 1 unless μ is stale. The advantages have still to be weighted by it.
+    old_log_p: of the samples, under the policy π as it was before this update.
+    advantages: weighted by min(1, π / μ), which is 1 unless the policy μ that acted is stale (Espeholt et al. 2018).
     """
 
     samples: Array
     masks: Array
-    behaviour_log_p: Array
     old_log_p: Array
-    importance: Array
     advantages: Array
     returns: Array
 
@@ -63,8 +61,7 @@ class OnPolicyLearner:
         log_p = policy.log_probs(features, rollout)
         importance = importance_weights(log_p, rollout)
         targets = advantages_and_returns(rollout, reward, values, policy.values_of, self.settings, importance)
-        numbers = (flattened(rollout.log_probs), log_p, importance, *targets)
-        return Batch(flattened(rollout.samples), flattened(rollout.masks), *map(np.float32, numbers))
+        return Batch(flattened(rollout.samples), flattened(rollout.masks), *map(np.float32, (log_p, *targets)))
 
     def step(
         self,

@@ -31,7 +31,6 @@ class PPO(OnPolicyLearner):
             policy.moments.observe(observations)
         features = policy.features(flattened(observations))
         batch = self.batch(reward, features, policy.values(features))
-        batch = batch._replace(advantages=batch.importance * batch.advantages)
         minibatches, rates = self._minibatches(len(features)), (float(learning_rate), float(actor_share))
         return self.finish_update(self._compiled_epochs(features, batch, minibatches, *rates))
 

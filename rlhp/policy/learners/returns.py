@@ -68,7 +68,7 @@ def advantages_and_returns(
     settings: OnPolicySettings,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The targets of an actor, which has still to weigh them, and of its critic. Arrays: [time × env]."""
+    """The actor's importance-weighted advantages, and the critic's targets. Arrays: [time × env]."""
     weights = weights.reshape(transitions.ended.shape)
     values, absorbing = values.reshape(transitions.ended.shape), reward.absorbing
     after_end = None if absorbing is None else absorbing_value(absorbing, settings.gamma)
@@ -80,4 +80,4 @@ def advantages_and_returns(
     returns = weights * estimates + values
     if settings.normalize_advantages:
         estimates = (estimates - estimates.mean()) / (estimates.std() + 1e-8)
-    return estimates.ravel(), returns.ravel()
+    return (weights * estimates).ravel(), returns.ravel()

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -14,13 +13,8 @@ from rlhp.networks.moments import InputMoments
 from rlhp.networks.network import Layer, in_turn
 from rlhp.policy.learners.interface import Decision
 
-
-class Draw(Protocol):
-    """Draws actions, in NumPy, from the distribution that a network's output describes."""
-
-    def __call__(
-        self, weights: Weights, output: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None
-    ) -> Decision: ...
+# Draws actions, in NumPy, from the distribution that a network's output describes: (weights, output, rng, masks).
+Draw = Callable[[Weights, np.ndarray, np.random.Generator | None, np.ndarray | None], Decision]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison
+from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.fitter import Fitter
 
 _MOST_COMPARISONS = 100
@@ -15,6 +16,8 @@ _LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next
 # Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
 LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
 MEND = "Label what it does now: ask for more labels while it trains, or resume it with a larger --n_prefs."
+# A policy that improves outruns its labels all the time, and the next round catches up.
+_CHECKS_IN_A_ROW = 3
 
 
 @dataclass(frozen=True)
@@ -64,3 +67,26 @@ def measure(fitter: Fitter, comparisons: Sequence[Comparison], present: Sequence
 
 def _ratio(value: float | np.floating, unit: float | np.floating) -> float:
     return float(value / max(unit, 1e-6))
+
+
+class DriftMonitor:
+    """Warns when the policy has left what the labels cover, and no new label has come to mend that."""
+
+    WORKING_STATE = ("_revision", "_strikes", "warning")
+
+    def __init__(self) -> None:
+        self._revision = self._strikes = 0
+        self.warning: str | None = None
+
+    def check(self, present: Sequence[Segment], fitter: Fitter, dataset: Dataset) -> None:
+        """`present` are the policy's newest segments."""
+        is_relabelled, self._revision = dataset.record.revision != self._revision, dataset.record.revision
+        if is_relabelled and not self.warning:
+            self._strikes = 0
+            return
+        concern = measure(fitter, dataset.comparisons, present).concern
+        self._strikes = self._strikes + 1 if concern else 0
+        if concern is None:
+            self.warning = None
+        elif self._strikes >= _CHECKS_IN_A_ROW:
+            self.warning = f"{concern} {MEND}"

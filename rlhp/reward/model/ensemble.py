@@ -7,7 +7,6 @@ import numpy as np
 
 from rlhp.config.reward import RewardSettings
 from rlhp.core.checkpoint import check_fit, part, prefixed
-from rlhp.core.ends import with_absorbing_value
 from rlhp.core.errors import RunError
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
@@ -156,31 +155,6 @@ class Ensemble:
         marked = ends if self.spec.is_image or ends.any() else None  # on pictures, a second graph would cost more
         inputs = self.inputs.of_steps(NUMPY, states, features, marked, self.network.paid_credit)
         return self.normaliser.paid(NUMPY, self._forward(self.members, inputs)[..., 0], marked)
-
-    def exported_rewards(
-        self,
-        xp: Backend,
-        before: Array,
-        actions: Array,
-        after: Array,
-        ends: Array | None,
-        gamma: float,
-        weights: Weights | None = None,
-    ) -> Array:
-        """float32 [n]: `rewards`, plus the absorbing state's value at an end, as a function that `xp` can trace.
-
-        before, after: prepared observations. actions: their features.
-        weights: the members', by name, as variables of `xp`. Without them, they become constants.
-        """
-        ends = None if self.spec.hides_ends else ends
-        weights = weights or {name: xp.asarray(array) for name, array in by_name(self.members).items()}
-        members = by_member(weights, self.size)
-        states = xp.stack(self.inputs.seen(before, after), 1)
-        inputs = self.inputs.of_steps(xp, states, actions, ends, self.network.paid_credit)
-        paid = self.normaliser.paid(xp, forward(self.network, xp, members, inputs)[..., 0], ends)
-        if ends is not None:
-            paid = with_absorbing_value(paid, xp.astype(ends, np.float64), self.absorbing_reward, gamma)
-        return xp.astype(paid, np.float32)
 
     @property
     def absorbing_reward(self) -> float:

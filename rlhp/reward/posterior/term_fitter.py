@@ -11,6 +11,7 @@ from rlhp.core.answer_model import p_left, preference_loss
 from rlhp.core.feedback import Feedback
 from rlhp.core.segments import Segment
 from rlhp.networks.backends import NUMPY, Weights
+from rlhp.networks.moments import Moments
 from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.labellers import Answers
@@ -18,7 +19,6 @@ from rlhp.reward.fitter import Batch, Fitter, Returns, differences, predictions
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.networks.terms import TermSum
 from rlhp.reward.posterior.expectation_propagation import Posterior
-from rlhp.reward.posterior.input_selection import input_gradients, screened
 from rlhp.reward.posterior.sparse_prior import SparsePrior
 from rlhp.reward.posterior.task_reward import infer_beside_task
 from rlhp.reward.posterior.term_prior import term_prior
@@ -28,6 +28,29 @@ _STEP, _LEAST_LABELS = 4, 3  # the shares that are tried fall by this factor, un
 # New instructions often say the same in other words, so it takes evidence to leave the full share, and more to go on.
 _NATS_TO_DOUBT, _NATS_A_STEP = 2.0, 0.5
 T = TypeVar("T")
+
+
+def input_gradients(labelled: Sequence[Segment], residuals: np.ndarray, moments: Moments) -> np.ndarray:
+    """[member, input]: the loss's largest slope in a new weight on an input, its square or its change.
+
+    labelled: every left segment, and then every right one. residuals: [member, label], target less P(left).
+    """
+
+    def summed_terms(segment: Segment) -> np.ndarray:
+        x = moments.standardise(segment.observations)
+        return np.stack([x[1:].sum(0), (x[1:] ** 2 - 1).sum(0) * 0.5**0.5, x[-1] - x[0]])
+
+    left, right = np.split(np.stack([summed_terms(segment) for segment in labelled]), 2)
+    return np.asarray(np.abs(np.tensordot(residuals, left - right, 1)).max(1))
+
+
+def screened(network: TermSum, member: Weights, gradients: np.ndarray) -> Weights:
+    """The less used half of a member's inputs make way for the most promising others, which start with no weight."""
+    read = network.read(member).copy()
+    idle, kept = np.split(np.argsort(network.use(member)), [len(read) // 2])
+    promise = np.where(np.isin(np.arange(len(gradients)), read[kept]), -1, gradients)
+    read[idle] = np.argsort(-promise)[: len(idle)]
+    return network.without(member, idle) | {"inputs": read}
 
 
 class Regression(NamedTuple):
