@@ -132,7 +132,6 @@ class ScheduleSettings(Section):
     label_decay_million_timesteps: float | None = setting(
         None, "in place of round_spacing: labels come at a rate ∝ this / (steps + this)", gt=0
     )
-    rescue: bool = setting(True, "start a stalled policy afresh, on the labels given")
     policy_lead: float = setting(0.5, "rounds that the policy may run ahead", gt=0, le=10_000)
 
     def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:

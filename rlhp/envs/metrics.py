@@ -23,7 +23,7 @@ def with_metrics(spec: EnvSpec, names: tuple[str, ...]) -> EnvSpec:
     """A name is an entry of `info`, or else another signal. `info.KEY` needs no proof that there is such an entry."""
     if spec.emulated:
         raise UsageError(f"--metric cannot read {spec.id}, whose emulator gives only pictures and a score.")
-    others, entries = _observed_and_acted(spec), dict[str, Signal]()
+    others, entries = _observed_and_acted(spec, names), dict[str, Signal]()
     for info in _infos_of_random_play(spec):
         for path, value in _leaves(info):
             key, signal = ".".join(map(str, path)), Signal("info", path)
@@ -45,14 +45,18 @@ def with_metrics(spec: EnvSpec, names: tuple[str, ...]) -> EnvSpec:
     return replace(spec, recipe=replace(spec.recipe, metrics={name: known[name] for name in names}))
 
 
-def _observed_and_acted(spec: EnvSpec) -> dict[str, Signal]:
+def _observed_and_acted(spec: EnvSpec, wanted: tuple[str, ...]) -> dict[str, Signal]:
     """Each by its name, and by its place: `obs[3]`, `action[0]`."""
     names = names_in(spec)
     observed = [Signal("obs", part.path, i) for part in spec.observations.numbers for i in range(entries_of(part))]
     acted = {part: [Signal("action", part.path, i) for i in range(part.count)] for part in spec.actions.parts}
     as_declared = [signal for part in spec.actions.parts_as_declared for signal in acted[part]]
     signals = [*observed, *(signal for own in acted.values() for signal in own)]
-    by_name = dict(zip(map(signal_name, [*names.observations, *names.actions]), signals, strict=True))
+    typed = list(map(signal_name, [*names.observations, *names.actions]))
+    for name in wanted:
+        if typed.count(name) > 1:
+            raise UsageError(f"--metric {name} names several signals. Give its place, such as obs[0] or action[0].")
+    by_name = dict(zip(typed, signals, strict=True))
     return by_name | {f"{s.source}[{i}]": s for group in (observed, as_declared) for i, s in enumerate(group)}
 
 

@@ -111,7 +111,7 @@ def of_policy(policy: Policy) -> Model:
         return _dtype_of(_as_ports(part, spec.actions.dtype == np.float64))
 
     def act(observation: Any, **others: tf.Tensor) -> Any:
-        return graphs.decided(_XP, network, _constants(weights), dtype_of, observation, **others)
+        return graphs.actions_of(_XP, network, _constants(weights), dtype_of, observation, **others)
 
     return _converted(act, arguments, _Port("actions", done), defaults)
 

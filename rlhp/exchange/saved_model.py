@@ -16,27 +16,30 @@ from rlhp.reward.model.ensemble import Ensemble, by_name
 
 
 def export(policy: Policy, folder: Path) -> None:
-    """`model(observations, mask, noise)` takes batches, as `graphs.decided` does. Only discrete actions have a mask.
+    """`model(observations, mask, noise)` takes batches, as `graphs.actions_of` does. Only discrete actions have a mask.
 
     The mask and the noise may be left out. Each choice of those has a signature, which takes and gives parts by name.
     """
     network = graphs.exportable(policy)
     logits, size = network.spec.n_actions, network.spec.action_size
     weights = xp.variables(network.acting_weights())
-    decided = partial(graphs.decided, xp, network, weights, lambda space: space.dtype)
+    actions_of = partial(graphs.actions_of, xp, network, weights, lambda space: space.dtype)
 
     def act(observations: Any, noise: Any = ((0.0,) * size,)) -> Any:
-        return decided(observations, None, noise)
+        return actions_of(observations, None, noise)
 
     def act_within(observations: Any, mask: Any = ((1.0,) * logits,), noise: Any = ((0.0,) * size,)) -> Any:
-        return decided(observations, mask, noise)
+        return actions_of(observations, mask, noise)
 
     seen = _described("observation", network.spec.observations.space)
     mask, noise = tf.TensorSpec([None, logits], tf.float32, "mask"), tf.TensorSpec([None, size], tf.float32, "noise")
     served = partial(_served, _described("actions", network.spec.actions.space))
-    signatures = {"serving_default": served(decided, seen), "sampled": served(act, seen, noise)}
+    signatures = {"serving_default": served(actions_of, seen), "sampled": served(act, seen, noise)}
     if logits:
-        signatures |= {"masked": served(decided, seen, mask), "masked_sampled": served(decided, seen, mask, noise)}
+        signatures |= {
+            "masked": served(actions_of, seen, mask),
+            "masked_sampled": served(actions_of, seen, mask, noise),
+        }
     call = (act_within, seen, mask, noise) if logits else (act, seen, noise)
     tf.saved_model.save(_module(weights, *call), str(folder), signatures=signatures)
 

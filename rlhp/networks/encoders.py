@@ -26,16 +26,16 @@ _REWARD_GRID_GAIN = 0.25  # with more, a reward learns each labelled clip's back
 Shapes = Sequence[tuple[int, int, int]]  # the (filters, size, stride) of each convolution
 
 
-class Sight(NamedTuple):
+class ImageInput(NamedTuple):
     """sides: a picture's height and width. frames: how many moments its channels hold.
 
-    is_policys: a policy needs sharp boundaries, and a reward from few labels must stay smooth and small.
+    for_policy: a policy needs sharp boundaries, and a reward from few labels must stay smooth and small.
     """
 
     sides: Sequence[int]
     frames: int
     channels_first: bool
-    is_policys: bool
+    for_policy: bool
     is_game: bool
 
 
@@ -49,7 +49,7 @@ class Encoder:
     and can be drowned. But a slip in what they earn is paid at once, so a policy follows it first.
     """
 
-    add_layers: Callable[[Network, Sight], None]
+    add_layers: Callable[[Network, ImageInput], None]
     policy_widths: tuple[int, ...]
     reward_widths: tuple[int, ...]
     channels_first: bool | None = False
@@ -66,31 +66,31 @@ def _transposed(axes: Sequence[int], xp: Backend, images: Array) -> Array:
     return xp.transpose(images, axes)
 
 
-def _on_pixels(shapes: Shapes, network: Network, sight: Sight) -> None:
+def _on_pixels(shapes: Shapes, network: Network, sight: ImageInput) -> None:
     network.apply(partial(_shades, [math.ceil(side / _LARGEST_SIDE) for side in sight.sides]))
     for shape in shapes:
         network.convolution(*shape)
     network.apply(flatten)
 
 
-def _on_contrast(network: Network, sight: Sight) -> None:
+def _on_contrast(network: Network, sight: ImageInput) -> None:
     """A reward looks first at changes: what stays in view is in every step of a clip, and drowns an event."""
     pooling = [math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides]
-    level = 1 if sight.is_policys or sight.frames == 1 else _REWARD_LEVEL
-    shifts = not (sight.is_policys or sight.is_game)
+    level = 1 if sight.for_policy or sight.frames == 1 else _REWARD_LEVEL
+    shifts = not (sight.for_policy or sight.is_game)
     contrast = Contrast(network, sight.frames, sight.channels_first, pooling, level, shifts)
     statistics = contrast.first_statistics()
     network.add(contrast, statistics, list(statistics))
-    network.convolution(16, 4, 2).convolution(*((32, 4, 2) if sight.is_policys else (16, 3, 2)))
-    network.add(GridAndKeypoints(network.shape[:2], _GRID_SIDE, 1 if sight.is_policys else _REWARD_GRID_GAIN))
+    network.convolution(16, 4, 2).convolution(*((32, 4, 2) if sight.for_policy else (16, 3, 2)))
+    network.add(GridAndKeypoints(network.shape[:2], _GRID_SIDE, 1 if sight.for_policy else _REWARD_GRID_GAIN))
 
 
-def _keypoints(network: Network, sight: Sight) -> None:
-    keypoints = Keypoints(network.next_name("keypoints"), _KEYPOINT_SPREAD if sight.is_policys else 1.0)
-    network.add(keypoints, keypoints.first_weights(network.shape[0], network.rng))
+def _keypoints(network: Network, sight: ImageInput) -> None:
+    keypoints = Keypoints(network.next_name("keypoints"), _KEYPOINT_SPREAD if sight.for_policy else 1.0)
+    network.add(keypoints, keypoints.initial_weights(network.shape[0], network.rng))
 
 
-def _pyramid(network: Network, sight: Sight) -> None:
+def _pyramid(network: Network, sight: ImageInput) -> None:
     network.add(Pyramid(sight.sides))
 
 
@@ -104,29 +104,29 @@ KEYPOINTS = Encoder(_keypoints, (HIDDEN, HIDDEN), (HIDDEN,), channels_first=True
 PYRAMID = Encoder(_pyramid, (128, 128), (32,), channels_first=True)
 
 
-def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, is_policys: bool = False) -> Network:
+def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, for_policy: bool = False) -> Network:
     """Adds the encoder's layers to an empty network, and returns it. Vectors pass through as they are.
 
     The network's input may hold fewer frames than an observation does.
     """
     layout = spec.observations
     if not layout.packed:
-        return _on_picture(encoder, network, spec, is_policys) if spec.is_image else network
-    branches = [_on_picture(encoder, network.branch(picture.shape), spec, is_policys) for picture in layout.pictures]
+        return _on_picture(encoder, network, spec, for_policy) if spec.is_image else network
+    branches = [_on_picture(encoder, network.branch(picture.shape), spec, for_policy) for picture in layout.pictures]
     branches += [network.branch([layout.n_numbers])] if layout.numbers else []
     network.dtype = np.uint8
     # Each ends in a dense layer of its own, or a picture's many features would drown the numbers.
     parts = Parts(layout, [branch.hidden([HIDDEN]).layers for branch in branches])
-    first_weights = {name: array for branch in branches for name, array in branch.first_weights.items()}
-    return network.add(parts, first_weights, [name for branch in branches for name in branch.statistics])
+    initial_weights = {name: array for branch in branches for name, array in branch.initial_weights.items()}
+    return network.add(parts, initial_weights, [name for branch in branches for name in branch.statistics])
 
 
-def _on_picture(encoder: Encoder, network: Network, spec: EnvSpec, is_policys: bool) -> Network:
+def _on_picture(encoder: Encoder, network: Network, spec: EnvSpec, for_policy: bool) -> Network:
     network.dtype = np.uint8
     shape, channels_first = network.shape, spec.stack > 0
     frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
     if encoder.channels_first not in (channels_first, None):
         network.apply(partial(_transposed, (0, 2, 3, 1) if channels_first else (0, 3, 1, 2)))
     sides = shape[1:] if channels_first else shape[:2]
-    encoder.add_layers(network, Sight(sides, frames, channels_first, is_policys, spec.is_game))
+    encoder.add_layers(network, ImageInput(sides, frames, channels_first, for_policy, spec.is_game))
     return network

@@ -22,7 +22,7 @@ class MLPs(Layer):
         self._count, self._sizes, self._normalised = count, sizes, normalised
         self._names = [(f"dense{depth}/kernel", f"dense{depth}/bias") for depth in range(1, len(sizes))]
 
-    def first_weights(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def initial_weights(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """The output starts near 0."""
         arrays = {}
         for (kernel, bias), (rows, columns) in zip(self._names, pairwise(self._sizes), strict=True):

@@ -62,7 +62,7 @@ class Moments:
 
 
 class RobustMoments(Moments):
-    """Of each number's usual readings. Infinite ones and outliers are left out, and so standardise to the limit.
+    """Running mean and deviation that ignore outliers and infinite values. Those standardise to the limit.
 
     An outlier lies beyond both `LIMIT` deviations and the number's reach, which a quantile of its first changes sets.
     So a flag's rare 1 is usual. The reach grows when outliers become common.

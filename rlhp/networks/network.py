@@ -38,7 +38,7 @@ class Layer:
         raise NotImplementedError
 
 
-def in_turn(
+def sequential(
     layers: Sequence[Layer], xp: Backend, weights: Weights, x: Array, training: Training | None = None
 ) -> Array:
     for layer in layers:
@@ -50,7 +50,7 @@ class Network:
     """Layers in turn. It is built by adding them, and then called with any back end and weights:
 
         head = Network("head", [3], rng).hidden([64, 64]).linear(1)
-        values = head(xp, head.first_weights, x)
+        values = head(xp, head.initial_weights, x)
 
     Layers are named by their place, as `head.conv1` and `head.dense2`. Those names are part of the checkpoint format.
     shape, dtype: of one output of the layers so far. statistics: the names of the weights that take no gradient steps.
@@ -69,18 +69,18 @@ class Network:
         self.shape, self.rng = tuple(shape), rng
         self.dtype: Any = np.float32
         self.layers: list[Layer] = []
-        self.first_weights: dict[str, np.ndarray] = {}
+        self.initial_weights: dict[str, np.ndarray] = {}
         self.statistics: list[str] = []
         self._name, self._depth = name, 0
         self._activation, self._dropout, self._batchnorm = activation, dropout, batchnorm
 
     def __call__(self, xp: Backend, weights: Weights, x: Array, training: Training | None = None) -> Array:
-        return in_turn(self.layers, xp, weights, x, training)
+        return sequential(self.layers, xp, weights, x, training)
 
     @property
     def kernels(self) -> list[str]:
         """The names of the dense layers' and the convolutions' kernels, in order."""
-        return [name for name in self.first_weights if name.endswith("/kernel")]
+        return [name for name in self.initial_weights if name.endswith("/kernel")]
 
     def next_name(self, kind: str) -> str:
         self._depth += 1
@@ -90,12 +90,12 @@ class Network:
         """An empty network of the same style, for a layer of this one to hold."""
         return Network(self.next_name("part"), shape, self.rng, self._activation, self._dropout, self._batchnorm)
 
-    def add(self, layer: Layer, first_weights: Mapping[str, Any] = {}, statistics: Sequence[str] = ()) -> Self:
-        """first_weights: the layer's, by their full names. statistics: those of them that take no gradient steps."""
+    def add(self, layer: Layer, initial_weights: Mapping[str, Any] = {}, statistics: Sequence[str] = ()) -> Self:
+        """initial_weights: the layer's, by their full names. statistics: those of them that take no gradient steps."""
         self.layers.append(layer)
-        self.first_weights |= {name: np.asarray(array, np.float32) for name, array in first_weights.items()}
+        self.initial_weights |= {name: np.asarray(array, np.float32) for name, array in initial_weights.items()}
         self.statistics += statistics
-        output = layer(NUMPY, self.first_weights, np.zeros((1, *self.shape), self.dtype), None)
+        output = layer(NUMPY, self.initial_weights, np.zeros((1, *self.shape), self.dtype), None)
         self.shape, self.dtype = output.shape[1:], output.dtype
         return self
 
@@ -116,8 +116,8 @@ class Network:
     def convolution(self, filters: int, size: int, stride: int) -> Self:
         """On [height, width, channel]. A picture that is smaller than the kernel is padded with zeros."""
         name = self.next_name("conv")
-        first_weights = self._kernel_and_bias(name, (size, size, self.shape[2], filters), 2**0.5)
-        return self.add(Convolution(name, stride, min(self.shape[:2]) < size), first_weights)._activate("conv")
+        initial_weights = self._kernel_and_bias(name, (size, size, self.shape[2], filters), 2**0.5)
+        return self.add(Convolution(name, stride, min(self.shape[:2]) < size), initial_weights)._activate("conv")
 
     def _kernel_and_bias(self, name: str, shape: tuple[int, ...], gain: float) -> dict[str, np.ndarray]:
         return {f"{name}/kernel": gain * _orthogonal(shape, self.rng), f"{name}/bias": np.zeros(shape[-1])}
@@ -126,8 +126,8 @@ class Network:
         if self._batchnorm:
             name = f"{self._name}.{kind}{self._depth}.norm"
             starts = {"gamma": 1, "beta": 0, "moving_mean": 0, "moving_variance": 1}
-            first_weights = {f"{name}/{own}": np.full(self.shape[-1], start) for own, start in starts.items()}
-            self.add(BatchNorm(name), first_weights, [f"{name}/moving_mean", f"{name}/moving_variance"])
+            initial_weights = {f"{name}/{own}": np.full(self.shape[-1], start) for own, start in starts.items()}
+            self.add(BatchNorm(name), initial_weights, [f"{name}/moving_mean", f"{name}/moving_variance"])
         self.add(Activation(self._activation))
         return self.add(Dropout(self._dropout)) if self._dropout else self
 

@@ -11,7 +11,7 @@ from rlhp.core.errors import StorageError
 from rlhp.core.segments import Capture
 from rlhp.core.transitions import Transitions
 from rlhp.policy.acting.actor import Acting, Actor
-from rlhp.policy.evaluation.best_policy import HandOver, Peak
+from rlhp.policy.evaluation.best_policy import BestInTraining, BestPolicy
 from rlhp.policy.evaluation.final import FinalEvaluation
 from rlhp.policy.evaluation.stages import StagePlayer
 from rlhp.policy.learners.interface import Behaviour
@@ -63,12 +63,12 @@ class PolicyComponent:
         stages: StagePlayer,
         sends_episodes: bool,
         start: Start = Start(),
-        hand_over: HandOver | None = None,
+        hand_over: BestPolicy | None = None,
     ) -> None:
         """hand_over: None where the last policy is handed over in any case."""
         self._start, self._has_stood_in, self._first_capture = start, False, pacer.orders.capture
         self._must_restart = self._is_training = self.is_settled = False
-        self._hand_over, self._peak = hand_over, Peak([], 0, {})
+        self._hand_over, self._peak = hand_over, BestInTraining([], 0, {})
         self._actor = actor
         self.training = training
         self._pacer = pacer
@@ -151,10 +151,10 @@ class PolicyComponent:
         if self._hand_over:
             self._outbox += self._hand_over.keep(self.training.learner.policy, self.training.steps)
 
-    def _choose_policy(self, hand_over: HandOver) -> Generator[None, None, None]:
+    def _choose_policy(self, hand_over: BestPolicy) -> Generator[None, None, None]:
         """The chosen one goes into the last checkpoint, which is where everything else finds a run's policy."""
         training = self.training
-        training.hold_still()
+        training.await_update()
         policy, reward = training.learner.policy, training.reward.source
         chosen, weights = yield from hand_over.choose(policy, training.steps, reward, self._peak)
         if chosen != training.steps:
@@ -201,7 +201,7 @@ class PolicyComponent:
         self.training.restart()
         self._saver.outdate()
         self._actor.reset()
-        text = "The policy had stalled below what labelled clips show, so it starts afresh. No label is lost."
+        text = "The labels rate the policy below random play, so it starts afresh. No label is lost."
         self._outbox += [Notice(text), Event("policy_restart", {"steps": self.training.steps})]
 
     def _roll_out(self, learning: bool) -> Generator[None, None, None]:
@@ -226,7 +226,7 @@ class PolicyComponent:
             if training.checkpoint_due:
                 self._checkpoint()
                 if self._hand_over and self._rank > self._peak.rank:  # not `best`, which the clock has a part in
-                    self._peak = Peak(self._rank, training.steps, training.learner.policy.arrays())
+                    self._peak = BestInTraining(self._rank, training.steps, training.learner.policy.arrays())
         self._outbox.append(Experience(training.steps, rollout.recordings, capture))
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:

@@ -32,7 +32,7 @@ _LOGS = 100  # in a run
 _SCORED_EPISODES = 20
 
 
-class Guest:
+class OwnLearner:
     """steps: the learner's, over every time that the run was opened. weights: the newest that have come."""
 
     def __init__(self, pacer: Pacer, saver: Saver, logger: Logger, steps: int) -> None:
@@ -105,7 +105,7 @@ class Guest:
             outbox += self._saver.save(steps, self._state, [])
         if is_leaving and not self._is_done:
             self._is_done = True
-            outbox.append(self._last_word())
+            outbox.append(self._final_message())
         return self._logger.drain(inbox) + outbox
 
     def _log(self, steps: int) -> None:
@@ -117,7 +117,7 @@ class Guest:
             self._logger.log("episode_length", fmean(lengths), steps)
             self._logged_at = steps
 
-    def _last_word(self) -> Message:
+    def _final_message(self) -> Message:
         """A learner that took all its steps is scored by its last episodes, since rlhp cannot ask it for more."""
         if self.steps < self._pacer.total_steps or not self._latest:
             return StopRequest("the environment was closed")

@@ -34,7 +34,7 @@ def restraint(confidence: float, progress: float) -> float:
     return min(1.0, max(confidence, _LEAST_CONFIDENCE, progress / _RESTRAINED_SHARE)) ** 2
 
 
-def actor_share(steps: int, warm_up: int) -> float:
+def actor_lr_scale(steps: int, warm_up: int) -> float:
     """A skilled policy is held while its critic learns, and then let go slowly. A new critic's advice would ruin it."""
     return float(np.clip(steps / warm_up - 1, 0, 1)) if warm_up else 1.0
 
@@ -73,7 +73,7 @@ class PolicyTraining:
         rate *= restraint(self.confidence, self.steps / total_steps) if self._is_restrained else 1
         self.reward.observe(transitions)
         self.learner.observe(transitions)
-        figures = self.learner.update(self.reward, rate, actor_share(self.steps, self._warm_up))
+        figures = self.learner.update(self.reward, rate, actor_lr_scale(self.steps, self._warm_up))
         if not all(map(math.isfinite, figures.values())):
             raise RunError("The policy's loss became NaN or infinite. Lower --lr, or check the observations' scale.")
         policy = self.learner.policy
@@ -90,7 +90,7 @@ class PolicyTraining:
         self.learner.policy.load(self._first_arrays[0])
         self._first_step = self.steps
 
-    def hold_still(self) -> None:
+    def await_update(self) -> None:
         """Ends any update that is still running, which would overwrite weights that are loaded into the policy."""
         self.learner.restore(self.learner.state())
 

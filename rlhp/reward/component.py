@@ -60,7 +60,7 @@ class RewardComponent:
             self.restore(checkpoint)
         training.dataset.sync()
         self._drift = DriftMonitor()
-        self._stall, self._watches_stalls = stall or StallMonitor(may_restart=False), stall is not None
+        self._stall, self._watches_stalls = stall or StallMonitor(), stall is not None
         self._recent: RecentSegments | None = None
         self._unscored: PoolSample | None = None
         self._published: tuple[int, Clearance] | None = None
@@ -140,8 +140,10 @@ class RewardComponent:
             self._drift.check(self._recent.segments, training.fitter, training.dataset)
             if training.confidence < 1 or not self._watches_stalls:  # nothing is known to be better yet
                 self._stall.forget()
-            elif self._stall.check(self._recent.segments, self._recent.progress, training.ensemble, comparisons):
+            elif self._stall.needs_restart(self._recent.segments, self._recent.progress, training.ensemble):
                 self._outbox.append(Restart())
+            else:
+                self._stall.check(self._recent.segments, training.ensemble, comparisons)
             self._recent = None
         is_flat = len(comparisons) >= _TIES_TO_WARN and all(one.target == 0.5 for one in comparisons)
         warning = training.fit_check.warning or self._stall.warning or self._drift.warning

@@ -13,7 +13,7 @@ from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
 from rlhp.reward.feedback.dataset import LATEST, Dataset
 from rlhp.reward.feedback.kinds import likelihood
-from rlhp.reward.feedback.labellers import Answers, Verdict, from_predictions
+from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.runtime.messages import AskedPairs, Scores, Status
 
@@ -54,7 +54,7 @@ class Fitter(ABC):
 
     def __init__(self, ensemble: Ensemble, implied: Sequence[Feedback] = ()) -> None:
         self.ensemble, self.implied = ensemble, implied
-        self.verdict = Verdict({}, 0.0)
+        self.verdict = LabellerFit({}, 0.0)
         self.l2 = ensemble.settings.l2
         self.optimiser: dict[str, np.ndarray] = {}
         self.keeps_units = False
@@ -76,7 +76,7 @@ class Fitter(ABC):
         self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
     ) -> Iterator[Batch]: ...
 
-    def catch_up(self) -> None:  # noqa: B027
+    def read_weights(self) -> None:  # noqa: B027
         """In the middle of a fit, brings the ensemble and `optimiser` up to the latest batch."""
 
     @property
@@ -102,20 +102,20 @@ class Fitter(ABC):
     def earlier_shares(
         self, dataset: Dataset, batches: Callable[[int], int], seed: int
     ) -> Generator[Status, None, dict[int, float]]:
-        """What a label counts for under each of the earlier instructions: as far as they agree with the ruling ones.
+        """What a label counts for under each of the earlier instructions: as far as they agree with the current.
 
         batches: how many a fit from fresh weights gets, for so many comparisons.
         """
 
-    def _judge_labellers(self, comparisons: Sequence[Comparison], inferred: Sequence[Verdict] = ()) -> np.ndarray:
+    def _judge_labellers(self, comparisons: Sequence[Comparison], inferred: Sequence[LabellerFit] = ()) -> np.ndarray:
         """Sets the verdict, and returns what each comparison then counts for in a loss. inferred: by posteriors."""
         answers = Answers.of(comparisons)
         # These speak for the whole network, but each is from fewer labels.
         foreseen = from_predictions(np.array([one.first_prediction for one in comparisons], float), answers)
-        verdict = Verdict.averaged(inferred) if inferred else foreseen
+        verdict = LabellerFit.averaged(inferred) if inferred else foreseen
         verdict = max(verdict, foreseen, key=attrgetter("evidence")) if foreseen.models else verdict
         others = {feedback.labeller for feedback in self.implied}
-        self.verdict = Verdict(
+        self.verdict = LabellerFit(
             {name: own for name, own in verdict.models.items() if name not in others}, verdict.evidence
         )
         return np.asarray(answers.weights * verdict.trust(answers.labellers))

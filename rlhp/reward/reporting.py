@@ -36,7 +36,7 @@ class Reporter:
         """Says so when they come to count in full, in part or not at all. before: the shares until now."""
         for earlier, share in dataset.shares.items():
             if earlier not in before or _how_they_count(before[earlier]) != _how_they_count(share):
-                n = sum(one.is_headline for one in dataset.unweighed if one.instructions == earlier)
+                n = sum(one.is_headline for one in dataset.unweighted if one.instructions == earlier)
                 self._outbox.append(Notice(f"The {n:,} labels from earlier instructions {_how_they_count(share)}."))
 
     def loss(self, trained: TrainingRound, step: int) -> None:

@@ -77,10 +77,15 @@ class Helper(Generic[Kept]):
         """Waits for `function(kept, *args)`. After `silence` seconds with no sign of life, it kills the helper."""
         with self._calling:
             self._send(function, args)
-            while any(map(self._pipe.poll, slices(silence))):
-                if not isinstance(reply := self._receive(), _SignOfLife):
-                    return reply
-                self.progress = reply.progress
+            try:
+                while any(map(self._pipe.poll, slices(silence))):
+                    if not isinstance(reply := self._receive(), _SignOfLife):
+                        return reply
+                    self.progress = reply.progress
+            except KeyboardInterrupt:  # or the next call would get this one's answer
+                self._kill("was interrupted")
+                self._pipe.close()
+                raise
             self._kill(f"hung: nothing was heard from it for {silence:g} seconds")
             raise DeadlineError(f"{self._title} {self._fate}.")
 

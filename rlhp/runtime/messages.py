@@ -142,7 +142,7 @@ class RecentSegments(Message):
 
 @dataclass(frozen=True)
 class Restart(Message):
-    """The policy has stalled, and is to start afresh."""
+    """The policy is worse than random play, and is to start afresh."""
 
     recipients = (Role.POLICY,)
 

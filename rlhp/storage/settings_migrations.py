@@ -41,4 +41,7 @@ def _every_label_counts(old: Table) -> Table:
     return {name: value for name, value in old.items() if not (name == "max_prefs" and was_default)}
 
 
-CHANGES = (Change(convert=_every_label_counts),)
+CHANGES = (
+    Change(convert=_every_label_counts),
+    Change(removed={"rescue": "Leave it out: a stalled policy gets a warning, and no restart."}),
+)

@@ -16,13 +16,16 @@ from rlhp.config.modes import Mode
 from rlhp.config.preferences import SelectionSettings
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import UsageError
+from rlhp.networks.backends import NUMPY
 from rlhp.preferences.selection import choose_pairs
 from rlhp.runs.setup.new import new_run
+from rlhp.runs.setup.plugin_trials import try_in_training
 from rlhp.runs.setup.resume import stored_settings
 from rlhp.runs.setup.settings import resolve, validate
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.storage.checkpoints import CheckpointFolder
-from tests.support.parts import job_in, settings_for
+from tests.support.parts import given, job_in, settings_for
 from tests.support.plugins.learner import Habit, HabitLearner
 from tests.support.plugins.reward_net import LinearNet
 from tests.support.runs import here
@@ -86,7 +89,7 @@ def test_settings_take_a_class_with_no_module_to_other_processes():
         class Settings(extend.OnPolicySettings):
             widths: tuple[int, ...] = (4,)
 
-        def update(self, reward, learning_rate, actor_share=1.0):
+        def update(self, reward, learning_rate, actor_lr_scale=1.0):
             return {}
 
     settings = pickle.loads(pickle.dumps(validate(given_settings({"algo": Local, "widths": [2, 3]}))))
@@ -176,3 +179,20 @@ def test_a_benchmark_varies_its_settings_and_notices_when_it_changes(module):
     path.write_text(path.read_text() + "\nmoode = 1")
     with pytest.raises(UsageError, match="line 5: there is no setting 'moode'"):
         definition.read(path)
+
+
+class WithMethods(extend.RewardNet):
+    def f(self, xp, weights, steps, training):
+        return steps.joined(xp).sum(1)
+
+
+class ByBackEnd(extend.RewardNet):
+    def f(self, xp, weights, steps, training):
+        return xp.sum(steps.joined(xp), 1) * (1.0 if xp is NUMPY else 2.0)
+
+
+@pytest.mark.parametrize(("network", "said"), [("WithMethods", "cannot be trained"), ("ByBackEnd", "other rewards")])
+def test_a_reward_network_that_works_only_in_numpy_is_refused_as_the_run_starts(tmp_path, network, said):
+    settings = given(env="Pendulum-v1", reward_network=f"{__name__}:{network}", synthetic_prefs=True, log_dir=tmp_path)
+    with new_run(Mode.PREFERENCES, settings, [], print) as job, pytest.raises(UsageError, match=said):
+        try_in_training(new_ensemble(job.spec, job.settings))

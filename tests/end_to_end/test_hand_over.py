@@ -23,13 +23,13 @@ OPTIONS = QUICK_LINE | {"million_timesteps": 0.024, "n_rounds": 6, "eval_episode
 def runs(tmp_path_factory):
     """By what the environment pays: the run, and how often each thing happened. The teacher judges by position.
 
-    At its first update and at its last, the policy comes to go left with such certainty that no gradient is left.
+    At its last update, the policy comes to go left with such certainty that no gradient is left.
     """
     learn, check, runs = PolicyTraining.learn, DriftMonitor.check, {}
 
     def collapsing(self, transitions, left_out_repeats, total_steps):
         figures = learn(self, transitions, left_out_repeats, total_steps)
-        if self.updates == 1 or self.steps >= total_steps:
+        if self.steps >= total_steps:
             self.learner.policy.load(self.learner.policy.arrays() | {"actor.dense3/bias": np.float32([50, -50])})
         return figures
 
@@ -53,8 +53,8 @@ def test_everything_gets_the_policy_that_the_final_reward_prefers(runs, tmp_path
     assert tf.saved_model.load(tmp_path)(seen).numpy().tolist() == run.act(seen).tolist() == [1, 1, 1]
 
 
-def test_the_drift_check_the_restart_and_the_hand_over_never_see_the_true_reward(runs):
+def test_the_drift_check_and_the_hand_over_never_see_the_true_reward(runs):
     (true, seen), (noisy, seen_in_noise) = runs.values()
-    assert seen["drift check"] > 10 and seen["policy_restart"] == seen["earlier_policy"] == 1
+    assert seen["drift check"] > 10 and seen["earlier_policy"] == 1
     assert true.summary["true_return"] != noisy.summary["true_return"]
     assert seen == seen_in_noise and final_state(true.path) == final_state(noisy.path)

@@ -72,3 +72,9 @@ def test_a_run_with_no_reward_is_logged_and_scored(tmp_path):
     assert {value for _, value in metrics(tmp_path)["policy/metric/cost"]} == {12}
     assert json.loads(here("evaluate", tmp_path, "--json"))["metrics"] == summary(tmp_path)["metrics"]
     assert json.loads(here("evaluate", tmp_path, "--json", "--metric", "spilt"))["metrics"] == {"spilt": 3}
+
+
+def test_a_name_that_two_signals_share_is_refused(monkeypatch):
+    monkeypatch.setattr(Tank, "action_names", ("water level",))
+    with pytest.raises(UsageError, match="several signals"):
+        totals("water_level")

@@ -19,7 +19,7 @@ with_and_without_kernels = pytest.mark.parametrize("xp", [NUMPY, tensorflow, STA
 
 def caller(network, xp):
     """Calls a network, and keeps the statistics that training leaves."""
-    weights = xp.variables(network.first_weights)
+    weights = xp.variables(network.initial_weights)
 
     def call(x, training=None):
         output = network(xp, weights, xp.asarray(x), training)
@@ -41,7 +41,7 @@ def test_layers_are_named_by_their_place_and_start_orthogonal():
     network.apply(lambda xp, x: xp.reshape(x, [-1, 40])).linear(50, gain=3)
     assert network.kernels == ["net.conv1/kernel", "net.dense2/kernel"]
     assert network.statistics == ["net.conv1.norm/moving_mean", "net.conv1.norm/moving_variance"]
-    tall, wide = (network.first_weights[name] for name in network.kernels)
+    tall, wide = (network.initial_weights[name] for name in network.kernels)
     np.testing.assert_allclose(tall.reshape(-1, 4).T @ tall.reshape(-1, 4), 2 * np.eye(4), atol=1e-5)
     np.testing.assert_allclose(wide @ wide.T, 9 * np.eye(40), atol=1e-5)
 
@@ -51,7 +51,7 @@ def test_batch_norm_standardises_by_the_batch_in_training_and_by_its_running_sta
     rng = np.random.default_rng(0)
     network = Network("net", [2], rng, "relu", batchnorm=True).hidden([3])
     x = rng.normal(5, 2, (200, 2)).astype(np.float32)
-    call, before = caller(network, xp), x @ network.first_weights["net.dense1/kernel"]
+    call, before = caller(network, xp), x @ network.initial_weights["net.dense1/kernel"]
     mean, variance = before.mean(0), before.var(0)
     np.testing.assert_allclose(call(x, Training()), ((before - mean) / (variance + 1e-3) ** 0.5).clip(0), atol=1e-4)
     expected = (before - 0.1 * mean) / (0.9 + 0.1 * variance + 1e-3) ** 0.5

@@ -72,7 +72,6 @@ DOT = {"env": "MovingDotNoFrameskip-v0"}
 @pytest.mark.parametrize(
     "options",
     [
-        {"reward_network": "sparse", "reward_l2": 0},  # any penalty would free its hidden layer
         {"reward_network": "mlp", "reward_l2": 1e-3, "reward_predictor_learning_rate": 3e-3},
         DOT | {"reward_network": "keypoints"},
         DOT | {"reward_network": "pyramid"},
@@ -87,7 +86,7 @@ def test_a_stuck_member_is_replaced(rig, options):
     run.tell()
     ensemble = run.component.training.ensemble
     sound, stuck = ensemble.members
-    outputs = {max(name for name in stuck if name.endswith("/kernel")), "additive", "ending_terms"}
+    outputs = {max(name for name in stuck if name.endswith("/kernel"))}
     ensemble.members = [sound, {name: -1000 * own if name in outputs else own for name, own in stuck.items()}]
     assert run.correlations()[1] < -0.5
     run.label(10)

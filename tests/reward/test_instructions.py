@@ -8,7 +8,7 @@ import pytest
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.labels import Instructions
 from rlhp.exchange import arrays, exporting, importing
-from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.feedback.labellers import LabellerFit
 from rlhp.reward.gradients.network_fitter import agreement
 from rlhp.runtime.messages import Notice
 from rlhp.storage.database import Database
@@ -81,7 +81,7 @@ def test_a_labeller_looks_random_only_beside_one_with_the_same_instructions(rig,
         run.label(2, labeller=name)
     training = run.component.training
     training.dataset.sync()
-    training.fitter.verdict = Verdict({"earlier": AnswerModel(), "later": AnswerModel(random_share=0.9)}, 10.0)
+    training.fitter.verdict = LabellerFit({"earlier": AnswerModel(), "later": AnswerModel(random_share=0.9)}, 10.0)
     assert training.careless == named
 
 

@@ -85,7 +85,7 @@ assert np.ptp(run.reward(np.eye(3), np.zeros((3, 1)), np.eye(3))) > 0
 # With no hidden layer, fitting needs none either.
 ensemble = run._stored.ensemble
 ensemble.network = TermSum(ensemble.spec, ensemble.network.settings, None)
-ensemble.members = [ensemble.network.first_weights] * ensemble.size
+ensemble.members = [ensemble.network.initial_weights] * ensemble.size
 comparisons = run._stored.dataset(run._stored.folder.open_database()).comparisons
 (batch,) = fitter_for(ensemble).fit(comparisons, np.ones((ensemble.size, len(comparisons))), 10, None)
 assert batch.losses.mean() < np.log(2)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rlhp.core.answer_model import AnswerModel
-from rlhp.reward.feedback.labellers import Answers, Verdict, from_predictions
+from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
 from rlhp.reward.posterior.expectation_propagation import infer
 from rlhp.reward.posterior.sparse_prior import SparsePrior
 
@@ -62,7 +62,7 @@ def test_a_careless_labeller_is_found_and_counts_for_little():
 def test_a_labeller_is_checked_only_while_in_doubt_and_among_others():
     def doubts(share, labellers, evidence=10):
         models = {"a": CAREFUL, "b": AnswerModel(1, 0.5, share)}
-        return Verdict({name: models[name] for name in labellers}, evidence=evidence).doubted(labellers)
+        return LabellerFit({name: models[name] for name in labellers}, evidence=evidence).doubted(labellers)
 
     assert doubts(0.3, ["a", "b"] * 10) == {"b"}
     assert not any(doubts(share, ["a", "b"] * 10) for share in (0.02, 0.9))

@@ -117,3 +117,15 @@ def test_a_worker_that_gives_signs_of_life_is_not_taken_for_an_environment_that_
         envs._workers[0].call(bool)  # it has started
         with hangs.watched(spec.id, 2):
             assert len(envs.reset(range(30))) == 30
+
+
+def test_after_an_interrupted_call_no_later_one_gets_its_answer(start, monkeypatch):
+    def interrupt(seconds):
+        raise KeyboardInterrupt
+
+    helper = start()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("rlhp.runtime.helper.slices", interrupt)
+        helper.call(Counter.add, 1)
+    with pytest.raises(CrashError, match="was interrupted"):
+        helper.call(Counter.add, 2)

@@ -17,7 +17,7 @@ from rlhp.reward.diagnostics.stage_scores import rescore
 from rlhp.reward.diagnostics.stall import shortfall
 from rlhp.reward.feedback.comparisons import accuracy, sides, targets_of
 from rlhp.reward.feedback.label_record import LabelRecord
-from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.feedback.labellers import LabellerFit
 from rlhp.reward.fitter import predictions
 from rlhp.reward.fitters import fitter_for
 from rlhp.runs.stored.run import StoredRun
@@ -91,10 +91,14 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     disputed = [(labels[comparisons[i].feedback.id], float(opinions[i])) for i in worst]
     fitter = fitter_for(ensemble)
     if progress := run.checkpoint(REWARD_CHECKPOINTS).values.get("progress"):  # weights from another run have none
-        fitter.verdict = Verdict({}, progress["verdict"]["evidence"])
+        fitter.verdict = LabellerFit({}, progress["verdict"]["evidence"])
     rescoring = rescore(run.folder.stages, fitter, dataset.comparisons)
     foreseen = [x for x in labels.values() if x.first_prediction is not None and x.choice in ("left", "right")]
-    earlier = [one.instructions for one in dataset.unweighed if one.is_headline and one.instructions != dataset.ruling]
+    earlier = [
+        one.instructions
+        for one in dataset.unweighted
+        if one.is_headline and one.instructions != dataset.current_instructions
+    ]
     findings = Findings(
         _foresight(foreseen),
         [(part[-1].id, _foresight(part) or 0.0) for part in _stretches(foreseen)],
@@ -105,7 +109,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
         finish(rescoring, lambda _: heartbeat.beat()),
-        shortfall(ensemble.lasting_rewards(segments), ensemble.lasting_rewards(sides(comparisons))),
+        shortfall(ensemble.rewards_without_changes(segments), ensemble.rewards_without_changes(sides(comparisons))),
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
         max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests)),

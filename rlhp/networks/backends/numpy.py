@@ -28,7 +28,7 @@ def astype(x: np.ndarray, dtype: Any) -> np.ndarray:
 
 
 def reshape(x: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """Like the next two, it spares the checks of NumPy's own, which take longer than a small array's arithmetic."""
+    """This and the next two are faster than NumPy's own functions on small arrays."""
     return x.reshape(shape)
 
 

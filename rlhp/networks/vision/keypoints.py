@@ -25,7 +25,7 @@ class Keypoints(Layer):
     spread: float
     learns = True
 
-    def first_weights(self, channels: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def initial_weights(self, channels: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Tent-shaped filters make the centres move smoothly with what they follow.
 
         Each starts with its own mix of the input channels, so that together they can see motion.

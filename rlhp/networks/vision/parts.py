@@ -6,7 +6,7 @@ import numpy as np
 
 from rlhp.core.spaces import Observations
 from rlhp.networks.backends import Array, Backend, Weights
-from rlhp.networks.network import HIDDEN, Layer, Training, in_turn
+from rlhp.networks.network import HIDDEN, Layer, Training, sequential
 
 
 class Parts(Layer):
@@ -29,4 +29,4 @@ class Parts(Layer):
         if n := layout.n_numbers:
             parts.append(xp.bitcast(xp.reshape(numbers[:, : 4 * n], [-1, n, 4]), np.float32) * self._gain)
         pairs = zip(self._branches, parts, strict=True)
-        return xp.concat([in_turn(branch, xp, weights, part, training) for branch, part in pairs], 1)
+        return xp.concat([sequential(branch, xp, weights, part, training) for branch, part in pairs], 1)

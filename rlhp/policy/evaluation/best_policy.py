@@ -37,7 +37,7 @@ _STANDARD_ERRORS = 2
 _LEAST_GAP = 0.05  # as a share of that between the best policy and the worst
 
 
-class Peak(NamedTuple):
+class BestInTraining(NamedTuple):
     """The policy whose training episodes did best under the newest reward. It has no weights before any has ended."""
 
     rank: list[float]
@@ -87,7 +87,7 @@ def is_clearly_better(rival: Scores, last: Scores, least_gap: float) -> bool:
 
 
 @dataclass(frozen=True)
-class HandOver:
+class BestPolicy:
     """sees_task: the run was asked to learn from the task's reward."""
 
     spec: EnvSpec
@@ -119,7 +119,7 @@ class HandOver:
         return []
 
     def choose(
-        self, policy: Policy, steps: int, reward: RewardSource, peak: Peak
+        self, policy: Policy, steps: int, reward: RewardSource, peak: BestInTraining
     ) -> Generator[None, None, tuple[int, Weights]]:
         """The chosen one's step and weights. `policy` is the last, which has learned from `steps`."""
         earlier = [*self.kept.read(), (peak.steps, peak.weights)]

@@ -91,18 +91,18 @@ class A2C(OnPolicyLearner):
 
     WORKING_STATE = ("policy",)
 
-    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         values, activations = self.policy.activations(self.rollout.observations)
         batch = self.batch(reward, activations[0], values)
-        return self.finish_update(self._compiled_step(activations, batch, float(learning_rate), float(actor_share)))
+        return self.finish_update(self._compiled_step(activations, batch, float(learning_rate), float(actor_lr_scale)))
 
-    def _step(self, activations: Sequence[Array], batch: Batch, rate: Array, actor_share: Array) -> Array:
+    def _step(self, activations: Sequence[Array], batch: Batch, rate: Array, actor_lr_scale: Array) -> Array:
         return self.step(
             lambda weights: self.policy.forward_from(self.xp, weights, activations),
             lambda log_p: policy_gradient_loss(self.xp, log_p, batch.advantages),
             batch,
             rate,
-            actor_share,
+            actor_lr_scale,
         )
 
     @cached_property

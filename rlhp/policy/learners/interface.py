@@ -48,10 +48,10 @@ class Learner(Protocol):
     def observe(self, transitions: Transitions) -> None:
         """Each rollout, before its update. On a resume, an off-policy learner is first given the earlier ones."""
 
-    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         """Learns from what it has observed, as `reward` now pays it. Returns figures to log.
 
-        actor_share: of the learning rate, for the weights that act. At 0 only the critic learns.
+        actor_lr_scale: of the learning rate, for the weights that act. At 0 only the critic learns.
         """
 
     def state(self) -> dict[str, np.ndarray]:

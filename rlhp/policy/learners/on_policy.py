@@ -69,7 +69,7 @@ class OnPolicyLearner:
         policy_loss_of: Callable[[Array], Array],
         batch: Batch,
         rate: Array,
-        actor_share: Array,
+        actor_lr_scale: Array,
     ) -> Array:
         """One gradient step, inside a compiled function. Returns `FIGURES`.
 
@@ -88,11 +88,13 @@ class OnPolicyLearner:
                 total += _OVERSHOOT_COST * overshoot(xp, actions, output[:, actions.logits :])
             return total, [policy_loss, value_loss, entropy]
 
-        shares = {name: actor_share for name in policy.trained if not name.startswith("critic.")}
+        shares = {name: actor_lr_scale for name in policy.trained if not name.startswith("critic.")}
         figures, norm = self._adam.minimise(loss, rate, settings.max_grad_norm, shares)
         if settings.input_sparsity and not policy.spec.is_image:
             for name in ("actor.dense1/kernel", "critic.dense1/kernel"):
-                policy.weights[name] = _shrunk(xp, policy.weights[name], settings.input_sparsity * rate * actor_share)
+                policy.weights[name] = _shrunk(
+                    xp, policy.weights[name], settings.input_sparsity * rate * actor_lr_scale
+                )
         return xp.stack([*figures, norm])
 
     def finish_update(self, figures: Array) -> dict[str, float]:

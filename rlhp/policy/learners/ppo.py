@@ -22,7 +22,7 @@ def clipped_surrogate_loss(xp: Backend, log_p: Array, old_log_p: Array, advantag
 class PPO(OnPolicyLearner):
     settings: PPOSettings
 
-    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         """The clip keeps the policy near its own last weights, and importance weights make up for a stale actor's
         (Hilton et al. 2022). Clipped around those, it would have less room to move the staler they are.
         """
@@ -31,7 +31,7 @@ class PPO(OnPolicyLearner):
             policy.moments.observe(observations)
         features = policy.features(flattened(observations))
         batch = self.batch(reward, features, policy.values(features))
-        minibatches, rates = self._minibatches(len(features)), (float(learning_rate), float(actor_share))
+        minibatches, rates = self._minibatches(len(features)), (float(learning_rate), float(actor_lr_scale))
         return self.finish_update(self._compiled_epochs(features, batch, minibatches, *rates))
 
     def _minibatches(self, n: int) -> np.ndarray:
@@ -40,7 +40,7 @@ class PPO(OnPolicyLearner):
         epochs = [self.rng.permutation(n)[: n - n % size] for _ in range(self.settings.epochs)]
         return np.concatenate(epochs).reshape(-1, size)
 
-    def _epochs(self, features: Array, batch: Batch, minibatches: Array, rate: Array, actor_share: Array) -> Array:
+    def _epochs(self, features: Array, batch: Batch, minibatches: Array, rate: Array, actor_lr_scale: Array) -> Array:
         """A step on each minibatch. Returns the means of `FIGURES`."""
         xp, count = self.xp, minibatches.shape[0]
 
@@ -53,7 +53,7 @@ class PPO(OnPolicyLearner):
                 lambda log_p: clipped_surrogate_loss(xp, log_p, some.old_log_p, some.advantages, self.settings.clip),
                 some,
                 rate,
-                actor_share,
+                actor_lr_scale,
             )
 
         return xp.loop(count, step, np.zeros(len(FIGURES), np.float32)) / count

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     following: Any
 
 
-class _Account(NamedTuple):
+class _CachedRewards(NamedTuple):
     """rewards: [row, env]. payer: the kind of source, and its version. end: how many rows had been added by then."""
 
     rewards: np.ndarray
@@ -43,7 +43,7 @@ class ReplayBuffer:
         self._capacity = capacity
         self._arrays: dict[str, np.ndarray] = {}  # [row, env, ...]
         self._rows = self._added = self.steps = 0
-        self._accounts: dict[str, _Account] = {}
+        self._accounts: dict[str, _CachedRewards] = {}
 
     def add(self, transitions: Transitions) -> None:
         length, envs = transitions.terminated.shape
@@ -70,7 +70,7 @@ class ReplayBuffer:
     def paid(self, reward: RewardSource, account: str) -> np.ndarray:
         """[row, env]. An account keeps what was paid, and is relabelled whole only when its reward has changed."""
         arrays, (rows, envs) = self._arrays, self._arrays["terminated"].shape
-        before = self._accounts.get(account) or _Account(
+        before = self._accounts.get(account) or _CachedRewards(
             np.zeros((rows, envs), arrays.get("task_rewards", np.float32(0)).dtype), None, 0
         )
         payer = type(reward).__name__, reward.version
@@ -83,7 +83,7 @@ class ReplayBuffer:
             before.rewards[some] = reward(
                 Transitions(**held, **unused, actions=self._spec.actions.scaled(held["samples"]))
             )
-        self._accounts[account] = _Account(before.rewards, payer, self._added)
+        self._accounts[account] = _CachedRewards(before.rewards, payer, self._added)
         return before.rewards[: self._added - self._oldest]
 
     def standardised(self, reward: RewardSource, account: str) -> tuple[np.ndarray, float]:

@@ -89,7 +89,7 @@ class SAC:
         self._target_entropy = settings.target_entropy * spec.action_size
         sizes = [spec.observation_shape[0] + spec.action_size, *self.policy.widths, 1]
         self._critic_network = MLPs(settings.critics, sizes, settings.critic_norm)
-        first = self._critic_network.first_weights(weights_rng)
+        first = self._critic_network.initial_weights(weights_rng)
         self._critics, self._targets = xp.variables(first), xp.variables(first)
         temperature = xp.variables({"log_temperature": np.log(settings.temperature, dtype=np.float32)})
         self._actor = self.policy.weights | temperature
@@ -114,7 +114,7 @@ class SAC:
         self._buffer.add(transitions)
         self._newest = flattened(transitions.observations)
 
-    def update(self, reward: RewardSource, learning_rate: float, actor_share: float = 1.0) -> dict[str, float]:
+    def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         """Starts one, and returns the figures of the one before."""
         settings, buffer, moments = self._settings, self._buffer, self.policy.moments
         moments.observe(self._newest)
@@ -126,7 +126,7 @@ class SAC:
         if 0 < settings.exploration_steps <= steps_before < settings.exploration_steps + len(self._newest):
             self._reset_critics()
         self._running = self._thread.submit(
-            self._run, *inputs, float(learning_rate), float(actor_share * learning_rate)
+            self._run, *inputs, float(learning_rate), float(actor_lr_scale * learning_rate)
         )
         return figures
 
@@ -184,7 +184,7 @@ class SAC:
 
     def _reset_critics(self) -> None:
         """What they learned of novelty is of no use for the reward that follows it."""
-        fresh = self._critic_network.first_weights(self._rng)
+        fresh = self._critic_network.initial_weights(self._rng)
         assign(self._critics, fresh)
         assign(self._targets, fresh)
         self._critic_adam.reset()

@@ -11,7 +11,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions, flattened
 from rlhp.networks.backends import NUMPY, Array, Backend, Weights
 from rlhp.networks.encoders import encoder_network
-from rlhp.networks.network import Network, Training, in_turn
+from rlhp.networks.network import Network, Training, sequential
 from rlhp.policy.networks.distributions import ActionDistribution, ActionDraw, perturbed
 from rlhp.policy.networks.network_policy import NetworkPolicy, for_batches
 
@@ -31,8 +31,8 @@ class ActorCritic(NetworkPolicy):
     def __init__(self, spec: EnvSpec, settings: ActorCriticSettings, rng: np.random.Generator, xp: Backend) -> None:
         encoder = ENCODERS[settings.encoder].load()
         widths = settings.hidden_sizes or encoder.policy_widths
-        shared = encoder_network(encoder, Network("shared", spec.observation_shape, rng), spec, is_policys=True)
-        has_features = shared.statistics or not shared.first_weights
+        shared = encoder_network(encoder, Network("shared", spec.observation_shape, rng), spec, for_policy=True)
+        has_features = shared.statistics or not shared.initial_weights
         self._fixed = list(takewhile(lambda layer: has_features and not layer.learns, shared.layers))
         self.trunk = shared.hidden(widths if spec.is_image else []).layers[len(self._fixed) :]
         self.muon = shared.kernels if encoder.muon else []
@@ -41,12 +41,12 @@ class ActorCritic(NetworkPolicy):
         critic = Network("critic", shared.shape, rng, "tanh").hidden(own_widths).linear(1)
         self._actor, self._critic, self._statistics = actor.layers, critic.layers, shared.statistics
 
-        first_weights = shared.first_weights | actor.first_weights | critic.first_weights
+        initial_weights = shared.initial_weights | actor.initial_weights | critic.initial_weights
         if spec.actions.amounts:
-            first_weights["log_std"] = np.full(spec.actions.amounts, settings.initial_log_std, np.float32)
+            initial_weights["log_std"] = np.full(spec.actions.amounts, settings.initial_log_std, np.float32)
         self._least_log_std = np.float32(settings.initial_log_std + np.log(_KEPT_NOISE))
         layers = [*shared.layers, *actor.layers]
-        super().__init__(spec, xp, layers, ActionDraw(spec.actions), first_weights, shared.statistics)
+        super().__init__(spec, xp, layers, ActionDraw(spec.actions), initial_weights, shared.statistics)
 
         self._compiled_features = for_batches(xp, lambda inputs: [self.encode(xp, self.weights, inputs)])
         self._compiled_values = for_batches(xp, lambda features: self.forward(xp, self.weights, features)[1:])
@@ -57,14 +57,14 @@ class ActorCritic(NetworkPolicy):
 
     def encode(self, xp: Backend, weights: Weights, inputs: Array) -> Array:
         """Inputs to features."""
-        return in_turn(self._fixed, xp, weights, inputs)
+        return sequential(self._fixed, xp, weights, inputs)
 
     def forward(self, xp: Backend, weights: Weights, features: Array) -> tuple[Array, Array]:
         """The output [n, size], which is the logits and the means, and the values [n]."""
-        return self.heads(xp, weights, in_turn(self.trunk, xp, weights, features))
+        return self.heads(xp, weights, sequential(self.trunk, xp, weights, features))
 
     def heads(self, xp: Backend, weights: Weights, hidden: Array) -> tuple[Array, Array]:
-        return in_turn(self._actor, xp, weights, hidden), in_turn(self._critic, xp, weights, hidden)[:, 0]
+        return sequential(self._actor, xp, weights, hidden), sequential(self._critic, xp, weights, hidden)[:, 0]
 
     def action(self, xp: Backend, weights: Weights, inputs: Array, noise: Array | None = None) -> Array:
         output = self.output(xp, weights, inputs)
@@ -79,7 +79,7 @@ class ActorCritic(NetworkPolicy):
     def values(self, features: np.ndarray) -> np.ndarray:
         if self.spec.is_image:
             return _in_pieces(self._compiled_values, features)
-        return in_turn(self._critic, NUMPY, self.acting, features)[:, 0]
+        return sequential(self._critic, NUMPY, self.acting, features)[:, 0]
 
     def values_of(self, observations: np.ndarray) -> np.ndarray:
         return self.values(self.features(observations))
@@ -102,11 +102,11 @@ class ActorCritic(NetworkPolicy):
             self._compiled_background(self.moments.prepare(sample))
 
     def _follow_background(self, inputs: Array) -> None:
-        in_turn(self._shared, self.xp, self.weights, inputs, training := Training())
+        sequential(self._shared, self.xp, self.weights, inputs, training := Training())
         self.weights.update(training.statistics)
 
-    def settle_inputs(self, steps: int) -> None:
-        super().settle_inputs(steps)
+    def set_statistics_count(self, steps: int) -> None:
+        super().set_statistics_count(steps)
         self.weights.update({name: np.float32(steps) for name in self._statistics if name.endswith("/count")})
 
     def keep_noise(self) -> None:

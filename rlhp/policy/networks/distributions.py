@@ -18,7 +18,9 @@ def normal_log_density(z: Array, log_std: Array) -> Array:
 
 
 class ActionDistribution:
-    """A categorical for each switch, and a Gaussian for each amount. All are independent.
+    """A categorical for each discrete action (a switch), and a Gaussian for each continuous one (an amount).
+
+    All are independent.
 
     output: [n, size], the logits and then the means. masks: [n, logit], the legal values.
     The weight `log_std` holds the Gaussians' deviations, which are the same in every state.

@@ -10,7 +10,7 @@ from rlhp.core.checkpoint import check_fit, part, prefixed
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backends import NUMPY, Array, Backend, Variables, Weights, assign, read
 from rlhp.networks.moments import InputMoments
-from rlhp.networks.network import Layer, in_turn
+from rlhp.networks.network import Layer, sequential
 from rlhp.policy.learners.interface import Decision
 
 # Draws actions, in NumPy, from the distribution that a network's output describes: (weights, output, rng, masks).
@@ -29,7 +29,7 @@ class Snapshot:
     def act(
         self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None
     ) -> Decision:
-        output = in_turn(self.layers, NUMPY, self.weights, self.moments.prepare(observations))
+        output = sequential(self.layers, NUMPY, self.weights, self.moments.prepare(observations))
         return self.draw(self.weights, output, rng, masks)
 
 
@@ -50,20 +50,20 @@ class NetworkPolicy:
         xp: Backend,
         layers: Sequence[Layer],
         draw: Draw,
-        first_weights: Mapping[str, np.ndarray],
+        initial_weights: Mapping[str, np.ndarray],
         statistics: Sequence[str] = (),
     ) -> None:
         self.spec, self.xp, self.layers, self._draw = spec, xp, layers, draw
         self.moments = InputMoments(spec.observations)
-        self.weights: Variables = xp.variables(first_weights)
-        self.trained = [name for name in first_weights if name not in statistics]
-        of_layers = {name for name in first_weights if "/" in name}  # which are named `layer/weight`
-        self._copied = [name for name in first_weights if not (spec.is_image and name in of_layers)]
+        self.weights: Variables = xp.variables(initial_weights)
+        self.trained = [name for name in initial_weights if name not in statistics]
+        of_layers = {name for name in initial_weights if "/" in name}  # which are named `layer/weight`
+        self._copied = [name for name in initial_weights if not (spec.is_image and name in of_layers)]
         self._compiled_output = for_batches(xp, lambda inputs: [self.output(xp, self.weights, inputs)])
         self.refresh()
 
     def output(self, xp: Backend, weights: Weights, inputs: Array) -> Array:
-        return in_turn(self.layers, xp, weights, inputs)
+        return sequential(self.layers, xp, weights, inputs)
 
     def action(self, xp: Backend, weights: Weights, inputs: Array, noise: Array | None = None) -> Array:
         """[n, size]: scores of the discrete values, of which the highest is taken, and amounts in the network's units.
@@ -80,7 +80,7 @@ class NetworkPolicy:
     def _acting_output(self, inputs: np.ndarray) -> np.ndarray:
         if self.spec.is_image:
             return np.asarray(self._compiled_output(inputs)[0])
-        return in_turn(self.layers, NUMPY, self.acting, inputs)
+        return sequential(self.layers, NUMPY, self.acting, inputs)
 
     def refresh(self) -> None:
         """Call after `weights` change."""
@@ -97,11 +97,11 @@ class NetworkPolicy:
         """Updates the statistics that they are standardised by."""
         self.moments.observe(observations)
 
-    def settle_inputs(self, steps: int) -> None:
+    def set_statistics_count(self, steps: int) -> None:
         """Their statistics then change as if they were of so many steps."""
         self.moments.count = max(self.moments.count, float(steps))
 
-    def act_as_fitted(self) -> None:
+    def finish_cloning(self) -> None:
         """Call after `action` was fitted to examples. Continuous actions then get little noise."""
         self.refresh()
 

@@ -70,7 +70,7 @@ class SquashedGaussian(NetworkPolicy):
     ) -> None:
         self.widths = settings.hidden_sizes or _WIDTHS
         network = MLPs(1, [*spec.observation_shape, *self.widths, 2 * spec.action_size])
-        super().__init__(spec, xp, [network], SquashedDraw(spec.actions, correlation), network.first_weights(rng))
+        super().__init__(spec, xp, [network], SquashedDraw(spec.actions, correlation), network.initial_weights(rng))
 
     def sample(self, xp: Backend, weights: Weights, inputs: Array, noise: Array) -> tuple[Array, Array]:
         """In the network's units, with its log-probability."""
@@ -79,7 +79,7 @@ class SquashedGaussian(NetworkPolicy):
     def action(self, xp: Backend, weights: Weights, inputs: Array, noise: Array | None = None) -> Array:
         return self.sample(xp, weights, inputs, 0.0 if noise is None else noise)[0]
 
-    def act_as_fitted(self) -> None:
+    def finish_cloning(self) -> None:
         arrays, last, n = read(self.weights), f"dense{len(self.widths) + 1}", self.spec.action_size
         arrays[f"{last}/kernel"][..., n:] = 0
         arrays[f"{last}/bias"][..., n:] = np.arctanh((_CLONES_LOG_STD - _LOG_STD_CENTRE) / _LOG_STD_RANGE) - _AT_FIRST

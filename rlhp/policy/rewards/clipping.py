@@ -6,10 +6,10 @@ _HEADROOM = 20
 _FIRST_QUANTILE = 0.9
 
 
-class Ceiling:
-    """Cuts rewards to a multiple of the largest size that two rollouts have shown, so what recurs is paid in full.
+class RewardClipper:
+    """Clips rewards at a multiple of the second-largest rollout maximum, so that one outlier cannot set the scale.
 
-    The reward that ends an episode is never cut. sizes: the largest of any rollout, and of any other.
+    Terminal rewards are not clipped. sizes: the largest of any rollout, and of any other.
     """
 
     def __init__(self) -> None:

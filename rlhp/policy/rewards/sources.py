@@ -9,7 +9,7 @@ from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.ends import least_deviation, with_absorbing_value
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
-from rlhp.policy.rewards.clipping import Ceiling
+from rlhp.policy.rewards.clipping import RewardClipper
 from rlhp.runtime.messages import Weights
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class TaskReward(RewardSource):
     """The environment's own: the only way for the true reward to reach a policy."""
 
     def __init__(self) -> None:
-        self._ceiling, self._version = Ceiling(), 0
+        self._ceiling, self._version = RewardClipper(), 0
 
     @property
     def version(self) -> int:

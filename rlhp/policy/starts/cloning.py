@@ -28,7 +28,7 @@ _BATCHES, _BATCH_SIZE, _RATE = 1500, 256, 3e-3
 _PICTURE_BATCHES, _PICTURE_BATCH_SIZE, _PICTURE_RATE = 400, 64, 1e-3
 _BATCHES_BETWEEN_PAUSES = 20
 _OTHER_ACTIONS = 0.05  # of a discrete clone's choices, so that it still explores
-_SQUARED_ERROR = 0.05  # beyond this the loss is linear, so a switch between two actions is not averaged away
+_HUBER_DELTA = 0.05  # beyond this the loss is linear, so a switch between two actions is not averaged away
 _NOISE = 0.2  # on the start policy's continuous actions while it plays
 
 
@@ -58,9 +58,9 @@ class Cloning:
             if not number:
                 policy.observe_inputs(examples.observations)
                 # The clone depends on how its inputs are scaled, so that may change only slowly from now on.
-                policy.settle_inputs(total_steps)
+                policy.set_statistics_count(total_steps)
             yield from self._fit(policy, step, examples, 1 if self._start else 3)
-            policy.act_as_fitted()
+            policy.finish_cloning()
         self._examples = []
         actor.reset()
 
@@ -115,9 +115,9 @@ def _step(policy: NetworkPolicy, adam: Adam, inputs: Array, targets: Array, rate
 
 
 def cloning_loss(xp: Backend, actions: Actions, output: Array, targets: Array) -> Array:
-    """Cross-entropy for each switch, and a smooth absolute error for the amounts. Arrays: [n, size]."""
+    """Cross-entropy for discrete actions, and a Huber loss for continuous ones. Arrays: [n, size]."""
     ends = np.cumsum(actions.groups, dtype=int)
     *switches, (means, amounts) = zip(xp.split(output, ends, 1), xp.split(targets, ends, 1), strict=True)
     losses = [-shares * xp.log_softmax(logits) for logits, shares in switches]
-    losses.append(xp.sqrt(xp.square(means - amounts) + _SQUARED_ERROR**2))
+    losses.append(xp.sqrt(xp.square(means - amounts) + _HUBER_DELTA**2))
     return xp.mean(xp.sum(xp.concat(losses, 1), 1))

@@ -23,7 +23,7 @@ _BATCHES = 150, 600  # the least and the most
 def held_out(like: Ensemble, comparisons: Sequence[Comparison], seed: int) -> np.ndarray:
     """[comparison]: P(left), from a member that trained on the other folds."""
     rng, n = generator(seed, "audit"), len(comparisons)
-    ensemble, folds = like.afresh(sides(comparisons), rng, members=_FOLDS), np.arange(n) % _FOLDS
+    ensemble, folds = like.untrained_copy(sides(comparisons), rng, members=_FOLDS), np.arange(n) % _FOLDS
     total = int(np.clip(math.ceil(_EPOCHS * n / min(like.settings.batch_size, n)), *_BATCHES))
     for _ in fitter_for(ensemble).fit(comparisons, folds != np.arange(_FOLDS)[:, None], total, rng):
         heartbeat.beat()

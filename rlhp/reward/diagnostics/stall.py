@@ -1,4 +1,4 @@
-"""The stall monitor: notices a policy that no longer improves, while labelled clips show that better can be done."""
+"""Notices a policy that has stalled, or that is worse than random play. Both are judged by the learned reward."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -11,17 +11,12 @@ from rlhp.reward.model.ensemble import Ensemble
 
 _CHECKS = 4
 _MOST_COMPARISONS = 150
-# In deviations of the labelled segments' rewards.
-_LEAST_GAIN, MOST_SHORTFALL = 0.1, 0.5
-_MOST_RESTARTS = 2
-_LATEST_RESTART = 0.55  # as a share of the run. A later one would leave too few steps to learn in
-_LATEST_ESCAPE = 0.85  # from below random play, where a little learning is a gain. The last labels may first show that
-
-_STUCK = "The policy has stopped improving, though some labelled clips are clearly better than anything that it does."
-_TOO_LATE = f"{_STUCK} Resume with twice the --million_timesteps, and it will start afresh on the same labels."
-_IN_VAIN = (
-    f"{_STUCK} More labels will not mend that. "
-    "Try more exploration (--ent_coef) or another --algo, with --load_prefs_dir to keep these labels."
+_LEAST_GAIN, MOST_SHORTFALL = 0.1, 0.5  # in deviations of the labelled segments' rewards
+_LATEST_RESTART = 0.85  # as a share of the run. Below random play, even a little learning is a gain
+_STALLED = (
+    "The policy has stopped improving, though some labelled clips are clearly better than anything that it does. "
+    "More labels will not mend that. Start a new run with --load_prefs_dir to keep these labels, and try more "
+    "exploration (--ent_coef) or another --algo."
 )
 
 
@@ -30,49 +25,36 @@ def shortfall(present: np.ndarray, labelled: np.ndarray) -> float:
     return float((np.quantile(labelled, 0.9) - np.quantile(present, 0.95)) / max(labelled.std(), 1e-9))
 
 
-def is_stalled(earlier: np.ndarray, present: np.ndarray, labelled: np.ndarray) -> bool:
-    gain = present.mean() - earlier.mean()
-    return bool(shortfall(present, labelled) > MOST_SHORTFALL and gain < _LEAST_GAIN * labelled.std())
-
-
 class StallMonitor:
-    """warning: set while the policy is stalled and a restart cannot help.
+    """warning: set while the policy no longer gains, though labelled clips show that better can be done.
 
-    random_play: given where the policy began as a clone of demonstrations, or under other instructions. Below that,
-        it has nothing to lose.
+    random_play: given where the policy began as a clone of demonstrations, or under other instructions.
     """
 
-    WORKING_STATE = ("_random_play", "_restarts_left", "_checks", "warning")
+    WORKING_STATE = ("_random_play", "_checks", "warning")
 
-    def __init__(self, may_restart: bool, random_play: Sequence[Segment] = ()) -> None:
+    def __init__(self, random_play: Sequence[Segment] = ()) -> None:
         self._random_play = random_play
-        self._restarts_left = _MOST_RESTARTS * may_restart
         self._checks: deque[Sequence[Segment]] = deque(maxlen=_CHECKS)
         self.warning: str | None = None
 
-    def check(
-        self, present: Sequence[Segment], progress: float, ensemble: Ensemble, comparisons: Sequence[Comparison]
-    ) -> bool:
-        """Whether the policy should start afresh. progress: the share of the run that is done."""
-        if self._random_play and progress <= _LATEST_ESCAPE:
-            own, random = map(ensemble.lasting_rewards, (present, self._random_play))
-            if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
-                self._random_play = ()
-                return True
+    def needs_restart(self, present: Sequence[Segment], progress: float, ensemble: Ensemble) -> bool:
+        """Once, if it is clearly below `random_play`. A settled policy explores too little to unlearn its ways."""
+        if not self._random_play or progress > _LATEST_RESTART:
+            return False
+        own, random = map(ensemble.rewards_without_changes, (present, self._random_play))
+        if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
+            self._random_play = ()
+        return not self._random_play
+
+    def check(self, present: Sequence[Segment], ensemble: Ensemble, comparisons: Sequence[Comparison]) -> None:
         checks = self._checks
         checks.append(present)
-        if len(checks) < _CHECKS:
-            return False
-        groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(comparisons[-_MOST_COMPARISONS:])
-        if not is_stalled(*map(ensemble.lasting_rewards, groups)):
-            self.warning = None
-        elif not self._restarts_left or progress > _LATEST_RESTART:
-            self.warning = _TOO_LATE if self._restarts_left else _IN_VAIN
-        else:
-            self._restarts_left -= 1
-            self.forget()
-            return True
-        return False
+        if len(checks) == _CHECKS:
+            groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(comparisons[-_MOST_COMPARISONS:])
+            earlier, later, labelled = map(ensemble.rewards_without_changes, groups)
+            is_level = later.mean() - earlier.mean() < _LEAST_GAIN * labelled.std()
+            self.warning = _STALLED if is_level and shortfall(later, labelled) > MOST_SHORTFALL else None
 
     def forget(self) -> None:
         self._checks.clear()

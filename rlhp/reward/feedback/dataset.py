@@ -17,9 +17,9 @@ _FIRST = 12
 
 
 class Dataset:
-    """unweighed: those of every label. comparisons: as they count, without those that new instructions set aside.
+    """unweighted: those of every label. comparisons: as they count, without those that new instructions set aside.
 
-    ruling: the latest instructions that have a label. shares: what a label counts for under each of the earlier ones.
+    current_instructions: the latest that have a label. shares: what a label counts for under each earlier one.
     """
 
     def __init__(self, database: Database, max_labels: int | None, sees_task: bool = False) -> None:
@@ -28,9 +28,9 @@ class Dataset:
         self._database = database
         self._max_labels = max_labels
         self.segments: dict[str, Segment] = {}
-        self.unweighed: list[Comparison] = []
+        self.unweighted: list[Comparison] = []
         self.comparisons: list[Comparison] = []
-        self.ruling = 0
+        self.current_instructions = 0
         self.shares: dict[int, float] = {}
         self.record = LabelRecord(0, {})
 
@@ -42,17 +42,17 @@ class Dataset:
         if self._sees_task:
             known = self._database.true_rewards().items()
             self.task_rewards = {self.segments[name]: rewards for name, rewards in known if name in needed}
-        self.unweighed = []
+        self.unweighted = []
         for label in labels:
-            for i, one in enumerate(likelihood(self._feedback(label), self.unweighed)):
-                self.unweighed.append(one._replace(is_headline=i == 0, task_gap=self._task_gap(one.left, one.right)))
-        self.ruling = max((label.instructions for label in labels), default=0)
+            for i, one in enumerate(likelihood(self._feedback(label), self.unweighted)):
+                self.unweighted.append(one._replace(is_headline=i == 0, task_gap=self._task_gap(one.left, one.right)))
+        self.current_instructions = max((label.instructions for label in labels), default=0)
         self.record = LabelRecord.of(revision, labels, self._max_labels)
         self.weigh(self.shares)
 
     def weigh(self, shares: Mapping[int, float]) -> None:
-        self.shares, in_force = dict(shares), {**shares, self.ruling: 1}
-        counted = ((one, in_force.get(one.instructions, 1)) for one in self.unweighed)
+        self.shares, in_force = dict(shares), {**shares, self.current_instructions: 1}
+        counted = ((one, in_force.get(one.instructions, 1)) for one in self.unweighted)
         self.comparisons = [one._replace(weight=share * one.weight) for one, share in counted if share]
 
     def _feedback(self, label: Label) -> Feedback:

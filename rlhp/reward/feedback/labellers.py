@@ -43,7 +43,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LabellerFit:
     """models: by name, in units of `Labellers.unit`.
 
     evidence: that the reward predicts the answers at all: its log-likelihood less that of chance.
@@ -53,7 +53,7 @@ class Verdict:
     evidence: float
 
     @classmethod
-    def averaged(cls, verdicts: Sequence["Verdict"]) -> "Verdict":
+    def averaged(cls, verdicts: Sequence["LabellerFit"]) -> "LabellerFit":
         """Over the members. One that held out all of a labeller's answers has no opinion of them."""
         each = [verdict.models for verdict in verdicts]
         rows = {name: [astuple(own[name]) for own in each if name in own] for models in each for name in models}
@@ -102,10 +102,10 @@ class Labellers:
         ties = ((self._totals(tied) + 0.3) / (self._totals(np.ones(len(tied))) + 1))[self._who]
         self._by_chance = np.where(tied, ties, (1 - ties) / 2)  # a random answer ties as often as the others do
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LabellerFit:
         rows = np.column_stack([self._noise / self.unit, self._margin, self._random_share]).tolist()
         models = {name: AnswerModel(*row) for name, row in zip(self._names.tolist(), rows, strict=True)}
-        return Verdict(models, float(self.evidence @ self._answers.weights))
+        return LabellerFit(models, float(self.evidence @ self._answers.weights))
 
     def _totals(self, values: np.ndarray) -> np.ndarray:
         """[..., label] to [..., labeller], by the labels' weights."""
@@ -198,11 +198,11 @@ def _shared(values: np.ndarray, evidence: Callable[[np.ndarray], np.ndarray], me
     return float(_weighed(values, total + _log_normal(values, median, deviation))[0])
 
 
-def from_predictions(p_left: np.ndarray, answers: Answers) -> Verdict:
+def from_predictions(p_left: np.ndarray, answers: Answers) -> LabellerFit:
     """p_left: [label], from before the ensemble trained on each; NaN where there is none."""
     known = np.flatnonzero(~np.isnan(p_left))
     if not len(known):
-        return Verdict({}, 0.0)
+        return LabellerFit({}, 0.0)
     p, labellers = p_left[known].clip(1e-3, 1 - 1e-3), Labellers(answers.take(known))
     for _ in range(3):
         labellers.fit(_USUAL.noise * np.log(p / (1 - p)), np.zeros(len(p)))

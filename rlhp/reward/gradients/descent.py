@@ -27,7 +27,7 @@ class Descent:
             by_name([dict.fromkeys(names)] * self._size) for names in (self._network.trained, self._network.muon)
         )
         self._adam = Adam(xp, self._weights, trained, muon, _MUON_DECAY)
-        self.step = xp.compile(self._step, (VARYING, 1, 1, 2, 0, 0))
+        self.step = xp.compile(self._step, (VARYING, 0, 1, 1, 2, 0, 0))
 
     def load(self, members: Sequence[Weights], optimiser: Mapping[str, np.ndarray]) -> None:
         """optimiser: as `read` gave it, or empty to start afresh."""
@@ -41,14 +41,16 @@ class Descent:
         """The members, and the optimiser's state."""
         return by_member(backends.read(self._weights), self._size), backends.read(self._adam.state)
 
-    def _step(self, inputs: Inputs, targets: Array, offsets: Array, counts: Array, rate: Array, l2: Array) -> Array:
+    def _step(
+        self, inputs: Inputs, seed: Array, targets: Array, offsets: Array, counts: Array, rate: Array, l2: Array
+    ) -> Array:
         """Returns the losses and P(left) from before the step, as [2, member, comparison].
 
-        inputs: every left side, and then every right one. targets, offsets: [comparison], the latter added to the
-        difference in return. counts: [member, comparison]. l2: [member].
+        inputs: every left side, and then every right one. seed: for dropout and shifts.
+        targets, offsets: [comparison], the latter added to the difference in return.
+        counts: [member, comparison]. l2: [member].
         """
         xp, network = self._xp, self._network
-        seed = xp.astype(self._adam.state["steps"], np.int32) * self._size
         passes = [Training(seed + m) for m in range(self._size)]
 
         def loss(weights: Weights) -> tuple[Array, Array]:

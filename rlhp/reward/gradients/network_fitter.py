@@ -68,7 +68,7 @@ class NetworkFitter(Fitter):
         prepared = ensemble.inputs.of_segments(segments) if is_small else None
         size, order = min(settings.batch_size, n), np.zeros(0, int)
         self._descent.load(ensemble.members, self.optimiser)
-        self._is_descending = True
+        self._is_descending, seed = True, int(rng.integers(1 << 30))
         for done in batches:
             if len(order) < size:
                 order = np.concatenate([order, rng.permutation(n)])
@@ -77,32 +77,34 @@ class NetworkFitter(Fitter):
             inputs = prepared.take(both) if prepared else ensemble.inputs.of_segments([segments[i] for i in both])
             rate = settings.learning_rate * (1 - done / batches.stop)
             others = targets[rows], offsets[rows], counts[:, rows], rate, self.l2 * l2_shares
-            losses, probabilities = np.asarray(self._descent.step(inputs, *map(np.float32, others)))
+            losses, probabilities = np.asarray(
+                self._descent.step(inputs, seed + done * ensemble.size, *map(np.float32, others))
+            )
             if not np.isfinite(losses).all():
                 raise RunError("The ensemble's loss became NaN or infinite. Lower --reward_predictor_learning_rate.")
             yield Batch(rows, losses, probabilities)
-        self.catch_up()
+        self.read_weights()
         self._is_descending = False
 
-    def catch_up(self) -> None:
+    def read_weights(self) -> None:
         if self._is_descending:
             self.ensemble.members, self.optimiser = self._descent.read()
 
     def earlier_shares(
         self, dataset: Dataset, batches: Callable[[int], int], seed: int
     ) -> Generator[Status, None, dict[int, float]]:
-        """By how well a network that knows only those labels predicts the ruling ones, which the ensemble has seen."""
+        """By how well a network that knows only those labels predicts the current ones, which the ensemble has seen."""
         groups: dict[int, list[Comparison]] = {}
-        for one in dataset.unweighed:
+        for one in dataset.unweighted:
             groups.setdefault(one.instructions, []).append(one)
-        ruling, shares = groups.pop(dataset.ruling), {}
+        current, shares = groups.pop(dataset.current_instructions), {}
         for earlier, own in groups.items():
             if earlier not in self._earlier_rewards:
                 rng, total = generator(seed, "earlier labels"), batches(len(own))
-                alone = self.ensemble.afresh(sides(own), rng, members=1)
+                alone = self.ensemble.untrained_copy(sides(own), rng, members=1)
                 for done, _ in enumerate(NetworkFitter(alone).fit(own, np.ones((1, len(own))), total, rng)):
                     yield Status(Role.REWARD, "weighs the earlier labels", True, count=done, total=total)
                 self._earlier_rewards[earlier] = alone
-            agrees = agreement(predictions(self._earlier_rewards[earlier], ruling)[0], targets_of(ruling))
+            agrees = agreement(predictions(self._earlier_rewards[earlier], current)[0], targets_of(current))
             shares[earlier] = round(float(np.interp(agrees, [_NO_AGREEMENT, _FULL_AGREEMENT], [0, 1])), 1)
         return shares

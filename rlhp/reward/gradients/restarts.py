@@ -60,7 +60,7 @@ class Restarts:
         """With fresh weights. Being a copy, it shares the inputs' statistics and all that has been compiled."""
         spare = copy.copy(self._fitter)
         spare.ensemble = ensemble = copy.copy(spare.ensemble)
-        ensemble.members = [{**member, **start} for member in ensemble.drawn(rng, ensemble.size)]
+        ensemble.members = [{**member, **start} for member in ensemble.initial_members(rng, ensemble.size)]
         spare.optimiser, spare.keeps_units = {}, False
         return spare
 

@@ -1,5 +1,6 @@
 """The reward ensemble: one network, several members' weights for it, and a normaliser. The policy runs it too."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -37,7 +38,7 @@ def forward(network: RewardNet, xp: Backend, members: Sequence[Weights], inputs:
     return xp.stack([network(xp, member, inputs) for member in members])
 
 
-class _Compiled:
+class CompiledForward:
     """`forward` for pictures, on which the training back end is several times as fast as NumPy."""
 
     def __init__(self, network: RewardNet, members: Sequence[Weights]) -> None:
@@ -71,20 +72,20 @@ class Ensemble:
             settings.network.code(), spec, settings.network
         )
         self.network = self._make(rng)
-        self.members: Sequence[Weights] = [self.network.first_weights, *self.drawn(rng, self.size - 1)]
+        self.members: Sequence[Weights] = [self.network.initial_weights, *self.initial_members(rng, self.size - 1)]
         self.scale = self.network.return_scale(segment_length)
         self.inputs = InputMaker(spec, settings.network)
         self.normaliser = Normaliser(np.zeros(self.size), np.ones(self.size), settings.std)
         self.task_gain = 0.0
         most = _PICTURES_AT_ONCE if spec.is_image else _VECTORS_AT_ONCE
         self._steps_at_once = min(max(_NUMBERS_AT_ONCE // max(spec.observations.n_numbers, 1), 1), most)
-        self._merging: tuple[Sequence[Weights], Normaliser, Pay | None, np.float64] | None = None
+        self._merging: tuple[tuple[object, ...], Pay | None, np.float64] | None = None
 
-    def drawn(self, rng: np.random.Generator, count: int) -> list[Weights]:
+    def initial_members(self, rng: np.random.Generator, count: int) -> list[Weights]:
         """First weights for so many members."""
-        return [self._make(rng).first_weights for _ in range(count)]
+        return [self._make(rng).initial_weights for _ in range(count)]
 
-    def afresh(self, seen: Sequence[Segment], rng: np.random.Generator, members: int) -> "Ensemble":
+    def untrained_copy(self, seen: Sequence[Segment], rng: np.random.Generator, members: int) -> "Ensemble":
         """An untrained ensemble of the same kind, whose inputs are standardised over `seen`."""
         network = self.settings.network.model_copy(update={"members": members})
         fresh = Ensemble(self.spec, self.settings.model_copy(update={"network": network}), self.segment_length, rng)
@@ -93,7 +94,9 @@ class Ensemble:
 
     @cached_property
     def _forward(self) -> Callable[[Sequence[Weights], Inputs], np.ndarray]:
-        return _Compiled(self.network, self.members) if self.spec.is_image else partial(forward, self.network, NUMPY)
+        return (
+            CompiledForward(self.network, self.members) if self.spec.is_image else partial(forward, self.network, NUMPY)
+        )
 
     def batches(self, segments: Sequence[Segment], credit: float = 1.0) -> Iterator[Inputs]:
         """A few at a time. Fewer of pictures and of wide vectors, whose working copies are large."""
@@ -112,9 +115,9 @@ class Ensemble:
 
     def segment_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
         """For each segment, [length, member], on the policy's scale."""
-        return [self.normaliser(rewards.T) for rewards in self._step_rewards(segments, self.network.paid_credit)]
+        return [self.normaliser(rewards.T) for rewards in self._step_rewards(segments, self.network.paid_change_share)]
 
-    def lasting_rewards(self, segments: Sequence[Segment]) -> np.ndarray:
+    def rewards_without_changes(self, segments: Sequence[Segment]) -> np.ndarray:
         """[segment]: each one's mean reward, with no credit for progress, which could not be had again and again."""
         return np.array([self.normaliser(rewards.T).mean() for rewards in self._step_rewards(segments, 0.0)])
 
@@ -144,16 +147,17 @@ class Ensemble:
 
     def _merged(self) -> tuple[Pay | None, np.float64]:
         """The network's shorter way to the mean of the normalised members, if it has one, and what to add to that."""
-        if not (self._merging and self._merging[0] is self.members and self._merging[1] is self.normaliser):
+        parts = self.members, self.normaliser, self.inputs.moments.mean
+        if not (self._merging and all(map(operator.is_, self._merging[0], parts))):
             shares, offset = self.normaliser.mean_as_sum()
             merged = self.network.merged(self.members, shares.astype(np.float32), self.inputs.moments)
-            self._merging = self.members, self.normaliser, merged, offset
-        return self._merging[2:]
+            self._merging = parts, merged, offset
+        return self._merging[1:]
 
     def _pay_by_members(self, before: np.ndarray, features: np.ndarray, after: np.ndarray, ends: np.ndarray) -> Array:
         states = self.inputs.moments.prepare(np.stack(self.inputs.seen(before, after), 1))
         marked = ends if self.spec.is_image or ends.any() else None  # on pictures, a second graph would cost more
-        inputs = self.inputs.of_steps(NUMPY, states, features, marked, self.network.paid_credit)
+        inputs = self.inputs.of_steps(NUMPY, states, features, marked, self.network.paid_change_share)
         return self.normaliser.paid(NUMPY, self._forward(self.members, inputs)[..., 0], marked)
 
     @property
@@ -167,7 +171,7 @@ class Ensemble:
         self, segments: Sequence[Segment], task_deviation: float = 0.0, ending_gain: float = 1.0
     ) -> None:
         """A learned reward that matters little to the labeller beside the task's is not magnified to match it."""
-        rewards = np.concatenate(self._step_rewards(self.inputs.usual(segments), self.network.paid_credit), 1)
+        rewards = np.concatenate(self._step_rewards(self.inputs.usual(segments), self.network.paid_change_share), 1)
         least_std = _LEAST_BESIDE_TASK * self.task_gain * task_deviation / self.scale
         self.normaliser = self.normaliser.fitted(rewards, self._absorbing(), least_std, ending_gain)
 

@@ -25,7 +25,7 @@ class Normaliser:
         return Normaliser(mean, std, self.target_std, ending_gain)
 
     def silenced(self) -> "Normaliser":
-        """It pays the same small cost for everything.
+        """Every step gets the same small negative reward, for use while all labels are ties.
 
         The critic learns that cost first where the policy has been, so that unfamiliar states look better.
         """

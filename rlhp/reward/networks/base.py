@@ -18,7 +18,7 @@ from rlhp.reward.model.inputs import Inputs, state_shape
 
 # What a stored reward's weights mean depends on these two.
 _LEVEL_WEIGHT = 1 / 25  # in the progress form, of a state's level beside its change: about equal over a clip
-_ENDING_GAIN = 10  # an end comes once in a clip, and may outweigh all its other steps
+_ENDING_WEIGHT_SCALE = 10  # an end comes once in a clip, and may outweigh all its other steps
 # Levels differ more between clips than changes do, so a fit from the first of these (a, b) follows the levels. Where
 # the teacher judges by change, that can give f the wrong sign, and then b falls to 0. The second suits that teacher.
 _STARTING_GAINS = ((1.0, 1.0), (0.2, 1.4))
@@ -55,7 +55,7 @@ class RewardNet(ABC):
 
     encoder: from a state to its features. A vector is its own features. width: of `Steps.joined`.
     frozen: the weights that take no gradient steps. muon: those that take Muon's steps, and not Adam's.
-    paid_credit: how much of any credit for progress the policy is paid.
+    paid_change_share: how much of any credit for progress the policy is paid.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class RewardNet(ABC):
         self.own_weights: dict[str, Any] = {"absorbing": 0.0, "ending": [0.0, 0.0], **self.starts[0]}
         self.frozen: list[str] = []
         self.muon: list[str] = []
-        self.paid_credit = 1.0
+        self.paid_change_share = 1.0
         empty = self.layers("encoder", state_shape(spec, settings))
         self.encoder = encoder_network(ENCODERS[encoder].load(), empty, spec)
         self.width = self.joined_width(self.encoder.shape[0])
@@ -85,9 +85,9 @@ class RewardNet(ABC):
         return features * (2 if form == "transition" else 1) + self.spec.action_size * (form != "progress")
 
     @property
-    def first_weights(self) -> dict[str, np.ndarray]:
+    def initial_weights(self) -> dict[str, np.ndarray]:
         """float32, but for frozen whole numbers."""
-        given = self.own_weights | {name: own for net in self._networks for name, own in net.first_weights.items()}
+        given = self.own_weights | {name: own for net in self._networks for name, own in net.initial_weights.items()}
         arrays = {name: np.asarray(value) for name, value in given.items()}
         indices = {name: arrays[name] for name in self.frozen if arrays[name].dtype.kind == "i"}
         return {name: array.astype(np.float32) for name, array in arrays.items()} | indices
@@ -96,7 +96,7 @@ class RewardNet(ABC):
     def trained(self) -> list[str]:
         """The names of the weights that take gradient steps."""
         fixed = {*self.frozen, *(name for network in self._networks for name in network.statistics)}
-        return [name for name in self.first_weights if name not in fixed]
+        return [name for name in self.initial_weights if name not in fixed]
 
     @property
     def starts(self) -> list[dict[str, np.ndarray]]:
@@ -141,7 +141,7 @@ class RewardNet(ABC):
 
     def at_end(self, xp: Backend, weights: Weights, inputs: Inputs, rewards: Array) -> Array:
         """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
-        constant, multiple = xp.split(_ENDING_GAIN * weights["ending"], 2)
+        constant, multiple = xp.split(_ENDING_WEIGHT_SCALE * weights["ending"], 2)
         return rewards * multiple + constant
 
     def penalty(self, xp: Backend, weights: Weights) -> Array:

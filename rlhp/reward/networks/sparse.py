@@ -54,9 +54,9 @@ class SparseNet(TermSum):
 
     def merged(self, members: Sequence[Weights], shares: np.ndarray, moments: InputMoments) -> Pay | None:
         """Side by side, the members' hidden units are one wider layer, and their terms are one weighted sum."""
-        if self.screens or self.settings.form != "transition":
+        if self.selects_inputs or self.settings.form != "transition":
             return None
-        each = {name: [member[name] for member in members] for name in ("additive", *self._head.first_weights)}
+        each = {name: [member[name] for member in members] for name in ("additive", *self._head.initial_weights)}
         of_shapes = self.weights_of_shapes(np.tensordot(shares, each.pop("additive"), 1)).ravel()
         head = {
             _OUTPUT: np.concatenate(shares[:, None, None] * each.pop(_OUTPUT)),

@@ -46,7 +46,7 @@ class TermSum(RewardNet):
     those of an episode's last outcome. `ending` is an end's constant, and the share of credit for progress that its
     step forgoes: an impact's sudden change is no progress.
 
-    screens: it reads only `n_numbers` of the observed numbers, which the weight `inputs` lists.
+    selects_inputs: it reads only `n_numbers` of the observed numbers, which the weight `inputs` lists.
     n_actions, n_changing: how many of the action's numbers have terms, and how many numbers have terms of change.
     """
 
@@ -58,27 +58,31 @@ class TermSum(RewardNet):
         self.n_numbers = n = min(observed, settings.inputs or observed)
         self.n_actions = spec.action_size * (settings.form != "progress")
         self.n_changing = n * (settings.changes and settings.form == "transition")
-        self.screens, self.width, self.paid_credit = n < observed, self.joined_width(n), settings.change_share
+        self.selects_inputs, self.width, self.paid_change_share = (
+            n < observed,
+            self.joined_width(n),
+            settings.change_share,
+        )
         self._action_gains = spec.actions.for_each_feature(1, _ACTION_GAIN)[: self.n_actions]
         self._action_zeros = 0 * self._action_gains
         inferred = self.with_values(np.zeros(3 * (2 * n + self.n_actions + self.n_changing) + 2))
-        inferred |= {"inputs": np.arange(n)} if self.screens else {}
+        inferred |= {"inputs": np.arange(n)} if self.selects_inputs else {}
         self.own_weights |= inferred
         self.frozen = list(inferred)
 
     @property
     def members_share_terms(self) -> bool:
-        return not (self.screens or self._gains)
+        return not (self.selects_inputs or self._gains)
 
     def read(self, weights: Weights) -> np.ndarray:
         """Which of the observed numbers a member reads."""
-        return weights["inputs"] if self.screens else np.arange(self.n_numbers)
+        return weights["inputs"] if self.selects_inputs else np.arange(self.n_numbers)
 
     def __call__(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None = None) -> Array:
         return super().__call__(xp, weights, self._narrowed(xp, weights, inputs), training)
 
     def _narrowed(self, xp: Backend, weights: Weights, inputs: Inputs) -> Inputs:
-        if not self.screens:
+        if not self.selects_inputs:
             return inputs
         read = weights["inputs"]
         return inputs._replace(states=xp.take(inputs.states, read, 2), origin=xp.take(inputs.origin, read, 0))
@@ -153,6 +157,6 @@ class TermSum(RewardNet):
         levels, changes = np.split(additive, [self.n_numbers + self.n_actions], 1)
         weights, n = np.pad(levels, [(0, 1), (0, self.width - levels.shape[1])]), self.n_changing
         for own, (shape, gain) in zip(changes, _CHANGES, strict=True):
-            weights[shape, :n] += self.paid_credit * gain * own
-            weights[shape, self.width - n :] -= self.paid_credit * gain * own
+            weights[shape, :n] += self.paid_change_share * gain * own
+            weights[shape, self.width - n :] -= self.paid_change_share * gain * own
         return weights

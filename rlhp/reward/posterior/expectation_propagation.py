@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
-from rlhp.reward.feedback.labellers import Answers, Labellers, Verdict
+from rlhp.reward.feedback.labellers import Answers, LabellerFit, Labellers
 from rlhp.reward.posterior.sparse_prior import SparsePrior
 
 _ITERATIONS = 30
@@ -64,7 +64,7 @@ class Posterior:
     """
 
     mean: np.ndarray
-    verdict: Verdict
+    verdict: LabellerFit
     evidence: np.ndarray
     _units: np.ndarray
     _deviations: np.ndarray

@@ -99,7 +99,7 @@ class TermFitter(Fitter):
 
     def _screen(self, comparisons: Sequence[Comparison], counts: np.ndarray) -> None:
         """Where members read only some of the inputs, they exchange some for more promising ones."""
-        if self._terms.screens:
+        if self._terms.selects_inputs:
             ensemble = self.ensemble
             residuals = counts * (targets_of(comparisons) - predictions(ensemble, comparisons))
             gradients = input_gradients(sides(comparisons), residuals, ensemble.inputs.moments)
@@ -149,14 +149,14 @@ class TermFitter(Fitter):
     def earlier_shares(
         self, dataset: Dataset, batches: Callable[[int], int], seed: int
     ) -> Generator[Status, None, dict[int, float]]:
-        """Those under which each ruling label is best predicted from all the others."""
+        """Those under which each current label is best predicted from all the others."""
         yield from ()  # it is too quick to need a pause
-        under = np.array([one.instructions for one in dataset.unweighed])
-        if (rules := under == dataset.ruling).all():
+        under = np.array([one.instructions for one in dataset.unweighted])
+        if (rules := under == dataset.current_instructions).all():
             return {}
-        regression = self.regression(self.ensemble.members[0], dataset.unweighed)
+        regression = self.regression(self.ensemble.members[0], dataset.unweighted)
         # As from one labeller, or the new answers could be explained away as a careless one's.
-        answers = replace(Answers.of(dataset.unweighed), labellers=np.zeros(len(under), str))
+        answers = replace(Answers.of(dataset.unweighted), labellers=np.zeros(len(under), str))
         counts, shares = rules.astype(float), {}
         for earlier in np.unique(under[~rules])[::-1].tolist():
             own, evidence = under == earlier, {}

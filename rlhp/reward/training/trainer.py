@@ -19,7 +19,7 @@ from rlhp.reward.diagnostics.fit_check import Fit, FitCheck
 from rlhp.reward.feedback.comparisons import sides, targets_of
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.label_record import LabelRecord
-from rlhp.reward.feedback.labellers import Verdict
+from rlhp.reward.feedback.labellers import LabellerFit
 from rlhp.reward.fitter import predictions
 from rlhp.reward.fitters import fitter_for
 from rlhp.reward.gradients.restarts import Restarts
@@ -27,7 +27,7 @@ from rlhp.reward.model.ensemble import Ensemble, by_name
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
 from rlhp.reward.training.round import TrainingRound
-from rlhp.reward.training.warm_start import Anchor, is_refuted
+from rlhp.reward.training.warm_start import WarmStart, is_refuted
 from rlhp.runtime.messages import LabelNotice, Role, Status
 
 
@@ -80,12 +80,12 @@ class RewardTraining:
         self._restarts = Restarts(self.fitter)
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
-        self._anchor: Anchor | None = None
+        self._warm_start: WarmStart | None = None
         self.sample: Sequence[Segment] = ()
         self.in_round = False
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LabellerFit:
         return self.fitter.verdict
 
     @property
@@ -111,7 +111,7 @@ class RewardTraining:
         """
         targets, evidence = targets_of(self.dataset.comparisons), self.fitter.evidence
         sided = int((targets != 0.5).sum())
-        if evidence is None or self._anchor or not sided or are_nearly_all_ties(sided, len(targets)):
+        if evidence is None or self._warm_start or not sided or are_nearly_all_ties(sided, len(targets)):
             return 1.0
         return float(np.clip(evidence / CLEAR_EVIDENCE, 0, 1))
 
@@ -133,10 +133,10 @@ class RewardTraining:
             first = min(counters.initial_batches, round(earned) - 1)
         total, this = max(1, round(earned)), TrainingRound(self.fitter, comparisons, self._seed)
 
-        self.in_round, was_anchored = True, self._anchor is not None
-        self.fitter.keeps_units = was_anchored  # or the more rounds there were, the further it would move
-        if self._anchor:
-            self._anchor.move(self.ensemble, 1)
+        self.in_round, was_warm = True, self._warm_start is not None
+        self.fitter.keeps_units = was_warm  # or the more rounds there were, the further it would move
+        if self._warm_start:
+            self._warm_start.move(self.ensemble, 1)
         for done in this.fit(first, total, counters.batches, self.rng):
             counters.batches += 1
             counters.initial_batches += not counters.pretrained
@@ -148,10 +148,11 @@ class RewardTraining:
                 )
 
         replaced = math.nan
-        if not self._holds_to_anchor(this):
-            if was_anchored or notice.clearance.final or self.fit_check.is_due(changes):
+        if not self._holds_to_warm_start(this):
+            is_due = was_warm or notice.clearance.final or self.fit_check.is_due(changes)
+            if is_due and self.fitter.evidence is None:  # a posterior is found afresh each time, and cannot get stuck
                 replaced = yield from self._restart_stuck_members(this)
-            elif self.fit_check.warning:  # to withdraw it as soon as the labels are explained
+            elif is_due or self.fit_check.warning:  # a warning is withdrawn as soon as the labels are explained
                 self._check_fit(this)
         self._fit_normaliser()
 
@@ -165,7 +166,7 @@ class RewardTraining:
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
-        comparisons, reused = self.dataset.unweighed, self.dataset.record.reused_ids(self._trained)
+        comparisons, reused = self.dataset.unweighted, self.dataset.record.reused_ids(self._trained)
         new = [one for one in comparisons if one.feedback.id > self.counters.newest_label or one.feedback.id in reused]
         if new and self.counters.version:
             self.reporter.new_labels(new, predictions(self.ensemble, new).mean(0), self.counters.batches + 1)
@@ -180,24 +181,24 @@ class RewardTraining:
         self.reporter.earlier_labels(dataset, before)
         if not (self.counters.version and any(before.get(n, 1) > share == 0 for n, share in dataset.shares.items())):
             return False
-        self.ensemble.members, self.fitter.optimiser = self.ensemble.drawn(self.rng, self.ensemble.size), {}
-        self._anchor = None
+        self.ensemble.members, self.fitter.optimiser = self.ensemble.initial_members(self.rng, self.ensemble.size), {}
+        self._warm_start = None
         return True
 
-    def _holds_to_anchor(self, this: TrainingRound) -> bool:
+    def _holds_to_warm_start(self, this: TrainingRound) -> bool:
         """A loaded ensemble counts for its labels, until there are as many new ones or they speak against it."""
-        anchor, self._anchor = self._anchor, None
-        if anchor is None or len(this.comparisons) >= anchor.labels:
+        start, self._warm_start = self._warm_start, None
+        if start is None or len(this.comparisons) >= start.labels:
             return False
         self._check_fit(this)
-        anchor.move(self.ensemble, len(this.comparisons) / anchor.labels)
+        start.move(self.ensemble, len(this.comparisons) / start.labels)
         this.predict_afresh()
         if self.fit_check.warning or is_refuted(this.probabilities.mean(0), targets_of(this.comparisons)):
-            anchor.move(self.ensemble, 1)
+            start.move(self.ensemble, 1)
             this.predict_afresh()
         else:
-            self._anchor = anchor
-        return self._anchor is not None
+            self._warm_start = start
+        return self._warm_start is not None
 
     def _check_fit(self, this: TrainingRound) -> None:
         self.fit_check.judge(Fit.of(self.ensemble, this.comparisons, this.counts), self.fitter.evidence)
@@ -220,21 +221,21 @@ class RewardTraining:
         task_rewards = np.concatenate(list(self.dataset.task_rewards.values()) or [np.zeros(1)])
         clip_steps = fmean(segment.length for segment in self.dataset.segments.values())
         self.ensemble.fit_normaliser(sample, float(task_rewards.std()), ending_gain(self._horizon, clip_steps))
-        if not (self._anchor or self.fitter.implied) and (targets_of(self.dataset.comparisons) == 0.5).all():
+        if not (self._warm_start or self.fitter.implied) and (targets_of(self.dataset.comparisons) == 0.5).all():
             self.ensemble.normaliser = self.ensemble.normaliser.silenced()  # or the policy would chase magnified noise
 
     def state(self) -> Checkpoint:
-        self.fitter.catch_up()
-        anchor, own = self._anchor, self.ensemble.members
+        self.fitter.read_weights()
+        start, own = self._warm_start, self.ensemble.members
         if self.in_round:  # a checkpoint's model is always fit for use
-            if anchor:
-                anchor = replace(anchor)
-                anchor.move(self.ensemble, min(1, len(self.dataset.comparisons) / anchor.labels))
+            if start:
+                start = replace(start)
+                start.move(self.ensemble, min(1, len(self.dataset.comparisons) / start.labels))
             self._fit_normaliser()
         arrays = prefixed("model", self.ensemble.arrays()) | self._trained.arrays()
         self.ensemble.members = own
         arrays |= prefixed("optimiser", self.fitter.optimiser)
-        arrays |= prefixed("anchor", {**anchor.weights, "share": np.array(anchor.share)} if anchor else {})
+        arrays |= prefixed("anchor", {**start.weights, "share": np.array(start.share)} if start else {})
         progress = asdict(self.counters) | {
             "revision": self._trained.revision,
             "task_gain": self.ensemble.task_gain,
@@ -244,13 +245,13 @@ class RewardTraining:
             "verdict": asdict(self.verdict),
             "rng": self.rng.bit_generator.state,
         }
-        return Checkpoint(arrays, {"progress": progress, "inherited_labels": anchor.labels if anchor else 0})
+        return Checkpoint(arrays, {"progress": progress, "inherited_labels": start.labels if start else 0})
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.ensemble.load(part("model", checkpoint.arrays))
         if inherited := checkpoint.values["inherited_labels"]:
             loaded = part("anchor", checkpoint.arrays) or by_name(self.ensemble.members) | {"share": np.array(1.0)}
-            self._anchor = Anchor(loaded, inherited, float(loaded.pop("share")))
+            self._warm_start = WarmStart(loaded, inherited, float(loaded.pop("share")))
         if not (progress := checkpoint.values.get("progress")):
             self.counters.version = 1  # weights taken over from another run
             return
@@ -264,5 +265,5 @@ class RewardTraining:
         self.fit_check.restore(progress["restarts"])
         self._restarts.tried_every_start = progress["restarts"]["tried_every_start"]
         models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
-        self.fitter.verdict = Verdict(models, progress["verdict"]["evidence"])
+        self.fitter.verdict = LabellerFit(models, progress["verdict"]["evidence"])
         self.rng.bit_generator.state = progress["rng"]

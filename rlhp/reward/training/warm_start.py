@@ -13,7 +13,7 @@ _STANDARD_ERRORS = 3
 
 
 @dataclass
-class Anchor:
+class WarmStart:
     """Training goes on from its own weights, and between rounds the ensemble lies only part of the way to them.
 
     weights: as they were loaded. labels: how many those were fitted on. share: of the way, at present.

@@ -13,7 +13,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import Supplied
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec, OwnEnv
-from rlhp.policy.own_learner import Guest
+from rlhp.policy.own_learner import OwnLearner
 from rlhp.policy.pacing import Pacer
 from rlhp.preferences.schedule import Plan
 from rlhp.runs.job import Job
@@ -36,7 +36,6 @@ _WHY_NOT = {
     "metric": "Log it in your own loop.",
     "lockstep": "The run goes on beside your learner.",
     "dataset": "Label it with gather_initial_prefs, and give load_prefs_dir.",
-    "rescue": "It cannot restart your learner.",
     **dict.fromkeys(
         ("env", "env_kwargs", "observe", "wrapper", "action_repeat", "frame_stack"), "Make the environment so yourself."
     ),
@@ -116,14 +115,14 @@ def _capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:
     return Capture.FRAMES
 
 
-def guest_of(job: Job) -> Guest:
+def guest_of(job: Job) -> OwnLearner:
     """With a stored reward, the learner need not wait for the reward process to start."""
     with job.folder.open_database() as database:
         plan, counts = Plan.stored(database), database.counts()
     has_reward = job.folder.reward_checkpoints.newest() is not None
     clearance = plan.clearance(counts, True) if has_reward else Clearance(0, plan.total_steps, final=False)
     header, logger = {"kind": POLICY_CHECKPOINTS, "spaces": job.spec.spaces()}, Logger(Role.POLICY)
-    return Guest(
+    return OwnLearner(
         Pacer(clearance, Orders(0, False, job.capture), plan.exploration),
         Saver(job.folder.policy_checkpoints, job.settings.run, header, logger),
         logger,

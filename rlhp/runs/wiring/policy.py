@@ -11,7 +11,7 @@ from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
 from rlhp.policy.acting.varied_behaviour import VariedBehaviour
 from rlhp.policy.component import PolicyComponent, Start
-from rlhp.policy.evaluation.best_policy import HandOver
+from rlhp.policy.evaluation.best_policy import BestPolicy
 from rlhp.policy.evaluation.episode_log import EpisodeLog
 from rlhp.policy.evaluation.final import FinalEvaluation
 from rlhp.policy.evaluation.stages import StagePlan, StagePlayer
@@ -91,10 +91,10 @@ def policy_component(job: Job) -> PolicyComponent:
     )
 
 
-def _hand_over(job: Job, header: dict[str, Any], sees_task: bool) -> HandOver:
+def _hand_over(job: Job, header: dict[str, Any], sees_task: bool) -> BestPolicy:
     settings, kept = job.settings, KeptPolicies(job.folder.policy_checkpoints, header)
     options = settings.learner.gamma, settings.run.seed, settings.acting.max_n_noops, job.workers, sees_task
-    return HandOver(job.spec, kept, *options)
+    return BestPolicy(job.spec, kept, *options)
 
 
 def _stage_player(job: Job, logger: Logger) -> StagePlayer:

@@ -12,6 +12,7 @@ from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runs.job import Job
+from rlhp.runs.setup.plugin_trials import try_in_training
 from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import first_plan
@@ -31,11 +32,11 @@ def reward_component(job: Job) -> RewardComponent:
     budget = BatchBudget(settings.reward, plan.round_size if plan.rounds and job.mode.asks_labels else None)
     header = checkpoint_header(REWARD_CHECKPOINTS, settings, job.spec.spaces()) | scores.record(job.spec)
     parts, horizon = (ensemble, dataset, budget, Reporter(logger)), 1 / (1 - settings.learner.gamma)
-    implied, rescues = _implied(job), settings.schedule.rescue
+    implied = _implied(job)
     random_play = [one.right.steps for feedback in implied for one in demonstrations.likelihood(feedback, [])]
-    untrained = dataset.first_segments() if job.plan_began else random_play
-    keeps_start = settings.acting.starts_skilled and not job.plan_began
-    stall = StallMonitor(rescues and not keeps_start, untrained if rescues else ())
+    stall = StallMonitor(dataset.first_segments() if job.plan_began else random_play)
+    if settings.reward.network.plugin:
+        try_in_training(ensemble)
     return RewardComponent(
         RewardTraining(*parts, sample_size, settings.run.seed, horizon, implied),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),

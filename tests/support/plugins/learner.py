@@ -35,7 +35,7 @@ class HabitLearner:
     def observe(self, transitions):
         self._transitions = transitions
 
-    def update(self, reward, learning_rate, actor_share=1.0):
+    def update(self, reward, learning_rate, actor_lr_scale=1.0):
         rose = np.diff(reward(self._transitions), axis=0) > 0
         actions = self._transitions.actions[1:]
         self.policy.logits = (

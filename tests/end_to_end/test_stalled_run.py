@@ -24,16 +24,10 @@ def collapsed(monkeypatch):
     monkeypatch.setattr(PolicyTraining, "learn", collapsing)
 
 
-@pytest.mark.parametrize("rescue", [True, False])
-def test_a_collapsed_policy_starts_afresh_on_the_same_labels_or_the_run_says_early_that_it_is_stuck(
-    tmp_path, collapsed, rescue
-):
+def test_the_run_says_early_that_a_collapsed_policy_is_stuck(tmp_path, collapsed):
     events, options = [], QUICK_LINE | {"million_timesteps": 0.03, "n_rounds": 6, "eval_episodes": 10}
-    run = rlhp.train(LINE, synthetic_prefs=True, rescue=rescue, callback=events.append, log_dir=tmp_path, **options)
+    rlhp.train(LINE, synthetic_prefs=True, callback=events.append, log_dir=tmp_path, **options)
     kinds = [event["event"] for event in events]
     stuck = [i for i, event in enumerate(events) if "stopped improving" in event.get("text", "")]
-    assert kinds.count("label") == 40 and kinds.count("policy_restart") == rescue
-    if rescue:
-        assert run.summary["true_return"] > 10 and not stuck
-    else:
-        assert metrics(tmp_path)["policy/true_return_mean"][-1][1] < -10 and kinds[: stuck[0]].count("label") < 32
+    assert kinds.count("label") == 40 and kinds.count("policy_restart") == 0
+    assert metrics(tmp_path)["policy/true_return_mean"][-1][1] < -10 and kinds[: stuck[0]].count("label") < 32
