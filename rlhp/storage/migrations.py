@@ -119,6 +119,8 @@ def checkpoints_4_to_5(old: Checkpoint, path: Path) -> Checkpoint:
         counters: dict[str, Any]
         counters = {"left_out_repeats": 0, "first_step": 0} if is_policy else {"task_gain": 0.0, "shares": []}
         values["progress"] = counters | values["progress"]
+        if not is_policy:
+            values["progress"]["fit_check"] = values["progress"].pop("restarts")
         if not is_policy and "labels" not in arrays:
             arrays["labels"] = np.array(_labels_trained_on(values["progress"], path), np.int64).reshape(-1, 3)
     if any(name.startswith("anchor/") for name in arrays):

@@ -1,4 +1,4 @@
-"""The reward component's rounds, restarts and warnings."""
+"""The reward component's rounds and warnings."""
 
 import shutil
 
@@ -69,43 +69,11 @@ PICTURES = {"env": SIGNAL, "env_kwargs": {"sees": "channels_first"}, "segment_le
 DOT = {"env": "MovingDotNoFrameskip-v0"}
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"reward_network": "mlp", "reward_l2": 1e-3, "reward_predictor_learning_rate": 3e-3},
-        DOT | {"reward_network": "keypoints"},
-        DOT | {"reward_network": "pyramid"},
-        PICTURES | {"reward_network": "small_cnn"},
-    ],
-    ids=lambda options: options["reward_network"],
-)
-def test_a_stuck_member_is_replaced(rig, options):
-    """With its sign reversed and its weights far out, the bounded loss gives it next to no gradient."""
-    run = rig(round_size=60, random_answer_share=0.1, n_preds=2, n_initial_epochs=20, **options)
-    run.label(120)
-    run.tell()
-    ensemble = run.component.training.ensemble
-    sound, stuck = ensemble.members
-    outputs = {max(name for name in stuck if name.endswith("/kernel"))}
-    ensemble.members = [sound, {name: -1000 * own if name in outputs else own for name, own in stuck.items()}]
-    assert run.correlations()[1] < -0.5
-    run.label(10)
-    run.tell()
-    assert run.correlations()[1] < -0.5
-
-    run.label(50)
-    run.tell()
-    assert run.logged("replaced_members")[-1] >= 1
-    assert run.correlations().min() > 0.5 and not run.warnings
-    assert run.logged("training_accuracy")[-1] > 0.7  # of the members that it ends with
-
-
 def test_a_teacher_of_progress_is_understood_from_its_first_labels(rig):
     """A fit that starts by following the levels explains these labels poorly, and sometimes with the wrong sign."""
     run = rig(segments=120, **DOT)
     run.label(30)
     run.tell()
-    assert run.logged("replaced_members") == [3]
     assert run.correlations().min() > 0.8
 
 

@@ -19,9 +19,9 @@ from rlhp.reward.model.inputs import Inputs, state_shape
 # What a stored reward's weights mean depends on these two.
 _LEVEL_WEIGHT = 1 / 25  # in the progress form, of a state's level beside its change: about equal over a clip
 _ENDING_WEIGHT_SCALE = 10  # an end comes once in a clip, and may outweigh all its other steps
-# Levels differ more between clips than changes do, so a fit from the first of these (a, b) follows the levels. Where
-# the teacher judges by change, that can give f the wrong sign, and then b falls to 0. The second suits that teacher.
-_STARTING_GAINS = ((1.0, 1.0), (0.2, 1.4))
+# The progress form's a and b. Levels differ more between clips than changes do, so a fit from equal gains follows the
+# levels. Where the teacher judges by change, that can give f the wrong sign.
+_INITIAL_GAINS = 0.4, 1.4
 
 # From observations as they are stored, the actions' features and the outcomes, each [n, ...], to rewards [n].
 Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -64,7 +64,8 @@ class RewardNet(ABC):
         self.spec, self.settings, self.rng = spec, settings, rng
         self._networks: list[Network] = []
         self._gains = ["gains"] if settings.form == "progress" else []
-        self.own_weights: dict[str, Any] = {"absorbing": 0.0, "ending": [0.0, 0.0], **self.starts[0]}
+        self.own_weights: dict[str, Any] = {"absorbing": 0.0, "ending": [0.0, 0.0]}
+        self.own_weights |= dict.fromkeys(self._gains, _INITIAL_GAINS)
         self.frozen: list[str] = []
         self.muon: list[str] = []
         self.paid_change_share = 1.0
@@ -97,11 +98,6 @@ class RewardNet(ABC):
         """The names of the weights that take gradient steps."""
         fixed = {*self.frozen, *(name for network in self._networks for name in network.statistics)}
         return [name for name in self.initial_weights if name not in fixed]
-
-    @property
-    def starts(self) -> list[dict[str, np.ndarray]]:
-        """Values that replace some first weights, and so lead a fit to different minima. The first is a new net's."""
-        return [{"gains": np.array(gains, np.float32)} for gains in _STARTING_GAINS] if self._gains else [{}]
 
     @abstractmethod
     def f(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:

@@ -22,12 +22,9 @@ class BatchBudget:
         shown = max(epochs * min(labels, _MANY_LABELS), min(epochs, _LEAST_EPOCHS) * labels)
         return math.ceil(shown / min(self._settings.batch_size, labels))
 
-    def fresh_fit(self, initial_batches: int) -> int:
-        """A fit from fresh weights gets no less than the first one did."""
-        return max(initial_batches, _ROUNDS_IN_A_FRESH_FIT * self._settings.batches)
-
     def fresh_fit_of(self, labels: int) -> int:
-        return self.fresh_fit(self.initial(labels))
+        """A fit from fresh weights gets no less than a first one would."""
+        return max(self.initial(labels), _ROUNDS_IN_A_FRESH_FIT * self._settings.batches)
 
     def is_due(self, changes: int, caught_up: bool) -> bool:
         return changes > 0 and (caught_up or changes >= _LEAST_SHARE * self.round_size)

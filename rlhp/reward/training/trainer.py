@@ -15,14 +15,13 @@ from rlhp.core.improvement import CLEAR_EVIDENCE
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Segment
-from rlhp.reward.diagnostics.fit_check import Fit, FitCheck
+from rlhp.reward.diagnostics.fit_check import FitCheck
 from rlhp.reward.feedback.comparisons import sides, targets_of
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.reward.feedback.labellers import LabellerFit
 from rlhp.reward.fitter import predictions
 from rlhp.reward.fitters import fitter_for
-from rlhp.reward.gradients.restarts import Restarts
 from rlhp.reward.model.ensemble import Ensemble, by_name
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
@@ -77,7 +76,6 @@ class RewardTraining:
         self.rng = generator(seed, "reward")
         self.fitter = fitter_for(ensemble, implied)
         self.fit_check = FitCheck(budget.round_size)
-        self._restarts = Restarts(self.fitter)
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
         self._warm_start: WarmStart | None = None
@@ -147,22 +145,17 @@ class RewardTraining:
                     Role.REWARD, "training" if counters.pretrained else "pretraining", True, count=done, total=total
                 )
 
-        replaced = math.nan
-        if not self._holds_to_warm_start(this):
-            is_due = was_warm or notice.clearance.final or self.fit_check.is_due(changes)
-            if is_due and self.fitter.evidence is None:  # a posterior is found afresh each time, and cannot get stuck
-                replaced = yield from self._restart_stuck_members(this)
-            elif is_due or self.fit_check.warning:  # a warning is withdrawn as soon as the labels are explained
-                self._check_fit(this)
+        is_due = was_warm or notice.clearance.final or self.fit_check.is_due(changes)
+        # A warning is withdrawn as soon as the labels are explained.
+        if not self._holds_to_warm_start(this) and (is_due or self.fit_check.warning):
+            self._check_fit(this)
         self._fit_normaliser()
 
         self.fit_check.count(changes)
         self._trained, self.in_round = self.dataset.record, False
         counters.version, counters.credit, counters.pretrained = counters.version + 1, earned - total, True
         l2 = self.fitter.l2 if self._settings.adaptive_l2 else math.nan
-        self.reporter.round(
-            this, counters.version, counters.batches, l2=l2, replaced_members=replaced, evidence=self.verdict.evidence
-        )
+        self.reporter.round(this, counters.version, counters.batches, l2=l2, evidence=self.verdict.evidence)
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
@@ -201,20 +194,7 @@ class RewardTraining:
         return self._warm_start is not None
 
     def _check_fit(self, this: TrainingRound) -> None:
-        self.fit_check.judge(Fit.of(self.ensemble, this.comparisons, this.counts), self.fitter.evidence)
-
-    def _restart_stuck_members(self, this: TrainingRound) -> Generator[Status, None, int]:
-        """In place of `_check_fit`. Returns how many it replaced."""
-        total = self._budget.fresh_fit(self.counters.initial_batches)
-        present = Fit.of(self.ensemble, this.comparisons, this.counts)
-        for done in self._restarts.replace_stuck(present, this.comparisons, this.counts, total, self.rng):
-            self.counters.batches += 1
-            if done < total:
-                yield Status(Role.REWARD, "tries a fresh fit", True, count=done, total=total)
-        self.fit_check.judge(present, self.fitter.evidence, self._restarts.best_accuracy)
-        if self._restarts.replaced:
-            this.predict_afresh()
-        return self._restarts.replaced
+        self.fit_check.judge(self.ensemble, this.comparisons, this.counts, self.fitter.evidence)
 
     def _fit_normaliser(self) -> None:
         sample = self.sample or list(self.dataset.segments.values())[-self._sample_size :]
@@ -241,7 +221,7 @@ class RewardTraining:
             "task_gain": self.ensemble.task_gain,
             "l2": self.fitter.l2,
             "shares": list(self.dataset.shares.items()),
-            "restarts": self.fit_check.state() | {"tried_every_start": self._restarts.tried_every_start},
+            "fit_check": self.fit_check.state(),
             "verdict": asdict(self.verdict),
             "rng": self.rng.bit_generator.state,
         }
@@ -262,8 +242,7 @@ class RewardTraining:
             self.fitter.l2 = progress["l2"]
         self.ensemble.task_gain = progress["task_gain"]
         self.dataset.weigh(dict(progress["shares"]))
-        self.fit_check.restore(progress["restarts"])
-        self._restarts.tried_every_start = progress["restarts"]["tried_every_start"]
+        self.fit_check.restore(progress["fit_check"])
         models = {name: AnswerModel(**model) for name, model in progress["verdict"]["models"].items()}
         self.fitter.verdict = LabellerFit(models, progress["verdict"]["evidence"])
         self.rng.bit_generator.state = progress["rng"]
