@@ -14,9 +14,10 @@ from benchmarks.common import summary
 
 _ENVS = "Pendulum-v1", "CartPole-v1", "Reacher-v5", "LunarLander-v3", "HalfCheetah-v5"
 _SETTINGS: dict[str, dict[str, Any]] = {"varied start": {"varied_start": False}, "entropy bonus": {"ent_coef": 0.0}}
+_QUICK: dict[str, Any] = {"lockstep": True, "video": False, "stage_episodes": 0}
 _CODE = {  # what is replaced, and by which answer
     "low learning rate": ("rlhp.policy.training.restraint", 1.0),
-    "noise floor": ("rlhp.policy.networks.network_policy.NetworkPolicy.keep_noise", None),
+    "noise floor": ("rlhp.policy.networks.actor_critic.ActorCritic.keep_noise", None),
 }
 
 
@@ -24,7 +25,7 @@ def true_return(folder: Path, env: str, seed: int, without: str) -> float:
     """A folder that already holds a run is not run again."""
     if not (folder / "summary.json").exists():
         target, answer = _CODE.get(without, (None, None))
-        settings = {"lockstep": True, "video": False, "stage_episodes": 0} | _SETTINGS.get(without, {})
+        settings = _QUICK | _SETTINGS.get(without, {})
         with patch(target, return_value=answer) if target else contextlib.nullcontext():
             rlhp.train(env, teacher="crowd", seed=seed, log_dir=folder, **settings)
     return float(summary(folder)["true_return"])

@@ -1,7 +1,7 @@
 """A reward network and a way to choose queries, from outside the package. In this folder:
 
 rlhp train Pendulum-v1 --synthetic_prefs --reward_network plugins:Quadratic --n_squares 4
-rlhp benchmark examples/plugins.toml
+rlhp benchmark plugins.toml
 """
 
 from typing import ClassVar

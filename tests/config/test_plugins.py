@@ -105,6 +105,10 @@ class Clashing(extend.RewardNetworkSettings):
     lr: float = 1.0
 
 
+class OfAnotherLearner(extend.LearnerSettings):
+    warm_up_steps: int = 0
+
+
 class Forgetful(HabitLearner):
     def __init__(self, *arguments):
         self.policy = variant(Habit, load=extend.Policy.load)(2)
@@ -129,6 +133,8 @@ class Misspelt(LinearNet):
         ({"reward_network": variant(LinearNet, f=lambda *given: LinearNet.f(*given) * np.nan)}, "NaN or infinite"),
         ({"reward_network": variant(LinearNet, Settings=dict)}, "must be a subclass of RewardNetworkSettings"),
         ({"reward_network": variant(LinearNet, Settings=Clashing)}, "cannot have a setting lr"),
+        ({"algo": variant(HabitLearner, Settings=OfAnotherLearner)}, "cannot have a setting warm_up_steps"),
+        ({"reward_network": variant(LinearNet, defaults={"frame_stack": 4})}, "cannot set frame_stack"),
         ({"reward_network": Misspelt}, "'reward_l3', which is no setting"),
         ({"reward_network": QUADRATIC, "query": lambda r, rng, n_squares=1: r}, "each have a setting n_squares"),
         ({"reward_network": QUADRATIC, "n_square": 1}, "Did you mean n_squares"),

@@ -134,7 +134,8 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
     kind = networks.get("reward_network")
     if kind and kind != settings.reward.network.kind and "reward_network" not in given:
         networks |= REWARD_NETWORKS[kind].defaults
-    return settings.with_flat(**{name: value for name, value in networks.items() if name not in given})
+    kept = {*given, "reward_sparsity", "n_draws"}  # those two are no part of a network's shape
+    return settings.with_flat(**{name: value for name, value in networks.items() if name not in kept})
 
 
 def _loaded_algo(asked: Settings) -> str | None:

@@ -12,6 +12,7 @@ from pydantic import create_model
 
 from rlhp.config.kinds import Kind, KindSettings, Plugins, is_code_name
 from rlhp.config.learners import OnPolicySettings
+from rlhp.config.run import EnvSettings
 from rlhp.config.settings import FLAT, SEAMS, known_settings
 from rlhp.core import imports
 from rlhp.core.errors import UsageError
@@ -105,11 +106,14 @@ def require(code: type, protocol: type, what: str) -> None:
 
 
 def _check_settings(kind: Kind, what: str, base: type[KindSettings]) -> None:
+    inherited = next(one for one in kind.Settings.mro() if one.__module__.startswith("rlhp."))
+    assert issubclass(inherited, KindSettings)
     for name, field in kind.Settings.fields().items():
-        is_taken = name in FLAT and name not in base.fields() and FLAT[name].flag != base.flag
-        if is_taken or name in _RESERVED:
+        if (name in FLAT and name not in inherited.fields()) or name in _RESERVED:
             raise UsageError(f"{what} cannot have a setting {name}: rlhp uses that name. Rename it.")
         if field.is_required() or isinstance(field.default, Mapping):
             raise UsageError(f"The setting {name} of {what} needs a default: a number, a switch, text or a tuple.")
     for name in kind.defaults.keys() - known_settings({base.flag: kind}).keys():
         raise UsageError(f"The defaults of {what} name {name!r}, which is no setting.")
+    for name in kind.defaults.keys() & {*EnvSettings.fields(), *FLAGS, "preset", "test_mode"}:
+        raise UsageError(f"The defaults of {what} cannot set {name}, which is settled before them. Give it as a flag.")
