@@ -81,8 +81,8 @@ def test_noise_is_distrusted_and_a_labellers_name_stays_text(tmp_path):
     with run._stored.folder.open_database() as database:
         database._rows("UPDATE labels SET labeller = '<script>'")
         audit = verdict.audit(run._stored, database)
-        html = page.write(run._stored, database, audit, reports.audit_report(run._stored, database, audit)).decode()
+        html = page.write(run._stored, database, reports.audit_report(run._stored, database, audit)).decode()
     assert audit.verdict.outcome == "distrusted" and not audit.verdict.more_labels_would_help
-    assert audit.findings.progress.trend == "unsure" and html.count("✗") >= 2
+    assert audit.findings.progress.trend == "unsure" and sum(measure.passed is False for measure in audit.measures) >= 2
     assert all(is_disputed(dispute.choice, dispute.p_left) for dispute in audit.findings.disputed)
-    assert "&lt;script&gt;" in html and "<script>" not in html and html.count("image/svg+xml") == 2
+    assert "&lt;script&gt;" in html and "<script>" not in html
