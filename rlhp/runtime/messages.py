@@ -46,7 +46,7 @@ class Evaluation:
         """Those beside the return, a line for each."""
         success = [] if self.success_rate is None else [f"Success rate: {self.success_rate:.0%}"]
         means = {name: "not a number" if mean is None else f"{mean:.6g}" for name, mean in self.metrics.items()}
-        return success + [f"{name}: {mean} an episode" for name, mean in means.items()]
+        return success + [f"{name}: {mean} per episode" for name, mean in means.items()]
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def judge(left, right):
 def test_a_run_with_no_reward_is_logged_and_scored(tmp_path):
     sizes = "--test_mode", "--lockstep", "--no_video", "--segment_length", 3, "--log_dir", tmp_path
     said = here("train", TANK, "--teacher", f"{__name__}:judge", "--metric", "cost", "valve", *sizes)
-    assert "cost: 12 an episode" in said and "paid nothing" not in said
+    assert "cost: 12 per episode" in said and "paid nothing" not in said
     assert summary(tmp_path)["metrics"].keys() == {"cost", "valve"}
     assert {value for _, value in metrics(tmp_path)["policy/metric/cost"]} == {12}
     assert json.loads(here("evaluate", tmp_path, "--json"))["metrics"] == summary(tmp_path)["metrics"]

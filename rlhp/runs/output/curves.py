@@ -28,8 +28,12 @@ _PANELS = [
 
 def draw_curves(folder: RunFolder, title: str, metrics: Iterable[str] = ()) -> None:
     """Draws the panels that have data, and nothing if none has."""
-    kinds = {"metric": "an episode", "metric_per_step": "a step, in cut episodes"}
-    own = [(f"{name} {per}", "steps", {f"policy/{kind}/{name}": ""}) for name in metrics for kind, per in kinds.items()]
+    kinds = {"metric": "episode", "metric_per_step": "step, in cut episodes"}
+    own = [
+        (f"{name}, per {per}", "steps", {f"policy/{kind}/{name}": ""})
+        for name in metrics
+        for kind, per in kinds.items()
+    ]
     points = Curves(folder.metrics, [name for _, _, lines in own + _PANELS for name in lines]).read()
     shown = [panel for panel in own + _PANELS if any(points[name] for name in panel[2])]
     stages = folder.stages.scores().stages
