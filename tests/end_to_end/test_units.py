@@ -13,7 +13,7 @@ from tests.support.runs import here, summary
 from tests.support.units import DOCK, Errand, units
 
 BRIEF = {"lockstep": True, "video": False, "eval_episodes": 32, "stage_episodes": 0}
-STEPS = {"ppo": 0.02, "sac": 0.004}
+STEPS = {"ppo": 0.02, "sac": 0.007}  # with fewer, runs of SAC differ by over a tenth even in the same units
 STANDING_STILL = -30
 WORDS = ("--lockstep", "--no_video", "--eval_episodes", 32, "--stage_episodes", 0)
 

@@ -138,7 +138,8 @@ def test_a_snapshot_acts_as_its_policy_did(env, values):
 @pytest.mark.parametrize("algo", ["a2c", "ppo"])
 def test_a_learner_weighs_transitions_by_the_behaviours_log_probabilities(algo):
     def policy_loss(log_ratio):
-        learner = learner_for("CartPole-v1", algo=algo, normalize_advantages=False, ppo_epochs=1, ppo_minibatches=1)
+        one_step = {"gae_lambda": 0, "normalize_advantages": False, "ppo_epochs": 1, "ppo_minibatches": 1}
+        learner = learner_for("CartPole-v1", algo=algo, **one_step)
         transitions = collect(learner.policy, "CartPole-v1")
         learner.observe(dataclasses.replace(transitions, log_probs=transitions.log_probs - log_ratio, is_stale=True))
         return learner.update(TaskReward(), 1e-9)["policy_loss"]

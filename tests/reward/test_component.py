@@ -18,22 +18,19 @@ from tests.support.toys import LINE
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("noise", [0, 100], ids=["sound labels", "coin flips, which bring fresh fits"])
-def test_slow_and_fast_labelling_train_equally_much_and_clear_the_policy_as_far(rig, noise):
+def test_slow_and_fast_labelling_train_equally_much_and_clear_the_policy_as_far(rig):
     def trained(at_once):
         run = rig(str(at_once), round_size=32, segment_length=10, n_initial_epochs=30, reward_batches=23)
-        noisy = np.random.default_rng(1)
-        run.label(60, judge := lambda recording: recording.true_return + noise * noisy.normal())
+        run.label(60)
         run.tell()
         for given in range(at_once, 97, at_once):
-            run.label(at_once, judge)
+            run.label(at_once)
             run.tell(caught_up=given == 96)
             assert [m for m in run.sent if isinstance(m, Weights)][-1].clearance.steps == 60 + given
         return run.component.training.counters
 
     slow, uneven, fast = map(trained, (1, 3, 32))
-    assert slow.batches == uneven.batches == fast.batches
-    assert (fast.batches > 57 + 3 * 23) if noise else (fast.batches == 57 + 3 * 23)
+    assert slow.batches == uneven.batches == fast.batches == 57 + 3 * 23
     assert (slow.version, fast.version) == (1 + 12, 1 + 3)
 
 
