@@ -86,6 +86,8 @@ def _choices(given: Mapping[str, Given]) -> dict[str, list[Given]]:
         values = values if isinstance(values, list) else [values]
         if not values:
             raise UsageError(f"{setting.origin}: {key} has no values. Give at least one.")
+        if len(values) > _MAX_RUNS:
+            raise UsageError(f"{setting.origin}: {key} alone asks for over {_MAX_RUNS:,} runs. List fewer values.")
         choices[name] = [Given(value, setting.origin) for value in values]
         if name in plugins.FLAGS:
             choices[name] = [plugins.loaded({name: choice})[name] for choice in choices[name]]
