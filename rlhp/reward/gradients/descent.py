@@ -16,7 +16,7 @@ _MUON_DECAY = 0.5  # a penalty in the loss hardly shows in an orthogonalised ste
 
 
 class Descent:
-    """It works on copies, from `load` to `read`. So it serves any ensemble like this one, and is compiled only once."""
+    """It works on copies of the weights, from `load` to `read`, so that the ensemble's own stay in NumPy."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._xp = xp = backends.for_training()
