@@ -19,12 +19,12 @@ from rlhp.envs.make import make_batch
 from rlhp.networks.backends.tensorflow import use_threads
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.remote import PackedRollout
-from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.rewards.sources import EnsembleReward
 from rlhp.runs.setup.settings import resolve
 from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.runtime import machine
+from rlhp.runtime.component import finish
 from rlhp.runtime.messages import Clearance, Weights
 from rlhp.storage.settings_file import Given
 

@@ -16,6 +16,7 @@ from rlhp.runs.output.terminal import Terminal, say
 from rlhp.runs.setup.env_problems import choose_workers
 from rlhp.runs.setup.settings import validate
 from rlhp.runtime import machine
+from rlhp.runtime.component import finish
 from rlhp.storage.files import empty_folder
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
     workers = choose_workers(settings, spec)
     with terminal.progress():
         work = scoring.evaluate(spec, act, episodes, seed, settings.acting.max_n_noops, workers)
-        result = scoring.finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
+        result = finish(work, lambda share: terminal.show_share(share, f"{episodes:,} episodes"))
     if arguments.json:
         say(json.dumps({"env": spec.id, "seed": seed, **asdict(result)}))
         return 0

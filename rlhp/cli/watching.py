@@ -14,11 +14,12 @@ from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
-from rlhp.policy.evaluation.scoring import film, finish
+from rlhp.policy.evaluation.scoring import film
 from rlhp.runs.output.choices import choices
 from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import checks
 from rlhp.runs.setup.settings import resolve
+from rlhp.runtime.component import finish
 from rlhp.storage.settings_file import Given
 from rlhp.video import gif, mp4
 

@@ -5,12 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings
-from rlhp.config.section import Group, Section, Sizes, setting
+from rlhp.config.section import Group, Names, Section, Sizes, setting
 
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec
 
 REWARD_NETWORKS: dict[str, Kind] = {}
+_OF_LIBRARY = "no_memory", "peaked_reward", "reward_dips", "reward_changes", "reward_inputs", "reward_sparsity"
+_OF_NETWORKS = (
+    *("n_preds", "reward_form", "reward_frames", "dropout", "batchnorm", "reward_predictor_learning_rate", "reward_l2"),
+    *("adaptive_l2", "random_answer_share", "holdout", "bootstrap", "reward_batch_size", "n_initial_epochs"),
+    "reward_batches",
+)
 
 
 class RewardNetworkSettings(KindSettings):
@@ -47,32 +53,28 @@ class NeuralSettings(RewardNetworkSettings):
 
 
 class SparseSettings(RewardNetworkSettings):
-    peaked: bool = setting(True, "the sparse network's terms may have peaks, and no troughs", flat="peaked_reward")
-    dips: bool = setting(True, "the sparse network has terms for an input being all but zero", flat="reward_dips")
-    changes: bool = setting(
-        False,
-        "in the transition form, the sparse network has terms for how a step changed each input",
-        flat="reward_changes",
-    )
-    change_share: float = setting(
-        1.0,
-        "how much of those terms the policy is paid; the rest is taken as credit for progress",
-        ge=0,
-        le=1,
-        flat="reward_change_share",
-    )
-    inputs: int | None = setting(
-        None, "the sparse network reads only so many numbers, chosen by the labels", ge=2, flat="reward_inputs"
+    """Of a reward that is a sum of terms."""
+
+    terms: Path | None = setting(None, "a file of your own terms, in TOML or JSON, perhaps with first guesses")
+    term: Names | None = setting(None, "formulas of your own terms")
+    only_terms: bool = setting(False, "weigh your own terms alone, with no library")
+    no_memory: bool = setting(False, "take no term with memory from the library")
+    peaked: bool = setting(True, "the library has no term that rises without bound both ways", flat="peaked_reward")
+    dips: bool = setting(True, "the library has terms for a signal being all but zero", flat="reward_dips")
+    changes: bool = setting(True, "the library has terms for how a step changed a signal", flat="reward_changes")
+    inputs: int = setting(
+        24, "the library combines only so many signals at a time, chosen by the labels", ge=2, flat="reward_inputs"
     )
     sparsity: float = setting(
-        0.8, "how unlikely the sparse network is to use any one term", ge=0, flat="reward_sparsity"
+        0.8, "how unlikely any one of the library's terms is to be used", ge=0, flat="reward_sparsity"
     )
     n_draws: int = setting(
-        16,
-        "draws from each sparse member's posterior, for choosing pairs; 0 uses the members as they are",
-        ge=0,
-        le=1000,
+        48, "rewards drawn from the posterior, for choosing pairs; 0 uses its mean alone", ge=0, le=1000
     )
+
+    def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
+        of_networks: dict[str, str | bool] = dict.fromkeys(_OF_NETWORKS, "the reward is a sum of terms, and no network")
+        return of_networks | dict.fromkeys(_OF_LIBRARY, self.only_terms and "--only_terms leaves out the library")
 
 
 def _fitted(learning_rate: float, l2: float) -> dict[str, float]:
@@ -85,8 +87,7 @@ def _neural(encoder: str, learning_rate: float, l2: float) -> Kind:
 
 
 REWARD_NETWORKS |= {
-    # The sparse network's l2 is of its hidden layer alone, which only fits what the terms leave.
-    "sparse": Kind("rlhp.reward.networks.sparse:SparseNet", SparseSettings, _fitted(0.02, 8.0), pictures=False),
+    "sparse": Kind("rlhp.reward.model.term_reward:TermReward", SparseSettings, pictures=False),
     "mlp": _neural("mlp", 3e-3, 1e-3),
     "contrast_cnn": _neural("contrast_cnn", 2e-3, 1e-4),
     "keypoints": _neural("keypoints", 1e-2, 1e-3),

@@ -20,7 +20,7 @@ from rlhp.config.preferences import (
     SelectionSettings,
     TeacherSettings,
 )
-from rlhp.config.reward import RewardSettings
+from rlhp.config.reward import RewardSettings, SparseSettings
 from rlhp.config.run import EnvSettings, RunSettings, WebSettings, WindowSettings
 from rlhp.config.section import Group, Section
 from rlhp.core.labels import Instructions
@@ -145,6 +145,10 @@ class Settings(Section):
     @property
     def policy_kind(self) -> Kind:
         return ENCODERS[self.learner.network.encoder]
+
+    @property
+    def has_term_reward(self) -> bool:
+        return isinstance(self.reward.network, SparseSettings)
 
     @property
     def reward_kind(self) -> Kind:

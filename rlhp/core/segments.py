@@ -7,12 +7,20 @@ Learners are given `Segment`s, which have no place for it.
 import hashlib
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Origin(NamedTuple):
+    """Segments of one origin share their episode's start and its luck. start: the episode's earlier steps."""
+
+    seed: int
+    start: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +31,16 @@ class Segment:
         is a stack of frames, each frame is kept once: [steps + stack, height, width].
     actions: [steps, ...], in the environment's own units; discrete ones count from 0.
     length: more than `steps` if the episode ended early; the rest is the absorbing state.
+    past: the episode's steps just before, for terms that remember. With none, those take the episode to begin here.
+    info: [steps] by key, of the entries that the user's terms name. origin: where it is known.
     """
 
     observations: np.ndarray
     actions: np.ndarray
     length: int
+    past: "Segment | None" = None
+    info: Mapping[str, np.ndarray] = field(default_factory=dict)
+    origin: Origin | None = None
 
     @property
     def steps(self) -> int:
@@ -40,7 +53,18 @@ class Segment:
     def cut(self, start: int, stop: int | None) -> "Segment":
         """From a real step up to `stop`, which may lie in the absorbing state."""
         stop, lead = min(stop or self.length, self.length), len(self.observations) - self.steps
-        return Segment(self.observations[start : stop + lead], self.actions[start:stop], stop - start)
+        past = self._with_past(start) if start and lead == 1 and self.observations.ndim == 2 else self.past
+        info = {key: values[start:stop] for key, values in self.info.items()}
+        return Segment(self.observations[start : stop + lead], self.actions[start:stop], stop - start, past, info)
+
+    def _with_past(self, stop: int) -> "Segment":
+        """Its first steps, after those of its past."""
+        own, past = self.cut(0, stop), self.past
+        if past is None:
+            return own
+        observations = np.concatenate([past.observations[:-1], own.observations])
+        info = {key: np.concatenate([past.info.get(key, np.zeros(past.steps)), own.info[key]]) for key in own.info}
+        return Segment(observations, np.concatenate([past.actions, own.actions]), past.steps + own.steps, None, info)
 
     def pieces(self, length: int) -> list["Segment"]:
         """Its steps, so many at a time, with no padding."""
@@ -64,7 +88,9 @@ class _Deflated(Segment):
 
     def __init__(self, segment: Segment) -> None:
         self._shape, self._deflated = segment.observations.shape, zlib.compress(segment.observations.tobytes(), 1)
-        self.__dict__.update(actions=segment.actions, length=segment.length, id=segment.id)
+        self.__dict__.update(
+            {name: own for name, own in vars(segment).items() if name != "observations"}, id=segment.id
+        )
 
     @property
     def observations(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What the rest of rlhp needs to know about an environment."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,13 @@ class Traits:
     median_seconds: float = 0.0
 
 
+class Names(NamedTuple):
+    """observations: one for each entry that is no pixel. A discrete entry is one, however many values it has."""
+
+    observations: list[str]
+    actions: list[str]
+
+
 @dataclass(frozen=True)
 class EnvSpec:
     """It is sent to every process, and never stored.
@@ -91,7 +98,7 @@ class EnvSpec:
     emulator: the options of Atari's native batch, where that steps it. has_physics: MuJoCo's state can be read.
     game: the emulator's name for it, whichever id was given. shows_score: in the observations.
     unfit_mask: why its action mask is not followed. keeps_infos: batches pass on each step's, for a teacher.
-    layers: the names of the wrappers' classes around it.
+    layers: the names of the wrappers' classes around it. names: of what it observes and does, if it was made.
     """
 
     recipe: Recipe
@@ -112,6 +119,7 @@ class EnvSpec:
     keeps_infos: bool = False
     layers: tuple[str, ...] = ()
     traits: Traits = Traits()
+    names: Names | None = field(default=None, compare=False)
 
     @property
     def id(self) -> str:

@@ -22,6 +22,7 @@ from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.foreign import OLD_API
 from rlhp.envs.metrics import with_metrics
 from rlhp.envs.mujoco.physics import Physics
+from rlhp.envs.naming import read_names
 from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration, layers_of, time_limit
 from rlhp.envs.wrappers import ActionRepeat, seen_space
@@ -129,7 +130,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
     known = bool(is_dot or game or makers.suite_of(recipe) is not suites.OTHER) and not recipe.wrappers
     if known:  # float32 holds a suite's numbers well, in half of the memory
         observations = observations.encoded_as(observations.encoding._replace(wide=False))
-    return EnvSpec(
+    spec = EnvSpec(
         replace(recipe, uses_mujoco="mujoco" in sys.modules and not (is_dot or game)),
         family,
         observations,
@@ -146,6 +147,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         unfit_mask=player.masks.misfit,
         shows_score=atari.game_of(env) is not None,
     )
+    return replace(spec, names=read_names(env, spec))
 
 
 def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Actions]:

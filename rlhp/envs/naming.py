@@ -2,21 +2,13 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 from rlhp.core.actions import Part
 from rlhp.core.spaces import Numbers, name_of
-from rlhp.core.spec import EnvSpec
-from rlhp.envs import makers, suites
+from rlhp.core.spec import EnvSpec, Names
+from rlhp.envs import suites
 from rlhp.envs.suites.base import Env
-
-
-class Names(NamedTuple):
-    """observations: one for each entry that is no pixel. A discrete entry is one, however many values it has."""
-
-    observations: list[str]
-    actions: list[str]
 
 
 def entries_of(part: Numbers) -> int:
@@ -36,19 +28,23 @@ def _stated(env: Env, name: str) -> Sequence[Any]:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else env.metadata.get(name) or ()
 
 
-def names_in(spec: EnvSpec) -> Names:
-    """The environment's own `observation_names` and `action_names`, or its suite's, or else the spaces' keys."""
-    actions, recipe = spec.actions, spec.recipe
-    plain = Names(
+def _plain(spec: EnvSpec) -> Names:
+    return Names(
         list(itertools.chain.from_iterable(map(_entries, spec.observations.numbers))),
-        list(itertools.chain.from_iterable(map(_action_entries, actions.parts))),
+        list(itertools.chain.from_iterable(map(_action_entries, spec.actions.parts))),
     )
-    if spec.emulated or spec.traits.instances == "one":  # a live run may be using that one
-        return plain
-    with closing(makers.build(recipe, None)) as env:
-        suite = suites.OTHER if recipe.wrappers else suites.of_env(env)  # a wrapper may have moved anything
-        seen = list(map(str, _stated(env, "observation_names"))) or suite.observation_names(env)
-        done = list(map(str, _stated(env, "action_names"))) or suite.action_names(env)
+
+
+def names_in(spec: EnvSpec) -> Names:
+    return spec.names or _plain(spec)
+
+
+def read_names(env: Env, spec: EnvSpec) -> Names:
+    """The environment's own `observation_names` and `action_names`, or its suite's, or else the spaces' keys."""
+    actions, recipe, plain = spec.actions, spec.recipe, _plain(spec)
+    suite = suites.OTHER if recipe.wrappers else suites.of_env(env)  # a wrapper may have moved anything
+    seen = list(map(str, _stated(env, "observation_names"))) or suite.observation_names(env)
+    done = list(map(str, _stated(env, "action_names"))) or suite.action_names(env)
     if len(seen) * recipe.frame_stack == len(plain.observations) and len(spec.observations.numbers) == 1:
         seen = [f"{name} (t−{age})" if age else name for age in reversed(range(recipe.frame_stack)) for name in seen]
     columns = [i for part in actions.parts_as_declared for i in range(part.columns.start, part.columns.stop)]

@@ -93,7 +93,7 @@ def rewards(
     spec, maker, network = ensemble.spec, ensemble.inputs, ensemble.network
     before, after = (_inputs(xp, maker.moments, spec.observations, x) for x in (observations, next_observations))
     states, ends = xp.stack(maker.seen(before, after), 1), None if spec.hides_ends else terminated
-    inputs = maker.of_steps(xp, states, _action_features(xp, spec.actions, actions), ends, network.paid_change_share)
+    inputs = maker.of_steps(xp, states, _action_features(xp, spec.actions, actions), ends)
     paid = ensemble.normaliser.paid(xp, forward(network, xp, by_member(weights, ensemble.size), inputs)[..., 0], ends)
     if ends is not None:
         paid = with_absorbing_value(paid, xp.astype(ends, np.float64), ensemble.absorbing_reward, gamma)

@@ -9,6 +9,7 @@ from rlhp.reward.diagnostics.coverage import DriftMonitor
 from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
 from rlhp.reward.fitter import query_scores
+from rlhp.reward.training.terms import TermTraining
 from rlhp.reward.training.trainer import RewardTraining
 from rlhp.runtime.messages import (
     Alarm,
@@ -155,12 +156,13 @@ class RewardComponent:
         return self._status
 
     def _is_checkpoint_due(self) -> bool:
-        """Between rounds, once they add up to `ckpt_interval` epochs."""
+        """Between rounds, once they add up to `ckpt_interval` epochs. A fit of terms is one."""
         labels, batches = (
             len(self.training.dataset.comparisons),
             self.training.counters.batches - self._batches_at_checkpoint,
         )
         seen = batches * min(self._settings.batch_size, labels)
+        seen = batches * max(labels, 1) if isinstance(self.training, TermTraining) else seen
         return not self.training.in_round and seen >= max(1, self._settings.ckpt_interval * labels)
 
     @property

@@ -1,7 +1,7 @@
 """What the two ways of fitting a reward share: terms under a posterior, and networks under gradients."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,16 +14,8 @@ from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
 from rlhp.reward.feedback.dataset import LATEST, Dataset
 from rlhp.reward.feedback.kinds import likelihood
 from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 from rlhp.runtime.messages import AskedPairs, Scores, Status
-
-
-class Batch(NamedTuple):
-    """rows: [comparison], which it held. losses, probabilities: [member, comparison], from before its step."""
-
-    rows: np.ndarray
-    losses: np.ndarray
-    probabilities: np.ndarray
 
 
 class Returns(NamedTuple):
@@ -33,51 +25,30 @@ class Returns(NamedTuple):
     drawn: np.ndarray
 
 
-def differences(ensemble: Ensemble, comparisons: Sequence[Comparison]) -> np.ndarray:
+def differences(ensemble: RewardModel, comparisons: Sequence[Comparison]) -> np.ndarray:
     """[member, comparison]: the left return less the right, with any part of the task's that labellers go by."""
     left, right = np.split(ensemble.returns(sides(comparisons)), 2, 1)
     return np.asarray(left - right + ensemble.task_gain * task_gaps(comparisons))
 
 
-def predictions(ensemble: Ensemble, comparisons: Sequence[Comparison]) -> np.ndarray:
+def predictions(ensemble: RewardModel, comparisons: Sequence[Comparison]) -> np.ndarray:
     """[member, comparison]: P(left)."""
     return np.asarray(p_left(differences(ensemble, comparisons)))
 
 
 class Fitter(ABC):
-    """Fits an ensemble to feedback, and says what that leaves in doubt. `fitters.fitter_for` gives the right one.
+    """Fits a reward to feedback, and says what that leaves in doubt. `fitters.fitter_for` gives the right one.
 
     implied: feedback that is no label, such as demonstrations. It is fitted beside the labels, and is in no figure.
-    verdict: on the labellers, from the latest fit. l2, optimiser: the state of any gradient descent.
-    keeps_units: a fit must start from the weights as they are, and give no unit fresh ones.
+    verdict: on the labellers, from the latest fit.
     """
 
-    def __init__(self, ensemble: Ensemble, implied: Sequence[Feedback] = ()) -> None:
+    def __init__(self, ensemble: RewardModel, implied: Sequence[Feedback] = ()) -> None:
         self.ensemble, self.implied = ensemble, implied
         self.verdict = LabellerFit({}, 0.0)
-        self.l2 = ensemble.settings.l2
-        self.optimiser: dict[str, np.ndarray] = {}
-        self.keeps_units = False
-
-    def fit(
-        self, labelled: Sequence[Comparison], counts: np.ndarray, total: int, rng: np.random.Generator, first: int = 0
-    ) -> Iterator[Batch]:
-        """A training round, whose batches go from `first` to `total`. counts: [member, comparison], 0 if held out."""
-        implied = self.implied_beside(labelled)
-        counts = np.pad(counts, [(0, 0), (0, len(implied))], constant_values=1)
-        for batch in self._fit([*labelled, *implied], counts, range(first, total), rng):
-            yield Batch(*(array[..., batch.rows < len(labelled)] for array in batch))
 
     def implied_beside(self, labelled: Sequence[Comparison]) -> list[Comparison]:
         return [one for feedback in self.implied for one in likelihood(feedback, labelled)]
-
-    @abstractmethod
-    def _fit(
-        self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
-    ) -> Iterator[Batch]: ...
-
-    def read_weights(self) -> None:  # noqa: B027
-        """In the middle of a fit, brings the ensemble and `optimiser` up to the latest batch."""
 
     @property
     def evidence(self) -> float | None:
@@ -90,10 +61,11 @@ class Fitter(ABC):
         segments: Sequence[Segment],
         rng: np.random.Generator,
         draws: int | None = None,
+        as_judged: bool = True,
     ) -> Returns:
         """Under the rewards that the comparisons leave plausible. With no posterior, those are the members.
 
-        draws: for each member, from any posterior.
+        draws: from any posterior. as_judged: with any credit for progress, which is not paid.
         """
         fitted = self.ensemble.returns(segments)
         return Returns(fitted, fitted)

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 import numpy as np
 
-from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
+from rlhp.reward.feedback.comparisons import Comparison, Predicted, accuracy, targets_of
 from rlhp.reward.feedback.dataset import Dataset
-from rlhp.reward.training.round import TrainingRound
 from rlhp.runtime.logger import Logger
 from rlhp.runtime.messages import Event, Message, Notice, Predictions
 
@@ -20,7 +18,7 @@ def _how_they_count(share: float) -> str:
 
 
 class Reporter:
-    """Logs have the number of batches trained as their step."""
+    """Logs have the number of batches trained as their step. For a sum of terms, each fit is one."""
 
     def __init__(self, logger: Logger) -> None:
         self.logger = logger
@@ -39,19 +37,15 @@ class Reporter:
                 n = sum(one.is_headline for one in dataset.unweighted if one.instructions == earlier)
                 self._outbox.append(Notice(f"The {n:,} labels from earlier instructions {_how_they_count(share)}."))
 
-    def loss(self, trained: TrainingRound, step: int) -> None:
-        self.logger.log("loss", fmean(trained.unlogged) if trained.unlogged else math.nan, step)
-        trained.unlogged = []
-
-    def round(self, trained: TrainingRound, version: int, step: int, **others: float) -> None:
-        self.loss(trained, step)
-        labels = sum(one.is_headline for one in trained.comparisons)
-        accuracies = {"training_accuracy": trained.accuracy(False), "held_out_accuracy": trained.accuracy(True)}
+    def round(self, predicted: Predicted, latest: np.ndarray, version: int, step: int, **others: float) -> None:
+        """latest: [comparison], the new reward's P(left), or NaN."""
+        labels = sum(one.is_headline for one in predicted.comparisons)
+        accuracies = {"training_accuracy": predicted.accuracy(False), "held_out_accuracy": predicted.accuracy(True)}
         for name, value in {**accuracies, "labels": labels, **others}.items():
             self.logger.log(name, value, step)
-        latest = zip(trained.comparisons, trained.probabilities.mean(0).tolist(), strict=True)
+        each = zip(predicted.comparisons, latest.tolist(), strict=True)
         self._outbox.append(
-            Predictions({}, {one.feedback.id: p for one, p in latest if one.is_headline and not math.isnan(p)})
+            Predictions({}, {one.feedback.id: p for one, p in each if one.is_headline and not math.isnan(p)})
         )
         self._outbox.append(Event("reward_update", {"version": version, "labels": labels}))
 

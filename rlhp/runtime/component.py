@@ -1,8 +1,8 @@
 """What a runtime runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from rlhp.runtime.messages import Message, Status
 
@@ -56,3 +56,16 @@ class Together:
     def close(self) -> None:
         for part in [*self.components, *self._shared]:
             part.close()
+
+
+Outcome = TypeVar("Outcome")
+
+
+def finish(work: Generator[Any, None, Outcome], on_pause: Callable[[Any], None] = lambda news: None) -> Outcome:
+    """Runs work that pauses to its end, for a caller with nothing else to do."""
+    while True:
+        try:
+            on_pause(next(work))
+        except StopIteration as end:
+            result: Outcome = end.value
+            return result

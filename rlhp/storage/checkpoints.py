@@ -60,7 +60,11 @@ class CheckpointFolder:
         return dict(checkpoint.values.get("progress", {})) if checkpoint else {}
 
     def write(self, number: int, checkpoint: Checkpoint, best: bool, keep: int) -> None:
-        if broken := [name for name, array in checkpoint.arrays.items() if not np.isfinite(array).all()]:
+        if broken := [
+            name
+            for name, array in checkpoint.arrays.items()
+            if array.dtype.kind == "f" and not np.isfinite(array).all()
+        ]:
             raise RunError(f"{broken[0]} became NaN or infinite, so it was not saved. Lower the learning rate.")
         values = json.dumps({"format_version": FORMAT.version, **checkpoint.values})
         data = pack({_VALUES: np.array(values), **checkpoint.arrays}, compress=False)

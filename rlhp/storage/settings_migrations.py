@@ -44,4 +44,7 @@ def _every_label_counts(old: Table) -> Table:
 CHANGES = (
     Change(convert=_every_label_counts),
     Change(removed={"rescue": "Leave it out: a stalled policy gets a warning, and no restart."}),
+    Change(
+        removed={"reward_change_share": "Leave it out: the labellers' credit for progress is learned, and not paid."}
+    ),
 )

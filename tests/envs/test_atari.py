@@ -8,7 +8,8 @@ from rlhp.core.segments import Capture
 from rlhp.envs.acting import random_policy
 from rlhp.envs.atari import AtariBatch
 from rlhp.envs.make import make_batch, make_env
-from rlhp.policy.evaluation.scoring import evaluate, finish
+from rlhp.policy.evaluation.scoring import evaluate
+from rlhp.runtime.component import finish
 from tests.support.parts import settings_for, spec_of
 
 

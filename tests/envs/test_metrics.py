@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from rlhp.core.errors import UsageError
-from rlhp.policy.evaluation.scoring import evaluate, finish
+from rlhp.policy.evaluation.scoring import evaluate
+from rlhp.runtime.component import finish
 from tests.support.parts import spec_of
 from tests.support.runs import here, metrics, summary
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from rlhp.envs.acting import random_policy
-from rlhp.policy.evaluation.scoring import evaluate, finish
+from rlhp.policy.evaluation.scoring import evaluate
+from rlhp.runtime.component import finish
 from tests.support.parts import spec_of
 
 EMPTY = {"initial_vehicle_count": 0, "spawn_probability": 0}

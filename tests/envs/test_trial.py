@@ -8,7 +8,8 @@ import pytest
 from rlhp.envs import instances
 from rlhp.envs.make import make_batch
 from rlhp.envs.trial import tried_out
-from rlhp.policy.evaluation.scoring import evaluate, finish
+from rlhp.policy.evaluation.scoring import evaluate
+from rlhp.runtime.component import finish
 from tests.support.awkward import named
 from tests.support.parts import settings_for, spec_of
 from tests.support.toys import AWKWARD, LINE

@@ -17,8 +17,8 @@ from rlhp.envs.recorder import Joiner
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.pool import ActorPool
 from rlhp.policy.acting.remote import PackedRollout
-from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import Decision
+from rlhp.runtime.component import finish
 from rlhp.runtime.helper import DeadlineError, outcome, unwrap
 from rlhp.runtime.hosts import LostError
 from tests.support.parts import settings_for

@@ -19,10 +19,10 @@ from rlhp.networks.backends import tensorflow as xp
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.network import Activation
 from rlhp.policy.acting.actor import Actor
-from rlhp.policy.evaluation.scoring import finish
 from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.networks.distributions import ActionDistribution, overshoot
 from rlhp.policy.rewards.sources import TaskReward
+from rlhp.runtime.component import finish
 from tests.support.awkward import named
 from tests.support.parts import settings_for
 from tests.support.signals import SIGNAL

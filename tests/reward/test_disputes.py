@@ -1,5 +1,4 @@
 import numpy as np
-
 from rlhp.reward.diagnostics.label_errors import second_opinion
 
 

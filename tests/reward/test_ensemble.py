@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rlhp.reward.networks.terms import terms
 
 from rlhp.core.answer_model import p_left
 from rlhp.core.segments import Recording, Segment
 from rlhp.networks.backends import NUMPY
 from rlhp.reward.feedback.comparisons import accuracy
 from rlhp.reward.fitters import fitter_for
-from rlhp.reward.networks.terms import terms
 from rlhp.reward.training.round import adjusted_l2, bootstrap_counts, trained_by
 from rlhp.runs.stored.reward_function import new_ensemble
 from tests.support.feedback import compared

@@ -4,10 +4,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
-from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.posterior.expectation_propagation import infer
 from rlhp.reward.posterior.sparse_prior import SparsePrior
+
+from rlhp.reward.feedback.labellers import Answers
 
 
 @pytest.mark.slow

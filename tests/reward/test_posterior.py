@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from rlhp.reward.posterior.expectation_propagation import infer
+from rlhp.reward.posterior.sparse_prior import SparsePrior
 
 from rlhp.core.answer_model import AnswerModel
 from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
-from rlhp.reward.posterior.expectation_propagation import infer
-from rlhp.reward.posterior.sparse_prior import SparsePrior
 
 CAREFUL, RANDOM = AnswerModel(1, 0.5, 0.02), AnswerModel(1, 0.5, 1)
 

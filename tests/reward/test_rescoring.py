@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from rlhp.core.segments import Segment
-from rlhp.policy.evaluation.scoring import finish
 from rlhp.reward.diagnostics.stage_scores import foresight, rescore
 from rlhp.reward.fitters import fitter_for
 from rlhp.runs.stored.reward_function import new_ensemble
+from rlhp.runtime.component import finish
 from rlhp.storage.stages import KeptEpisode, StageFolder
 from tests.support.feedback import compared
 from tests.support.parts import settings_for

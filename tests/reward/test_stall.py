@@ -8,7 +8,7 @@ LABELLED = [compared(i, i, 10 - i, 1.0) for i in range(11)]  # a segment stands 
 
 
 class Ensemble:
-    rewards_without_changes = staticmethod(np.array)
+    mean_rewards = staticmethod(np.array)
 
 
 def warning_after(monitor, levels):

@@ -10,7 +10,6 @@ from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement
 from rlhp.core.labels import Label, is_disputed
 from rlhp.core.segments import Recording
-from rlhp.policy.evaluation.scoring import finish
 from rlhp.preferences import labellers
 from rlhp.reward.diagnostics import coverage, cross_validation
 from rlhp.reward.diagnostics.stage_scores import rescore
@@ -22,6 +21,7 @@ from rlhp.reward.fitter import predictions
 from rlhp.reward.fitters import fitter_for
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat
+from rlhp.runtime.component import finish
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 
@@ -84,11 +84,11 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     present = _present(run)
     segments = [recording.segment for recording in present]
 
-    targets, held_out = targets_of(comparisons), cross_validation.held_out(ensemble, comparisons, run.settings.run.seed)
+    targets = targets_of(comparisons)
+    held_out = cross_validation.held_out(ensemble, comparisons, run.settings.run.seed, dataset.terms)
     fitted = predictions(ensemble, comparisons).mean(0)
-    opinions = cross_validation.sharpened(ensemble, comparisons, held_out)
-    worst = np.argsort(-np.abs(opinions - targets), kind="stable")[:_DISPUTED]
-    disputed = [(labels[comparisons[i].feedback.id], float(opinions[i])) for i in worst]
+    worst = np.argsort(-np.abs(held_out - targets), kind="stable")[:_DISPUTED]
+    disputed = [(labels[comparisons[i].feedback.id], float(held_out[i])) for i in worst]
     fitter = fitter_for(ensemble)
     if progress := run.checkpoint(REWARD_CHECKPOINTS).values.get("progress"):  # weights from another run have none
         fitter.verdict = LabellerFit({}, progress["verdict"]["evidence"])
@@ -109,7 +109,7 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         [Dispute(label.id, label.choice, label.labeller, p) for label, p in disputed if is_disputed(label.choice, p)],
         dataset.record.changes_since(LabelRecord.stored(run.checkpoint(REWARD_CHECKPOINTS))),
         finish(rescoring, lambda _: heartbeat.beat()),
-        shortfall(ensemble.rewards_without_changes(segments), ensemble.rewards_without_changes(sides(comparisons))),
+        shortfall(ensemble.mean_rewards(segments), ensemble.mean_rewards(sides(comparisons))),
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
         max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests)),

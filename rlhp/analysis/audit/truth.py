@@ -8,7 +8,7 @@ import numpy as np
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.moments import InputMoments
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 from rlhp.runtime import heartbeat
 
 # Observations, actions and outcomes, each [n, ...], to rewards [n].
@@ -87,7 +87,7 @@ def stand_in(spec: EnvSpec, transitions: Sequence[np.ndarray], rewards: np.ndarr
     return lambda *steps: features(*steps) @ weights
 
 
-def compare(spec: EnvSpec, ensemble: Ensemble, recordings: Sequence[Recording], gamma: float) -> Truth | None:
+def compare(spec: EnvSpec, ensemble: RewardModel, recordings: Sequence[Recording], gamma: float) -> Truth | None:
     """None where the environment paid nothing."""
     if not any(recording.true_rewards.any() for recording in recordings):
         return None

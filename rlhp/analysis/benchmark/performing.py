@@ -24,6 +24,7 @@ from rlhp.runs.running.execution import execute
 from rlhp.runs.setup.new import new_run
 from rlhp.runs.setup.resume import resumed_run
 from rlhp.runtime import machine
+from rlhp.runtime.component import finish
 from rlhp.runtime.messages import Role
 from rlhp.runtime.signals import Heard
 from rlhp.runtime.supervisor import Display
@@ -46,9 +47,7 @@ def _play_randomly(run: Run) -> Result:
     settings, started = Settings.from_flat(run.settings), time.monotonic()
     spec, seed = tried_out(describe(settings.env)), evaluation_seed(settings.run.seed)
     act = random_policy(spec, generator(seed, "evaluation"))
-    scores = scoring.finish(
-        scoring.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops)
-    )
+    scores = finish(scoring.evaluate(spec, act, settings.training.eval_episodes, seed, settings.acting.max_n_noops))
     return {
         "status": "finished",
         "true_return": scores.mean,

@@ -11,7 +11,7 @@ from rlhp.analysis.explain.places import Wish
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Recording, Segment
 from rlhp.envs.naming import names_in
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 from rlhp.runs.stored.run import StoredRun
 from rlhp.storage.database import Database
 
@@ -95,7 +95,7 @@ def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Gener
     return labelled + (run.new_segments(count - len(labelled), "explain") if len(labelled) < _SEGMENTS[0] else [])
 
 
-def _paid(run: StoredRun, model: Ensemble, segment: Segment) -> np.ndarray:
+def _paid(run: StoredRun, model: RewardModel, segment: Segment) -> np.ndarray:
     seen, ends = run.spec.unstacked(segment.observations)[None], np.zeros((1, segment.steps), bool)
     ends[0, -1] = segment.ended_early
     rewards = model.rewards(seen[:, :-1], segment.actions[None], seen[:, 1:], ends)[0]

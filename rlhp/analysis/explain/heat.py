@@ -10,7 +10,7 @@ from rlhp.analysis.explain.influence import Input, Steps
 from rlhp.analysis.explain.places import Wish, positions, wish_of
 from rlhp.analysis.explain.sketch import Sketch
 from rlhp.core.spec import EnvSpec
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 
 _PATCHES_A_SIDE = 12  # and as many again, between those
 _TRIED, _SHOWN = 12, 6
@@ -78,7 +78,7 @@ def _pixels(spec: EnvSpec, arrays: np.ndarray, picture: Input) -> np.ndarray:
     return arrays[..., picture.columns].reshape(len(arrays), *shape)
 
 
-def scene_of(steps: Steps, model: Ensemble, picture: Input) -> Scene:
+def scene_of(steps: Steps, model: RewardModel, picture: Input) -> Scene:
     spec, rewards = steps.spec, steps.rewards(model)
     before, after = (_pixels(spec, frames[steps.live], picture) for frames in (steps.before, steps.after))
     # Each look counts once, or a thing that mostly rests at its goal would become background.
@@ -96,7 +96,7 @@ def _newest(spec: EnvSpec, pixels: np.ndarray) -> np.ndarray:
 
 
 def _heat_maps(
-    steps: Steps, model: Ensemble, picture: Input, background: np.ndarray, rewards: np.ndarray
+    steps: Steps, model: RewardModel, picture: Input, background: np.ndarray, rewards: np.ndarray
 ) -> list[HeatMap]:
     """Of the best and the worst moments in different segments, those at which one patch matters most."""
     usual = np.median(rewards[steps.live])
@@ -110,7 +110,7 @@ def _heat_maps(
 
 
 def _heat_map(
-    steps: Steps, model: Ensemble, picture: Input, background: np.ndarray, at: tuple[int, int], reward: float
+    steps: Steps, model: RewardModel, picture: Input, background: np.ndarray, at: tuple[int, int], reward: float
 ) -> HeatMap:
     spec, ends = steps.spec, np.stack([steps.before[at], steps.after[at]])
     seen = _pixels(spec, ends, picture)

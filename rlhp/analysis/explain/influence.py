@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.core.spec import EnvSpec
-from rlhp.envs.naming import Names, name_of
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.core.spec import EnvSpec, Names
+from rlhp.envs.naming import name_of
+from rlhp.reward.model.base import RewardModel
 from rlhp.runtime import heartbeat
 
 _MOST_INPUTS, _KEPT_BLOCKS = 400, 4
@@ -79,7 +79,7 @@ class Steps:
         before, actions, after = map(np.stack, zip(*arrays, strict=True))
         return cls(spec, before, actions, after, time < np.array([[segment.steps] for segment in segments]))
 
-    def rewards(self, model: Ensemble) -> np.ndarray:
+    def rewards(self, model: RewardModel) -> np.ndarray:
         """[segment, time]"""
         heartbeat.beat()
         actions = self.actions.reshape(*self.live.shape, *self.spec.actions.shape)
@@ -116,7 +116,7 @@ class Steps:
         return replace(self, before=written(self.before, before), after=written(self.after, after))
 
 
-def variances(steps: Steps, model: Ensemble, inputs: Sequence[Input], rng: np.random.Generator) -> np.ndarray:
+def variances(steps: Steps, model: RewardModel, inputs: Sequence[Input], rng: np.random.Generator) -> np.ndarray:
     """[input]: of a segment's mean reward, as the input's whole course is swapped for that in another segment.
 
     Labels speak of whole segments, so what evens out within one counts for nothing.
@@ -136,7 +136,7 @@ def variances(steps: Steps, model: Ensemble, inputs: Sequence[Input], rng: np.ra
     return np.array([variance(one) if i in tried else 0.0 for i, one in enumerate(inputs)])
 
 
-def curve(steps: Steps, model: Ensemble, one: Input) -> Curve | None:
+def curve(steps: Steps, model: RewardModel, one: Input) -> Curve | None:
     """A partial dependence. Of a number's value and its change, it is of the one that tells segments apart more."""
     if one.kind == "picture":
         return None

@@ -1,11 +1,10 @@
 """Scoring a policy on the true reward. Episode i starts from seed + i, whatever the batch's size."""
 
 import math
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from rlhp.envs.recorder import EPISODE_SECONDS, Joiner, Recorder
 from rlhp.envs.single_games import SingleGames
 from rlhp.policy.learners.interface import Behaviour
 from rlhp.runtime.messages import Evaluation
-
-Outcome = TypeVar("Outcome")
 
 _MAX_ENVS = 50
 _STEPS_WITHOUT_A_LIMIT = 10_000
@@ -108,13 +105,3 @@ def film(
             yield
     (whole,) = Joiner().whole(recorder.recordings)
     return replace(whole, segment=replace(whole.segment, length=whole.segment.steps))
-
-
-def finish(work: Generator[Any, None, Outcome], on_pause: Callable[[Any], None] = lambda news: None) -> Outcome:
-    """Runs work that pauses to its end, for a caller with nothing else to do."""
-    while True:
-        try:
-            on_pause(next(work))
-        except StopIteration as end:
-            result: Outcome = end.value
-            return result

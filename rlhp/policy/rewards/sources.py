@@ -13,7 +13,7 @@ from rlhp.policy.rewards.clipping import RewardClipper
 from rlhp.runtime.messages import Weights
 
 if TYPE_CHECKING:
-    from rlhp.reward.model.ensemble import Ensemble
+    from rlhp.reward.model.base import RewardModel
 
 _SCALED_LIMIT = 10
 _RECENT_STEPS = 20_000
@@ -84,7 +84,7 @@ class TaskReward(RewardSource):
 class EnsembleReward(RewardSource):
     """The newest ensemble's. It pays nothing until the first has come."""
 
-    def __init__(self, ensemble: "Ensemble", hides_ends: bool) -> None:
+    def __init__(self, ensemble: "RewardModel", hides_ends: bool) -> None:
         self._ensemble = ensemble
         self._hides_ends = hides_ends
         self._version = 0

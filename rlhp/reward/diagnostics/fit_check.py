@@ -1,17 +1,12 @@
 """The warning that no reward explains the labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from rlhp.core.improvement import CLEAR_EVIDENCE
-from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
-from rlhp.reward.fitter import predictions
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.feedback.comparisons import Predicted
 
 _GROWTH = 0.5  # a check is due whenever the labels have grown or changed by this share
-_MOST_COMPARISONS = 300
 # Coin flips give a small network a training accuracy of about 0.65. A large one learns them by heart.
 _UNEXPLAINED_ACCURACY, _UNPREDICTED_ACCURACY, _LEAST_TO_WARN = 0.7, 0.55, 40
 _UNEXPLAINED = (
@@ -38,23 +33,13 @@ class FitCheck:
         while self._changes >= self._check_at:
             self._check_at += max(_GROWTH * self._check_at, self._round_size)
 
-    def judge(
-        self, ensemble: Ensemble, comparisons: Sequence[Comparison], counts: np.ndarray, evidence: float | None
-    ) -> None:
-        """Warns where the members disagree with their training labels, or only guess at held-out ones.
+    def judge(self, predicted: Predicted, evidence: float | None) -> None:
+        """Warns where the reward disagrees with its training labels, or only guesses at held-out ones.
 
-        counts: [member, comparison], 0 if held out.
         evidence: the fitter's. People err on a third of hard pairs, where it shows a reward and accuracy does not.
         """
-        newest, counts = comparisons[-_MOST_COMPARISONS:], counts[:, -_MOST_COMPARISONS:]
-        predicted, targets = predictions(ensemble, newest), np.broadcast_to(targets_of(newest), counts.shape)
-
-        def is_poor(chosen: np.ndarray, least_accuracy: float) -> bool:
-            chosen = chosen & (targets != 0.5)
-            are_enough = chosen.any(0).sum() >= _LEAST_TO_WARN
-            return bool(are_enough and accuracy(predicted[chosen], targets[chosen]) < least_accuracy)
-
-        is_unexplained = is_poor(counts > 0, _UNEXPLAINED_ACCURACY) or is_poor(counts == 0, _UNPREDICTED_ACCURACY)
+        trained, held_out = (predicted.accuracy(held_out, _LEAST_TO_WARN) for held_out in (False, True))
+        is_unexplained = trained < _UNEXPLAINED_ACCURACY or held_out < _UNPREDICTED_ACCURACY
         self.warning = _UNEXPLAINED if is_unexplained and (evidence or 0) <= CLEAR_EVIDENCE else None
 
     def state(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def _weighted_pieces(episode: Segment, length: int) -> Iterator[tuple[Segment, f
     yield from ((piece, 1 / episode.length) for piece in pieces)
     absorbed = episode.length - episode.steps
     for padding, weight in ((1, 2 - absorbed), (2, absorbed - 1)) if absorbed else ((0, 1),):
-        yield Segment(last.observations, last.actions, last.steps + padding), weight / episode.length
+        yield replace(last, length=last.steps + padding), weight / episode.length
 
 
 def foresight(comparisons: Sequence[Comparison]) -> float:
@@ -61,7 +62,7 @@ def rescore(
 
 def _returns(fitter: Fitter, comparisons: Sequence[Comparison], segments: Sequence[Segment]) -> np.ndarray:
     """Every call draws the same plausible rewards."""
-    fitted, drawn = fitter.plausible_returns(comparisons, segments, np.random.default_rng(0), _DRAWS)
+    fitted, drawn = fitter.plausible_returns(comparisons, segments, np.random.default_rng(0), _DRAWS, as_judged=False)
     return np.vstack([fitted.mean(0), drawn])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, sides
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 
 _CHECKS = 4
 _MOST_COMPARISONS = 150
@@ -38,21 +38,21 @@ class StallMonitor:
         self._checks: deque[Sequence[Segment]] = deque(maxlen=_CHECKS)
         self.warning: str | None = None
 
-    def needs_restart(self, present: Sequence[Segment], progress: float, ensemble: Ensemble) -> bool:
+    def needs_restart(self, present: Sequence[Segment], progress: float, ensemble: RewardModel) -> bool:
         """Once, if it is clearly below `random_play`. A settled policy explores too little to unlearn its ways."""
         if not self._random_play or progress > _LATEST_RESTART:
             return False
-        own, random = map(ensemble.rewards_without_changes, (present, self._random_play))
+        own, random = map(ensemble.mean_rewards, (present, self._random_play))
         if own.mean() < random.mean() - MOST_SHORTFALL * random.std():
             self._random_play = ()
         return not self._random_play
 
-    def check(self, present: Sequence[Segment], ensemble: Ensemble, comparisons: Sequence[Comparison]) -> None:
+    def check(self, present: Sequence[Segment], ensemble: RewardModel, comparisons: Sequence[Comparison]) -> None:
         checks = self._checks
         checks.append(present)
         if len(checks) == _CHECKS:
             groups = [*checks[0], *checks[1]], [*checks[2], *checks[3]], sides(comparisons[-_MOST_COMPARISONS:])
-            earlier, later, labelled = map(ensemble.rewards_without_changes, groups)
+            earlier, later, labelled = map(ensemble.mean_rewards, groups)
             is_level = later.mean() - earlier.mean() < _LEAST_GAIN * labelled.std()
             self.warning = _STALLED if is_level and shortfall(later, labelled) > MOST_SHORTFALL else None
 

@@ -61,3 +61,18 @@ def accuracy(probabilities: np.ndarray, targets: np.ndarray) -> float:
     if not untied.any() or are_nearly_all_ties(untied.sum(), len(untied)):
         return math.nan
     return float((np.sign(probabilities[untied] - 0.5) * np.sign(targets[untied] - 0.5)).mean() + 1) / 2
+
+
+class Predicted(NamedTuple):
+    """p_left: [predictor, comparison], NaN where there is none. held_out: likewise, whether it never saw the answer."""
+
+    comparisons: Sequence[Comparison]
+    p_left: np.ndarray
+    held_out: np.ndarray
+
+    def accuracy(self, held_out: bool, least: int = 0) -> float:
+        """NaN if it is of fewer than so many untied comparisons."""
+        chosen = (self.held_out == held_out) & ~np.isnan(self.p_left)
+        targets = np.broadcast_to(targets_of(self.comparisons), chosen.shape)
+        are_enough = (chosen & (targets != 0.5)).any(0).sum() >= least
+        return accuracy(self.p_left[chosen], targets[chosen]) if are_enough else math.nan

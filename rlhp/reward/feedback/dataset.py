@@ -11,6 +11,7 @@ from rlhp.reward.feedback.comparisons import Comparison
 from rlhp.reward.feedback.kinds import likelihood
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.storage.database import Database
+from rlhp.terms.given import TERMS, GivenTerm, from_stored
 
 LATEST = 100  # labels, which show what is being skipped
 _FIRST = 12
@@ -20,6 +21,7 @@ class Dataset:
     """unweighted: those of every label. comparisons: as they count, without those that new instructions set aside.
 
     current_instructions: the latest that have a label. shares: what a label counts for under each earlier one.
+    terms: the user's own, and their edits to the reward.
     """
 
     def __init__(self, database: Database, max_labels: int | None, sees_task: bool = False) -> None:
@@ -33,6 +35,7 @@ class Dataset:
         self.current_instructions = 0
         self.shares: dict[int, float] = {}
         self.record = LabelRecord(0, {})
+        self.terms: tuple[GivenTerm, ...] = ()
 
     def sync(self) -> None:
         """Reads the labels in force."""
@@ -48,6 +51,7 @@ class Dataset:
                 self.unweighted.append(one._replace(is_headline=i == 0, task_gap=self._task_gap(one.left, one.right)))
         self.current_instructions = max((label.instructions for label in labels), default=0)
         self.record = LabelRecord.of(revision, labels, self._max_labels)
+        self.terms = from_stored(self._database.state(TERMS) or ())
         self.weigh(self.shares)
 
     def weigh(self, shares: Mapping[int, float]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rlhp.core.seeding import generator
 from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.labellers import Answers
-from rlhp.reward.fitter import Batch, Fitter, predictions
+from rlhp.reward.fitter import Fitter, predictions
 from rlhp.reward.gradients.descent import Descent
 from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.posterior.task_reward import gain_alone
@@ -24,6 +25,14 @@ _NO_AGREEMENT, _FULL_AGREEMENT = 0.1, 0.35
 _EXPECTED_AGREEMENT, _EXPECTATION_IN_LABELS = 0.5, 3
 
 
+class Batch(NamedTuple):
+    """rows: [comparison], which it held. losses, probabilities: [member, comparison], from before its step."""
+
+    rows: np.ndarray
+    losses: np.ndarray
+    probabilities: np.ndarray
+
+
 def agreement(p_left: np.ndarray, targets: np.ndarray) -> float:
     """From −1 to 1, where 0 is chance. Sure predictions count most, and ties not at all. Both: [comparison]."""
     products = (2 * p_left - 1) * (2 * targets - 1)
@@ -32,10 +41,17 @@ def agreement(p_left: np.ndarray, targets: np.ndarray) -> float:
 
 
 class NetworkFitter(Fitter):
-    """Members share each batch. They differ in their first weights and in how they count each comparison."""
+    """Members share each batch. They differ in their first weights and in how they count each comparison.
+
+    l2, optimiser: the state of the gradient descent.
+    """
+
+    ensemble: Ensemble
 
     def __init__(self, ensemble: Ensemble, implied: Sequence[Feedback] = ()) -> None:
         super().__init__(ensemble, implied)
+        self.l2 = ensemble.settings.l2
+        self.optimiser: dict[str, np.ndarray] = {}
         self._is_descending = False
         self._earlier_rewards: dict[int, Ensemble] = {}
 
@@ -43,22 +59,20 @@ class NetworkFitter(Fitter):
     def _descent(self) -> Descent:
         return Descent(self.ensemble)
 
-    def _fit(
-        self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
+    def fit(
+        self, labelled: Sequence[Comparison], counts: np.ndarray, total: int, rng: np.random.Generator, first: int = 0
     ) -> Iterator[Batch]:
+        """A training round, whose batches go from `first` to `total`. counts: [member, comparison], 0 if held out."""
+        comparisons = [*labelled, *self.implied_beside(labelled)]
+        counts = np.pad(counts, [(0, 0), (0, len(comparisons) - len(labelled))], constant_values=1)
         self.ensemble.task_gain = gain_alone(task_gaps(comparisons), Answers.of(comparisons))
-        counts = counts * self._judge_labellers(comparisons)
-        return self._descend(comparisons, counts, np.ones(self.ensemble.size), batches, rng)
+        for batch in self._descend(comparisons, counts * self._judge_labellers(comparisons), range(first, total), rng):
+            yield Batch(*(array[..., batch.rows < len(labelled)] for array in batch))
 
     def _descend(
-        self,
-        comparisons: Sequence[Comparison],
-        counts: np.ndarray,
-        l2_shares: np.ndarray,
-        batches: range,
-        rng: np.random.Generator,
+        self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
     ) -> Iterator[Batch]:
-        """A step for each batch. l2_shares: [member], of `l2`.
+        """A step for each batch.
 
         The learning rate falls to zero in each round, so that the policy never gets weights in mid-swing.
         """
@@ -76,7 +90,7 @@ class NetworkFitter(Fitter):
             both = np.concatenate([rows, rows + n])
             inputs = prepared.take(both) if prepared else ensemble.inputs.of_segments([segments[i] for i in both])
             rate = settings.learning_rate * (1 - done / batches.stop)
-            others = targets[rows], offsets[rows], counts[:, rows], rate, self.l2 * l2_shares
+            others = targets[rows], offsets[rows], counts[:, rows], rate, np.full(ensemble.size, self.l2)
             losses, probabilities = np.asarray(
                 self._descent.step(inputs, seed + done * ensemble.size, *map(np.float32, others))
             )
@@ -87,6 +101,7 @@ class NetworkFitter(Fitter):
         self._is_descending = False
 
     def read_weights(self) -> None:
+        """In the middle of a fit, brings the ensemble and `optimiser` up to the latest batch."""
         if self._is_descending:
             self.ensemble.members, self.optimiser = self._descent.read()
 

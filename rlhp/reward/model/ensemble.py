@@ -1,6 +1,5 @@
 """The reward ensemble: one network, several members' weights for it, and a normaliser. The policy runs it too."""
 
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -11,16 +10,14 @@ from rlhp.core.checkpoint import check_fit, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec
-from rlhp.core.transitions import flattened
 from rlhp.networks import backends
 from rlhp.networks.backends import NUMPY, Array, Backend, Weights
+from rlhp.reward.model.base import Info, RewardModel
 from rlhp.reward.model.inputs import VARYING, InputMaker, Inputs
-from rlhp.reward.model.normaliser import Normaliser
-from rlhp.reward.networks.base import Pay, RewardNet
+from rlhp.reward.networks.base import RewardNet
 
 _SEGMENTS_AT_ONCE = 32
 _NUMBERS_AT_ONCE, _VECTORS_AT_ONCE, _PICTURES_AT_ONCE = 400_000, 1024, 200
-_LEAST_BESIDE_TASK = 0.5
 
 
 def by_name(members: Sequence[Weights]) -> dict[str, Array]:
@@ -58,28 +55,24 @@ class CompiledForward:
         return np.asarray(self._forward(inputs))[:, :n]
 
 
-class Ensemble:
-    """members: each one's weights, in NumPy. They and the normaliser are replaced whole, and never changed in place.
-
-    scale: what a summed reward is multiplied by, to give a return. task_gain: see `reward/posterior/task_reward.py`.
-    """
+class Ensemble(RewardModel):
+    """members: each one's weights, in NumPy. They and the normaliser are replaced whole, and never changed in place."""
 
     def __init__(self, spec: EnvSpec, settings: RewardSettings, segment_length: int, rng: np.random.Generator) -> None:
         """`rng` gives the first weights."""
-        self.spec, self.settings, self.segment_length = spec, settings, segment_length
-        self.size = settings.network.members
+        super().__init__(spec, settings, segment_length, settings.network.members)
         self._make: Callable[[np.random.Generator], RewardNet] = partial(
             settings.network.code(), spec, settings.network
         )
         self.network = self._make(rng)
         self.members: Sequence[Weights] = [self.network.initial_weights, *self.initial_members(rng, self.size - 1)]
-        self.scale = self.network.return_scale(segment_length)
         self.inputs = InputMaker(spec, settings.network)
-        self.normaliser = Normaliser(np.zeros(self.size), np.ones(self.size), settings.std)
-        self.task_gain = 0.0
         most = _PICTURES_AT_ONCE if spec.is_image else _VECTORS_AT_ONCE
         self._steps_at_once = min(max(_NUMBERS_AT_ONCE // max(spec.observations.n_numbers, 1), 1), most)
-        self._merging: tuple[tuple[object, ...], Pay | None, np.float64] | None = None
+
+    @property
+    def scale(self) -> float:
+        return 1.0
 
     def initial_members(self, rng: np.random.Generator, count: int) -> list[Weights]:
         """First weights for so many members."""
@@ -98,82 +91,44 @@ class Ensemble:
             CompiledForward(self.network, self.members) if self.spec.is_image else partial(forward, self.network, NUMPY)
         )
 
-    def batches(self, segments: Sequence[Segment], credit: float = 1.0) -> Iterator[Inputs]:
+    def batches(self, segments: Sequence[Segment]) -> Iterator[Inputs]:
         """A few at a time. Fewer of pictures and of wide vectors, whose working copies are large."""
         size = min(max(self._steps_at_once // self.segment_length, 1), _SEGMENTS_AT_ONCE)
-        return (self.inputs.of_segments(segments[i : i + size], credit) for i in range(0, len(segments), size))
+        return (self.inputs.of_segments(segments[i : i + size]) for i in range(0, len(segments), size))
 
-    def _step_rewards(self, segments: Sequence[Segment], credit: float) -> list[np.ndarray]:
-        """For each segment, [member, length]."""
-        batches = (_finite(self._forward(self.members, inputs)) for inputs in self.batches(segments, credit))
+    def step_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
+        batches = (_finite(self._forward(self.members, inputs)) for inputs in self.batches(segments))
         padded = (rewards for batch in batches for rewards in batch.swapaxes(0, 1))
         return [rewards[:, : segment.length] for rewards, segment in zip(padded, segments, strict=True)]
 
-    def returns(self, segments: Sequence[Segment]) -> np.ndarray:
-        """[member, segment], as a labeller would judge them, on the scale of the answer model."""
-        return self.scale * np.stack([rewards.sum(1) for rewards in self._step_rewards(segments, 1.0)], 1)
-
-    def segment_rewards(self, segments: Sequence[Segment]) -> list[np.ndarray]:
-        """For each segment, [length, member], on the policy's scale."""
-        return [self.normaliser(rewards.T) for rewards in self._step_rewards(segments, self.network.paid_change_share)]
-
-    def rewards_without_changes(self, segments: Sequence[Segment]) -> np.ndarray:
-        """[segment]: each one's mean reward, with no credit for progress, which could not be had again and again."""
-        return np.array([self.normaliser(rewards.T).mean() for rewards in self._step_rewards(segments, 0.0)])
-
-    def rewards(
-        self, observations: np.ndarray, actions: np.ndarray, outcomes: np.ndarray, terminated: np.ndarray | None = None
+    def pay(
+        self,
+        before: np.ndarray,
+        actions: np.ndarray,
+        after: np.ndarray,
+        ends: np.ndarray,
+        memory: np.ndarray | None = None,
+        info: Info | None = None,
     ) -> np.ndarray:
-        """The reward that the policy trains on. Arrays: [time, env, ...]; the result is [time, env]."""
-        ends = np.zeros(outcomes.shape[:2], bool) if terminated is None else terminated
-        return self.pay(*map(flattened, (observations, actions, outcomes, ends))).reshape(ends.shape)
-
-    def pay(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """As `rewards`, for steps in a row, [n, ...]."""
         ends = np.zeros_like(ends) if self.spec.hides_ends else ends
-        steps, (merged, offset) = (before, self.spec.actions.features(actions), after, ends), self._merged()
-        if merged is None:
-            return _finite(self._in_parts(self._pay_by_members, *steps))
-        paid = self._in_parts(merged, *steps[:3]) + offset
-        if np.count_nonzero(ends):
-            rows = np.flatnonzero(ends)
-            paid[rows] = self._in_parts(self._pay_by_members, *(array[rows] for array in steps))
-        return _finite(paid)
+        return _finite(self._in_parts(self._pay_by_members, before, self.spec.actions.features(actions), after, ends))
 
     def _in_parts(self, function: Callable[..., np.ndarray], *steps: np.ndarray) -> np.ndarray:
         if (n := len(steps[0])) <= (size := self._steps_at_once):
             return function(*steps)
         return np.concatenate([function(*(array[i : i + size] for array in steps)) for i in range(0, n, size)])
 
-    def _merged(self) -> tuple[Pay | None, np.float64]:
-        """The network's shorter way to the mean of the normalised members, if it has one, and what to add to that."""
-        parts = self.members, self.normaliser, self.inputs.moments.mean
-        if not (self._merging and all(map(operator.is_, self._merging[0], parts))):
-            shares, offset = self.normaliser.mean_as_sum()
-            merged = self.network.merged(self.members, shares.astype(np.float32), self.inputs.moments)
-            self._merging = parts, merged, offset
-        return self._merging[1:]
-
     def _pay_by_members(self, before: np.ndarray, features: np.ndarray, after: np.ndarray, ends: np.ndarray) -> Array:
         states = self.inputs.moments.prepare(np.stack(self.inputs.seen(before, after), 1))
         marked = ends if self.spec.is_image or ends.any() else None  # on pictures, a second graph would cost more
-        inputs = self.inputs.of_steps(NUMPY, states, features, marked, self.network.paid_change_share)
+        inputs = self.inputs.of_steps(NUMPY, states, features, marked)
         return self.normaliser.paid(NUMPY, self._forward(self.members, inputs)[..., 0], marked)
-
-    @property
-    def absorbing_reward(self) -> float:
-        return float(self.normaliser(self._absorbing()).mean())
 
     def _absorbing(self) -> np.ndarray:
         return np.array([member["absorbing"] for member in self.members])
 
-    def fit_normaliser(
-        self, segments: Sequence[Segment], task_deviation: float = 0.0, ending_gain: float = 1.0
-    ) -> None:
-        """A learned reward that matters little to the labeller beside the task's is not magnified to match it."""
-        rewards = np.concatenate(self._step_rewards(self.inputs.usual(segments), self.network.paid_change_share), 1)
-        least_std = _LEAST_BESIDE_TASK * self.task_gain * task_deviation / self.scale
-        self.normaliser = self.normaliser.fitted(rewards, self._absorbing(), least_std, ending_gain)
+    def _usual(self, segments: Sequence[Segment]) -> Sequence[Segment]:
+        return self.inputs.usual(segments)
 
     def arrays(self) -> dict[str, np.ndarray]:
         statistics = prefixed("inputs", self.inputs.moments.arrays()) | prefixed("normaliser", self.normaliser.arrays())

@@ -19,24 +19,21 @@ class Inputs(NamedTuple):
 
     states: [n, time, ...], the outcomes, standardised; forms that need it have the first observation before them.
     actions: [n, time, action], one-hot or centred and scaled.
-    origin: [number], that of `RobustMoments`. credit: what any credit for progress is multiplied by.
     live, ending, absorbed: [n, time], 1 for real steps, for one that ends its episode, and for the absorbing state.
         All three may be None where every step is real and none is an end.
     """
 
     states: Array
     actions: Array
-    origin: Array
-    credit: Array
     live: Array = None
     ending: Array = None
     absorbed: Array = None
 
     def take(self, rows: np.ndarray) -> "Inputs":
-        return Inputs._make(array[rows] if axes else array for array, axes in zip(self, VARYING, strict=True))
+        return Inputs._make(array[rows] for array in self)
 
 
-VARYING = Inputs(2, 2, 0, 0, 2, 2, 2)  # how many leading axes of each change their size from batch to batch
+VARYING = Inputs(2, 2, 2, 2, 2)  # how many leading axes of each change their size from batch to batch
 
 
 def state_shape(spec: EnvSpec, settings: RewardNetworkSettings) -> tuple[int, ...]:
@@ -66,7 +63,7 @@ class InputMaker:
         usual = [s for s in segments if not self.moments.are_wild(layout.vector(s.observations)).any()]
         return usual if 2 * len(usual) > len(segments) else segments
 
-    def of_segments(self, segments: Sequence[Segment], credit: float = 1.0) -> Inputs:
+    def of_segments(self, segments: Sequence[Segment]) -> Inputs:
         time = np.arange(max(segment.length for segment in segments))
         moments = np.arange(0 if self._sees_start else 1, len(time) + 1)
         newest = np.arange(self._spec.stack - self._frames, self._spec.stack)
@@ -82,16 +79,16 @@ class InputMaker:
         features, *masks = (
             a.astype(np.float32) for a in (self._spec.actions.features(actions), live, ending, absorbed)
         )
-        return Inputs(self.moments.prepare(states), features, self.moments.origin.reshape(-1), credit, *masks)
+        return Inputs(self.moments.prepare(states), features, *masks)
 
     def seen(self, before: Array, after: Array) -> list[Array]:
         """What a network sees of single steps' observations, [n, ...], to be stacked along the second axis."""
         seen = [before, after] if self._sees_start else [after]
         return [array[:, -self._frames :] for array in seen] if self._frames else seen
 
-    def of_steps(self, xp: Backend, states: Array, features: Array, ends: Array | None, credit: float) -> Inputs:
+    def of_steps(self, xp: Backend, states: Array, features: Array, ends: Array | None) -> Inputs:
         """Each step gives a run of its own. states: those `seen`, prepared. features: [n, action]. ends: [n]."""
-        inputs = states, xp.astype(features, np.float32)[:, None], self.moments.origin.reshape(-1), credit
+        inputs = states, xp.astype(features, np.float32)[:, None]
         if ends is None:
             return Inputs(*inputs)
         never = xp.zeros_like(inputs[1][..., 0])

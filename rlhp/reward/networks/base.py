@@ -1,7 +1,7 @@
 """What every reward network has: a form, rewards for an episode's end and the absorbing state, and a penalty."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.backends import Array, Backend, Weights
 from rlhp.networks.encoders import encoder_network
-from rlhp.networks.moments import InputMoments
 from rlhp.networks.network import Network, Training
 from rlhp.reward.model.inputs import Inputs, state_shape
 
@@ -22,9 +21,6 @@ _ENDING_WEIGHT_SCALE = 10  # an end comes once in a clip, and may outweigh all i
 # The progress form's a and b. Levels differ more between clips than changes do, so a fit from equal gains follows the
 # levels. Where the teacher judges by change, that can give f the wrong sign.
 _INITIAL_GAINS = 0.4, 1.4
-
-# From observations as they are stored, the actions' features and the outcomes, each [n, ...], to rewards [n].
-Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Steps(NamedTuple):
@@ -55,7 +51,6 @@ class RewardNet(ABC):
 
     encoder: from a state to its features. A vector is its own features. width: of `Steps.joined`.
     frozen: the weights that take no gradient steps. muon: those that take Muon's steps, and not Adam's.
-    paid_change_share: how much of any credit for progress the policy is paid.
     """
 
     def __init__(
@@ -68,7 +63,6 @@ class RewardNet(ABC):
         self.own_weights |= dict.fromkeys(self._gains, _INITIAL_GAINS)
         self.frozen: list[str] = []
         self.muon: list[str] = []
-        self.paid_change_share = 1.0
         empty = self.layers("encoder", state_shape(spec, settings))
         self.encoder = encoder_network(ENCODERS[encoder].load(), empty, spec)
         self.width = self.joined_width(self.encoder.shape[0])
@@ -148,14 +142,3 @@ class RewardNet(ABC):
     def constrained(self, xp: Backend, weights: Weights) -> dict[str, Array]:
         """New values for some weights, after a step. With a or b below 0, one term would cancel the other."""
         return {name: xp.relu(weights[name]) for name in self._gains}
-
-    def return_scale(self, segment_length: int) -> float:
-        """What the loss multiplies a segment's summed reward by."""
-        return 1.0
-
-    def merged(self, members: Sequence[Weights], shares: np.ndarray, moments: InputMoments) -> Pay | None:
-        """Any shorter way to Σ share × a member's reward, for steps that end no episode.
-
-        A user's learner is paid one step at a time, where the number of NumPy calls is the cost.
-        """
-        return None

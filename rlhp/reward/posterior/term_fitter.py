@@ -1,124 +1,123 @@
-"""Fits a weighted sum of terms: its weights are set to their posterior's mean, and draws from that show its doubt."""
+"""Fits a weighted sum of terms. What is paid follows the posterior's mean, and draws from it show the doubt."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.core.answer_model import p_left, preference_loss
+from rlhp.config.reward import SparseSettings
 from rlhp.core.feedback import Feedback
 from rlhp.core.segments import Segment
-from rlhp.networks.backends import NUMPY, Weights
-from rlhp.networks.moments import Moments
-from rlhp.reward.feedback.comparisons import Comparison, sides, targets_of, task_gaps
+from rlhp.reward.feedback.comparisons import Comparison, targets_of
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.labellers import Answers
-from rlhp.reward.fitter import Batch, Fitter, Returns, differences, predictions
-from rlhp.reward.model.ensemble import Ensemble
-from rlhp.reward.networks.terms import TermSum
-from rlhp.reward.posterior.expectation_propagation import Posterior
-from rlhp.reward.posterior.sparse_prior import SparsePrior
-from rlhp.reward.posterior.task_reward import infer_beside_task
-from rlhp.reward.posterior.term_prior import term_prior
-from rlhp.runtime.messages import Status
+from rlhp.reward.fitter import Fitter, Returns, predictions
+from rlhp.reward.library import catalogue
+from rlhp.reward.library.families import Family, Listed
+from rlhp.reward.library.screening import Screen
+from rlhp.reward.library.survey import Survey, spread_out
+from rlhp.reward.model.fit import Fit
+from rlhp.reward.model.term_reward import TermReward
+from rlhp.reward.posterior import progress, wariness
+from rlhp.reward.posterior.luck import exogenous
+from rlhp.reward.posterior.regression import TASK, Own, Regression, in_turn
+from rlhp.reward.posterior.search import Posterior
+from rlhp.reward.posterior.summary import Situation, from_guesses, summarised
+from rlhp.runtime.component import finish
+from rlhp.runtime.messages import Role, Status
+from rlhp.terms.given import GivenTerm
 
+_MOST_SEARCHED = 500  # comparisons. With more, so many pick the terms, and all of them then weigh those
+_CREDIT_SLIP = 0.15  # a credit for progress that moves by more has the terms searched again
 _STEP, _LEAST_LABELS = 4, 3  # the shares that are tried fall by this factor, until they are worth so few labels
 # New instructions often say the same in other words, so it takes evidence to leave the full share, and more to go on.
 _NATS_TO_DOUBT, _NATS_A_STEP = 2.0, 0.5
-T = TypeVar("T")
+_USUAL_NOISE = 0.3  # of an answer, in the prior's units
 
 
-def input_gradients(labelled: Sequence[Segment], residuals: np.ndarray, moments: Moments) -> np.ndarray:
-    """[member, input]: the loss's largest slope in a new weight on an input, its square or its change.
+class Inherited(NamedTuple):
+    """Another run's reward, and how many labels it was fitted on."""
 
-    labelled: every left segment, and then every right one. residuals: [member, label], target less P(left).
-    """
-
-    def summed_terms(segment: Segment) -> np.ndarray:
-        x = moments.standardise(segment.observations)
-        return np.stack([x[1:].sum(0), (x[1:] ** 2 - 1).sum(0) * 0.5**0.5, x[-1] - x[0]])
-
-    left, right = np.split(np.stack([summed_terms(segment) for segment in labelled]), 2)
-    return np.asarray(np.abs(np.tensordot(residuals, left - right, 1)).max(1))
-
-
-def screened(network: TermSum, member: Weights, gradients: np.ndarray) -> Weights:
-    """The less used half of a member's inputs make way for the most promising others, which start with no weight."""
-    read = network.read(member).copy()
-    idle, kept = np.split(np.argsort(network.use(member)), [len(read) // 2])
-    promise = np.where(np.isin(np.arange(len(gradients)), read[kept]), -1, gradients)
-    read[idle] = np.argsort(-promise)[: len(idle)]
-    return network.without(member, idle) | {"inputs": read}
-
-
-class Regression(NamedTuple):
-    """differences: [comparison, weight], the left summed terms less the right. gaps: the same of the task's reward."""
-
-    differences: np.ndarray
-    gaps: np.ndarray
-    prior: SparsePrior
-
-    def posterior(self, answers: Answers) -> Posterior:
-        return infer_beside_task(self.differences, self.gaps, answers, self.prior)
+    fit: Fit
+    labels: int
 
 
 class TermFitter(Fitter):
-    def __init__(self, ensemble: Ensemble, implied: Sequence[Feedback] = ()) -> None:
+    """given: the user's own terms and edits. inherited: a reward to start from."""
+
+    ensemble: TermReward
+
+    def __init__(self, ensemble: TermReward, implied: Sequence[Feedback] = ()) -> None:
         super().__init__(ensemble, implied)
-        assert isinstance(ensemble.network, TermSum)
-        self._terms = ensemble.network
-        self._inferred: tuple[Sequence[Comparison], Sequence[Weights], list[Posterior]] | None = None
-
-    def _for_each_member(self, function: Callable[[Weights], T]) -> list[T]:
-        """Of the members' terms. It is called only once, where those are the same."""
-        members = self.ensemble.members
-        return [function(members[0])] * len(members) if self._terms.members_share_terms else [*map(function, members)]
-
-    def _summed_terms(self, member: Weights, segments: Sequence[Segment]) -> np.ndarray:
-        """[segment, weight]"""
-        return np.concatenate([self._terms.summed_terms(member, inputs) for inputs in self.ensemble.batches(segments)])
-
-    def regression(self, member: Weights, comparisons: Sequence[Comparison]) -> Regression:
-        segments = sides(comparisons)
-        length = fmean(segment.length for segment in segments)  # imported ones may have another than the run's own
-        left, right = np.split(self._summed_terms(member, segments), 2)
-        return Regression(
-            left - right, task_gaps(comparisons), term_prior(self._terms, self._terms.read(member), length)
-        )
-
-    def _fit(
-        self, comparisons: Sequence[Comparison], counts: np.ndarray, batches: range, rng: np.random.Generator
-    ) -> Iterator[Batch]:
-        """Inference takes all the comparisons at once."""
-        self._screen(comparisons, counts)
-        self._infer(comparisons, counts)
-        found = differences(self.ensemble, comparisons)
-        yield Batch(np.arange(len(comparisons)), preference_loss(NUMPY, found, targets_of(comparisons)), p_left(found))
-
-    def _screen(self, comparisons: Sequence[Comparison], counts: np.ndarray) -> None:
-        """Where members read only some of the inputs, they exchange some for more promising ones."""
-        if self._terms.selects_inputs:
-            ensemble = self.ensemble
-            residuals = counts * (targets_of(comparisons) - predictions(ensemble, comparisons))
-            gradients = input_gradients(sides(comparisons), residuals, ensemble.inputs.moments)
-            ensemble.members = [screened(self._terms, *own) for own in zip(ensemble.members, gradients, strict=True)]
-
-    def _infer(self, comparisons: Sequence[Comparison], counts: np.ndarray) -> np.ndarray:
-        """Sets the terms' weights, and judges the labellers. Returns what each comparison then counts for."""
-        ensemble, answers = self.ensemble, Answers.of(comparisons)
-        regressions = self._for_each_member(lambda member: self.regression(member, comparisons))
-        posteriors = [own.posterior(answers.counted(count)) for own, count in zip(regressions, counts, strict=True)]
-        means, gains = np.split(np.array([own.mean for own in posteriors]), [len(regressions[0].prior.units)], 1)
-        inferred = (self._terms.with_values(mean / ensemble.scale) for mean in means)
-        ensemble.members = [{**member, **new} for member, new in zip(ensemble.members, inferred, strict=True)]
-        ensemble.task_gain = max(0.0, float(gains.sum()) / ensemble.size)
-        return self._judge_labellers(comparisons, [posterior.verdict for posterior in posteriors])
+        assert isinstance(ensemble.settings.network, SparseSettings)
+        self._settings = ensemble.settings.network
+        self.given: Sequence[GivenTerm] = ()
+        self.inherited: Inherited | None = None
 
     @property
     def evidence(self) -> float:
         return self.verdict.evidence
+
+    def fit(
+        self, labelled: Sequence[Comparison], present: Sequence[Segment], is_last: bool, rng: np.random.Generator
+    ) -> Generator[None, None, np.ndarray]:
+        """Returns [comparison]: P(left), from the other labels alone. The model changes only at the end.
+
+        present: segments of the policy as it is. is_last: no more labels will come.
+        """
+        model, comparisons = self.ensemble, [*labelled, *self.implied_beside(labelled)]
+        segments = [*in_turn(comparisons), *spread_out(present, 2 * len(comparisons) or len(present))]
+        luck = exogenous(model.signals, [*present, *in_turn(comparisons[-_MOST_SEARCHED:])])
+        situation = Situation(Survey(model.signals, segments), self.given, model.fit, luck)
+        if not comparisons:
+            model.take(from_guesses(situation))
+            return np.zeros(0)
+
+        answers, used = Answers.of(comparisons), model.fit.progress if model.fit.draws else progress.USUAL_CREDIT
+        for may_repeat in (not model.fit.draws, False):
+            regression = yield from self._regression(comparisons, situation.survey, used, rng)
+            posterior = yield from regression.posterior(answers, self._settings.sparsity, rng)
+            credit = progress.credit(regression, situation.survey, posterior)
+            if not (may_repeat and abs(credit - used) > _CREDIT_SLIP):
+                break
+            used = credit
+        fit = summarised(regression, posterior, situation, self._settings.n_draws, rng)
+        fit = replace(fit.expanded(self.inherited.fit) if self.inherited else fit, progress=credit)
+        model.take(fit)
+        if is_last:
+            model.take(wariness.wary(model, in_turn(comparisons), present))
+        gain = (posterior.means * (posterior.choices.columns == TASK)).sum(1).mean()
+        model.task_gain = max(0.0, float(gain / posterior.noise / regression.scales[TASK] / regression.length))
+        self._judge_labellers(comparisons, [posterior.verdict])
+        return posterior.held_out[: len(labelled)]
+
+    def _own(self, length: float) -> list[Own]:
+        own = [Own(term.formula, term.weight, may_be_nudged=not self._settings.only_terms) for term in self.given]
+        if self.inherited and self.inherited.fit.terms:
+            fit, labels = self.inherited
+            own.append(Own(fit.formula, _USUAL_NOISE * fit.sharpness * length, labels))
+        return own
+
+    def _regression(
+        self, comparisons: Sequence[Comparison], survey: Survey, credit: float, rng: np.random.Generator
+    ) -> Generator[None, None, Regression]:
+        model, searched = self.ensemble, spread_out(comparisons, _MOST_SEARCHED)
+        own, library = self._own(comparisons[0].left.steps.length), list[Family]()
+        if not self._settings.only_terms:
+            targets, in_use = targets_of(searched), (p for term in model.fit.terms for p in term.formula.parts())
+            leanings = np.stack([targets - 0.5, targets - predictions(model, searched)[0]])
+            screen = Screen(model.signals, in_turn(searched), leanings, frozenset(in_use))
+            library = catalogue.families(survey, screen, self._settings, not self._settings.no_memory)
+            yield
+        regression = Regression(survey, searched, own, library, credit)
+        if len(searched) == len(comparisons):
+            return regression
+        posterior: Posterior = yield from regression.posterior(Answers.of(searched), self._settings.sparsity, rng)
+        picked, facts = posterior.visited[posterior.visited >= regression.first_of_library], regression.facts
+        formulas = [regression.formula(column) for column in picked.tolist()]
+        library = [Listed(survey, formulas, facts.mass[picked], facts.sign[picked])] if formulas else []
+        return Regression(survey, comparisons, own, library, credit)
 
     def plausible_returns(
         self,
@@ -126,35 +125,28 @@ class TermFitter(Fitter):
         segments: Sequence[Segment],
         rng: np.random.Generator,
         draws: int | None = None,
+        as_judged: bool = True,
     ) -> Returns:
-        fitted, draws = self.ensemble.returns(segments), self._terms.settings.n_draws if draws is None else draws
+        model, draws = self.ensemble, self._settings.n_draws if draws is None else draws
+        fitted = model.returns(segments) if as_judged else model.paid_returns(segments)
         if not (comparisons and draws):
             return Returns(fitted, fitted)
-        summed = self._for_each_member(lambda member: self._summed_terms(member, segments))
-        shifts = [
-            (terms @ posterior.shifts(draws, rng)[: terms.shape[1]]).T
-            for terms, posterior in zip(summed, self._posteriors(comparisons), strict=True)
-        ]
-        return Returns(fitted, fitted.mean(0) + np.concatenate(shifts))
-
-    def _posteriors(self, comparisons: Sequence[Comparison]) -> list[Posterior]:
-        """From all the comparisons. Choosing queries, scoring stages and watching for drift share them."""
-        members = self.ensemble.members
-        if not (self._inferred and self._inferred[0] is comparisons and self._inferred[1] is members):
-            answers = Answers.of(comparisons)
-            posteriors = self._for_each_member(lambda member: self.regression(member, comparisons).posterior(answers))
-            self._inferred = comparisons, members, posteriors
-        return self._inferred[2]
+        if not model.fit.draws:  # it was stored without them
+            afresh = TermFitter(TermReward(model.spec, model.settings, model.segment_length))
+            finish(afresh.fit(comparisons, (), False, np.random.default_rng(0)))
+            model.take(replace(model.fit, draws=afresh.ensemble.fit.scaled_draws(model.fit.sharpness)))
+        drawn = model.drawn_returns(segments, as_judged)
+        return Returns(fitted, drawn[rng.permutation(len(drawn))[:draws]])
 
     def earlier_shares(
         self, dataset: Dataset, batches: Callable[[int], int], seed: int
     ) -> Generator[Status, None, dict[int, float]]:
         """Those under which each current label is best predicted from all the others."""
-        yield from ()  # it is too quick to need a pause
         under = np.array([one.instructions for one in dataset.unweighted])
         if (rules := under == dataset.current_instructions).all():
             return {}
-        regression = self.regression(self.ensemble.members[0], dataset.unweighted)
+        survey, rng = Survey(self.ensemble.signals, in_turn(dataset.unweighted)), np.random.default_rng(seed)
+        regression = finish(self._regression(dataset.unweighted, survey, self.ensemble.fit.progress, rng))
         # As from one labeller, or the new answers could be explained away as a careless one's.
         answers = replace(Answers.of(dataset.unweighted), labellers=np.zeros(len(under), str))
         counts, shares = rules.astype(float), {}
@@ -162,7 +154,10 @@ class TermFitter(Fitter):
             own, evidence = under == earlier, {}
             steps = max(0, int(np.log(own.sum() / _LEAST_LABELS) / np.log(_STEP)))
             for step, share in enumerate([*(float(_STEP) ** -step for step in range(steps + 1)), 0.0]):
-                each = regression.posterior(answers.counted(counts + share * own)).evidence * answers.weights
+                yield Status(Role.REWARD, "weighs the earlier labels", True)
+                counted = answers.counted(counts + share * own)
+                posterior = finish(regression.posterior(counted, self._settings.sparsity, np.random.default_rng(seed)))
+                each = posterior.sites.labellers.evidence * answers.weights
                 evidence[share] = each[rules].sum() - _NATS_TO_DOUBT * bool(step) - _NATS_A_STEP * step
             shares[earlier] = max(evidence, key=evidence.__getitem__)
             counts += shares[earlier] * own

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rlhp.reward.feedback.comparisons import Comparison, accuracy, targets_of
-from rlhp.reward.fitter import Fitter, predictions
+from rlhp.reward.feedback.comparisons import Comparison, Predicted
+from rlhp.reward.fitter import predictions
+from rlhp.reward.gradients.network_fitter import NetworkFitter
 
 _BATCHES_BETWEEN_L2_CHANGES = 25
 _GOLDEN_RATIO = 0.6180339887
@@ -48,7 +49,7 @@ class TrainingRound:
     unlogged: the training loss of each batch since the last log.
     """
 
-    def __init__(self, fitter: Fitter, comparisons: Sequence[Comparison], seed: int) -> None:
+    def __init__(self, fitter: NetworkFitter, comparisons: Sequence[Comparison], seed: int) -> None:
         self._fitter = fitter
         self._settings = settings = fitter.ensemble.settings
         self.comparisons = comparisons
@@ -79,6 +80,6 @@ class TrainingRound:
         losses = self._losses[((self.counts == 0) == held_out) & ~np.isnan(self._losses)]
         return float(losses.mean()) if len(losses) else math.nan
 
-    def accuracy(self, held_out: bool) -> float:
-        seen = ((self.counts == 0) == held_out) & ~np.isnan(self.probabilities)
-        return accuracy(self.probabilities[seen], np.broadcast_to(targets_of(self.comparisons), seen.shape)[seen])
+    @property
+    def predicted(self) -> Predicted:
+        return Predicted(self.comparisons, self.probabilities, self.counts == 0)

@@ -40,6 +40,7 @@ def _act(settings: Settings, spec: EnvSpec) -> None:
 
 def _pay(settings: Settings, spec: EnvSpec) -> None:
     ensemble = new_ensemble(spec, settings)
+    assert isinstance(ensemble, Ensemble)
     if not np.isfinite(ensemble.network(NUMPY, ensemble.members[0], _made_up_inputs(ensemble))).all():
         raise UsageError("With its first weights, it gives a reward that is NaN or infinite.")
 
@@ -61,4 +62,4 @@ def _made_up_inputs(ensemble: Ensemble) -> Inputs:
     observations = np.zeros((_ROWS, *spec.observation_shape), spec.observations.dtype)
     states = maker.moments.prepare(np.stack(maker.seen(observations, observations), 1))
     states = states if spec.is_image else rng.standard_normal(states.shape, np.float32)
-    return maker.of_steps(NUMPY, states, rng.normal(size=(_ROWS, spec.action_size)), np.arange(_ROWS) == 0, 1.0)
+    return maker.of_steps(NUMPY, states, rng.normal(size=(_ROWS, spec.action_size)), np.arange(_ROWS) == 0)

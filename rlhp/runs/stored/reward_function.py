@@ -9,19 +9,22 @@ from rlhp.core.ends import with_absorbing_value
 from rlhp.core.errors import refusing
 from rlhp.core.seeding import generator
 from rlhp.core.spec import EnvSpec
+from rlhp.reward.model.base import RewardModel
 from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.term_reward import TermReward
 
 
-def new_ensemble(spec: EnvSpec, settings: Settings) -> Ensemble:
-    return Ensemble(
-        spec, settings.reward, settings.labels.segment_length, generator(settings.run.seed, "reward weights")
-    )
+def new_ensemble(spec: EnvSpec, settings: Settings) -> RewardModel:
+    parts = spec, settings.reward, settings.labels.segment_length
+    if settings.has_term_reward:
+        return TermReward(*parts)
+    return Ensemble(*parts, generator(settings.run.seed, "reward weights"))
 
 
 class Payer:
     """A step that really ends an episode also pays for the absorbing state after it. model: None pays nothing."""
 
-    def __init__(self, spec: EnvSpec, model: Ensemble | None, gamma: float) -> None:
+    def __init__(self, spec: EnvSpec, model: RewardModel | None, gamma: float) -> None:
         self.spec, self.model, self._gamma = spec, model, gamma
 
     def __call__(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:

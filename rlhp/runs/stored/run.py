@@ -19,7 +19,7 @@ from rlhp.networks import backends
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy, make_learner
 from rlhp.reward.feedback.dataset import Dataset
-from rlhp.reward.model.ensemble import Ensemble
+from rlhp.reward.model.base import RewardModel
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
 from rlhp.runs.setup.resume import read_settings, stored_settings
@@ -75,7 +75,7 @@ class StoredRun:
         return policy
 
     @cached_property
-    def ensemble(self) -> Ensemble:
+    def ensemble(self) -> RewardModel:
         settings, arrays = self._model(REWARD_CHECKPOINTS)
         ensemble = new_ensemble(self.spec, settings)
         ensemble.load(arrays)

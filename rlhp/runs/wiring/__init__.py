@@ -67,7 +67,8 @@ def make(role: Role, job: Job) -> Component:
 
         return EpisodeViewer(job.spec, job.settings.window)
 
-    load_tensorflow(role, job)
+    if role is Role.POLICY or not job.settings.has_term_reward:
+        load_tensorflow(role, job)
     if role is Role.POLICY:
         from rlhp.runs.wiring.policy import policy_component
 

@@ -8,9 +8,11 @@ from rlhp.reward.diagnostics.stage_scores import Rescorer
 from rlhp.reward.diagnostics.stall import StallMonitor
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.kinds import demonstrations
+from rlhp.reward.model.ensemble import Ensemble
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
-from rlhp.reward.training.trainer import RewardTraining
+from rlhp.reward.training.networks import NetworkTraining
+from rlhp.reward.training.terms import TermTraining
 from rlhp.runs.job import Job
 from rlhp.runs.setup.plugin_trials import try_in_training
 from rlhp.runs.stored.reward_function import new_ensemble
@@ -35,10 +37,12 @@ def reward_component(job: Job) -> RewardComponent:
     implied = _implied(job)
     random_play = [one.right.steps for feedback in implied for one in demonstrations.likelihood(feedback, [])]
     stall = StallMonitor(dataset.first_segments() if job.plan_began else random_play)
-    if settings.reward.network.plugin:
+    if settings.reward.network.plugin and isinstance(ensemble, Ensemble):
         try_in_training(ensemble)
     return RewardComponent(
-        RewardTraining(*parts, sample_size, settings.run.seed, horizon, implied),
+        (TermTraining if settings.has_term_reward else NetworkTraining)(
+            *parts, sample_size, settings.run.seed, horizon, implied
+        ),
         Saver(job.folder.reward_checkpoints, settings.run, header, logger),
         Rescorer(job.folder.stages, eager=job.has_page),
         None if job.mode.asks_labels else LabelNotice(0, True, Clearance(1, 1, final=True)),

@@ -1,0 +1,196 @@
+"""Which terms the library holds, and how likely each kind is before any label.
+
+A *quantity* is a signal, or a relation between a few. A term is a shape of one quantity, or a product of two.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlhp.config.reward import SparseSettings
+from rlhp.reward.library import points
+from rlhp.reward.library.families import Family, Products, Shaped
+from rlhp.reward.library.points import Weighed
+from rlhp.reward.library.screening import Screen
+from rlhp.reward.library.shapes import near, shapes, size
+from rlhp.reward.library.survey import Ranges, Survey, rounded
+from rlhp.terms.formula import ENDED, Formula, call, total
+
+# The chance that a term in use is of each kind. What an environment lacks is shared among the rest.
+_MASSES = {
+    **{"observed": 0.36, "action": 0.04, "effort": 0.03, "change": 0.03},
+    **{"difference": 0.05, "sum": 0.03, "length": 0.14, "direction": 0.05, "rhythm": 0.03},
+    **{"product": 0.03, "flow": 0.03, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.03},
+}
+_MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS = 200, 16, 60
+_MOST_CONDITIONS, _MOST_IN_SUMS, _MOST_REMEMBERED = 12, 4, 6
+_ALIKE = 2.5  # two signals may be in the same units if their deviations differ by less than this factor
+_PERIODS = 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 28, 34, 40, 50, 64  # in steps
+_THRESHOLDS = 0.05, 0.1, 0.15, 0.25  # of events, as shares of the range from either end
+
+
+class _Ranked(NamedTuple):
+    """Quantities that vary, the most promising first. masses: [quantity]."""
+
+    formulas: list[Formula]
+    masses: np.ndarray
+    ranges: Ranges
+
+    def take(self, rows: Iterable[int]) -> "_Ranked":
+        rows = [i for i in rows if i < len(self.formulas)]
+        return _Ranked([self.formulas[i] for i in rows], self.masses[rows], self.ranges.take(rows))
+
+    @property
+    def weighed(self) -> list[Weighed]:
+        return list(zip(self.formulas, self.masses.tolist(), strict=True))
+
+
+def _sharing(kind: str, quantities: Iterable[Weighed | Formula]) -> list[Weighed]:
+    weighed = [(one, 1.0) if isinstance(one, Formula) else one for one in quantities]
+    total = sum(odds for _, odds in weighed)
+    return [(formula, _MASSES[kind] * odds / total) for formula, odds in weighed]
+
+
+def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers: bool) -> list[Family]:
+    """Their number of terms is bounded, however many signals there are."""
+
+    def ranked(quantities: Sequence[Weighed]) -> _Ranked:
+        formulas, masses = [formula for formula, _ in quantities], np.array([mass for _, mass in quantities])
+        ranges = Ranges.of(survey.values(formulas))
+        return _Ranked(formulas, masses, ranges).take(screen.order(formulas, ranges) if formulas else ())
+
+    signals = survey.signals
+    every = ranked(_signals(survey))
+    main = every.take(range(settings.inputs))
+    numbers = main.take(i for i, one in enumerate(main.formulas) if one.op == "obs" and not main.ranges.is_flag[i])
+    spans = dict.fromkeys(signals.observed, 0.0) | dict(
+        zip(every.formulas, every.ranges.high - every.ranges.low, strict=True)
+    )
+    ranks = dict.fromkeys(signals.observed, len(spans)) | {formula: i for i, formula in enumerate(every.formulas)}
+    places = points.find_points(signals.observed, signals.names, spans, ranks)
+    lengths = ranked(_sharing("length", points.lengths(places)))
+    directions = ranked(_sharing("direction", points.directions(places)))
+    chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2]])
+    states = chief.take(i for i, formula in enumerate(chief.formulas) if formula.is_observed)
+    changes = [one - call("prev", one) for one in states.formulas] * settings.changes
+    alike = [(a, b) for (a, size), (b, other) in _each_two(numbers) if 1 / _ALIKE < size / other < _ALIKE]
+
+    minor = [
+        *every.weighed[settings.inputs : settings.inputs + _MOST_MINOR],
+        *lengths.weighed[_MOST_LENGTHS:],
+        *directions.weighed[2:_MOST_DIRECTIONS],
+        *_sharing("change", changes),
+        *_sharing("difference", (one for a, b in alike for one in ((a - b, 1.0), (a + b, 0.4)))),
+        *_sharing("rhythm", _rhythms(numbers.formulas[:_MOST_REMEMBERED] * remembers, signals.fps)),
+    ]
+    major = chief.weighed + _sharing("sum", _sums(numbers.take(range(_MOST_IN_SUMS))))
+    found: list[Family] = [
+        Shaped(survey, own, shapes(own is major, settings.peaked, settings.dips)) for own in (major, minor) if own
+    ]
+
+    levels, plain = _levels(chief), [(formula, 1.0) for formula in main.formulas]
+    apart = ranked([(a - b, 1.0) for a, b in alike]).take(range(2 * _MOST_CONDITIONS))
+    gaps = [(size(one, 0, rounded(6 * step)), 1.0) for one, step in zip(apart.formulas, apart.ranges.step, strict=True)]
+    earlier = [(call("prev", formula), 1.0) for formula in numbers.formulas]
+    flows = [(one, 1.0) for one in (*changes, *signals.acted[: settings.inputs]) if len(one.signals) == 1]
+    events = [(call("ever", event), 1.0) for event in _events(states.take(range(_MOST_REMEMBERED * remembers)))]
+    yet_to_come = [(call("-", 1, event), 1.0) for event, _ in events]
+    ends = [(ENDED, 1.0)] * any(segment.ended_early for segment in survey.segments)
+    products = {
+        "product": (plain, plain, False),
+        "flow": (earlier, flows, False),
+        "while": (_conditions(chief.take(range(_MOST_CONDITIONS))), levels + gaps, False),
+        "order": (events + yet_to_come, _levels(states.take(range(_MOST_CONDITIONS))), True),
+        "ending": (ends, levels, False),
+    }
+    for kind, (lefts, rights, may_share) in products.items():
+        found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
+    return found + ([Shaped(survey, _sharing("event", events), shapes(False, True, False)[:1])] if events else [])
+
+
+def _signals(survey: Survey) -> list[Weighed]:
+    """A discrete one also gives a flag for each value that it has taken."""
+    signals, found = survey.signals, []
+    for kind, own in (("observed", signals.observed), ("action", signals.acted)):
+        discrete = [signal for signal in own if len(signals.values.get(signal, ())) > 2]
+        taken = zip(discrete, survey.values(discrete), strict=True)
+        found += _sharing(kind, [*own, *(call("==", one, value) for one, seen in taken for value in np.unique(seen))])
+    amounts = [signal**2 for signal in signals.acted if signal not in signals.values]
+    return found + _sharing("effort", [total(amounts)] if len(amounts) > 1 else [])
+
+
+def _each_two(numbers: _Ranked) -> Iterator[tuple[tuple[Formula, float], tuple[Formula, float]]]:
+    """In the observation's order, each with its deviation."""
+    sized = sorted(zip(numbers.formulas, numbers.ranges.deviation.tolist(), strict=True), key=lambda one: one[0].value)
+    return itertools.combinations(sized, 2)
+
+
+def _sums(numbers: _Ranked) -> Iterator[Formula]:
+    """Of one signal and some of another, or of its square, as an energy is."""
+    for one, other in _each_two(numbers):
+        (a, a_size), (b, b_size) = one, other
+        yield from (call(op, a, b * rounded(a_size / b_size, 1)) for op in "+-")
+        for (a, a_size), (b, b_size) in ((one, other), (other, one)):
+            yield from (call(op, a, b**2 * rounded(k * a_size / b_size**2, 1)) for op in "+-" for k in (0.4, 0.8))
+
+
+def _rhythms(numbers: Sequence[Formula], fps: float) -> Iterator[Formula]:
+    return (call("swing", number, rounded(steps / fps, 2)) for number in numbers for steps in _PERIODS)
+
+
+def _ramp(quantity: Formula, start: float, stop: float) -> Formula:
+    """From 0 at `start` to 1 at `stop`."""
+    start, width = rounded(start), rounded(abs(stop - start))
+    return call("clip", (quantity - start if stop > start else call("-", start, quantity)) / width, 0, 1)
+
+
+def _each(quantities: _Ranked, shares: Sequence[float]) -> Iterator[tuple[Formula, float, list[float], bool]]:
+    """Each with its step, its knots at these shares of its range, and whether it is a flag."""
+    ranges = quantities.ranges
+    knots = [[*map(rounded, own)] for own in np.stack([ranges.at(share) for share in shares], 1)]
+    return zip(quantities.formulas, ranges.step.tolist(), knots, ranges.is_flag.tolist(), strict=True)
+
+
+def _levels(quantities: _Ranked) -> list[Weighed]:
+    """Each goes from 0 to 1: high, low, large either way, or near a value."""
+    found = []
+    for one, step, (low, *inner, high), is_flag in _each(quantities, (0, 0.25, 0.5, 0.75, 1)):
+        found += [(_ramp(one, low, high), 1.0), (_ramp(one, high, low), 1.0)]
+        if not is_flag:
+            found += [(near(one, centre, rounded(4 * step)), 0.25) for centre in inner]
+            found += [(near(one, 0, rounded(3 * step)), 0.7)] * (low < 3 * step and high > -3 * step)
+            found += [(size(one, 0, rounded(5 * step)), 1.0)] * (low < -2 * step and high > 2 * step)
+    return found
+
+
+def _conditions(quantities: _Ranked) -> list[Weighed]:
+    """Each goes from 0 to 1 as something comes to hold."""
+    found = []
+    for one, step, (low, *inner, high), is_flag in _each(quantities, (0, 0.25, 0.5, 0.75, 1)):
+        found += [(_ramp(one, low, high), 0.5), (_ramp(one, high, low), 0.5)]
+        for centre in inner * (not is_flag):
+            ends = centre - 2 * step, centre + 2 * step
+            found += [
+                (_ramp(one, *ends), 0.5),
+                (_ramp(one, *ends[::-1]), 0.5),
+                (near(one, centre, rounded(4 * step)), 0.3),
+            ]
+        if not is_flag and low < 3 * step and high > -3 * step:
+            found += [(near(one, 0, rounded(2 * step)), 0.7)]
+        if not is_flag and low < -2 * step and high > 2 * step:
+            found += [(_ramp(call("abs", one), 3 * step, 7 * step), 0.7)]
+    return found
+
+
+def _events(quantities: _Ranked) -> list[Formula]:
+    """A quantity comes near to either end of its range."""
+    shares, count = (*_THRESHOLDS, *(1 - share for share in _THRESHOLDS)), len(_THRESHOLDS)
+    events = (
+        call("<" if i < count else ">", one, knot)
+        for one, _, knots, is_flag in _each(quantities, shares)
+        for i, knot in enumerate(knots)
+        if not is_flag or i % count == count - 1
+    )
+    return list(dict.fromkeys(events))

@@ -1,0 +1,84 @@
+"""What each slot may hold before any label. A term is scaled so that a large weight on it is about 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rlhp.reward.library.families import Facts
+from rlhp.reward.library.survey import rounded
+from rlhp.reward.posterior.search import Options
+from rlhp.terms.formula import Formula, number
+
+_SIZES, _SIZE_SHARES = np.array([0.2, 1.0]), np.array([0.6, 0.4])  # of the library's weights: small or large
+_ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal of deviation 1 with a known sign
+_USUAL_SPARSITY, _USED_SHARE, _BESIDE_OWN = 0.8, 0.6, 0.4
+_LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
+_NUDGES, _NUDGED_SHARE, _MOST_NUDGED = (0.4, 0.6, 0.8, 1.25, 1.6, 2.2), 0.4, 4
+_TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
+
+
+def _options(*rows: tuple[float, float, float]) -> Options:
+    """rows: a mean, a deviation and a chance. They are all of the first column."""
+    return Options(np.zeros(len(rows), int), *np.array(rows).reshape(-1, 3).T)
+
+
+NO_OPTIONS = _options()
+ABSORBING = _options((0, 0.6, 0.35), (0, 3, 0.35))
+ENDING = _options((0, 0.2, 0.35), (0, 1, 0.35))
+TASK = _options((0.16, 0.09, 0.3), (0.8, 0.45, 0.5))
+UNGUESSED = _options((0, 0.3, 0.45), (0, 1, 0.4))
+
+
+def task_scale(gaps: np.ndarray) -> float:
+    return float(np.sqrt((gaps**2).mean())) / _TYPICAL_GAP or 1.0
+
+
+def guessed(weight: float) -> Options:
+    """A guess is mostly about right or has the right sign, and may be useless or plain wrong."""
+    near = weight, np.hypot(0.5 * weight, 0.03), 0.5
+    return _options(near, (0.5 * np.sign(weight), 0.35, 0.2), (0, 0.7, 0.05))
+
+
+def inherited(weight: float, labels: int) -> Options:
+    """A reward that was learned from so many labels holds, unless the new ones clearly speak against it."""
+    return _options((weight, abs(weight) * max(0.15, labels**-0.5), 0.98), (0, 1, 0.01))
+
+
+def nudged(formula: Formula) -> list[Formula]:
+    """With one of its numbers larger or smaller, since a guess at a distance or a height is seldom exact."""
+
+    def changed(part: Formula, old: Formula, factor: float) -> Formula:
+        if part == old:
+            return number(rounded(old.value * factor, 2))
+        inner = [changed(argument, old, factor) for argument in part.arguments]
+        return Formula(part.op, [inner[0], part.arguments[1]] if part.op == "**" else inner, part.value)
+
+    def numbers(part: Formula) -> Iterator[Formula]:
+        yield from [part] * (part.op == "number" and part.value != 0)
+        for argument in part.arguments[: 1 if part.op == "**" else None]:
+            yield from numbers(argument)
+
+    own = list(dict.fromkeys(numbers(formula)))[: _MOST_NUDGED * bool(formula.signals)]
+    return [changed(formula, old, factor) for old in own for factor in _NUDGES]
+
+
+def among(options: Options, first: int, others: range = range(0)) -> Options:
+    """For a slot whose term is the column `first`, or else one of the nudged `others`."""
+    shares = [1 - _NUDGED_SHARE * bool(others), *[_NUDGED_SHARE / max(len(others), 1)] * len(others)]
+    means, deviations = (np.tile(array, len(shares)) for array in options[1:3])
+    columns = np.repeat([first, *others], len(options.columns))
+    return Options(columns, means, deviations, np.outer(shares, options.chances).ravel())
+
+
+def of_library(facts: Facts, first: int, sparsity: float, beside_own: bool) -> Options:
+    """facts: of the columns from `first` on. beside_own: the user has given terms, which likely say most of it."""
+    odds = _USED_SHARE / (1 - _USED_SHARE) * _USUAL_SPARSITY / max(sparsity, 0.01) * _BESIDE_OWN ** (2 * beside_own)
+    chances = np.outer(_SIZE_SHARES, facts.mass / max(facts.mass.sum(), 1e-9) * odds / (1 + odds))
+    means = np.outer(_SIZES, facts.sign * _ONE_SIDED[0])
+    deviations = np.outer(_SIZES, np.where(facts.sign, _ONE_SIDED[1], 1))
+    columns = np.tile(first + np.arange(len(facts.mass)), len(_SIZES))
+    return Options(columns, means.ravel(), deviations.ravel(), chances.ravel())
+
+
+def library_slots(labels: int) -> int:
+    return min(_LEAST_SLOTS + labels // _LABELS_A_SLOT, _MOST_SLOTS)

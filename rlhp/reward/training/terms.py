@@ -1,0 +1,82 @@
+"""Training rounds of a sum of terms. Each fits all the labels afresh."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+
+from rlhp.core.answer_model import p_left, preference_loss
+from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.networks.backends import NUMPY
+from rlhp.reward.feedback.comparisons import Predicted, targets_of
+from rlhp.reward.fitter import differences
+from rlhp.reward.model.fit import Fit
+from rlhp.reward.model.term_reward import TermReward
+from rlhp.reward.posterior.term_fitter import Inherited, TermFitter
+from rlhp.reward.training.trainer import RewardTraining, Trained
+from rlhp.runtime.messages import LabelNotice, Role, Status
+from rlhp.terms.given import from_stored
+
+
+class TermTraining(RewardTraining):
+    """A fit is also due when the user's terms change, and once it is known that no more labels will come."""
+
+    ensemble: TermReward
+    fitter: TermFitter
+    _was_last = False
+
+    @property
+    def _inherited_labels(self) -> int:
+        return self.fitter.inherited.labels if self.fitter.inherited else 0
+
+    @property
+    def _has_guesses(self) -> bool:
+        return any(term.weight or term.fixed for term in self.dataset.terms)
+
+    @property
+    def _is_informed(self) -> bool:
+        return super()._is_informed or self._has_guesses
+
+    def is_due(self, notice: LabelNotice) -> bool:
+        is_edited = self.dataset.terms != tuple(self.fitter.given)
+        if not self.dataset.comparisons:
+            return self._has_guesses and bool(self.sample) and (is_edited or not self.counters.version)
+        return super().is_due(notice) or is_edited or (notice.clearance.final and not self._was_last)
+
+    def _forget(self) -> None:
+        self.fitter.inherited = None
+
+    def _fit(self, notice: LabelNotice, changes: int, is_afresh: bool) -> Generator[Status, None, Trained]:
+        comparisons, fitter, is_last = self.dataset.comparisons, self.fitter, notice.clearance.final
+        if len(comparisons) >= self._inherited_labels:
+            self._forget()
+        fitter.given, self.in_round = self.dataset.terms, True
+        work, activity = fitter.fit(comparisons, self.sample, is_last, self.rng), self.counters.pretrained
+        while True:
+            try:
+                next(work)
+            except StopIteration as end:
+                held_out = end.value
+                break
+            yield Status(Role.REWARD, "training" if activity else "pretraining", True)
+        self._was_last, self.counters.batches = is_last, self.counters.batches + 1
+        found = differences(self.ensemble, comparisons) if comparisons else np.zeros((1, 0))
+        p = np.vstack([p_left(found), held_out])
+        predicted = Predicted(comparisons, p, np.broadcast_to([[False], [True]], p.shape))
+        self.fit_check.judge(predicted, fitter.evidence)
+        loss = preference_loss(NUMPY, found, targets_of(comparisons)).mean() if comparisons else np.nan
+        return Trained(predicted, p[0], {"loss": float(loss), "terms": len(self.ensemble.fit.terms)})
+
+    def _own_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The model changes only at a round's end."""
+        inherited = self.fitter.inherited.fit.arrays() if self.fitter.inherited else {}
+        given = None if self.in_round else [term.stored() for term in self.fitter.given]
+        arrays = prefixed("model", self.ensemble.arrays()) | prefixed("anchor", inherited)
+        return arrays, {"given": given, "was_last": self._was_last}
+
+    def _restore_own(self, checkpoint: Checkpoint) -> None:
+        if labels := checkpoint.values["inherited_labels"]:
+            anchor = part("anchor", checkpoint.arrays)
+            self.fitter.inherited = Inherited(Fit.stored(anchor) if anchor else self.ensemble.fit, labels)
+        if progress := checkpoint.values.get("progress"):
+            self.fitter.given, self._was_last = from_stored(progress["given"] or ()), progress["was_last"]

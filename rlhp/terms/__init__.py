@@ -1,0 +1,1 @@
+"""The language of terms: formulas over signals, which are parsed to trees and computed on arrays."""
