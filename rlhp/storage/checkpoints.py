@@ -12,13 +12,21 @@ from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import RunError, UsageError
 from rlhp.storage.files import pack, unpack, write_atomically
 from rlhp.storage.formats import Format, NewerFormatError
-from rlhp.storage.migrations import checkpoints_1_to_2, checkpoints_2_to_3, checkpoints_3_to_4, checkpoints_4_to_5
+from rlhp.storage.migrations import (
+    checkpoints_1_to_2,
+    checkpoints_2_to_3,
+    checkpoints_3_to_4,
+    checkpoints_4_to_5,
+    checkpoints_5_to_6,
+)
 
 FILE_NAME = "checkpoint.npz"
 _VALUES = "values.json"
 
 
-FORMAT = Format[Checkpoint]((checkpoints_1_to_2, checkpoints_2_to_3, checkpoints_3_to_4, checkpoints_4_to_5))
+FORMAT = Format[Checkpoint](
+    (checkpoints_1_to_2, checkpoints_2_to_3, checkpoints_3_to_4, checkpoints_4_to_5, checkpoints_5_to_6)
+)
 
 
 def read(folder: Path) -> Checkpoint:

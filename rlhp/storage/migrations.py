@@ -13,6 +13,7 @@ from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import StorageError, UsageError
 from rlhp.storage import settings_file
 from rlhp.storage.database import Database
+from rlhp.storage.sparse_migration import sparse_as_terms
 
 Point = tuple[int, float]
 
@@ -126,6 +127,13 @@ def checkpoints_4_to_5(old: Checkpoint, path: Path) -> Checkpoint:
     if any(name.startswith("anchor/") for name in arrays):
         arrays.setdefault("anchor/share", np.array(1.0))
     return Checkpoint(arrays, values)
+
+
+def checkpoints_5_to_6(old: Checkpoint, path: Path) -> Checkpoint:
+    """A sparse reward network becomes a sum of terms."""
+    if old.values["kind"] == "policy_checkpoints":
+        return old
+    return sparse_as_terms(old, path)
 
 
 def _labels_trained_on(progress: dict[str, Any], path: Path) -> list[tuple[int, int, int]]:
