@@ -30,6 +30,7 @@ from rlhp.storage.saver import Saver
 
 _BATCHES_BETWEEN_PAUSES = 5
 _LAST_SCORING_SECONDS = 3
+_LATEST_CHANGE = 0.8  # as a share of the run. After that, the policy could not follow a change of the reward
 _TIES_TO_WARN = 20
 _ALL_TIES = (
     "Every answer so far is 'equal', so there is no reward to learn from yet. If clips look alike, raise "
@@ -76,7 +77,8 @@ class RewardComponent:
             if isinstance(message, LabelNotice):
                 self._notice = message
             elif isinstance(message, PoolSample):
-                self.training.sample, self._unscored = message.segments, message
+                self.training.sample, self.training.earlier = message.segments, message.earlier
+                self._unscored = message
             elif isinstance(message, RecentSegments):
                 self._recent = message
             elif isinstance(message, StageKept):
@@ -100,6 +102,8 @@ class RewardComponent:
                     for self._status in training.train_round(notice):
                         if self._status.count % _BATCHES_BETWEEN_PAUSES == 0:
                             yield
+            if self._recent and self._recent.progress < _LATEST_CHANGE:
+                training.watch(self._recent.segments)
             if notice and training.counters.version:
                 self._publish(notice.clearance)
             self._score_sample()

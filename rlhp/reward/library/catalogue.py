@@ -14,7 +14,7 @@ from rlhp.reward.library import points
 from rlhp.reward.library.families import Family, Products, Shaped
 from rlhp.reward.library.points import Weighed
 from rlhp.reward.library.screening import Screen
-from rlhp.reward.library.shapes import near, shapes, size
+from rlhp.reward.library.shapes import near, ramp, shapes, size
 from rlhp.reward.library.survey import Ranges, Survey, rounded
 from rlhp.terms.formula import ENDED, Formula, call, total
 
@@ -140,12 +140,6 @@ def _rhythms(numbers: Sequence[Formula], fps: float) -> Iterator[Formula]:
     return (call("swing", number, rounded(steps / fps, 2)) for number in numbers for steps in _PERIODS)
 
 
-def _ramp(quantity: Formula, start: float, stop: float) -> Formula:
-    """From 0 at `start` to 1 at `stop`."""
-    start, width = rounded(start), rounded(abs(stop - start))
-    return call("clip", (quantity - start if stop > start else call("-", start, quantity)) / width, 0, 1)
-
-
 def _each(quantities: _Ranked, shares: Sequence[float]) -> Iterator[tuple[Formula, float, list[float], bool]]:
     """Each with its step, its knots at these shares of its range, and whether it is a flag."""
     ranges = quantities.ranges
@@ -157,7 +151,7 @@ def _levels(quantities: _Ranked) -> list[Weighed]:
     """Each goes from 0 to 1: high, low, large either way, or near a value."""
     found = []
     for one, step, (low, *inner, high), is_flag in _each(quantities, (0, 0.25, 0.5, 0.75, 1)):
-        found += [(_ramp(one, low, high), 1.0), (_ramp(one, high, low), 1.0)]
+        found += [(ramp(one, low, high), 1.0), (ramp(one, high, low), 1.0)]
         if not is_flag:
             found += [(near(one, centre, rounded(4 * step)), 0.25) for centre in inner]
             found += [(near(one, 0, rounded(3 * step)), 0.7)] * (low < 3 * step and high > -3 * step)
@@ -169,18 +163,18 @@ def _conditions(quantities: _Ranked) -> list[Weighed]:
     """Each goes from 0 to 1 as something comes to hold."""
     found = []
     for one, step, (low, *inner, high), is_flag in _each(quantities, (0, 0.25, 0.5, 0.75, 1)):
-        found += [(_ramp(one, low, high), 0.5), (_ramp(one, high, low), 0.5)]
+        found += [(ramp(one, low, high), 0.5), (ramp(one, high, low), 0.5)]
         for centre in inner * (not is_flag):
             ends = centre - 2 * step, centre + 2 * step
             found += [
-                (_ramp(one, *ends), 0.5),
-                (_ramp(one, *ends[::-1]), 0.5),
+                (ramp(one, *ends), 0.5),
+                (ramp(one, *ends[::-1]), 0.5),
                 (near(one, centre, rounded(4 * step)), 0.3),
             ]
         if not is_flag and low < 3 * step and high > -3 * step:
             found += [(near(one, 0, rounded(2 * step)), 0.7)]
         if not is_flag and low < -2 * step and high > 2 * step:
-            found += [(_ramp(call("abs", one), 3 * step, 7 * step), 0.7)]
+            found += [(ramp(call("abs", one), 3 * step, 7 * step), 0.7)]
     return found
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.reward.library.survey import KNOTS, Ranges
+from rlhp.reward.library.survey import KNOTS, Ranges, rounded
 from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.formula import Formula, call, observed
 from rlhp.terms.signals import Steps
@@ -54,6 +54,12 @@ def near(quantity: Formula, centre: Number, width: Number) -> Formula:
     return call("near", quantity, centre, width)
 
 
+def ramp(quantity: Formula, start: float, stop: float) -> Formula:
+    """From 0 at `start` to 1 at `stop`."""
+    start, width = rounded(start), rounded(abs(stop - start))
+    return call("clip", (quantity - start if stop > start else call("-", start, quantity)) / width, 0, 1)
+
+
 def _off(quantity: Formula, centre: Number, width: Number) -> Formula:
     return call("abs", quantity - centre)
 
@@ -64,7 +70,7 @@ def _squared(quantity: Formula, centre: Number, width: Number) -> Formula:
 
 def _between(quantity: Formula, centre: Number, width: Number) -> Formula:
     low, high = centre - width, centre + width  # type: ignore[operator]
-    return call("clip", quantity, *(end if isinstance(end, Formula) else float(f"{end:.6g}") for end in (low, high)))
+    return call("clip", quantity, *(end if isinstance(end, Formula) else rounded(end) for end in (low, high)))
 
 
 def shapes(is_fine: bool, peaked: bool, dips: bool) -> list[Shape]:

@@ -26,6 +26,7 @@ from rlhp.reward.posterior.search import Posterior
 from rlhp.reward.posterior.summary import Situation, from_guesses, summarised
 from rlhp.runtime.component import finish
 from rlhp.runtime.messages import Role, Status
+from rlhp.terms.formula import Formula
 from rlhp.terms.given import GivenTerm
 
 _MOST_SEARCHED = 500  # comparisons. With more, so many pick the terms, and all of them then weigh those
@@ -44,7 +45,10 @@ class Inherited(NamedTuple):
 
 
 class TermFitter(Fitter):
-    """given: the user's own terms and edits. inherited: a reward to start from."""
+    """given: the user's own terms and edits. inherited: a reward to start from.
+
+    scouted: unlabelled segments, some of which share their origins.
+    """
 
     ensemble: TermReward
 
@@ -54,6 +58,7 @@ class TermFitter(Fitter):
         self._settings = ensemble.settings.network
         self.given: Sequence[GivenTerm] = ()
         self.inherited: Inherited | None = None
+        self.scouted: Sequence[Segment] = ()
 
     @property
     def evidence(self) -> float:
@@ -68,8 +73,7 @@ class TermFitter(Fitter):
         """
         model, comparisons = self.ensemble, [*labelled, *self.implied_beside(labelled)]
         segments = [*in_turn(comparisons), *spread_out(present, 2 * len(comparisons) or len(present))]
-        luck = exogenous(model.signals, [*present, *in_turn(comparisons[-_MOST_SEARCHED:])])
-        situation = Situation(Survey(model.signals, segments), self.given, model.fit, luck)
+        situation = Situation(Survey(model.signals, segments), self.given, model.fit, self._luck(comparisons, present))
         if not comparisons:
             model.take(from_guesses(situation))
             return np.zeros(0)
@@ -86,11 +90,24 @@ class TermFitter(Fitter):
         fit = replace(fit.expanded(self.inherited.fit) if self.inherited else fit, progress=credit)
         model.take(fit)
         if is_last:
-            model.take(wariness.wary(model, in_turn(comparisons), present))
+            self.be_wary(labelled, present)
         gain = (posterior.means * (posterior.choices.columns == TASK)).sum(1).mean()
         model.task_gain = max(0.0, float(gain / posterior.noise / regression.scales[TASK] / regression.length))
         self._judge_labellers(comparisons, [posterior.verdict])
         return posterior.held_out[: len(labelled)]
+
+    def be_wary(self, labelled: Sequence[Comparison], present: Sequence[Segment]) -> bool:
+        """Call once no more labels will come. Returns whether the model has changed.
+
+        What the user has written down, or another run's labels have shown, holds beyond these labels too.
+        """
+        model, before, segments = self.ensemble, self.ensemble.fit, in_turn(labelled)
+        if labelled and not (self._settings.only_terms or self.inherited or any(t.weight for t in self.given)):
+            model.take(wariness.wary(model, segments, present, self._luck(labelled, present)))
+        return model.fit is not before
+
+    def _luck(self, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> frozenset[Formula]:
+        return exogenous(self.ensemble.signals, [*present, *self.scouted, *in_turn(comparisons[-_MOST_SEARCHED:])])
 
     def _own(self, length: float) -> list[Own]:
         own = [Own(term.formula, term.weight, may_be_nudged=not self._settings.only_terms) for term in self.given]

@@ -1,4 +1,8 @@
-"""Once no more labels will come, what none of them covers must not look good."""
+"""Once no more labels will come, what none of them covers must not look good.
+
+Labels on bodies that all walk say nothing against lying down. So where the policy goes beyond every labelled value of
+a signal, that costs a bounded amount, unless the labels clearly ask for more of it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,19 +10,71 @@ from dataclasses import replace
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.reward.library.survey import spread_out
-from rlhp.reward.model.fit import Fit
+from rlhp.reward.library.shapes import ramp
+from rlhp.reward.library.survey import Ranges, Survey, rounded, spread_out
+from rlhp.reward.model.fit import Fit, Term
 from rlhp.reward.model.term_reward import TermReward
+from rlhp.terms.evaluation import Evaluator
+from rlhp.terms.formula import Formula
 
-_MOST_SEGMENTS = 200
+SOURCE = "wariness"
+_MOST_SEGMENTS, _SURVEYED_STEPS, _MOST_TERMS = 200, 20_000, 8
 _POOR = 0.02  # the share of steps that pay less than a poor one
+_WIDTH = 0.15  # of the labelled range, over which the cost comes in
+_OFTEN = 0.15  # of the policy's steps are that far out
+_COST = 2.0  # in deviations of the labelled steps' rewards
+_CLEAR = 0.3  # a term matters clearly from this share of the most important one's importance
 
 
-def wary(model: TermReward, labelled: Sequence[Segment], present: Sequence[Segment]) -> Fit:
-    """An end that no label has shown is worse than a poor step. Else a body that has yet to learn would rather fall."""
+def _rewards(model: TermReward, segments: Sequence[Segment]) -> np.ndarray:
+    return np.concatenate(model.step_rewards(spread_out(segments, _MOST_SEGMENTS)), 1)
+
+
+def _is_asked_for(model: TermReward, present: Sequence[Segment], signal: Formula, bounds: tuple[float, float]) -> bool:
+    """Whether the terms that clearly matter would pay less if the signal kept within the bounds."""
+    terms = model.fit.terms
+    clear = [t for t in terms if t.source != SOURCE and t.importance >= _CLEAR * terms[0].importance]
+    clear = [t for t in clear if signal in t.formula.signals and not t.formula.memories]
+    steps = model.signals.of_segments(present)
+    before, after = steps.before.copy(), steps.after.copy()
+    for seen in (before, after):
+        seen[..., signal.value] = seen[..., signal.value].clip(*bounds)
+    free, held = (
+        Evaluator(own, model.spec.fps).stacked([term.formula for term in clear]).mean((1, 2))
+        for own in (steps, steps._replace(before=before, after=after))
+    )
+    return bool(np.array([term.weight for term in clear]) @ (free - held) > 0)
+
+
+def _costs(model: TermReward, labelled: Sequence[Segment], present: Sequence[Segment]) -> list[Term]:
+    """Those that the fit does not have yet, for the signals that are furthest out."""
+    signals, weight = model.signals, -rounded(_COST * float(_rewards(model, labelled).std()), 2)
+    numbers = [signal for signal in signals.observed if signal not in signals.values]
+    steps = min(_SURVEYED_STEPS, 200 * _SURVEYED_STEPS // len(signals.observed))
+    ranges = Ranges.of(Survey(signals, labelled, steps).values(numbers))
+    now, widths = Survey(signals, present).values(numbers), _WIDTH * (ranges.high - ranges.low)
+    ends = np.stack([ranges.low - widths, ranges.high + widths])
+    shares = np.stack([now < ends[0, :, None], now > ends[1, :, None]]).mean(2) * (widths > 0)
+    costs, known = [], {term.formula for term in (*model.fit.terms, *model.fit.unpaid)}
+    for side, i in sorted(np.argwhere(shares > _OFTEN).tolist(), key=lambda place: -shares[*place]):
+        start, stop = (rounded(own, 3) for own in ((ranges.low, ranges.high)[side][i], ends[side, i]))
+        formula, bounds = start != stop and ramp(numbers[i], start, stop), (-np.inf, start) if side else (start, np.inf)
+        if formula and formula not in known and not _is_asked_for(model, present, numbers[i], bounds):
+            costs.append(Term(formula, weight, weight, weight, source=SOURCE))
+    return costs[: _MOST_TERMS - sum(term.source == SOURCE for term in model.fit.terms)] if weight else []
+
+
+def wary(model: TermReward, labelled: Sequence[Segment], present: Sequence[Segment], luck: frozenset[Formula]) -> Fit:
+    """The model's own fit, if the present segments call for nothing more. luck: signals that cost nothing anywhere."""
     fit = model.fit
+    if present and (costs := [one for one in _costs(model, labelled, present) if not one.formula.signals <= luck]):
+        fit = replace(fit, terms=[*fit.terms, *costs])
     if any(segment.ended_early for segment in labelled):
         return fit
-    groups = (spread_out(group, _MOST_SEGMENTS) for group in (labelled, present) if group)
-    rewards = [np.concatenate(model.step_rewards(group), 1) for group in groups]
-    return replace(fit, absorbing=min(fit.absorbing, *(float(np.quantile(own, _POOR) - own.std()) for own in rewards)))
+    # An end that no label has shown is worse than a poor step. Or a body that has yet to learn would rather fall.
+    paid = TermReward(model.spec, model.settings, model.segment_length)
+    paid.take(fit)
+    groups = [[replace(one, length=one.steps) for one in group] for group in (labelled, present) if group]
+    poor = min(float(np.quantile(_rewards(paid, group), _POOR)) for group in groups)
+    is_too_good = fit.absorbing > poor and any(segment.ended_early for segment in present)
+    return replace(fit, absorbing=poor - float(_rewards(paid, groups[0]).std())) if is_too_good else fit

@@ -1,12 +1,13 @@
 """Training rounds of a sum of terms. Each fits all the labels afresh."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
 
 from rlhp.core.answer_model import p_left, preference_loss
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
+from rlhp.core.segments import Segment
 from rlhp.networks.backends import NUMPY
 from rlhp.reward.feedback.comparisons import Predicted, targets_of
 from rlhp.reward.fitter import differences
@@ -43,6 +44,10 @@ class TermTraining(RewardTraining):
             return self._has_guesses and bool(self.sample) and (is_edited or not self.counters.version)
         return super().is_due(notice) or is_edited or (notice.clearance.final and not self._was_last)
 
+    def watch(self, present: Sequence[Segment]) -> None:
+        self.fitter.scouted = self.earlier
+        self.counters.version += self._was_last and self.fitter.be_wary(self.dataset.comparisons, present)
+
     def _forget(self) -> None:
         self.fitter.inherited = None
 
@@ -50,7 +55,7 @@ class TermTraining(RewardTraining):
         comparisons, fitter, is_last = self.dataset.comparisons, self.fitter, notice.clearance.final
         if len(comparisons) >= self._inherited_labels:
             self._forget()
-        fitter.given, self.in_round = self.dataset.terms, True
+        fitter.given, fitter.scouted, self.in_round = self.dataset.terms, self.earlier, True
         work, activity = fitter.fit(comparisons, self.sample, is_last, self.rng), self.counters.pretrained
         while True:
             try:

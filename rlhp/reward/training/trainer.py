@@ -56,9 +56,10 @@ class RewardTraining(ABC):
     """Orders the parts of a training round. Each ends in a new version, with the normaliser fitted afresh.
 
     sample: segments to fit the normaliser on. Without any, it takes the newest `sample_size` labelled ones.
+    earlier: segments that came with the sample, and are not the present policy's.
     """
 
-    WORKING_STATE = ("rng", "sample")
+    WORKING_STATE = ("rng", "sample", "earlier")
 
     def __init__(
         self,
@@ -86,6 +87,7 @@ class RewardTraining(ABC):
         self.counters = _Counters()
         self._trained = LabelRecord(0, {})
         self.sample: Sequence[Segment] = ()
+        self.earlier: Sequence[Segment] = ()
         self.in_round = False
 
     @property
@@ -163,6 +165,9 @@ class RewardTraining(ABC):
         self.reporter.round(
             predicted, latest, counters.version, counters.batches, evidence=self.verdict.evidence, **figures
         )
+
+    def watch(self, present: Sequence[Segment]) -> None:  # noqa: B027
+        """Is given the policy's newest segments now and then, between rounds. It may make a new version."""
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""
