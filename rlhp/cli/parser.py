@@ -8,7 +8,7 @@ import pkgutil
 import re
 import time
 import typing
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -30,6 +30,7 @@ Command = Callable[[argparse.Namespace], int]
 
 _ENV = "a Gymnasium id, module:EnvId, or module:function"
 _MAKING = [name for name in EnvSettings.fields() if name != "env"]
+_METAVARS = {"terms": "FILE", "term": "FORMULA"}
 _MODES = {
     Mode.PREFERENCES: "the same as train",
     Mode.ORIGINAL_REWARDS: "train the same learner on the environment's own reward: the baseline",
@@ -59,7 +60,7 @@ def _add_settings(
             parser.add_argument(f"--no_{name}", action="store_false", help=argparse.SUPPRESS, **options)
         else:
             options |= {"nargs": "+", "action": "extend"} if is_list(field.annotation) else {}
-            parser.add_argument(f"--{name}", metavar=metavar(field.annotation), help=text, **options)
+            parser.add_argument(f"--{name}", metavar=metavar(field.annotation, name), help=text, **options)
 
 
 def _dest(name: str) -> str:
@@ -72,7 +73,9 @@ def meaning(name: str, field: FieldInfo) -> str:
     return f"{text}: {SEAMS[name].choices()}" if name in SEAMS else text
 
 
-def metavar(annotation: Any) -> str:
+def metavar(annotation: Any, name: str = "") -> str:
+    if name in _METAVARS:
+        return _METAVARS[name]
     kinds = [annotation, *typing.get_args(annotation)]
     for kind in kinds:
         if typing.get_origin(kind) is typing.Literal:
@@ -234,6 +237,14 @@ def _underscored(word: str) -> str:
     return f"--{found[1].replace('-', '_')}{found[2] or ''}" if found else word
 
 
+def _with_formulas_shielded(words: Sequence[str]) -> Iterator[str]:
+    """After --term, a word that begins with one minus sign is a formula. A space keeps argparse from seeing a flag."""
+    flag = ""
+    for word in words:
+        flag = word if word.startswith("--") else flag
+        yield f" {word}" if flag == "--term" and re.match(r"-[^-]", word) else word
+
+
 def _add_plugins(parser: _Parser, words: Sequence[str]) -> dict[str, FlatSetting]:
     """Adds the flags of the plug-ins that these words name, or their settings file. Returns all that are then known."""
     first = _Parser(prog=parser.prog, add_help=False)
@@ -247,7 +258,7 @@ def _add_plugins(parser: _Parser, words: Sequence[str]) -> dict[str, FlatSetting
 
 
 def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
-    spelled = [_underscored(word) for word in argv]
+    spelled = list(_with_formulas_shielded([_underscored(word) for word in argv]))
     root, parsers = _build("--help_all" in spelled)
     if not argv or argv[0].startswith("-"):
         if not {"-h", "--help", "--help_all", "--version"} & set(spelled):
@@ -267,6 +278,8 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()
         if is_id and getattr(arguments, "env", "") is None:
             arguments.env = values.pop()  # it came last, and was taken for one more value
+    if hasattr(arguments, "term"):
+        arguments.term = [formula.strip() for formula in arguments.term]
     arguments.argv = ["rlhp", *argv]
     parsed = vars(arguments)
     arguments.given = layered({n: parsed[_dest(n)] for n in known if _dest(n) in parsed}, parsed.get("config"))

@@ -65,7 +65,7 @@ class PreferenceComponent:
         with queue.database.lock:  # so that no request comes between the last one and the end of training
             outbox += self._obey()
             queue.progress = pacer.progress(supply.awaits_segments, self._query_maker.warning)
-        outbox += supply.begin(pacer.allowed) if pacer.allowed > queue.counts.new else []
+        outbox += supply.begin(pacer.allowed) if pacer.needs_sample else []
         wanted = pacer.allowed - queue.counts.new
         self._busy = wanted > 0 and not (self._asks_people or supply.is_renewing)
         try:

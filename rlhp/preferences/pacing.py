@@ -24,9 +24,10 @@ class LabelPacer:
         trains: bool,
         ends_training: bool,
     ) -> None:
-        """has_ensemble: one was loaded, so the policy can train with no label. stored_steps: where it goes on from.
+        """has_ensemble: one was loaded, or terms have first guesses, so the policy can train with no label.
 
-        trains: a reward and a policy learn from the labels. ends_training: the plan decides when they stop.
+        stored_steps: where the policy goes on from. trains: a reward and a policy learn from the labels.
+        ends_training: the plan decides when they stop.
         """
         self._trains, self._ends_training = trains, ends_training
         self._stored_steps = stored_steps
@@ -100,6 +101,13 @@ class LabelPacer:
         if not self._queue.can_finish:  # only skips so far: the policy cannot move on
             allowed = max(allowed, plan.labels_after(plan.round_of(counts.new)))
         return min(allowed, plan.n_prefs)
+
+    @property
+    def needs_sample(self) -> bool:
+        """Whether segments must be scored: to choose queries, or to normalise a reward that rests on no label."""
+        counts = self._queue.counts
+        is_unlabelled = self._queue.has_ensemble and not counts.trainable and counts.new >= self.plan.first_labels
+        return self.allowed > counts.new or (is_unlabelled and self.steps is not None)
 
     def notice(self) -> LabelNotice:
         plan, counts = self.plan, self._queue.counts

@@ -41,7 +41,7 @@ class QueryQueue:
         self.progress = progress
         self.counts = database.counts()
         self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
-        self.has_ensemble = False  # one was loaded, so the policy can train with no label
+        self.has_ensemble = False  # one was loaded or guessed, so the policy can train with no label
         self._lease_seconds, self._reopens = lease_seconds, reopened
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}

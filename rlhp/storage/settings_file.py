@@ -42,11 +42,15 @@ def read(path: Path) -> dict[str, Given]:
 def read_table(path: Path) -> tuple[dict[str, Any], str]:
     """What a TOML file holds, and its text. One with no version was written by hand, and means just what it says."""
     text = read_text(path, "settings file", _MOST_MIB)
+    table = toml_table(path, text)
+    return _FORMAT.upgraded(table, table.pop("format_version", _FORMAT.version), path), text
+
+
+def toml_table(path: Path, text: str) -> dict[str, Any]:
     try:
-        table = _parse(text + "\n")
+        return _parse(text + "\n")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(_explain(path, text, str(error))) from None
-    return _FORMAT.upgraded(table, table.pop("format_version", _FORMAT.version), path), text
 
 
 def as_given(table: Mapping[str, Any], path: Path, text: str, start: int = 0) -> dict[str, Given]:

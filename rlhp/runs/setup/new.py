@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rlhp.config.modes import Mode
-from rlhp.config.reward import REWARD_NETWORKS
+from rlhp.config.reward import REWARD_NETWORKS, RewardNetworkSettings, SparseSettings
 from rlhp.config.settings import Settings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
@@ -26,6 +26,7 @@ from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
+from rlhp.runs.setup.terms import asked_terms
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
@@ -33,6 +34,8 @@ from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 from rlhp.storage.settings_file import Given
+from rlhp.storage.terms import store_terms
+from rlhp.terms.given import has_guesses
 from rlhp.web.site import remember
 
 
@@ -69,7 +72,6 @@ def created(
 ) -> Iterator[Job]:
     """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
     checks.check_settings(settings, spec)
-    check_plan(settings)
     if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
     folder = RunFolder(_choose_path(settings))
@@ -88,6 +90,8 @@ def created(
     if earlier := loaded.get(REWARD_CHECKPOINTS):  # a reward goes on with the frames that it was trained on
         spec = scores.as_recorded(spec, earlier.values)
     settings = _fitted_to_networks(settings, given, loaded)
+    terms = asked_terms(settings, spec, given)
+    check_plan(settings, has_guesses(terms))
     settings, spec, recorded = with_recorded(settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
@@ -116,6 +120,7 @@ def created(
                 labels.close()
             database.instruct(settings.instructions)
             plan.store(database)
+            store_terms(database, terms)
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
@@ -134,7 +139,7 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
     kind = networks.get("reward_network")
     if kind and kind != settings.reward.network.kind and "reward_network" not in given:
         networks |= REWARD_NETWORKS[kind].defaults
-    kept = {*given, "reward_sparsity", "n_draws"}  # those two are no part of a network's shape
+    kept = {*given, *(SparseSettings.fields().keys() - RewardNetworkSettings.fields().keys())}  # terms have no shape
     return settings.with_flat(**{name: value for name, value in networks.items() if name not in kept})
 
 

@@ -17,13 +17,15 @@ from rlhp.runs.setup import encoding, plugins
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
+from rlhp.runs.setup.terms import asked_terms
 from rlhp.runs.wiring.plan import labels_of, next_plan
 from rlhp.storage import settings_file
 from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
+from rlhp.storage.terms import store_terms, stored_terms
 from rlhp.web.site import remember
 
-_REFUSED_IF_UNUSED = ("n_prefs", "instructions", "million_timesteps")
+_REFUSED_IF_UNUSED = ("n_prefs", "instructions", "million_timesteps", "terms", "term")
 _MINDS = ("teacher", "teacher_source", "instructions")
 
 
@@ -70,7 +72,11 @@ def continued(
         if name in given and not settings.uses(name):
             raise UsageError(f"--{name} means nothing to this run, which is one of {settings.mode}. Leave it out.")
     with labels_of(folder, settings) as database:
-        planned, finished = next_plan(folder, database, before, settings, given), folder.is_finished
+        terms = asked_terms(settings, job.spec, given, stored_terms(database))
+        if "term" in given:  # they are added to the earlier ones
+            formulas = [*(before.flat()["term"] or ()), *(settings.flat()["term"] or ())]
+            settings = settings.with_flat(term=list(dict.fromkeys(formulas)))
+        planned, finished = next_plan(folder, database, before, settings, given, terms), folder.is_finished
         if (labels := database.counts().labels) and settings.instructions != before.instructions:
             warn(f"The {labels:,} earlier labels will count only as far as they agree with the new ones.")
         if planned is None:
@@ -92,6 +98,7 @@ def continued(
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         database.instruct(settings.instructions)
         plan.store(database)
+        store_terms(database, terms)
         if finished:
             database.close_withdrawn_queries()
         if database.state(PAUSED) and job.site:

@@ -1,6 +1,6 @@
 """How many labels and steps each mode plans for: when a run begins, and when it is resumed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import RunFolder
+from rlhp.terms.given import GivenTerm, from_stored
 
 
 def labels_of(folder: RunFolder, settings: Settings, create: bool = False) -> Database:
@@ -26,8 +27,12 @@ def needs_true_reward(settings: Settings, wants_labels: bool) -> bool:
     return judges_by_it or settings.mode is Mode.ORIGINAL_REWARDS
 
 
-def check_plan(settings: Settings) -> None:
-    """That there will be labels to learn from, and that their counts agree."""
+def check_plan(settings: Settings, has_guesses: bool | None = None) -> None:
+    """That there will be something to learn from, and that the counts of labels agree.
+
+    has_guesses: the user's terms have first guesses. Until their file is read, it is taken to have some.
+    """
+    has_guesses = bool(settings.flat()["terms"]) if has_guesses is None else has_guesses
     mode, labels, loads = settings.mode, settings.labels, settings.loading.prefs_dirs
     if mode is Mode.PRETRAIN and not loads:
         raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
@@ -35,9 +40,10 @@ def check_plan(settings: Settings) -> None:
         raise UsageError(f"{mode} would ask for no label. Give --n_initial_prefs.")
     if mode is not Mode.PREFERENCES or loads:
         return
-    if labels.n_prefs == 0 and not settings.reward.load_ckpt_dir:
+    if labels.n_prefs == 0 and not (settings.reward.load_ckpt_dir or has_guesses):
         raise UsageError(
-            "With --n_prefs 0 there is nothing to learn from. Add --load_prefs_dir or --load_reward_predictor_ckpt_dir."
+            "With --n_prefs 0 there is nothing to learn from. Add --load_prefs_dir, --load_reward_predictor_ckpt_dir, "
+            "or --terms with a file in which terms have weights."
         )
     if labels.initial > labels.n_prefs > 0:
         raise UsageError(
@@ -53,11 +59,17 @@ def first_plan(settings: Settings, loaded: int = 0, exploration: int = 0) -> Pla
 
 
 def next_plan(
-    folder: RunFolder, database: Database, before: Settings, settings: Settings, given: Collection[str]
+    folder: RunFolder,
+    database: Database,
+    before: Settings,
+    settings: Settings,
+    given: Collection[str],
+    terms: Sequence[GivenTerm],
 ) -> tuple[Plan, Settings, bool] | None:
     """The plan, the settings that would have asked for its totals from the start, and whether labels are wanted.
 
     None if the run is finished and nothing new is asked. given: the settings that may differ from those `before`.
+    terms: the user's own, from now on.
     """
     mode, counts = settings.mode, database.counts()
     steps = folder.policy_checkpoints.progress().get("steps", 0)
@@ -67,6 +79,7 @@ def next_plan(
         raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
     wants_labels = mode.asks_labels and counts.new < n_prefs
     has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
+    has_news = has_news or (mode.trains_reward and tuple(terms) != fitted_terms(folder))
     starts_over = bool(wants_labels and steps and database.awaits_first_label(settings.instructions))
 
     total = plan.total_steps
@@ -100,6 +113,11 @@ def labels_planned(folder: RunFolder, database: Database) -> int:
     if folder.mode is Mode.PREFERENCES and folder.is_finished:
         return given
     return max(given, int((database.state("plan") or {}).get("n_prefs", 0)))
+
+
+def fitted_terms(folder: RunFolder) -> tuple[GivenTerm, ...]:
+    """The user's own, as they were when the newest reward was fitted."""
+    return from_stored(folder.reward_checkpoints.progress().get("given") or ())
 
 
 def untrained_labels(folder: RunFolder, settings: Settings) -> int:

@@ -18,6 +18,8 @@ from rlhp.preferences.teachers.script import InLine, Judge, ScriptTeacher, Whole
 from rlhp.preferences.teachers.synthetic import Context
 from rlhp.runs.job import Job
 from rlhp.runtime.component import Component, Together
+from rlhp.storage.terms import stored_terms
+from rlhp.terms.given import has_guesses
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import Renderer
 
@@ -40,7 +42,7 @@ def preference_component(job: Job) -> Together:
         job.capture,
         job.has_own_learner,
     )
-    has_ensemble = settings.reward.load_ckpt_dir is not None
+    has_ensemble = settings.reward.load_ckpt_dir is not None or has_guesses(stored_terms(database))
     pacer = LabelPacer(
         queue,
         settings.schedule.n_rounds,

@@ -1,0 +1,44 @@
+"""A file of the user's own terms: TOML, or JSON as a chat answers with it."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from rlhp.core.errors import UsageError
+from rlhp.storage.settings_file import toml_table
+from rlhp.storage.text import read_text
+
+_MOST_MIB = 1
+_SHAPES = 'Begin each term with a line [[term]], or write JSON: {"terms": [{"formula": "…"}]}.'
+_TOML_TERM = re.compile(r"^\s*\[\[\s*term\s*\]\]", re.MULTILINE)
+_JSON_TERMS = re.compile(r'\{\s*"terms"')
+
+
+def read(path: Path) -> list[tuple[str, Any]]:
+    """Each term as it is written, after words that say where."""
+    text = read_text(path, "terms file", _MOST_MIB)
+    headers = [found.end() for found in _TOML_TERM.finditer(text)]
+    is_json = not headers and (text.lstrip().startswith("{") or _JSON_TERMS.search(text))
+    try:
+        table, key = (_json_table(path, text), "terms") if is_json else (toml_table(path, text), "term")
+    except (RecursionError, ValueError):  # too deep, or a number of thousands of digits
+        raise UsageError(f"{path} is no list of terms. {_SHAPES}") from None
+    for other in (other for other in table if other != key):
+        raise UsageError(f"{path}: {other!r:.60} does not belong in a terms file. {_SHAPES}")
+    if not (isinstance(entries := table.get(key), list) and entries):
+        raise UsageError(f"{path} lists no term. {_SHAPES}")
+    lines = [f", line {text.count(chr(10), 0, end) + 1}" for end in headers]
+    lines = lines if len(lines) == len(entries) else [""] * len(entries)
+    return [(f"{path}{lines[i]}, term {i + 1}", entry) for i, entry in enumerate(entries)]
+
+
+def _json_table(path: Path, text: str) -> dict[str, Any]:
+    """Words and code fences around it are passed over."""
+    starts = [found.start() for found in _JSON_TERMS.finditer(text)] or [text.index("{")]
+    if starts[1:]:
+        raise UsageError(f"{path} has {len(starts)} lists of terms. Keep one.")
+    try:
+        return dict(json.JSONDecoder().raw_decode(text.replace("\N{NO-BREAK SPACE}", " "), starts[0])[0])
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}, line {error.lineno}, column {error.colno}: this is not JSON: {error.msg}.") from None
