@@ -142,6 +142,8 @@ class Loop:
                 guest.capture is Capture.REPLAY and (recording.footage or not is_seen)
             ):
                 guest.add_segment(recording, guest.capture)
+            elif not self.spec.is_image:
+                guest.add_unseen(recording)
         if ended:
             guest.add_episode(track.true_return, track.paid, track.steps, track.episode)
             track.begin(None)

@@ -1,10 +1,13 @@
 """Episodes that were recorded before the run."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from rlhp.core.segments import Footage, Frames, Recording, Replay, Segment
+from rlhp.core.segments import Footage, Frames, Origin, Past, Recording, Replay, Segment
+
+_STRETCH_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,27 @@ class RecordedEpisode:
         starts = list(range(0, self.steps, length))
         return starts if self.terminated else [*starts[:-1], max(0, self.steps - length)]
 
+    @cached_property
+    def _whole(self) -> Segment:
+        return Segment(self.observations, self.actions, self.steps)
+
+    @cached_property
+    def _stretches(self) -> list[Segment]:
+        return [self._whole.stretch(start, start + _STRETCH_STEPS) for start in range(0, self.steps, _STRETCH_STEPS)]
+
+    def _past(self, start: int) -> Past | None:
+        if not self._whole.is_vector:
+            return None
+        count, rest = divmod(start, _STRETCH_STEPS)
+        return Past.of([*self._stretches[:count], *([self._whole.stretch(start - rest, start)] if rest else [])])
+
     def recording(self, start: int, length: int) -> Recording:
-        end, lead = min(start + length, self.steps), len(self.observations) - self.steps
-        segment = Segment(
-            self.observations[start : end + lead], self.actions[start:end], length if self.terminated else end - start
+        end = min(start + length, self.steps)
+        segment = replace(
+            self._whole.stretch(start, end),
+            length=length if self.terminated else end - start,
+            past=self._past(start),
+            origin=None if self.seed is None else Origin(self.seed, start),
         )
         footage: Footage | None = None
         if self.seed is not None:

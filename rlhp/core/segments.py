@@ -7,13 +7,16 @@ Learners are given `Segment`s, which have no place for it.
 import hashlib
 import math
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+
+MOST_PAST_STEPS, _MOST_PAST_BYTES = 1000, 2**18
 
 
 class Origin(NamedTuple):
@@ -50,21 +53,29 @@ class Segment:
     def ended_early(self) -> bool:
         return self.steps < self.length
 
+    @property
+    def is_vector(self) -> bool:
+        """Whether it holds no picture. Only such a segment is given a past."""
+        return self.observations.ndim == 2 and self.observations.dtype != np.uint8
+
     def cut(self, start: int, stop: int | None) -> "Segment":
         """From a real step up to `stop`, which may lie in the absorbing state."""
-        stop, lead = min(stop or self.length, self.length), len(self.observations) - self.steps
-        past = self._with_past(start) if start and lead == 1 and self.observations.ndim == 2 else self.past
-        info = {key: values[start:stop] for key, values in self.info.items()}
-        return Segment(self.observations[start : stop + lead], self.actions[start:stop], stop - start, past, info)
+        stop = min(stop or self.length, self.length)
+        past = Past.of([*self.stretches_before, self.stretch(0, start)]) if start and self.is_vector else self.past
+        origin = self.origin and Origin(self.origin.seed, self.origin.start + start)
+        return replace(self.stretch(start, stop), length=stop - start, past=past, origin=origin)
 
-    def _with_past(self, stop: int) -> "Segment":
-        """Its first steps, after those of its past."""
-        own, past = self.cut(0, stop), self.past
-        if past is None:
-            return own
-        observations = np.concatenate([past.observations[:-1], own.observations])
-        info = {key: np.concatenate([past.info.get(key, np.zeros(past.steps)), own.info[key]]) for key in own.info}
-        return Segment(observations, np.concatenate([past.actions, own.actions]), past.steps + own.steps, None, info)
+    def stretch(self, start: int = 0, stop: int | None = None) -> "Segment":
+        """Those real steps alone: with no padding, past or origin."""
+        observations, actions = self.observations, self.actions[start:stop]
+        info = {key: values[start:stop] for key, values in self.info.items()}
+        seen = observations[start : start + len(actions) + len(observations) - self.steps]
+        return Segment(seen, actions, len(actions), info=info)
+
+    @property
+    def stretches_before(self) -> "tuple[Segment, ...]":
+        """Its past, in the parts that it shares with other segments."""
+        return self.past.stretches if isinstance(self.past, Past) else (self.past,) if self.past else ()
 
     def pieces(self, length: int) -> list["Segment"]:
         """Its steps, so many at a time, with no padding."""
@@ -81,6 +92,44 @@ class Segment:
     def deflated(self) -> "Segment":
         """The same segment, for keeping. As they are, the pictures of 3,000 Atari labels would take 1.2 GB."""
         return _Deflated(self) if self.observations.dtype == np.uint8 else self
+
+
+class Past(Segment):
+    """Consecutive stretches, joined at each use.
+
+    An episode's segments share them, in memory, in a message and on disk. So their size is linear in its length.
+    """
+
+    stretches: tuple[Segment, ...]
+
+    def __init__(self, stretches: Sequence[Segment]) -> None:
+        self.__dict__.update(stretches=tuple(stretches), length=sum(len(stretch.actions) for stretch in stretches))
+
+    @classmethod
+    def of(cls, stretches: Sequence[Segment]) -> "Past | None":
+        """The latest of them, within the bounds of steps and of bytes."""
+        if not stretches:
+            return None
+        last = stretches[-1]
+        room = max(1, min(MOST_PAST_STEPS, _MOST_PAST_BYTES // (last.observations[0].nbytes + last.actions[0].nbytes)))
+        count = sum(steps <= room for steps in accumulate(len(stretch.actions) for stretch in reversed(stretches)))
+        return cls(stretches[-count:] if count else [last.stretch(last.steps - room)])
+
+    @property
+    def steps(self) -> int:
+        return self.length
+
+    @property
+    def observations(self) -> np.ndarray:
+        return np.concatenate([self.stretches[0].observations[:1], *(one.observations[1:] for one in self.stretches)])
+
+    @property
+    def actions(self) -> np.ndarray:
+        return np.concatenate([one.actions for one in self.stretches])
+
+    @property
+    def info(self) -> Mapping[str, np.ndarray]:  # type: ignore[override]
+        return {key: np.concatenate([one.info[key] for one in self.stretches]) for key in self.stretches[0].info}
 
 
 class _Deflated(Segment):
@@ -170,17 +219,26 @@ class Capture(Enum):
     FRAMES = auto()
 
 
+class Place(NamedTuple):
+    """env: which of the batch's a segment is from. start: its episode's earlier steps."""
+
+    env: int
+    start: int
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
     """A segment with what teachers need and learners must not have. true_rewards: [steps], or empty.
 
     infos: each step's, where a teacher of the user's own may want them.
+    place: until a `Joiner` has given the segment its past.
     """
 
     segment: Segment
     true_rewards: np.ndarray
     footage: Footage | None
     infos: tuple[dict[str, Any], ...] = ()
+    place: Place | None = None
 
     @cached_property
     def true_return(self) -> float:

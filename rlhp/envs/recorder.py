@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlhp.core.segments import Footage, Frames, Recording, Replay, ReplayPart
+from rlhp.core.segments import Footage, Frames, Past, Place, Recording, Replay, ReplayPart, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act
 from rlhp.envs.batch import EnvBatch, Step
@@ -20,7 +20,7 @@ STAGE_SECONDS = 10  # and of one in the strip of stages
 
 
 class Recorder:
-    """Keeps a `Track` for each environment. A replay's segments come with a `ReplayPart`, which a `Joiner` makes whole.
+    """Keeps a `Track` for each environment. Segments come without their episode's earlier steps, which a `Joiner` adds.
 
     latest_episode: the first environment's.
     """
@@ -76,17 +76,37 @@ class Recorder:
 
 
 class Joiner:
-    """Is given a recorder's segments in order. The replays of an episode share one array of its actions."""
+    """Is given a recorder's segments in order, and gives each its past and its whole replay.
 
-    WORKING_STATE = ("_actions",)
+    The replays of an episode share one array of its actions, and its pasts share their stretches.
+    """
+
+    WORKING_STATE = ("_actions", "_stretches")
 
     def __init__(self) -> None:
         self._actions: dict[int, np.ndarray] = {}
+        self._stretches: dict[int, tuple[int, list[Segment]]] = {}  # by environment: the step they end at, and they
 
     def whole(self, recordings: Iterable[Recording]) -> list[Recording]:
         return [
-            replace(r, footage=self._joined(r.footage)) if isinstance(r.footage, ReplayPart) else r for r in recordings
+            replace(
+                r,
+                segment=self._with_past(r.segment, r.place) if r.place and r.segment.is_vector else r.segment,
+                footage=self._joined(r.footage) if isinstance(r.footage, ReplayPart) else r.footage,
+                place=None,
+            )
+            for r in recordings
         ]
+
+    def _with_past(self, segment: Segment, place: Place) -> Segment:
+        end, stretches = self._stretches.get(place.env, (0, []))
+        if not 0 < place.start <= end:
+            stretches = []
+        elif place.start < end:  # it reaches back into the one before
+            stretches = [*stretches[:-1], stretches[-1].stretch(0, place.start - end)]
+        segment = replace(segment, past=Past.of(stretches))
+        self._stretches[place.env] = place.start + segment.steps, [*segment.stretches_before, segment.stretch()]
+        return segment
 
     def _joined(self, part: ReplayPart) -> Replay:
         end = part.start + len(part.actions)

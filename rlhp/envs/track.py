@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlhp.core.segments import Frames, Recording, Replay, ReplayPart, Segment, States
+from rlhp.core.segments import Frames, Origin, Place, Recording, Replay, ReplayPart, Segment, States
 
 Shot = Frames | np.ndarray | None  # what is kept to show one step: its frame, MuJoCo's state, or nothing
 
@@ -73,11 +73,14 @@ class Track:
         steps = list(self.latest)[-rest if is_padded else 0 :]
         before, taken, outcomes, rewards, shots, infos = zip(*steps, strict=True)
         seen = [*before[0], *(frames[-1] for frames in outcomes)] if self.stack else [before[0], *outcomes]
-        segment = Segment(np.array(seen), np.array(taken), self.length if is_padded else len(taken))
+        start, length = self.steps - len(taken), self.length if is_padded else len(taken)
+        origin = None if self.seed is None else Origin(self.seed, start)
+        segment = Segment(np.array(seen), np.array(taken), length, origin=origin)
         footage: Frames | States | ReplayPart | None = footage_of(shots)
         if footage is None and self.seed is not None:
-            footage = ReplayPart(self.env, self.seed, segment.actions, self.steps - segment.steps)
-        return Recording(segment, np.array(rewards), footage, tuple(info for info in infos if info is not None))
+            footage = ReplayPart(self.env, self.seed, segment.actions, start)
+        told = tuple(info for info in infos if info is not None)
+        return Recording(segment, np.array(rewards), footage, told, Place(self.env, start))
 
     @property
     def latest_shot(self) -> Shot:

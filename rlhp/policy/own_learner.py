@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean, pstdev
 
 from rlhp.core.checkpoint import Checkpoint
@@ -73,6 +74,9 @@ class OwnLearner:
     def add_segment(self, recording: Recording, capture: Capture) -> None:
         self._pacer.segments_sent += 1
         self._outbox.append(Experience(self.steps, (recording,), capture))
+
+    def add_unseen(self, recording: Recording) -> None:
+        self._outbox.append(Experience(self.steps, (), self.capture, (replace(recording, footage=None, infos=()),)))
 
     def add_episode(self, true_return: float, paid: float, steps: int, footage: Footage | None) -> None:
         self._episodes.append((true_return, paid, steps))

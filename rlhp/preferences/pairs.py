@@ -94,8 +94,9 @@ class PairSupply:
         return min(most, _DRAWN_SEGMENTS_AT_ONCE) if cameras(self._spec, self.capture) else most
 
     def add(self, experience: Experience) -> None:
+        self._joiner.whole(experience.unseen)
+        recordings = self._joiner.whole(experience.recordings)
         if experience.capture is self.capture:
-            recordings = self._joiner.whole(experience.recordings)
             self.pool.add(replace(recording, segment=recording.segment.deflated()) for recording in recordings)
         else:  # they were on their way when replays failed
             self.pool.received += len(experience.recordings)

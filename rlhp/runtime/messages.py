@@ -51,11 +51,15 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Experience(Message):
-    """A rollout's finished segments. `steps` counts only the steps that were learned from."""
+    """A rollout's finished segments. `steps` counts only the steps that were learned from.
+
+    unseen: earlier ones with no footage, which serve only as the past of others.
+    """
 
     steps: int
     recordings: tuple[Recording, ...] = ()
     capture: Capture = Capture.REPLAY
+    unseen: tuple[Recording, ...] = ()
     recipients = (Role.PREFERENCES, Role.PAGE)
 
 

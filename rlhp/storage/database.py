@@ -237,10 +237,7 @@ class Database(QueryTables):
                 if (label.clips, label.bounds, label.labeller, label.answer) in here:
                     continue
                 for segment_id in label.clips:
-                    for row in other._rows("SELECT * FROM segments WHERE id = ?", segment_id):
-                        self._insert("INSERT OR IGNORE INTO segments VALUES (?, ?, ?, ?)", *row)
-                    if clip := other.clip(segment_id):
-                        self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment_id, clip)
+                    self._copy_segment(other, segment_id)
                 if label.query and label.query not in copies:
                     copies[label.query] = self.add_query(*label.clips, repeat_of=copies.get(label.repeat_of)).id
                 spans = [(clip, *bounds) for clip, bounds in zip(label.clips, label.bounds, strict=True)]

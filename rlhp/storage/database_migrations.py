@@ -120,6 +120,14 @@ _4_TO_5 = """
     INSERT INTO spans (label, position, segment)
         SELECT id, position, segment FROM labels JOIN query_segments USING (query)
 """
+# A segment has a past: its episode's earlier steps, in stretches that segments share. Those so far have none.
+_5_TO_6 = """
+    ALTER TABLE segments ADD COLUMN past TEXT NOT NULL DEFAULT '';
+    CREATE TABLE stretches (
+        id TEXT PRIMARY KEY,
+        arrays BLOB NOT NULL
+    )
+"""
 
 
 def _executed(script: str, sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
@@ -139,4 +147,10 @@ def _with_instructions(sql: sqlite3.Connection, path: Path) -> sqlite3.Connectio
     return sql
 
 
-MIGRATIONS = partial(_executed, _1_TO_2), partial(_executed, _2_TO_3), _with_instructions, partial(_executed, _4_TO_5)
+MIGRATIONS = (
+    partial(_executed, _1_TO_2),
+    partial(_executed, _2_TO_3),
+    _with_instructions,
+    partial(_executed, _4_TO_5),
+    partial(_executed, _5_TO_6),
+)

@@ -1,13 +1,15 @@
 """The queries in `preferences.db`, with their segments and clips."""
 
+from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from rlhp.core.labels import Query
-from rlhp.core.segments import Recording, Replay, Segment
+from rlhp.core.segments import Past, Recording, Replay, Segment
 from rlhp.storage.files import pack, unpack
-from rlhp.storage.recordings import pack_replay, pack_segment, unpack_replay, unpack_segment
+from rlhp.storage.recordings import pack_replay, pack_segment, stretch_id, unpack_replay, unpack_segment
 from rlhp.storage.sqlite_file import NotFoundError, SqliteFile
 
 EXPORTED = "exported_queries"  # a key of the state: the ids of those that export_queries wrote
@@ -30,21 +32,51 @@ class QueryTables(SqliteFile):
         with self.transaction():
             if not self._rows("SELECT 1 FROM segments WHERE id = ?", segment.id):
                 self._insert(
-                    "INSERT INTO segments VALUES (?, ?, ?, ?)",
+                    "INSERT INTO segments VALUES (?, ?, ?, ?, ?)",
                     segment.id,
                     pack_segment(segment),
                     pack({"true_rewards": rewards}, compress=False) if len(rewards) else None,
                     pack_replay(recording.footage),
+                    self._add_past(segment),
                 )
             if clip is not None:
                 self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment.id, clip)
         return segment.id
 
+    def _add_past(self, segment: Segment) -> str:
+        """Stores those of its stretches that are new, and returns the ids of all."""
+        names = [stretch_id(stretch) for stretch in segment.stretches_before]
+        for name, stretch in zip(names, segment.stretches_before, strict=True):
+            if not self._rows("SELECT 1 FROM stretches WHERE id = ?", name):
+                self._insert("INSERT INTO stretches VALUES (?, ?)", name, pack_segment(stretch))
+        return " ".join(names)
+
+    def _copy_segment(self, other: "QueryTables", segment_id: str) -> None:
+        """With its past and its clip."""
+        for *row, past in other._rows("SELECT * FROM segments WHERE id = ?", segment_id):
+            self._insert("INSERT OR IGNORE INTO segments VALUES (?, ?, ?, ?, ?)", *row, past)
+            for name in past.split():
+                (stretch,) = other._rows("SELECT * FROM stretches WHERE id = ?", name)
+                self._insert("INSERT OR IGNORE INTO stretches VALUES (?, ?)", *stretch)
+        if clip := other.clip(segment_id):
+            self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment_id, clip)
+
     def segment(self, segment_id: str) -> Segment:
-        rows = self._rows("SELECT arrays FROM segments WHERE id = ?", segment_id)
+        rows = self._rows("SELECT arrays, past FROM segments WHERE id = ?", segment_id)
         if not rows:
             raise NotFoundError(f"There is no segment {segment_id}.")
-        return unpack_segment(rows[0][0])
+        stretches = [self._stretch(name) for name in rows[0][1].split()]
+        return unpack_segment(rows[0][0], Past(stretches) if stretches else None)
+
+    @cached_property
+    def _stretches_in_use(self) -> WeakValueDictionary[str, Segment]:
+        return WeakValueDictionary()
+
+    def _stretch(self, name: str) -> Segment:
+        if (stretch := self._stretches_in_use.get(name)) is None:
+            data = self._rows("SELECT arrays FROM stretches WHERE id = ?", name)[0][0]
+            stretch = self._stretches_in_use[name] = unpack_segment(data)
+        return stretch
 
     def replay(self, segment_id: str) -> Replay | None:
         return unpack_replay(self._rows("SELECT replay FROM segments WHERE id = ?", segment_id)[0][0])

@@ -1,4 +1,4 @@
--- Format version 5, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 6, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -10,7 +10,13 @@ CREATE TABLE segments (
     id TEXT PRIMARY KEY,
     arrays BLOB NOT NULL,
     true_rewards BLOB,
-    replay BLOB
+    replay BLOB,
+    past TEXT NOT NULL DEFAULT ''
+);
+
+CREATE TABLE stretches (
+    id TEXT PRIMARY KEY,
+    arrays BLOB NOT NULL
 );
 
 CREATE TABLE clips (

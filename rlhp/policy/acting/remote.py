@@ -8,7 +8,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from rlhp.core.segments import Capture, ReplayPart
+from rlhp.core.segments import Capture, Recording, ReplayPart
 from rlhp.policy.acting.actor import Actor, Rollout
 from rlhp.policy.learners.interface import Behaviour
 
@@ -59,14 +59,15 @@ class RemoteActor:
 
     def _renumbered(self, rollout: Rollout) -> Rollout:
         first = self._first_env
-        recordings = (
-            replace(r, footage=replace(r.footage, env=first + r.footage.env))
-            if isinstance(r.footage, ReplayPart)
-            else r
-            for r in rollout.recordings
-        )
+        recordings = (self._moved(recording) for recording in rollout.recordings)
         episode = None if first else rollout.episode
         return replace(rollout, envs=first + rollout.envs, recordings=tuple(recordings), episode=episode)
+
+    def _moved(self, recording: Recording) -> Recording:
+        assert recording.place
+        footage, env = recording.footage, self._first_env + recording.place.env
+        footage = replace(footage, env=env) if isinstance(footage, ReplayPart) else footage
+        return replace(recording, footage=footage, place=recording.place._replace(env=env))
 
     def close(self) -> None:
         self._actor.close()
