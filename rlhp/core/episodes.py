@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rlhp.core.segments import Footage, Frames, Origin, Past, Recording, Replay, Segment
+from rlhp.core.signals import finite_number
 
 _STRETCH_STEPS = 50
 
@@ -16,6 +17,7 @@ class RecordedEpisode:
 
     seed: of its reset, if known. frames: the picture after each step, if stored. infos: by name, [steps, ...].
     options: of its reset, in JSON; None leaves them to the environment, as the run makes it.
+    info_keys: the `infos` that its segments get, where it has them.
     """
 
     observations: np.ndarray
@@ -26,6 +28,7 @@ class RecordedEpisode:
     frames: Frames | None = None
     infos: dict[str, np.ndarray] = field(default_factory=dict)
     options: str | None = None
+    info_keys: tuple[str, ...] = ()
 
     @property
     def steps(self) -> int:
@@ -38,7 +41,8 @@ class RecordedEpisode:
 
     @cached_property
     def _whole(self) -> Segment:
-        return Segment(self.observations, self.actions, self.steps)
+        info = {key: np.array([*map(finite_number, self.infos[key])]) for key in self.info_keys if key in self.infos}
+        return Segment(self.observations, self.actions, self.steps, info=info)
 
     @cached_property
     def _stretches(self) -> list[Segment]:

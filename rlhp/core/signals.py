@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -23,12 +24,44 @@ class Signal:
     path: Path
     entry: int = 0
 
+    @classmethod
+    def of_info(cls, key: str) -> "Signal":
+        """Dots lead into nested dicts."""
+        return cls("info", tuple(key.split(".")))
+
     def read(self, obs: Any, action: Any, info: dict[str, Any]) -> float:
         """A flag counts as 0 or 1. An entry that `info` lacks is 0, and one that is not one number is NaN."""
         if self.source != "info":
             return float(np.ravel(at(obs if self.source == "obs" else action, self.path))[self.entry])
+        return one_number(self.in_info(info))
+
+    def in_info(self, info: dict[str, Any]) -> Any:
         try:
-            value = np.asarray(at(info, self.path))
+            return at(info, self.path)
         except (LookupError, TypeError):
             return 0.0
-        return float(value.item()) if value.size == 1 and value.dtype.kind in "buif" else math.nan
+
+
+def one_number(value: Any) -> float:
+    """NaN for anything else."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):  # a ragged list
+        return math.nan
+    return float(array.item()) if array.size == 1 and array.dtype.kind in "buif" else math.nan
+
+
+def finite_number(value: Any) -> float:
+    """An entry of `info` as a term reads it: 0 unless it is one finite number."""
+    return number if math.isfinite(number := one_number(value)) else 0.0
+
+
+def named_in(info: dict[str, Any], keys: Iterable[str]) -> dict[str, float]:
+    """The entries that terms name, and nothing else of `info`."""
+    return {key: finite_number(Signal.of_info(key).in_info(info)) for key in keys}
+
+
+def by_key(rows: Iterable[dict[str, float]], keys: Iterable[str]) -> dict[str, np.ndarray]:
+    """[row] for each key, from what `named_in` gave."""
+    rows = list(rows)
+    return {key: np.array([row[key] for row in rows]) for key in keys}

@@ -99,6 +99,8 @@ class EnvSpec:
     game: the emulator's name for it, whichever id was given. shows_score: in the observations.
     unfit_mask: why its action mask is not followed. keeps_infos: batches pass on each step's, for a teacher.
     layers: the names of the wrappers' classes around it. names: of what it observes and does, if it was made.
+    info_keys: the entries of `info` that the user's terms name. Learners and segments get no others.
+    stands_in: its recipe makes only the spaces of a user's own environment.
     """
 
     recipe: Recipe
@@ -117,6 +119,8 @@ class EnvSpec:
     shows_score: bool = False
     unfit_mask: str | None = None
     keeps_infos: bool = False
+    info_keys: tuple[str, ...] = ()
+    stands_in: bool = False
     layers: tuple[str, ...] = ()
     traits: Traits = Traits()
     names: Names | None = field(default=None, compare=False)

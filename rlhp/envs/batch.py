@@ -17,7 +17,8 @@ class Step:
     screens: colour pictures of the first environments' outcomes, where a batch was asked to keep them.
     states: likewise MuJoCo's states, of all environments.
     left_out_repeats: those of --action_repeat that were not made. infos: where the spec asks for them.
-    metrics: of each environment's episode so far, where the recipe has any.
+    metrics: of each environment's episode so far, where the recipe has any. named: each one's entries of `info`,
+        where the spec has `info_keys`.
     """
 
     outcomes: np.ndarray
@@ -31,6 +32,7 @@ class Step:
     left_out_repeats: int = 0
     infos: Sequence[dict[str, Any]] = ()
     metrics: Sequence[dict[str, float]] = ()
+    named: Sequence[dict[str, float]] = ()
 
     @property
     def ended(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rlhp.core.errors import RunError
 from rlhp.core.seeding import draw_seed, generator
+from rlhp.core.signals import named_in
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, masks, suites
 from rlhp.envs.batch import Past, Step
@@ -33,6 +34,7 @@ class _Instance:
         self._succeeded: bool | None = None
         self._keeps_infos = spec.keeps_infos
         self.info: dict[str, Any] = {}
+        self.named: dict[str, float] = {}
         self.totals: dict[str, float] = {}  # the running episode's metrics
 
     def reset(self, seed: int) -> Any:
@@ -51,6 +53,7 @@ class _Instance:
             amounts |= info.get(REPEATED_METRICS, {})
             self.totals = {name: total + amounts[name] for name, total in self.totals.items()}
         self.info = plain_info(info) if self._keeps_infos else {}
+        self.named = named_in(info, self._spec.info_keys) if self._spec.info_keys else {}
         if (success := success_of(info)) is not None:  # at any step, as Meta-World defines it
             self._succeeded = self._succeeded or success
         succeeded = None
@@ -143,7 +146,8 @@ class GymBatch:
             observations[ended] = self._gather([self._envs[i].reset(self.episode_seeds[i]) for i in ended])
         ends = np.array(terminated, bool), np.array(truncated, bool)
         infos = [env.info for env in self._envs if self._spec.keeps_infos]
-        extras = successes, screens or None, states, sum(left_out), infos, metrics
+        named = [env.named for env in self._envs if env.named]
+        extras = successes, screens or None, states, sum(left_out), infos, metrics, named
         return Step(outcomes, observations, true_rewards, ends[0], ends[1], *extras)
 
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""Finds the signal that each name of --metric stands for."""
+"""Finds the signal that each name of --metric stands for, and checks the entries of `info` that terms name."""
 
 import difflib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers
 from rlhp.envs.acting import random_episode
 from rlhp.envs.naming import entries_of, names_in
+from rlhp.runtime.hangs import watched
 
 _MOST_STEPS = 1000  # of random play, in which an entry of `info` that comes only now and then may appear
 _INFO = "info."
@@ -23,19 +24,12 @@ def with_metrics(spec: EnvSpec, names: tuple[str, ...]) -> EnvSpec:
     """A name is an entry of `info`, or else another signal. `info.KEY` needs no proof that there is such an entry."""
     if spec.emulated:
         raise UsageError(f"--metric cannot read {spec.id}, whose emulator gives only pictures and a score.")
-    others, entries = _observed_and_acted(spec, names), dict[str, Signal]()
-    for info in _infos_of_random_play(spec):
-        for path, value in _leaves(info):
-            key, signal = ".".join(map(str, path)), Signal("info", path)
-            entries[key] = entries[_INFO + key] = signal
-            if {key, _INFO + key} & {*names} and math.isnan(signal.read(None, None, info)):
-                raise UsageError(f"--metric {key} must be one number at each step, and is {str(value)[:60]!r}.")
-        if all(name in entries or name in others or name.startswith(_INFO) for name in names):
-            break
+    others = _observed_and_acted(spec, names)
+    entries = _entries(spec, names, "--metric ", [n for n in names if not (n in others or n.startswith(_INFO))])
     known = others | entries
     for name in names:
         if name.startswith(_INFO):
-            known.setdefault(name, Signal("info", tuple(name.split(".")[1:])))
+            known.setdefault(name, Signal.of_info(name.removeprefix(_INFO)))
         elif name not in known:
             near = "".join(f" Did you mean {other}?" for other in difflib.get_close_matches(name.lower(), known, 1))
             raise UsageError(
@@ -43,6 +37,36 @@ def with_metrics(spec: EnvSpec, names: tuple[str, ...]) -> EnvSpec:
                 f"For an entry that is rare, write info.{name}."
             )
     return replace(spec, recipe=replace(spec.recipe, metrics={name: known[name] for name in names}))
+
+
+def with_info_keys(spec: EnvSpec, keys: Collection[str], warn: Callable[[str], None]) -> EnvSpec:
+    """It then records these entries too. One that random play never gives may be rare, so that only warns."""
+    names = [_INFO + key for key in sorted({*keys} - {*spec.info_keys})]
+    if names and not spec.stands_in:
+        with watched(spec.id, spec.recipe.hang_timeout):
+            entries = [name for name in _entries(spec, names, "A term's info.", names) if name.startswith(_INFO)]
+        for name in (name for name in names if name not in entries):
+            near = "".join(f" Did you mean {other}?" for other in difflib.get_close_matches(name, entries, 1, 0.8))
+            warn(f"A term names {name}, which random play never gave. It counts as 0 where it is missing.{near}")
+    return replace(spec, info_keys=tuple(sorted({*spec.info_keys, *keys})))
+
+
+def _entries(spec: EnvSpec, names: Collection[str], prefix: str, awaited: Collection[str]) -> dict[str, Signal]:
+    """Those that random play gives until it has given the `awaited`, each as KEY and as info.KEY.
+
+    Each of `names` must be one number. prefix: of its key, in the error.
+    """
+    entries: dict[str, Signal] = {}
+    for info in _infos_of_random_play(spec):
+        for path, value in _nodes(info):
+            key, signal = ".".join(map(str, path)), Signal("info", path)
+            if {key, _INFO + key} & {*names} and math.isnan(signal.read(None, None, info)):
+                raise UsageError(f"{prefix}{key} must be one number at each step, and is {str(value)[:60]!r}.")
+            if not isinstance(value, Mapping):
+                entries[key] = entries[_INFO + key] = signal
+        if all(name in entries for name in awaited):
+            break
+    return entries
 
 
 def _observed_and_acted(spec: EnvSpec, wanted: tuple[str, ...]) -> dict[str, Signal]:
@@ -66,6 +90,7 @@ def _infos_of_random_play(spec: EnvSpec) -> Iterator[dict[str, Any]]:
         yield from random_episode(env, spec.actions, 0, _MOST_STEPS)
 
 
-def _leaves(info: Mapping[Any, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def _nodes(info: Mapping[Any, Any], path: Path = ()) -> Iterator[tuple[Path, Any]]:
     for key, value in info.items():
-        yield from _leaves(value, (*path, key)) if isinstance(value, Mapping) else [((*path, key), value)]
+        yield (*path, key), value
+        yield from _nodes(value, (*path, key)) if isinstance(value, Mapping) else ()

@@ -151,7 +151,7 @@ def _ways_to_make(env: Env, name: str, limit: int | None) -> Iterator[tuple[dict
 
 def _stand_in(spaces: tuple[Any, Any], settings: EnvSettings, original: _Original) -> EnvSpec:
     spec = describe(settings.model_copy(update={"id": original.name}), partial(_SpacesOnly, *spaces))
-    return replace(spec, fps=original.fps or USUAL_FPS, max_episode_steps=original.limit)
+    return replace(spec, fps=original.fps or USUAL_FPS, max_episode_steps=original.limit, stands_in=True)
 
 
 @dataclass(eq=False)

@@ -58,7 +58,9 @@ class Recorder:
             self._opening.append(shots[0])
         rewards, ends = step.true_rewards.tolist(), (step.terminated.tolist(), step.ended.tolist())
         # Plain tuples in the order of `Taken`, which are quicker to make.
-        rows: Iterable[Any] = zip_longest(self._observations, actions, step.outcomes, rewards, shots, step.infos)
+        rows: Iterable[Any] = zip_longest(
+            self._observations, actions, step.outcomes, rewards, shots, step.infos, step.named
+        )
         for track, row, terminated, ended in zip(self._tracks, rows, *ends, strict=True):
             recording = track.add(row, 0, terminated, ended)
             if recording and (step.screens is None or track.env < len(step.screens)):

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlhp.core.segments import Frames, Origin, Place, Recording, Replay, ReplayPart, Segment, States
+from rlhp.core.signals import by_key
 
 Shot = Frames | np.ndarray | None  # what is kept to show one step: its frame, MuJoCo's state, or nothing
 
 
 class Taken(NamedTuple):
-    """One step. info: if a teacher may want it."""
+    """One step. info: if a teacher may want it. named: its entries that terms name."""
 
     before: np.ndarray
     action: np.ndarray
@@ -21,6 +22,7 @@ class Taken(NamedTuple):
     true_reward: float
     shot: Shot
     info: dict[str, Any] | None
+    named: dict[str, float] | None = None
 
 
 def footage_of(shots: Sequence[Any]) -> Frames | States | None:
@@ -58,7 +60,7 @@ class Track:
 
     def add(self, step: Taken, paid: float, terminated: bool, ended: bool) -> Recording | None:
         """Returns the segment that this step completes, if any."""
-        _, action, _, true_reward, _, _ = step
+        _, action, _, true_reward, *_ = step
         self.latest.append(step)
         if self.steps < self.most_actions:
             self.actions.append(action)
@@ -71,11 +73,11 @@ class Track:
         if terminated and self.hides_ends and rest and self.steps > self.length:
             return None
         steps = list(self.latest)[-rest if is_padded else 0 :]
-        before, taken, outcomes, rewards, shots, infos = zip(*steps, strict=True)
+        before, taken, outcomes, rewards, shots, infos, named = zip(*steps, strict=True)
         seen = [*before[0], *(frames[-1] for frames in outcomes)] if self.stack else [before[0], *outcomes]
         start, length = self.steps - len(taken), self.length if is_padded else len(taken)
         origin = None if self.seed is None else Origin(self.seed, start)
-        segment = Segment(np.array(seen), np.array(taken), length, origin=origin)
+        segment = Segment(np.array(seen), np.array(taken), length, None, by_key(named, named[0] or ()), origin)
         footage: Frames | States | ReplayPart | None = footage_of(shots)
         if footage is None and self.seed is not None:
             footage = ReplayPart(self.env, self.seed, segment.actions, start)

@@ -63,8 +63,9 @@ class WorkerBatch:
         states = [state for s in steps for state in s.states or ()]
         infos = [info for s in steps for info in s.infos]
         metrics = [totals for s in steps for totals in s.metrics]
+        named = [entries for s in steps for entries in s.named]
         extras = successes, screens or None, states or None, sum(s.left_out_repeats for s in steps)
-        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos, metrics)
+        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos, metrics, named)
 
     def close(self) -> None:
         close_each(self._workers, _CLOSE_SECONDS)

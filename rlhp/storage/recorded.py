@@ -44,12 +44,12 @@ class RecordedFolder:
         }
         write_arrays(self.path / f"{kind}.npz", arrays, FORMAT, compress=True)
 
-    def read(self, kind: Kind) -> list[RecordedEpisode]:
+    def read(self, kind: Kind, info_keys: tuple[str, ...] = ()) -> list[RecordedEpisode]:
         with reading_arrays(self.path / f"{kind}.npz", FORMAT, "Put it back.") as arrays:
-            return _episodes(dict(arrays))
+            return _episodes(dict(arrays), info_keys)
 
 
-def _episodes(arrays: dict[str, np.ndarray]) -> list[RecordedEpisode]:
+def _episodes(arrays: dict[str, np.ndarray], info_keys: tuple[str, ...]) -> list[RecordedEpisode]:
     steps = arrays["steps"]
     lead = (len(arrays["observations"]) - steps.sum()) // len(steps)
     observations = np.split(arrays["observations"], (steps + lead).cumsum()[:-1])
@@ -65,6 +65,7 @@ def _episodes(arrays: dict[str, np.ndarray]) -> list[RecordedEpisode]:
                 frames=Frames(tuple(shape), tuple(next(frames) for _ in range(steps[i]))) if any(shape) else None,
                 infos={name: values[own] for name, values in part("infos", arrays).items()},
                 options=str(arrays["options"][i]) or None,
+                info_keys=info_keys,
             )
         )
     return episodes

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement, StageScore
@@ -28,6 +29,10 @@ class KeptEpisode:
     opening: Segment
     seed: int | None
     true_return: float | None
+
+
+def _info(arrays: Mapping[str, np.ndarray], episode: int) -> dict[str, np.ndarray]:
+    return part(f"info{episode}", {name: arrays[name] for name in arrays if name.startswith("info")})
 
 
 class StageFolder:
@@ -52,6 +57,7 @@ class StageFolder:
         }
         for i, episode in enumerate(episodes):
             arrays |= {f"observations{i}": episode.opening.observations, f"actions{i}": episode.opening.actions}
+            arrays |= prefixed(f"info{i}", episode.opening.info)
         write_arrays(self.clip(steps).with_suffix(".npz"), arrays, FORMAT, compress=True)
 
     def _opened(self, steps: int) -> contextlib.AbstractContextManager[Mapping[str, np.ndarray]]:
@@ -67,7 +73,10 @@ class StageFolder:
     def openings(self, steps: int) -> list[Segment]:
         with self._opened(steps) as arrays:
             lengths = enumerate(arrays["lengths"].tolist())
-            return [Segment(arrays[f"observations{i}"], arrays[f"actions{i}"], length) for i, length in lengths]
+            return [
+                Segment(arrays[f"observations{i}"], arrays[f"actions{i}"], length, info=_info(arrays, i))
+                for i, length in lengths
+            ]
 
     def true_return(self, steps: int) -> float | None:
         """The episodes' mean. No learner may call this."""
@@ -80,7 +89,13 @@ class StageFolder:
         with self._opened(steps) as arrays:
             return [
                 RecordedEpisode(
-                    arrays[f"observations{i}"], arrays[f"actions{i}"], np.zeros(0), False, int(seed) if seed else None
+                    arrays[f"observations{i}"],
+                    arrays[f"actions{i}"],
+                    np.zeros(0),
+                    False,
+                    int(seed) if seed else None,
+                    infos=(info := _info(arrays, i)),
+                    info_keys=tuple(info),
                 )
                 for i, seed in enumerate(arrays["seeds"].tolist())
             ]

@@ -14,11 +14,11 @@ from rlhp.storage.run_folder import RunFolder
 
 
 def as_recorded(spec: EnvSpec, folder: RunFolder) -> EnvSpec:
-    """As a stored run saw it: in its encoding, and with the same parts of the picture hidden."""
+    """As a stored run saw it: in its encoding, with the same entries of `info`, and the same parts hidden."""
     record = folder.record()
     spec = _encoded(spec, Encoding(**record["encoding"]))
     check_spaces(record["spaces"], spec, folder.path)
-    return scores.as_recorded(spec, record)
+    return scores.as_recorded(replace(spec, info_keys=tuple(record.get("info_keys", ()))), record)
 
 
 def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None:

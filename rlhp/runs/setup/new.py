@@ -15,9 +15,11 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
+from rlhp.envs.metrics import with_info_keys
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
 from rlhp.reward.feedback.label_record import labels_known
+from rlhp.reward.model.fit import Fit
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
 from rlhp.runs.setup.encoding import check_spaces, fitted_to
@@ -35,7 +37,9 @@ from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 from rlhp.storage.settings_file import Given
 from rlhp.storage.terms import store_terms
+from rlhp.terms.formula import Formula
 from rlhp.terms.given import has_guesses
+from rlhp.terms.info import info_keys
 from rlhp.web.site import remember
 
 
@@ -91,6 +95,7 @@ def created(
         spec = scores.as_recorded(spec, earlier.values)
     settings = _fitted_to_networks(settings, given, loaded)
     terms = asked_terms(settings, spec, given)
+    spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *_formulas_in(earlier)]), warn)
     check_plan(settings, has_guesses(terms))
     settings, spec, recorded = with_recorded(settings, spec, warn)
     with contextlib.ExitStack() as stack:
@@ -125,6 +130,7 @@ def created(
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
         environment |= {"encoding": spec.observations.encoding._asdict()}
+        environment |= {"info_keys": spec.info_keys} if spec.info_keys else {}
         environment |= {"own_learner": True} if job.has_own_learner else {}
         folder.complete(mode=settings.mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job
@@ -141,6 +147,11 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
         networks |= REWARD_NETWORKS[kind].defaults
     kept = {*given, *(SparseSettings.fields().keys() - RewardNetworkSettings.fields().keys())}  # terms have no shape
     return settings.with_flat(**{name: value for name, value in networks.items() if name not in kept})
+
+
+def _formulas_in(reward: Checkpoint | None) -> list[Formula]:
+    arrays = part("model", reward.arrays) if reward else {}
+    return [term.formula for term in Fit.stored(arrays).terms] if part("terms", arrays) else []
 
 
 def _loaded_algo(asked: Settings) -> str | None:

@@ -9,7 +9,7 @@ from rlhp.config.settings import Settings
 from rlhp.core.episodes import RecordedEpisode, RecordedSegments
 from rlhp.core.errors import RunError, UsageError
 from rlhp.core.seeding import draw_seed, generator
-from rlhp.core.segments import Capture
+from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
 from rlhp.envs.repeating import repeated
@@ -35,6 +35,8 @@ def with_recorded(settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settin
     found = {kind: source.episodes(spec, rng, warn) for kind, source in sources.items()}
     for kind, source in sources.items():
         _check_wrappers(source, sources.values(), spec, found[kind])
+        for key in sorted({*spec.info_keys} - _shared_keys(found[kind])):
+            warn(f"{source.name} has no info.{key}, so there it counts as 0.")
         if source.has_jpeg and not spec.recipe.jpeg:
             if not (exact := repeated(spec, found[kind])):
                 warn(f"{source.name} has JPEG pictures and does not replay, so live pictures pass through JPEG too.")
@@ -44,10 +46,8 @@ def with_recorded(settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settin
     if "demonstrations" in found and settings.uses("reward_network"):
         act, seed = random_policy(spec, rng), draw_seed(rng)
         played = play(spec, settings, act, _RANDOM_SEGMENTS, seed, _RANDOM_ENVS, Capture.REPLAY)
-        found["random_play"] = [
-            RecordedEpisode(r.segment.observations, r.segment.actions, r.true_rewards, r.segment.ended_early)
-            for r in played
-        ]
+        keys = _shared_keys(found["demonstrations"])  # any other would tell the two apart
+        found["random_play"] = [_as_episode(recording, keys) for recording in played]
     if "dataset" in found:
         segments = len(RecordedSegments(found["dataset"], settings.labels.segment_length, rng))
         if segments * (segments - 1) // 2 < (wanted := min(settings.labels.initial, settings.labels.n_prefs)):
@@ -56,6 +56,16 @@ def with_recorded(settings: Settings, spec: EnvSpec, warn: Warn) -> tuple[Settin
                 "Lower --n_initial_prefs or --segment_length."
             )
     return settings, spec, found
+
+
+def _shared_keys(episodes: list[RecordedEpisode]) -> set[str]:
+    return set(episodes[0].infos).intersection(*(episode.infos for episode in episodes))
+
+
+def _as_episode(recording: Recording, keys: set[str]) -> RecordedEpisode:
+    own = recording.segment
+    infos = {key: values for key, values in own.info.items() if key in keys}
+    return RecordedEpisode(own.observations, own.actions, recording.true_rewards, own.ended_early, infos=infos)
 
 
 def _check_wrappers(

@@ -10,6 +10,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec, Traits
 from rlhp.envs.describing import describe
+from rlhp.envs.metrics import with_info_keys
 from rlhp.envs.trial import tried_out
 from rlhp.preferences.pacing import PAUSED
 from rlhp.runs.job import Job
@@ -23,6 +24,7 @@ from rlhp.storage import settings_file
 from rlhp.storage.run_folder import RunFolder
 from rlhp.storage.settings_file import Given
 from rlhp.storage.terms import store_terms, stored_terms
+from rlhp.terms.info import info_keys
 from rlhp.web.site import remember
 
 _REFUSED_IF_UNUSED = ("n_prefs", "instructions", "million_timesteps", "terms", "term")
@@ -89,7 +91,10 @@ def continued(
         if settings.web.ui == "window" and "ui" not in given:  # this machine may have no display
             settings = settings.with_flat(ui="auto")
         settings = with_plugins(settings, supplied, *plugins.FLAGS)
-        job = replace(job, settings=settings, plan_began=plan.began)
+        spec = with_info_keys(job.spec, info_keys(term.formula for term in terms), warn)
+        for key in sorted({*spec.info_keys} - {*job.spec.info_keys}) if labels else ():
+            warn(f"The clips of the {labels:,} earlier labels have no info.{key}, so only new labels can weigh it.")
+        job = replace(job, settings=settings, spec=spec, plan_began=plan.began)
         # A page that was served comes back, for its live view and for answers that are sent again.
         job = prepare(job, wants_labels, warn, supplied, survey, had_page=folder.web.exists())
         for text in ignored(given, settings, job.spec, job.ui):
@@ -98,6 +103,8 @@ def continued(
         folder.summary.unlink(missing_ok=True)  # first, so that no crash leaves a run with work to do "finished"
         database.instruct(settings.instructions)
         plan.store(database)
+        if spec.info_keys:  # before any term names them
+            folder.update_record(info_keys=spec.info_keys)
         store_terms(database, terms)
         if finished:
             database.close_withdrawn_queries()
