@@ -25,6 +25,8 @@ class Formula:
     Formulas are equal if their trees are. Arithmetic on them builds larger ones.
     """
 
+    __match_args__ = ("op", "arguments", "value")
+
     def __init__(self, op: str, arguments: Iterable["Formula"] = (), value: Any = None) -> None:
         self.op, self.arguments, self.value = op, tuple(arguments), value
         self._hash = hash((op, self.arguments, value))
