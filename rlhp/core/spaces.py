@@ -206,9 +206,11 @@ class Observations:
     number_type: the vector's. epsilons: [number], the precision with which each is held.
     left_out: the names of any text that the encoding has no place for.
     visible: false where an encoded observation would hold a game's score. Of a stack, it is for one frame.
+    slots: how many of the vector's last numbers are not observed, but show a policy what its reward remembers.
     """
 
     visible: np.ndarray | None = None
+    slots = 0
 
     def __init__(self, space: spaces.Space[Any], stacked: bool = False, encoding: Encoding | None = None) -> None:
         """stacked: the space is a stack of grey frames, which stays as it is. encoding: by default, loses nothing."""
@@ -254,6 +256,14 @@ class Observations:
     def showing(self, visible: np.ndarray | None) -> "Observations":
         other = copy.copy(self)
         other.visible = visible
+        return other
+
+    def with_slots(self, slots: int) -> "Observations":
+        """A vector's layout, as a learner is given it."""
+        other, part = copy.copy(self), Numbers(("memory",), spaces.Box(-np.inf, np.inf, (slots,)), None)
+        other.slots, other.n_numbers, other.shape = slots, self.n_numbers + slots, (self.n_numbers + slots,)
+        other.numbers = [*self.numbers, part]
+        other.epsilons = np.pad(self.epsilons, (0, slots), constant_values=np.finfo(self.number_type).eps)
         return other
 
     def hide_score(self, encoded: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ class Transitions:
     following: [env, ...], the observations that the next steps start from.
     masks: [time, env, logit], the actions that were legal; for continuous ones it has no logits.
     task_rewards: the environment's own, only in a run that was asked to learn from them.
+    places: [time, env, 2], a number for the step's episode and its place there, only in a run that has room for memory.
     is_stale: the learner has been updated since some of them were collected.
     """
 
@@ -31,6 +32,7 @@ class Transitions:
     masks: np.ndarray
     task_rewards: np.ndarray | None = None
     is_stale: bool = False
+    places: np.ndarray | None = None
 
     @property
     def ended(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What picks actions for a batch, and the simplest of those."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -8,11 +9,41 @@ import numpy as np
 
 from rlhp.core.actions import Actions
 from rlhp.core.spec import EnvSpec
+from rlhp.envs.batch import EnvBatch, Step
 from rlhp.envs.masks import MaskReader
 from rlhp.runtime import heartbeat
 
 # From observations [env, ...] and masks [env, logit], or None for no masks, to actions [env, ...].
 Act = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+
+
+class Following(ABC):
+    """An `Act` that has to be told how its episodes go. `begin` and `advance` see to that."""
+
+    @abstractmethod
+    def __call__(self, observations: np.ndarray, masks: np.ndarray | None) -> np.ndarray: ...
+
+    @abstractmethod
+    def begin(self, observations: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def follow(self, observations: np.ndarray, actions: np.ndarray, step: Step) -> None: ...
+
+
+def begin(act: Act, envs: EnvBatch, seeds: Sequence[int]) -> np.ndarray:
+    """New episodes, and their first observations."""
+    observations = envs.reset(seeds)
+    if isinstance(act, Following):
+        act.begin(observations)
+    return observations
+
+
+def advance(act: Act, envs: EnvBatch, observations: np.ndarray) -> tuple[np.ndarray, Step]:
+    """The actions, and the step that they make."""
+    step = envs.step(actions := act(observations, envs.masks))
+    if isinstance(act, Following):
+        act.follow(observations, actions, step)
+    return actions, step
 
 
 def random_actions(actions: Actions, rng: np.random.Generator, n: int, masks: np.ndarray | None) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlhp.core.segments import Footage, Frames, Past, Place, Recording, Replay, ReplayPart, Segment
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.acting import Act
+from rlhp.envs.acting import Act, advance, begin
 from rlhp.envs.batch import EnvBatch, Step
 from rlhp.envs.track import Shot, Track, footage_of
 
@@ -123,11 +123,10 @@ class Joiner:
 def play(envs: EnvBatch, spec: EnvSpec, act: Act, seeds: Sequence[int], length: int, count: int) -> list[Recording]:
     """`count` segments of `length` steps, from new episodes. It closes `envs`."""
     with closing(envs):
-        observations = envs.reset(seeds)
+        observations = begin(act, envs, seeds)
         recorder = Recorder(spec, envs, observations, length)
         while len(recorder.recordings) < count:
-            actions = act(observations, envs.masks)
-            step = envs.step(actions)
+            actions, step = advance(act, envs, observations)
             recorder.add(actions, step)
             observations = step.observations
     return Joiner().whole(recorder.recordings[:count])

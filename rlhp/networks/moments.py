@@ -1,6 +1,6 @@
 """Running mean and deviation, for standardising inputs. No threshold here has a unit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -119,6 +119,12 @@ class RobustMoments(Moments):
         self.limit = np.where((self._usual < 1) & (np.vecdot(steps, steps) < n * self.variance), beyond, LIMIT)
         zero = -self.mean / self._std
         self.origin = np.where(np.abs(zero) < self.limit, zero, 0).astype(np.float32)
+
+    def forget(self, numbers: Sequence[int]) -> None:
+        """These have come to mean something else. They give 0 until the next update measures them afresh."""
+        is_kept = ~np.isin(np.arange(len(self.mean)), numbers)
+        self._usual, self._reach, self._outliers = (a * is_kept for a in (self._usual, self._reach, self._outliers))
+        self._std = np.where(is_kept, self._std, _STILL)
 
     def are_wild(self, values: np.ndarray) -> np.ndarray:
         """[...]: whether any of [..., number] is infinite or an outlier. A constant number's first move is neither."""

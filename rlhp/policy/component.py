@@ -15,6 +15,8 @@ from rlhp.policy.evaluation.best_policy import BestInTraining, BestPolicy
 from rlhp.policy.evaluation.final import FinalEvaluation
 from rlhp.policy.evaluation.stages import StagePlayer
 from rlhp.policy.learners.interface import Behaviour
+from rlhp.policy.memory.recall import slots_of
+from rlhp.policy.memory.relabelling import without_memory
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
 from rlhp.policy.starts.cloning import Cloning
@@ -79,10 +81,9 @@ class PolicyComponent:
         self._stages = stages
         self._sends_episodes = sends_episodes
         self._outbox: list[Message] = []
-        if start.experience:
-            training.learner.observe(start.experience)
         if checkpoint := saver.newest():
             self.restore(checkpoint)
+        training.observe_earlier(self._earlier_experience())
         self._cloning = None if checkpoint else start.cloning
         stages.go_on_from(training.steps)
         actor.start(pacer.orders.capture)
@@ -116,6 +117,8 @@ class PolicyComponent:
             self.is_settled = False
             if self._must_restart:  # between rollouts, so that none is learned from by another policy than its own
                 self._restart()
+            if training.steps < pacer.total_steps:  # or it would be handed over with inputs that it never learned
+                training.follow_reward(self._earlier_experience)
             learning = pacer.may_learn(training.steps)
             self._busy = learning or pacer.owes_segments
             if self._busy:
@@ -139,7 +142,7 @@ class PolicyComponent:
         yield from self._keep_stage()
         self._stages.close()
         release_memory()  # the run's peak is next, with the renderer beside the scoring
-        results = yield from self._final_evaluation.run(training.learner.policy, pacer.orders.capture)
+        results = yield from self._final_evaluation.run(training.policy, pacer.orders.capture)
         self._outbox += [*results, *self._reporter.phase("finished")]
         self._activity, self._busy, self._done = "finished", False, True
 
@@ -149,13 +152,15 @@ class PolicyComponent:
 
     def _keep_policy(self) -> None:
         if self._hand_over:
-            self._outbox += self._hand_over.keep(self.training.learner.policy, self.training.steps)
+            self._outbox += self._hand_over.keep(self.training.policy, self.training.steps)
 
     def _choose_policy(self, hand_over: BestPolicy) -> Generator[None, None, None]:
         """The chosen one goes into the last checkpoint, which is where everything else finds a run's policy."""
         training = self.training
         training.await_update()
-        policy, reward = training.learner.policy, training.reward.source
+        if training.memory:
+            training.memory.settle_reward()
+        policy, reward = training.policy, training.reward.source
         chosen, weights = yield from hand_over.choose(policy, training.steps, reward, self._peak)
         if chosen != training.steps:
             self._keep_policy()
@@ -172,7 +177,7 @@ class PolicyComponent:
         if makes_room := stages.plays_alone and self._actor.capture is not None:
             self._actor.close()
         filmed = capture if self._sends_episodes else Capture.REPLAY
-        messages = yield from stages.play(self.training.learner.policy, self.training.steps, filmed)
+        messages = yield from stages.play(self.training.policy, self.training.steps, filmed)
         self._outbox += messages
         if makes_room:
             self._actor.start(capture)
@@ -182,7 +187,7 @@ class PolicyComponent:
         with contextlib.ExitStack() as stack:
             if own := self._start.actor:
                 stack.enter_context(contextlib.closing(own)).start(Capture.REPLAY)
-            yield from cloning.run(self.training.learner.policy, own or self._actor, self._start.total_steps)
+            yield from cloning.run(self.training.policy, own or self._actor, self._start.total_steps)
         self._outbox += [*self._saver.save_first(self.state), Event("cloned", {"steps": cloning.steps})]
 
     def _deal_recorded(self) -> bool:
@@ -214,19 +219,19 @@ class PolicyComponent:
         self._has_stood_in = stand_in is not None
         is_awaited = self._sends_episodes and not learning  # a person waits for these segments
         enough = pacer.orders.segments - pacer.segments_sent if is_awaited else None
-        rollout = yield from self._actor.collect(stand_in or training.learner.policy, enough)
+        rollout = yield from self._actor.collect(stand_in or training.policy, enough)
         if not stand_in:
             self._reporter.episodes.add(rollout, training.reward.source)
         if learning:
             training.awaits_labels = not pacer.clearance.final
             figures = training.learn(rollout.transitions, rollout.left_out_repeats, pacer.total_steps) | rollout.figures
-            self._experience.add(rollout.transitions)
+            self._experience.add(without_memory(rollout.transitions, slots_of(training.policy).size))
             is_last = training.steps >= pacer.total_steps
             self._outbox += self._reporter.update(figures, training.updates, training.steps, is_last)
             if training.checkpoint_due:
                 self._checkpoint()
                 if self._hand_over and self._rank > self._peak.rank:  # not `best`, which the clock has a part in
-                    self._peak = BestInTraining(self._rank, training.steps, training.learner.policy.arrays())
+                    self._peak = BestInTraining(self._rank, training.steps, training.policy.arrays())
         self._outbox.append(Experience(training.steps, rollout.recordings, capture))
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:
@@ -252,6 +257,10 @@ class PolicyComponent:
         notices = self._save_experience()
         return notices + self._saver.save_last(steps, self.state, self._rank, f"The policy of step {steps:,}")
 
+    def _earlier_experience(self) -> list[Transitions]:
+        saved = self._experience.read(self.training.steps, lambda text: self._outbox.append(Notice(text)))
+        return [*filter(None, [self._start.experience]), *saved, *self._experience.unsaved]
+
     def _save_experience(self) -> list[Message]:
         try:
             self._experience.save(self.training.steps)
@@ -266,8 +275,6 @@ class PolicyComponent:
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.training.restore(checkpoint)
-        for transitions in self._experience.read(self.training.steps, lambda text: self._outbox.append(Notice(text))):
-            self.training.learner.observe(transitions)
         if progress := checkpoint.values.get("progress"):
             self._reporter.restore(progress)
         self._saver.go_on_from(checkpoint, self.training.steps)

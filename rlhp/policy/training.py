@@ -1,6 +1,7 @@
 """A learner's course: its updates, its learning rate, and the state that resumes it."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from rlhp.config.policy import TrainingSettings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import RunError
 from rlhp.core.transitions import Transitions
-from rlhp.policy.learners.interface import Learner
+from rlhp.policy.learners.interface import Learner, Policy
+from rlhp.policy.memory.policy_memory import PolicyMemory
 from rlhp.policy.networks.network_policy import NetworkPolicy
 from rlhp.policy.rewards.sources import Scaled
 
@@ -51,11 +53,14 @@ class PolicyTraining:
         skip: int,
         restrained: bool = True,
         warm_up: int = 0,
+        memory: PolicyMemory | None = None,
     ) -> None:
         """`rng` is the one that the learner and the actor draw from. skip: the simulator's steps in a whole step.
 
         restrained: see `restraint`. warm_up: steps in which only the critic learns.
+        memory: where the learner's inputs have slots for it.
         """
+        self.memory = memory
         self._skip = skip
         self._is_restrained, self._warm_up = restrained, warm_up
         self.confidence = 1.0  # the ensemble's
@@ -66,6 +71,22 @@ class PolicyTraining:
         self.steps = self.env_steps = self.updates = self._first_step = 0
         self.awaits_labels = False
         self._first_arrays = learner.policy.arrays(), dict(learner.state())
+
+    @property
+    def policy(self) -> Policy:
+        """The learner's, with what its slots show."""
+        return self.memory.policy if self.memory else self.learner.policy
+
+    def observe_earlier(self, experience: Sequence[Transitions]) -> None:
+        """For an off-policy learner: steps that were recorded or saved, oldest first."""
+        for transitions in self.memory.relabelled(experience) if self.memory else experience:
+            self.learner.observe(transitions)
+
+    def follow_reward(self, experience: Callable[[], Sequence[Transitions]]) -> None:
+        """Between rollouts: shows the policy what the newest reward remembers, in its earlier experience too."""
+        if self.memory and self.memory.follow_reward() and self.memory.replay_steps:
+            self.learner = self.memory.emptied(self.learner)
+            self.observe_earlier(experience())
 
     def learn(self, transitions: Transitions, left_out_repeats: int, total_steps: int) -> dict[str, float]:
         """Returns figures to log."""
@@ -99,14 +120,14 @@ class PolicyTraining:
         return self.updates % self._settings.ckpt_interval == 0
 
     def state(self) -> Checkpoint:
-        arrays = prefixed("model", self.learner.policy.arrays()) | prefixed("optimiser", self.learner.state())
+        arrays = prefixed("model", self.policy.arrays()) | prefixed("optimiser", self.learner.state())
         progress = {"steps": self.steps, "updates": self.updates, "rng": self._rng.bit_generator.state}
         progress["first_step"] = self._first_step
         progress["left_out_repeats"] = self._skip * self.steps - self.env_steps
         return Checkpoint(arrays | prefixed("reward_scale", self.reward.state()), {"progress": progress})
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self.learner.policy.load(part("model", checkpoint.arrays))
+        self.policy.load(part("model", checkpoint.arrays))
         if progress := checkpoint.values.get("progress"):  # weights taken over from another run have none
             self.learner.restore(part("optimiser", checkpoint.arrays))
             self.reward.restore(part("reward_scale", checkpoint.arrays))

@@ -63,6 +63,10 @@ class ExperienceFolder:
             else:
                 yield transitions
 
+    @property
+    def unsaved(self) -> list[Transitions]:
+        return list(self._unsaved)
+
     def _files(self) -> list[tuple[int, Path]]:
         names = ((re.fullmatch(r"\d+-(\d+)", path.stem), path) for path in self.path.glob("*.npz"))
         return sorted((int(name[1]), path) for name, path in names if name)

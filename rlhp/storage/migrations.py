@@ -33,6 +33,12 @@ def record_1_to_2(old: dict[str, Any], path: Path) -> dict[str, Any]:
     return {"id": "", "traits": None, "suite_views": False, "encoding": encoding, "visible": _WITH_LIVES} | old
 
 
+def record_2_to_3(old: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A policy of rlhp's own had no room for memory."""
+    has_policy = old["mode"] == "train_policy_with_preferences" and not old.get("own_learner")
+    return {"memory": {"slots": 0 if has_policy else None, "library": 0, "inherited": 0}} | old
+
+
 def whole_returns(points: Sequence[Point], stages: Sequence[int], cuts_episodes: bool) -> list[Point]:
     """Of `metrics.jsonl`. Until its first stage, a run from before `stages/` logged cut episodes' sums as returns."""
     first = min(stages, default=math.inf) if cuts_episodes else 0

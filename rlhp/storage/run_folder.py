@@ -18,13 +18,14 @@ from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
 from rlhp.storage.files import NO_LOCKS, read_json, write_atomically, write_json
 from rlhp.storage.formats import Format
-from rlhp.storage.migrations import record_1_to_2
+from rlhp.storage.migrations import record_1_to_2, record_2_to_3
 from rlhp.storage.recorded import RecordedFolder
 from rlhp.storage.stages import StageFolder
+from rlhp.terms.room import Room
 
 POLICY_CHECKPOINTS = "policy_checkpoints"
 REWARD_CHECKPOINTS = "reward_predictor_checkpoints"
-_RECORD_FORMAT = Format((record_1_to_2,))
+_RECORD_FORMAT = Format((record_1_to_2, record_2_to_3))
 _UNFINISHED = ".creating"
 _FRUITLESS = ".fruitless"  # the run ended early with nothing to lose, and nobody has added to it since
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
@@ -106,6 +107,10 @@ class RunFolder:
     def id(self) -> str:
         """Tells this run from another that had its folder or its port before."""
         return str(self.record()["id"])
+
+    @property
+    def memory_room(self) -> Room:
+        return Room(**self.record()["memory"])
 
     @property
     def mode(self) -> Mode:

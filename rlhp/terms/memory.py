@@ -39,6 +39,12 @@ class Memory:
             evaluator.remember(list(self.columns))
         return self._rows(steps, (evaluator.after[memory] for memory in self.columns))
 
+    def along(self, steps: Steps, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """[time, n, size] each, before and after each step."""
+        after, fresh = self.after(steps, rows), self.before(steps)
+        before = np.concatenate([fresh[:1] if rows is None else rows[None], after[:-1]])
+        return (before if steps.first is None else np.where(steps.first[..., None], fresh, before)), after
+
     def _rows(self, steps: Steps, states: Iterable[State]) -> np.ndarray:
         parts = [part for state in states for part in state]
         return np.stack(parts, -1) if parts else np.zeros((*steps.actions.shape[:2], 0))

@@ -17,6 +17,8 @@ from rlhp.envs.batch import EnvBatch, Past, Resumable
 from rlhp.envs.masks import stacked
 from rlhp.envs.recorder import Recorder
 from rlhp.policy.learners.interface import Behaviour
+from rlhp.policy.memory.recall import slots_of
+from rlhp.policy.memory.running import RunningRecall
 from rlhp.runtime.messages import Message
 
 _STEPS_BETWEEN_PAUSES = 25
@@ -84,7 +86,7 @@ class Acting(Protocol):
 
 
 class Actor:
-    WORKING_STATE = ("_running",)
+    WORKING_STATE = ("_recall", "_running")
 
     def __init__(
         self,
@@ -104,6 +106,7 @@ class Actor:
         self._segment_length = segment_length
         self._rng = rng
         self._shares_task_reward = shares_task_reward
+        self._recall = RunningRecall(spec)
         self.capture: Capture | None = None
         self.news: deque[Message] = deque()
 
@@ -118,6 +121,7 @@ class Actor:
         self._seeds = [draw_seed(self._rng) for _ in range(self._settings.n_envs)]
         self._observations, self._ended = self._envs.reset(self._seeds), np.zeros(len(self._seeds), int)
         self._recorder = Recorder(self._spec, self._envs, self._observations, self._segment_length)
+        self._recall.begin(self._observations)
 
     @property
     def _running(self) -> tuple[list[Past], np.ndarray, dict[str, Any]]:
@@ -130,6 +134,7 @@ class Actor:
         """New episodes take the place of any that cannot be played again. A lone instance may be a real machine."""
         pasts, observations, recorded = running
         if not isinstance(self._envs, Resumable) or self._spec.traits.instances == "one":
+            self._recall.begin(self._observations)
             return
         if not np.array_equal(self._envs.resume(pasts), observations):
             self.reset()
@@ -139,8 +144,12 @@ class Actor:
         take_up(self._recorder, recorded)
 
     def collect(self, policy: Behaviour, enough_segments: int | None = None) -> Generator[None, None, Rollout]:
-        """Pauses now and then, so that a slow environment cannot keep the process from its messages."""
-        rows, masks, recorder = [], [], self._recorder
+        """Pauses now and then, so that a slow environment cannot keep the process from its messages.
+
+        A policy that has `slots` is given its memory in them, beside each observation. So are the transitions.
+        """
+        rows, masks, recorder, recall = [], [], self._recorder, self._recall
+        recall.show(slots_of(policy), self._observations)
         successes: list[bool] = []
         metrics: list[dict[str, float]] = []
         elapsed, left_out = recorder.elapsed, 0
@@ -150,12 +159,11 @@ class Actor:
             if t and t % self._steps_between_pauses == 0:
                 yield
             masks.append(self._envs.masks)
-            decision = policy.act(self._observations, self._rng, masks[-1])
+            decision = policy.act(seen := recall.inputs(self._observations), self._rng, masks[-1])
             step = self._envs.step(decision.actions)
             recorder.add(decision.actions, step)
-            rows.append(
-                (self._observations, *decision, step.outcomes, step.terminated, step.truncated, step.true_rewards)
-            )
+            outcome = recall.follow(self._observations, decision.actions, step)
+            rows.append((seen, *decision, outcome, step.terminated, step.truncated, step.true_rewards))
             successes += step.successes.values()
             metrics += [totals for i, totals in enumerate(step.metrics) if step.ended[i]]
             left_out += step.left_out_repeats
@@ -165,15 +173,22 @@ class Actor:
         )
         transitions = Transitions(
             *(observations, actions, samples, log_probs.astype(np.float32), outcomes, terminated, truncated),
-            following=self._observations,
+            following=recall.inputs(self._observations),
             masks=stacked(masks, (len(self._observations), self._spec.n_actions)),
             task_rewards=true_rewards if self._shares_task_reward else None,
+            places=self._places(terminated | truncated, elapsed) if recall.slots.size else None,
         )
         self._ended += transitions.ended.sum(0)
         recorded = tuple(recorder.recordings), recorder.latest_episode, left_out, tuple(metrics)
         rollout = Rollout(transitions, true_rewards, np.arange(len(elapsed)), elapsed, tuple(successes), *recorded)
         recorder.recordings, recorder.latest_episode = [], None
         return rollout
+
+    def _places(self, ended: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
+        """As in `Transitions`. An environment's episodes are numbered on from its seed, which no other has."""
+        earlier, time = ended.cumsum(0) - ended, np.arange(len(ended))[:, None]
+        began = np.maximum.accumulate(np.vstack([-elapsed, np.where(ended, time + 1, -elapsed)[:-1]]))
+        return np.stack([(np.array(self._seeds, np.int64) << 32) + self._ended + earlier, time - began], -1)
 
     def close(self) -> None:
         """Frees the environments too: a closed simulator keeps its memory, which the next ones need."""

@@ -12,12 +12,13 @@ class Backlog:
     """Each environment's column of a rollout stands alone, so a batch is the first columns to come, from any actors.
 
     A version counts the batches that the learner had asked for when it gave out those weights.
+    oldest: no earlier version is of use.
     """
 
     def __init__(self, max_staleness: int) -> None:
         self._max_staleness = max_staleness
         self._waiting: deque[tuple[int, Rollout]] = deque()
-        self._columns_dropped = self._columns_taken = 0
+        self._columns_dropped = self._columns_taken = self.oldest = 0
 
     @property
     def columns(self) -> int:
@@ -32,7 +33,7 @@ class Backlog:
     def drop_stale(self, version: int) -> None:
         """Their segments stay, since those are as good to label, and a later one's replay needs their actions."""
         for i, (own, rollout) in enumerate(list(self._waiting)):
-            if version - own > self._max_staleness:
+            if version - own > self._max_staleness or own < self.oldest:
                 self._columns_dropped += len(rollout.envs)
                 self._waiting[i] = own, rollout.split(0)[0]
 

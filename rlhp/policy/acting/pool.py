@@ -17,6 +17,7 @@ from rlhp.policy.acting.actor import Actor, Rollout
 from rlhp.policy.acting.backlog import Backlog
 from rlhp.policy.acting.remote import Order, RemoteActor
 from rlhp.policy.learners.interface import Behaviour
+from rlhp.policy.memory.recall import slots_of
 from rlhp.runtime.helper import DeadlineError
 from rlhp.runtime.hosts import CLOSE_SECONDS, Hosts, Link, LostError, MakeHosts
 from rlhp.runtime.messages import Event, Message, Notice
@@ -83,6 +84,8 @@ class ActorPool:
         """A behaviour with no `snapshot` goes as it is, once, and each actor's copy keeps its own state."""
         behaviour = policy.snapshot() if hasattr(policy, "snapshot") else policy
         with self._changed:
+            if slots_of(behaviour) != slots_of(self._behaviour):  # steps under way hold another memory
+                self._backlog.oldest = self._version + 1
             self._behaviour, self._version, self._is_awaited = behaviour, self._version + 1, True
         while True:
             with self._changed:

@@ -19,11 +19,12 @@ from rlhp.core.errors import StorageError
 from rlhp.core.seeding import draw_seed, generator
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
-from rlhp.envs.acting import Act
+from rlhp.envs.acting import Act, advance, begin
 from rlhp.envs.batch import EnvBatch
 from rlhp.envs.make import make_batch, most_instances
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy
+from rlhp.policy.memory.recall import Recall, slots_of
 from rlhp.policy.rewards.sources import RewardSource
 from rlhp.runtime.messages import Message, Notice
 from rlhp.storage.kept_policies import KeptPolicies, Weights
@@ -178,18 +179,21 @@ class BestPolicy:
         self, act: Act, envs: EnvBatch, seeds: list[int], horizon: int, reward: RewardSource
     ) -> Generator[None, None, Scores]:
         """After a time limit, or an end that is hidden, the next episode fills the rest of the horizon."""
-        observations = envs.reset(seeds)
+        observations, recall = begin(act, envs, seeds), Recall(self.spec, slots_of(reward.learned))
+        recall.begin(observations)
         rewards, terminated = np.zeros((horizon, len(seeds))), np.zeros((horizon, len(seeds)), bool)
         for first in range(0, horizon, _STEPS_PAID_AT_ONCE):
             rows, times = [], slice(first, first + _STEPS_PAID_AT_ONCE)
             for _ in rewards[times]:
-                step = envs.step(actions := act(observations, envs.masks))
-                rows.append((observations, actions, step.outcomes, step.terminated, step.truncated, step.true_rewards))
+                actions, step = advance(act, envs, observations)
+                seen, outcome = recall.inputs(observations), recall.follow(observations, actions, step)
+                rows.append((seen, actions, outcome, step.terminated, step.truncated, step.true_rewards))
                 observations = step.observations
                 yield
             before, actions, outcomes, terminated[times], truncated, of_task = map(np.stack, zip(*rows, strict=True))
             blank = np.zeros((*truncated.shape, 0), bool)
-            steps = before, actions, actions, blank.sum(2), outcomes, terminated[times], truncated, observations, blank
+            following = recall.inputs(observations)
+            steps = before, actions, actions, blank.sum(2), outcomes, terminated[times], truncated, following, blank
             rewards[times] = reward(Transitions(*steps, task_rewards=of_task if self.sees_task else None))
             if reward.absorbing is not None and terminated.any(0).all():
                 break

@@ -12,11 +12,12 @@ from rlhp.core.actions import Actions
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.acting import Act
+from rlhp.envs.acting import Act, advance, begin
 from rlhp.envs.make import make_batch, most_instances
 from rlhp.envs.recorder import EPISODE_SECONDS, Joiner, Recorder
 from rlhp.envs.single_games import SingleGames
 from rlhp.policy.learners.interface import Behaviour
+from rlhp.policy.memory.recall import Recall, Recalling, slots_of
 from rlhp.runtime.messages import Evaluation
 
 _MAX_ENVS = 50
@@ -27,7 +28,11 @@ def player(policy: Behaviour, spec: EnvSpec, seed: int, deterministic: bool | No
     """By default it takes the likeliest action, where that does not get stuck."""
     greedy = spec.plays_greedily if deterministic is None else deterministic
     rng = None if greedy else generator(seed, "evaluation")
-    return lambda observations, masks: policy.act(observations, rng, masks).actions
+
+    def act(observations: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+        return policy.act(observations, rng, masks).actions
+
+    return Recalling(act, Recall(spec, slots)) if (slots := slots_of(policy)).in_use else act
 
 
 def longest_episode(spec: EnvSpec) -> int:
@@ -48,11 +53,11 @@ def evaluate(
     batch = SingleGames(spec, n, max_n_noops) if spec.emulated else make_batch(spec, n, max_n_noops, workers=workers)
     with closing(batch) as envs:
         for first in range(0, episodes, n):
-            observations = envs.reset(range(seed + first, seed + first + n))
+            observations = begin(act, envs, range(seed + first, seed + first + n))
             count = min(n, episodes - first)
             totals, steps, running = np.zeros(n), np.zeros(n, int), np.arange(n) < count
             for t in range(limit):
-                step = envs.step(actions := act(observations, envs.masks))
+                actions, step = advance(act, envs, observations)
                 totals += step.true_rewards * running
                 steps += running
                 successes += [won for i, won in step.successes.items() if running[i]]
@@ -95,11 +100,10 @@ def film(
     """One episode, or its first `seconds`, as one long segment without padding."""
     most = min(math.ceil(seconds * spec.fps), spec.max_episode_steps or _STEPS_WITHOUT_A_LIMIT)
     with closing(make_batch(spec, 1, max_n_noops, capture)) as envs:
-        observations = envs.reset([seed])
+        observations = begin(act, envs, [seed])
         recorder = Recorder(spec, envs, observations, most)
         while not recorder.recordings:
-            actions = act(observations, envs.masks)
-            step = envs.step(actions)
+            actions, step = advance(act, envs, observations)
             recorder.add(actions, step)
             observations = step.observations
             yield

@@ -11,6 +11,7 @@ from rlhp.core.errors import StorageError
 from rlhp.core.improvement import LATE_FROM
 from rlhp.core.segments import Capture, Segment
 from rlhp.core.spec import EnvSpec
+from rlhp.envs.acting import advance, begin
 from rlhp.envs.batch import EnvBatch
 from rlhp.envs.make import make_batch, most_instances
 from rlhp.envs.recorder import STAGE_SECONDS
@@ -116,13 +117,14 @@ class StagePlayer:
     def _episodes(self, policy: Policy) -> Generator[None, None, list[KeptEpisode]]:
         spec, plan, n = self._spec, self._plan, most_instances(self._spec, self._plan.episodes)
         envs = self._envs = self._envs or make_batch(spec, n, self._noops, workers=min(n, self._workers))
-        act, observations = player(policy, spec, self._seed, False), envs.reset(range(self._seed, self._seed + n))
+        act = player(policy, spec, self._seed, False)
+        observations = begin(act, envs, range(self._seed, self._seed + n))
         seeds = [envs.episode_seeds[i] if envs.episode_seeds else None for i in range(n)]
         seen = [list(first.copy()) if spec.stack else [first.copy()] for first in observations]
         taken: list[list[np.ndarray]] = [[] for _ in range(n)]
         returns, running, absorbed = np.zeros(n), np.ones(n, bool), np.zeros(n, bool)
         for t in range(plan.played):
-            step = envs.step(actions := act(observations, envs.masks))
+            actions, step = advance(act, envs, observations)
             if t < plan.horizon:
                 for i in np.flatnonzero(running):
                     seen[i].append((step.outcomes[i, -1] if spec.stack else step.outcomes[i]).copy())

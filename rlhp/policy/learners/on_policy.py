@@ -13,6 +13,7 @@ from rlhp.networks.optimisers import Adam
 from rlhp.policy.learners.returns import advantages_and_returns, importance_weights
 from rlhp.policy.networks.actor_critic import ActorCritic
 from rlhp.policy.networks.distributions import ActionDistribution, overshoot
+from rlhp.policy.networks.network_policy import observed_shape
 from rlhp.policy.rewards.sources import RewardSource
 
 FIGURES = ("policy_loss", "value_loss", "entropy", "gradient_norm")
@@ -92,9 +93,8 @@ class OnPolicyLearner:
         figures, norm = self._adam.minimise(loss, rate, settings.max_grad_norm, shares)
         if settings.input_sparsity and not policy.spec.is_image:
             for name in ("actor.dense1/kernel", "critic.dense1/kernel"):
-                policy.weights[name] = _shrunk(
-                    xp, policy.weights[name], settings.input_sparsity * rate * actor_lr_scale
-                )
+                amount = settings.input_sparsity * rate * actor_lr_scale
+                policy.weights[name] = _shrunk(xp, policy.weights[name], amount, observed_shape(policy.spec)[0])
         return xp.stack([*figures, norm])
 
     def finish_update(self, figures: Array) -> dict[str, float]:
@@ -110,11 +110,12 @@ class OnPolicyLearner:
         assign(self._adam.state, state)
 
 
-def _shrunk(xp: Backend, kernel: Array, amount: Array) -> Array:
+def _shrunk(xp: Backend, kernel: Array, amount: Array, observed: int) -> Array:
     """Group lasso's proximal step on a first layer: each input's root mean square weight falls by `amount`, to 0.
 
     Inputs that stand well out are spared, or they would wear away once the policy has little left to learn.
+    observed: how many are no slots for memory.
     """
     sizes = xp.sqrt(xp.mean(kernel**2, 1, keepdims=True))
-    is_spared = sizes > _STANDING_OUT * (xp.mean(sizes) + amount)
+    is_spared = sizes > _STANDING_OUT * (xp.mean(sizes[:observed]) + amount)
     return kernel * xp.where(is_spared, 1.0, xp.relu(1 - amount / (sizes + 1e-12)))

@@ -58,6 +58,9 @@ class ReplayBuffer:
             self._arrays[name][np.arange(self._added, self._added + length) % self._rows] = array
         self._added, self.steps = self._added + length, self.steps + length * envs
 
+    def clear(self) -> None:
+        self._added, self._accounts = 0, {}
+
     @property
     def _oldest(self) -> int:
         return max(0, self._added - self._rows)

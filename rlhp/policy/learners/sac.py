@@ -21,6 +21,7 @@ from rlhp.networks.moments import standardised
 from rlhp.networks.optimisers import Adam
 from rlhp.policy.learners.novelty import Novelty
 from rlhp.policy.learners.replay import Batch, ReplayBuffer
+from rlhp.policy.networks.network_policy import observed_shape, with_slots
 from rlhp.policy.networks.squashed_gaussian import SquashedGaussian
 from rlhp.policy.rewards.sources import RewardSource
 
@@ -87,9 +88,9 @@ class SAC:
         self.policy = SquashedGaussian(spec, settings.network, weights_rng, xp, settings.noise_correlation)
         self._buffer = ReplayBuffer(spec, settings.replay_steps)
         self._target_entropy = settings.target_entropy * spec.action_size
-        sizes = [spec.observation_shape[0] + spec.action_size, *self.policy.widths, 1]
+        sizes = [observed_shape(spec)[0] + spec.action_size, *self.policy.widths, 1]
         self._critic_network = MLPs(settings.critics, sizes, settings.critic_norm)
-        first = self._critic_network.initial_weights(weights_rng)
+        first = self._fresh_critics(weights_rng)
         self._critics, self._targets = xp.variables(first), xp.variables(first)
         temperature = xp.variables({"log_temperature": np.log(settings.temperature, dtype=np.float32)})
         self._actor = self.policy.weights | temperature
@@ -113,6 +114,9 @@ class SAC:
     def observe(self, transitions: Transitions) -> None:
         self._buffer.add(transitions)
         self._newest = flattened(transitions.observations)
+
+    def forget(self) -> None:
+        self._buffer.clear()
 
     def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         """Starts one, and returns the figures of the one before."""
@@ -182,9 +186,12 @@ class SAC:
             self._assign(update.arrays)
             self._running = self._thread.submit(lambda: update)
 
+    def _fresh_critics(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return with_slots(self.policy.spec, self._critic_network.initial_weights(rng), "dense1/kernel")
+
     def _reset_critics(self) -> None:
         """What they learned of novelty is of no use for the reward that follows it."""
-        fresh = self._critic_network.initial_weights(self._rng)
+        fresh = self._fresh_critics(self._rng)
         assign(self._critics, fresh)
         assign(self._targets, fresh)
         self._critic_adam.reset()

@@ -13,7 +13,7 @@ from rlhp.networks.backends import NUMPY, Array, Backend, Weights
 from rlhp.networks.encoders import encoder_network
 from rlhp.networks.network import Network, Training, sequential
 from rlhp.policy.networks.distributions import ActionDistribution, ActionDraw, perturbed
-from rlhp.policy.networks.network_policy import NetworkPolicy, for_batches
+from rlhp.policy.networks.network_policy import NetworkPolicy, for_batches, observed_shape, with_slots
 
 _BACKGROUND_SAMPLE, _PICTURES_AT_ONCE = 64, 128
 _KEPT_NOISE = 0.6
@@ -31,7 +31,7 @@ class ActorCritic(NetworkPolicy):
     def __init__(self, spec: EnvSpec, settings: ActorCriticSettings, rng: np.random.Generator, xp: Backend) -> None:
         encoder = ENCODERS[settings.encoder].load()
         widths = settings.hidden_sizes or encoder.policy_widths
-        shared = encoder_network(encoder, Network("shared", spec.observation_shape, rng), spec, for_policy=True)
+        shared = encoder_network(encoder, Network("shared", observed_shape(spec), rng), spec, for_policy=True)
         has_features = shared.statistics or not shared.initial_weights
         self._fixed = list(takewhile(lambda layer: has_features and not layer.learns, shared.layers))
         self.trunk = shared.hidden(widths if spec.is_image else []).layers[len(self._fixed) :]
@@ -42,6 +42,7 @@ class ActorCritic(NetworkPolicy):
         self._actor, self._critic, self._statistics = actor.layers, critic.layers, shared.statistics
 
         initial_weights = shared.initial_weights | actor.initial_weights | critic.initial_weights
+        initial_weights = with_slots(spec, initial_weights, actor.kernels[0], critic.kernels[0])
         if spec.actions.amounts:
             initial_weights["log_std"] = np.full(spec.actions.amounts, settings.initial_log_std, np.float32)
         self._least_log_std = np.float32(settings.initial_log_std + np.log(_KEPT_NOISE))

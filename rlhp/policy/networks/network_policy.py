@@ -119,6 +119,18 @@ class NetworkPolicy:
         self.refresh()
 
 
+def observed_shape(spec: EnvSpec) -> tuple[int, ...]:
+    """Of an input without its slots for memory."""
+    *others, last = spec.observation_shape
+    return (*others, last - spec.observations.slots)
+
+
+def with_slots(spec: EnvSpec, weights: Mapping[str, np.ndarray], *kernels: str) -> dict[str, np.ndarray]:
+    """These first layers get rows of zeros for the slots, so a network begins as it would with none."""
+    rows = [observed_shape(spec)[-1]] * spec.observations.slots
+    return {**weights, **{name: np.insert(weights[name], rows, 0, -2) for name in kernels if rows}}
+
+
 def for_batches(xp: Backend, function: Callable[[Array], Sequence[Array]]) -> Callable[[np.ndarray], Sequence[Array]]:
     """Compiles `function` for batches of any size. Each array that it returns has a row for each of the batch's."""
     compiled = xp.compile(function, varying=1)

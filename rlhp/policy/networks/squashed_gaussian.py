@@ -9,7 +9,7 @@ from rlhp.networks.backends import NUMPY, Array, Backend, Weights, assign, read
 from rlhp.networks.mlps import MLPs
 from rlhp.policy.learners.interface import Decision
 from rlhp.policy.networks.distributions import normal_log_density
-from rlhp.policy.networks.network_policy import NetworkPolicy
+from rlhp.policy.networks.network_policy import NetworkPolicy, observed_shape, with_slots
 
 _WIDTHS = (128, 128)
 _LOG_2 = float(np.log(2))
@@ -69,8 +69,9 @@ class SquashedGaussian(NetworkPolicy):
         self, spec: EnvSpec, settings: PolicyNetworkSettings, rng: np.random.Generator, xp: Backend, correlation: float
     ) -> None:
         self.widths = settings.hidden_sizes or _WIDTHS
-        network = MLPs(1, [*spec.observation_shape, *self.widths, 2 * spec.action_size])
-        super().__init__(spec, xp, [network], SquashedDraw(spec.actions, correlation), network.initial_weights(rng))
+        network = MLPs(1, [*observed_shape(spec), *self.widths, 2 * spec.action_size])
+        weights = with_slots(spec, network.initial_weights(rng), "dense1/kernel")
+        super().__init__(spec, xp, [network], SquashedDraw(spec.actions, correlation), weights)
 
     def sample(self, xp: Backend, weights: Weights, inputs: Array, noise: Array) -> tuple[Array, Array]:
         """In the network's units, with its log-probability."""

@@ -1,5 +1,6 @@
 """The reward that a learner sees: where it comes from, and how it is scaled."""
 
+import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.policy.rewards.clipping import RewardClipper
 from rlhp.runtime.messages import Weights
+from rlhp.terms.slots import Slots
 
 if TYPE_CHECKING:
     from rlhp.reward.model.base import RewardModel
@@ -38,6 +40,10 @@ class RewardSource:
 
     def receive(self, weights: Weights) -> None:
         """News from the reward process."""
+
+    def settle(self, slots: Slots) -> Slots:
+        """Between rollouts. Returns a policy's slots, changed to show what this reward remembers."""
+        return slots.holding(())
 
     @property
     def learned(self) -> "RewardSource":
@@ -102,14 +108,48 @@ class EnsembleReward(RewardSource):
         if not self._version:
             return super().__call__(transitions)
         if self._latest is None or self._latest[0] is not transitions:
-            steps = transitions.observations, transitions.actions, transitions.outcomes, transitions.terminated
-            self._latest = transitions, self._ensemble.rewards(*steps)
+            self._latest = transitions, self._paid(transitions)
         return self._latest[1]
+
+    def _paid(self, transitions: Transitions) -> np.ndarray:
+        steps = transitions.observations, transitions.actions, transitions.outcomes, transitions.terminated
+        return self._ensemble.rewards(*steps)
 
     def receive(self, weights: Weights) -> None:
         if weights.arrays is not None:
             self._ensemble.load(weights.arrays)
             self._version, self._latest = weights.version, None
+
+
+class RememberingReward(EnsembleReward):
+    """Pays transitions whose observations are followed by `slots`, and reads its memory from those.
+
+    A model that remembers something else waits for `settle`, since the steps under way do not hold what it needs.
+    """
+
+    def __init__(self, ensemble: "RewardModel", hides_ends: bool) -> None:
+        super().__init__(ensemble, hides_ends)
+        self.slots = Slots()
+        self._newest = ensemble, 0
+
+    def _paid(self, transitions: Transitions) -> np.ndarray:
+        model, seen, n = self._ensemble, transitions.observations, self._ensemble.spec.observations.n_numbers
+        memory = seen[..., n:][..., self.slots.of(model.memory.columns)].astype(float)
+        steps = seen[..., :n], transitions.actions, transitions.outcomes[..., :n], transitions.terminated
+        return model.rewards(*steps, memory)
+
+    def receive(self, weights: Weights) -> None:
+        if weights.arrays is not None:
+            (model := copy.copy(self._ensemble)).load(weights.arrays)
+            self._newest = model, weights.version
+            if not model.memory.size:
+                self.settle(self.slots)
+
+    def settle(self, slots: Slots) -> Slots:
+        if self._newest[0] is not self._ensemble:
+            (self._ensemble, self._version), self._latest = self._newest, None
+        self.slots = slots.holding(self._ensemble.memory.columns) if self._version else slots
+        return self.slots
 
 
 class WithTask(RewardSource):

@@ -19,6 +19,9 @@ from rlhp.networks.backends import Array, Backend, Weights
 from rlhp.networks.optimisers import Adam
 from rlhp.policy.acting.actor import Acting
 from rlhp.policy.learners.interface import Decision, Policy
+from rlhp.policy.memory.recall import padded, slots_of
+from rlhp.policy.memory.relabelling import without_memory
+from rlhp.policy.memory.remembering import learned_part
 from rlhp.policy.networks.network_policy import NetworkPolicy
 
 _ROUNDS = 5
@@ -48,13 +51,15 @@ class Cloning:
         self.steps = 0
 
     def run(self, policy: Policy, actor: Acting, total_steps: int) -> Generator[None, None, None]:
+        player, policy = policy, learned_part(policy)
         if not isinstance(policy, NetworkPolicy):
             raise UsageError("This learner's policy cannot be cloned into. Choose another --algo.")
         step = policy.xp.compile(partial(_step, policy, Adam(policy.xp, policy.weights, policy.trained)))
         for number in range(_ROUNDS if self._start else 1):
             if self._start:
-                yield from self._play(policy if number else self, actor, self._start, total_steps)
+                yield from self._play(player if number else self, actor, self._start, total_steps)
             examples = _Examples(*map(np.concatenate, zip(*self._examples, strict=True)))
+            examples = examples._replace(observations=padded(examples.observations, policy.spec.observations.slots))
             if not number:
                 policy.observe_inputs(examples.observations)
                 # The clone depends on how its inputs are scaled, so that may change only slowly from now on.
@@ -81,7 +86,7 @@ class Cloning:
         end = self.steps + min(wanted, total_steps, _MOST_BYTES / _ROUNDS / size)
         actor.reset()
         while self.steps < end:
-            transitions = (yield from actor.collect(player)).transitions
+            transitions = without_memory((yield from actor.collect(player)).transitions, slots_of(player).size)
             observations, masks = flattened(transitions.observations), flattened(transitions.masks)
             self._examples.append(_Examples(observations, start(observations, masks if masks.size else None)))
             self.steps += len(observations)

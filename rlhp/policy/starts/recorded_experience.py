@@ -19,6 +19,7 @@ def as_transitions(episodes: Sequence[RecordedEpisode], spec: EnvSpec, n_envs: i
     )
     terminated = np.isin(rows, steps[[episode.terminated for episode in episodes]] - 1)
     samples, blank = spec.actions.features(actions), np.zeros((*rows.shape, 0), bool)
-    return Transitions(
-        observations, actions, samples, blank.sum(2), outcomes, terminated, ~terminated, outcomes[-1], blank
-    )
+    numbers, repeats = steps.searchsorted(rows, "right"), np.arange(rows.size).reshape(rows.shape) // steps[-1]
+    places = np.stack([-1 - numbers - repeats * len(steps), rows - np.r_[0, steps][numbers]], -1)
+    taken = observations, actions, samples, blank.sum(2), outcomes
+    return Transitions(*taken, terminated, ~terminated, outcomes[-1], blank, places=places)

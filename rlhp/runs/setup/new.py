@@ -24,6 +24,7 @@ from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
 from rlhp.runs.setup.encoding import check_spaces, fitted_to
 from rlhp.runs.setup.ignored import ignored
+from rlhp.runs.setup.memory import first_room
 from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
@@ -102,6 +103,7 @@ def created(
         labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
         plan = first_plan(settings, labels.counts().labels if labels else 0, exploration)
         job = prepare(Job(settings, spec, folder), plan.n_prefs > 0, warn, supplied, survey)
+        room = first_room(job, terms, loaded)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])
         for text in ignored(given, settings, spec, job.ui):
@@ -129,8 +131,8 @@ def created(
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}
-        environment |= {"encoding": spec.observations.encoding._asdict()}
         environment |= {"info_keys": spec.info_keys} if spec.info_keys else {}
+        environment |= {"encoding": spec.observations.encoding._asdict(), "memory": room._asdict()}
         environment |= {"own_learner": True} if job.has_own_learner else {}
         folder.complete(mode=settings.mode, command=command, **environment, **scores.record(spec), seconds=0.0)
         yield job

@@ -18,6 +18,7 @@ from rlhp.envs.make import cameras, capture_for_clips
 from rlhp.networks import backends
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy, make_learner
+from rlhp.policy.memory.remembering import Remembering, as_learned, stored_slots
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.model.base import RewardModel
 from rlhp.runs import wiring
@@ -70,7 +71,9 @@ class StoredRun:
     def policy(self) -> Policy:
         settings, arrays = self._model(POLICY_CHECKPOINTS)
         seed, xp = settings.run.seed, backends.for_training() if self.spec.is_image else backends.NUMPY
-        policy = make_learner(self.spec, settings.learner, generator(seed, "policy"), seed, xp).policy
+        slots = stored_slots(arrays)
+        learner = make_learner(as_learned(self.spec, slots.size), settings.learner, generator(seed, "policy"), seed, xp)
+        policy = Remembering(learner.policy, self.spec, slots) if slots.size else learner.policy
         policy.load(arrays)
         return policy
 

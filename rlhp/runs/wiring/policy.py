@@ -1,6 +1,7 @@
 """Puts the policy component together. This is where the mode decides what the learner is paid."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -16,11 +17,14 @@ from rlhp.policy.evaluation.episode_log import EpisodeLog
 from rlhp.policy.evaluation.final import FinalEvaluation
 from rlhp.policy.evaluation.stages import StagePlan, StagePlayer
 from rlhp.policy.learners.interface import make_learner
+from rlhp.policy.memory.policy_memory import PolicyMemory
+from rlhp.policy.memory.remembering import Remembering, as_learned
 from rlhp.policy.pacing import Pacer
 from rlhp.policy.reporting import Reporter
 from rlhp.policy.rewards.sources import (
     ByReturnDeviation,
     EnsembleReward,
+    RememberingReward,
     RewardSource,
     Scaled,
     Sign,
@@ -42,6 +46,7 @@ from rlhp.storage.experience import ExperienceFolder
 from rlhp.storage.kept_policies import KeptPolicies
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS
 from rlhp.storage.saver import Saver
+from rlhp.terms.slots import Slots
 
 _WARM_UP_SHARE, _MOST_WARM_UP_STEPS = 0.05, 50_000
 
@@ -55,16 +60,22 @@ def policy_component(job: Job) -> PolicyComponent:
     header = checkpoint_header(POLICY_CHECKPOINTS, settings, spec.spaces())
     video = job.folder.video if training.video else None
     sees_task = baseline or settings.learner.task_reward_weight > 0
+    size = job.folder.memory_room.slots or 0
+    make = partial(make_learner, as_learned(spec, size), settings.learner, rng, settings.run.seed)
+    learner, reward = make(), _reward(job, size)
+    remembering = Remembering(learner.policy, spec, Slots(size))
+    memory = PolicyMemory(remembering, reward.source.learned, settings.replay_steps, make) if size else None
     return PolicyComponent(
         actor_pool(job, rng, sees_task) if acting.has_actors else local_actor(job, rng, threads, sees_task),
         PolicyTraining(
-            make_learner(spec, settings.learner, rng, settings.run.seed),
-            _reward(job),
+            learner,
+            reward,
             training,
             rng,
             spec.skip,
             not (settings.learner.off_policy or sees_task),
             _warm_up_steps(job),
+            memory,
         ),
         Pacer(
             Clearance(total if baseline else 0, total, final=baseline),
@@ -133,11 +144,12 @@ def _start(job: Job) -> Start:
     )
 
 
-def _reward(job: Job) -> Scaled:
+def _reward(job: Job, slots: int) -> Scaled:
     learner, baseline = job.settings.learner, job.mode is Mode.ORIGINAL_REWARDS
     source = TaskReward() if baseline else RewardSource()
     if job.mode.trains_reward:
-        source = EnsembleReward(new_ensemble(job.spec, job.settings), job.spec.hides_ends)
+        kind = RememberingReward if slots else EnsembleReward
+        source = kind(new_ensemble(job.spec, job.settings), job.spec.hides_ends)
     if weight := job.settings.learner.task_reward_weight:
         source = WithTask(source, weight * job.settings.reward.std)
     if baseline and job.spec.is_game:

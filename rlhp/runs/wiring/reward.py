@@ -26,6 +26,8 @@ from rlhp.storage.saver import Saver
 
 def reward_component(job: Job) -> RewardComponent:
     settings, logger = job.settings, Logger(Role.REWARD)
+    if settings.has_term_reward and not job.folder.memory_room.library:
+        settings = settings.with_flat(no_memory=True)
     sees_task = settings.learner.task_reward_weight > 0
     dataset = Dataset(job.folder.open_database(), settings.reward.max_prefs, sees_task)
     ensemble, sample_size = new_ensemble(job.spec, settings), settings.selection.pool_sample

@@ -1,0 +1,38 @@
+"""The room for memory that a new run gets."""
+
+from collections.abc import Mapping, Sequence
+
+from rlhp.config.modes import Mode
+from rlhp.core.checkpoint import Checkpoint, part
+from rlhp.core.errors import UsageError
+from rlhp.policy.memory.remembering import stored_slots
+from rlhp.reward.model.fit import Fit
+from rlhp.runs.job import Job
+from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
+from rlhp.terms.given import GivenTerm
+from rlhp.terms.memory import LIBRARY_MEMORY
+from rlhp.terms.room import SPARE_MEMORY, Room, remembered
+
+
+def first_room(job: Job, terms: Sequence[GivenTerm], loaded: Mapping[str, Checkpoint]) -> Room:
+    """loaded: the checkpoints that it starts from. A policy among them keeps its slots."""
+    settings, models = job.settings, {kind: part("model", found.arrays) for kind, found in loaded.items()}
+    slots = stored_slots(models[POLICY_CHECKPOINTS]).size if POLICY_CHECKPOINTS in models else None
+    if not settings.has_term_reward or job.mode is Mode.ORIGINAL_REWARDS:
+        return Room(slots or 0)
+    no_memory = settings.flat()["no_memory"]
+    library = 0 if no_memory or settings.flat()["only_terms"] or job.has_own_learner else LIBRARY_MEMORY
+    if job.has_own_learner or job.mode is not Mode.PREFERENCES:
+        return Room(slots, library)
+    earlier = Fit.stored(models[REWARD_CHECKPOINTS]).terms if REWARD_CHECKPOINTS in models else ()
+    inherited, own = (remembered(term.formula for term in some) for some in (earlier, terms))
+    needed = remembered(term.formula for term in (*earlier, *terms))
+    if slots is None:
+        keeps_inputs = no_memory and settings.learner.plugin and not needed
+        return Room(library + inherited + own + (0 if keeps_inputs else SPARE_MEMORY), library, inherited)
+    if needed > slots:
+        raise UsageError(
+            f"The reward's terms remember {needed} number{'s' * (needed != 1)}, and the policy to start from has room "
+            f"for {slots}. Leave out --load_policy_ckpt_dir, or a term with memory."
+        )
+    return Room(slots, library if library + needed <= slots else 0, needed - own)
