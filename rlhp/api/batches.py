@@ -15,7 +15,7 @@ from rlhp.runs.stored.reward_function import Payer
 
 def paid_step(follower: Follower, payer: Payer, actions: Any) -> tuple[VectorStep, np.ndarray]:
     step = follower.step(actions)
-    return step, payer.of_encoded(step.before, step.actions, step.outcomes, step.terminated) * step.is_real
+    return step, payer.of_encoded(step.before, step.actions, step.outcomes, step.terminated, step.info) * step.is_real
 
 
 class BatchLoop:
@@ -56,7 +56,8 @@ class BatchLoop:
                 frame = loop.tracks[i].latest_shot if step.restarted[i] else Frames.of(self._cameras[i].draw())
             kept = follower.info(i) if loop.spec.keeps_infos else None
             true_reward = finite(follower.true_rewards[i])
-            taken = Taken(step.before[i], step.actions[i], step.outcomes[i], true_reward, frame, kept)
+            named = {key: values[i] for key, values in step.info.items()}
+            taken = Taken(step.before[i], step.actions[i], step.outcomes[i], true_reward, frame, kept, named)
             loop.record(i, taken, rewards[i], step.terminated[i], step.ended[i])
         if self.replays and step.restarted.any():
             follower.reseed(step.restarted, seeds := self._new_seeds())

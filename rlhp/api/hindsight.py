@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from rlhp.core.errors import UsageError, refusing
+from rlhp.core.signals import by_key
 from rlhp.envs.following import VectorStep
 from rlhp.runs.stored.reward_function import Payer
 
@@ -36,6 +37,7 @@ class Hindsight:
         if self._goal_shape is None:
             return [{} for _ in step.before]
         fields = {name: getattr(step, name) for name in ("before", "actions", "outcomes", "terminated")}
+        fields |= {f"info.{key}": values for key, values in step.info.items()}
         self._row = np.dtype([(name, array.dtype, array.shape[1:]) for name, array in fields.items()])
         rows = np.empty(len(step.before), self._row)
         for name, array in fields.items():
@@ -64,7 +66,8 @@ class Hindsight:
             achieved = achieved.reshape(np.prod(batch, dtype=int), *self._goal_shape)
         rows, before, after = self._steps_to(achieved, info)
         seen = (layout.encode_batch(one | {_DESIRED: desired.reshape(achieved.shape)}) for one in (before, after))
-        rewards = self._payer.of_encoded(next(seen), rows["actions"], next(seen), rows["terminated"])
+        named = {key: rows[f"info.{key}"] for key in self._payer.spec.info_keys}
+        rewards = self._payer.of_encoded(next(seen), rows["actions"], next(seen), rows["terminated"], named)
         return _rounded(rewards).reshape(batch)[()]
 
     def _steps_to(self, goals: np.ndarray, info: Any) -> tuple[np.ndarray, dict[str, Any], dict[str, Any]]:
@@ -156,14 +159,20 @@ class Shielding:
         return self._shielded if self._hindsight else self.env.unwrapped
 
     def _paid(
-        self, payer: Payer, before: np.ndarray, action: np.ndarray, after: np.ndarray, terminated: Any
+        self,
+        payer: Payer,
+        before: np.ndarray,
+        action: np.ndarray,
+        after: np.ndarray,
+        terminated: Any,
+        named: dict[str, float],
     ) -> tuple[float, dict[str, bytes]]:
         """A single environment's reward, and what its `info` gains."""
-        ends = np.array([terminated], bool)
-        rewards = payer.of_encoded(before, action, after, ends)
+        ends, info = np.array([terminated], bool), by_key([named], named)
+        rewards = payer.of_encoded(before, action, after, ends, info)
         if not self._hindsight:
             return rewards.item(), {}
-        step = VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends)
+        step = VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends, info)
         return _rounded(rewards).item(), self._hindsight.remember(step)[0]
 
 

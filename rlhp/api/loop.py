@@ -183,9 +183,11 @@ class InTheLoop:
         """Rises with each ensemble, and only within `step`. At 0 there is none yet, and every step pays 0."""
         return self._loop.version
 
-    def reward(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
+    def reward(
+        self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None, info: Any = None
+    ) -> np.ndarray:
         """As `Run.reward`, for the present `version`. Give `terminated` to get just what `step` pays."""
-        return self._loop.payer(observations, actions, next_observations, terminated)
+        return self._loop.payer(observations, actions, next_observations, terminated, info)
 
 
 def finite(reward: Any) -> float:

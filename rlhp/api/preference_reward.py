@@ -12,6 +12,7 @@ from rlhp.api.hindsight import Shielding
 from rlhp.api.loop import InTheLoop, Loop, finite
 from rlhp.core.errors import RunError, UsageError, refusing
 from rlhp.core.segments import Frames
+from rlhp.core.signals import named_in
 from rlhp.envs.following import VectorFollower
 from rlhp.envs.infos import plain_info
 from rlhp.envs.own import check_kind
@@ -74,12 +75,13 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
         draws, actions = loop.before_step(), loop.spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, self._encoded(observation)
-        reward, more = self._paid(loop.payer, before, actions, self._seen, terminated)
+        named = named_in(info, loop.spec.info_keys)
+        reward, more = self._paid(loop.payer, before, actions, self._seen, terminated, named)
         frame, kept = (
             Frames.of(self._camera.draw()) if draws else None,
             plain_info(info) if loop.spec.keeps_infos else None,
         )
-        taken = Taken(before[0], actions[0], self._seen[0], finite(true_reward), frame, kept)
+        taken = Taken(before[0], actions[0], self._seen[0], finite(true_reward), frame, kept, named)
         loop.record(0, taken, reward, bool(terminated), bool(terminated or truncated))
         return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 

@@ -11,6 +11,7 @@ from rlhp.api.batches import paid_step
 from rlhp.api.hindsight import Shielding
 from rlhp.api.run import Run
 from rlhp.core.errors import UsageError
+from rlhp.core.signals import named_in
 from rlhp.core.spaces import Encoding, Observations, Picture, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.following import VectorFollower
@@ -54,7 +55,7 @@ class LearnedReward(Shielding, gym.Wrapper[Any, Any, Any, Any], gym.utils.Record
         actions = spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, spec.observations.encode([observation])
-        reward, more = self._paid(self._payer, before, actions, self._seen, terminated)
+        reward, more = self._paid(self._payer, before, actions, self._seen, terminated, named_in(info, spec.info_keys))
         return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 
 

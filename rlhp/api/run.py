@@ -98,12 +98,15 @@ class Run:
         greedy = spec.plays_greedily if deterministic is None else deterministic
         return policy.act(observations, None if greedy else self._rng, masks).actions
 
-    def reward(self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None) -> np.ndarray:
+    def reward(
+        self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None, info: Any = None
+    ) -> np.ndarray:
         """The learned reward of a batch of steps, as the policy trained on it.
 
         terminated: flags for the steps that really ended an episode. Those also pay for the end, as in `LearnedReward`.
+        info: a list of each step's, or a dict of arrays. It is needed where a term names an entry.
         """
-        return self._payer(observations, actions, next_observations, terminated)
+        return self._payer(observations, actions, next_observations, terminated, info)
 
     @cached_property
     def _payer(self) -> Payer:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from rlhp.core.signals import by_key, named_in
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.infos import info_of, plain_info
 
@@ -14,7 +15,7 @@ class VectorStep(NamedTuple):
     """Each is [env, ...], as rlhp holds them. outcomes: an episode's final observation where it ended.
 
     is_real: false where the environment only began a new episode, and ignored the action.
-    restarted: where a new episode has just begun.
+    restarted: where a new episode has just begun. info: by key, the entries that terms name.
     """
 
     before: np.ndarray
@@ -24,6 +25,7 @@ class VectorStep(NamedTuple):
     ended: np.ndarray
     is_real: np.ndarray
     restarted: np.ndarray
+    info: dict[str, np.ndarray]
 
 
 class Follower(Protocol):
@@ -35,7 +37,7 @@ class Follower(Protocol):
     def step(self, actions: Any) -> VectorStep: ...
 
     def info(self, i: int) -> dict[Any, Any]:
-        """Of one environment's latest step, for a teacher."""
+        """Of one environment's latest step."""
 
     def frames(self) -> Sequence[Any]: ...
 
@@ -71,7 +73,8 @@ class VectorFollower:
         elif self._mode is AutoresetMode.SAME_STEP and ended.any():
             outcomes = outcomes.copy()
             outcomes[ended] = layout.encode([self._info["final_obs"][i] for i in np.flatnonzero(ended)])
-        return VectorStep(before, encoded, outcomes, np.array(self._terminated, bool), ended, is_real, self._restarted)
+        terminated, named = np.array(self._terminated, bool), _named(self, self._spec, len(ended))
+        return VectorStep(before, encoded, outcomes, terminated, ended, is_real, self._restarted, named)
 
     def info(self, i: int) -> dict[Any, Any]:
         return info_of(self._info.get("final_info", self._info) if self._restarted[i] else self._info, i)
@@ -112,7 +115,8 @@ class VecFollower:
         if ended.any():
             outcomes = outcomes.copy()
             outcomes[ended] = layout.encode([self._infos[i]["terminal_observation"] for i in np.flatnonzero(ended)])
-        return VectorStep(before, encoded, outcomes, terminated, ended, np.ones_like(ended), ended)
+        named = _named(self, self._spec, len(ended))
+        return VectorStep(before, encoded, outcomes, terminated, ended, np.ones_like(ended), ended, named)
 
     def info(self, i: int) -> dict[Any, Any]:
         return plain_info(self._infos[i])
@@ -132,6 +136,11 @@ class VecFollower:
         """What the latest step gave, with these in place of its rewards."""
         infos = [{**info, "true_reward": true} for info, true in zip(self._infos, self.true_rewards, strict=True)]
         return self.observations, rewards.astype(np.float32), self._dones, infos
+
+
+def _named(follower: Follower, spec: EnvSpec, n: int) -> dict[str, np.ndarray]:
+    keys = spec.info_keys
+    return by_key((named_in(follower.info(i), keys) for i in range(n)), keys) if keys else {}
 
 
 def _put(batch: Any, i: int, observation: Any) -> None:
