@@ -15,8 +15,12 @@ TRAIN = "train_policy_with_preferences"
 PONG = "PongNoFrameskip-v4"
 
 
+def command(*words: object) -> list[str]:
+    return [sys.executable, str(ROOT / "run.py"), *map(str, words)]
+
+
 def start(*words: object) -> "subprocess.Popen[str]":
-    return subprocess.Popen([sys.executable, str(ROOT / "run.py"), *map(str, words)], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(command(*words), stdout=subprocess.PIPE, text=True)
 
 
 def link_of(process: "subprocess.Popen[str]") -> str:
@@ -60,6 +64,6 @@ def peer_python(folder: Path, *requirements: str) -> Path:
 
 def run_peer(python: Path, script: str, *words: object) -> dict[str, Any]:
     """The JSON on the last line that a script in `peers/` prints."""
-    command = [python, "-W", "ignore", ROOT / "benchmarks" / "peers" / script, *words]
-    output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True).stdout
+    line = [python, "-W", "ignore", ROOT / "benchmarks" / "peers" / script, *words]
+    output = subprocess.run(list(map(str, line)), stdout=subprocess.PIPE, text=True, check=True).stdout
     return dict(json.loads(output.splitlines()[-1]))

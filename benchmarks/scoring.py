@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 import zlib
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.common import ROOT, summary
+from benchmarks.common import ROOT, command, summary
 
 MOST_SEEDS = 0.8  # a task succeeds on 4 seeds of 5
 
@@ -45,10 +44,6 @@ class FailedRunError(Exception):
     """It names the file with the run's output."""
 
 
-def command(*words: object) -> list[str]:
-    return [sys.executable, str(ROOT / "run.py"), *map(str, words)]
-
-
 def measure(out: Path, name: str, *words: object) -> Measured:
     """Runs a training command, unless it has finished in `out` before. One that was cut short starts afresh."""
     texts = [str(word).replace(str(ROOT), "") for word in words]  # so that another checkout finds the run
@@ -77,23 +72,23 @@ def random_return(folder: Path) -> float:
     return float(json.loads(record.read_text())["mean"])
 
 
-def table(tasks: Mapping[str, Sequence[Scored | None]], success: Mapping[str, float]) -> str:
-    """tasks: each seed's result, or None where the run failed. success: each task's least score that counts."""
+def table(tasks: Mapping[str, Sequence[Scored | None]], success: float) -> str:
+    """tasks: each seed's result, or None where the run failed. success: the least score that counts."""
     lines = [
-        "| Task | Each seed's score | Mean | Worst | Successes | Seconds | CPU seconds |",
+        "| Task | Each seed's score | Mean | Worst | Successes | Mean seconds | Mean CPU seconds |",
         "|---|---|---|---|---|---|---|",
     ]
     succeeded = 0
     for name, results in tasks.items():
         done = [result for result in results if result]
         scores = [result.score for result in done]
-        successes = sum(score >= success[name] for score in scores)
+        successes = sum(score >= success for score in scores)
         succeeded += successes / len(results) >= MOST_SEEDS
         each = " ".join(f"{result.score:.2f}" if result else "failed" for result in results)
         figures, times = ["", ""], ["", ""]
         if done:
             figures = [f"{fmean(scores):.2f}", f"{min(scores):.2f}"]
             times = [f"{fmean(r.run.seconds for r in done):.0f}", f"{fmean(r.run.cpu_seconds for r in done):.0f}"]
-        counted = f"{successes} of {len(results)} at {success[name]}"
+        counted = f"{successes} of {len(results)} at {success}"
         lines.append(f"| {' | '.join([name, each, *figures, counted, *times])} |")
     return "\n".join([*lines, "", f"{succeeded} of {len(tasks)} succeed on at least 4 seeds in 5."])

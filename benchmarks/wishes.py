@@ -2,23 +2,30 @@
 
 python -m benchmarks.wishes OUT [--folder FOLDER] [--wishes NAME ...] [--given WHAT] [--seeds S ...] [--SETTING ...]
 
-FOLDER holds wishes.py, which registers the ten of `FOLDER_WISHES`. Other flags go to the training command. A run
-that has finished in OUT with the same command is not repeated, even if rlhp has changed since.
+The wishes are the six of own_wishes.py, or with FOLDER the ten that its wishes.py registers. What is given:
 
---given nothing    150 labels
-        terms      40 labels, and the terms in benchmarks/terms, whose first guesses are off
-        guesses    those terms and no label
-        truth      the true reward, as a control
+  nothing   150 labels
+  terms     40 labels, and the wish's file in benchmarks/terms, whose first guesses are off. Only the ten have one
+  guesses   those terms, and no label
+  gait      50 labels, and the twelve terms of gait.py alone. The wish is Hopper or Walker2d, with weights drawn from
+            the seed. It is scored against training on the true reward, with the same steps and default settings
+  truth     the true reward, as a control
+
+Other flags go to the training command. A run that has finished in OUT with the same command is not repeated, even if
+rlhp has changed since.
 """
 
 import argparse
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks import own_wishes
 from benchmarks.common import ROOT, TRAIN
-from benchmarks.scoring import FailedRunError, Returns, Scored, measure, table
+from benchmarks.scoring import FailedRunError, Returns, Scored, measure, random_return, table
 
+ON_TRUTH = "train_policy_with_original_rewards"
 TERMS = ROOT / "benchmarks" / "terms"
 FOLDER_WISHES = {  # the best is PPO's on the true reward, or for Errand and Battery a hand-written controller's
     "Circle": Returns(-57, 110),
@@ -32,55 +39,92 @@ FOLDER_WISHES = {  # the best is PPO's on the true reward, or for Errand and Bat
     "Beat": Returns(33, 154),
     "Battery": Returns(-54, -40),
 }
-LABELS = {"nothing": 150, "terms": 40, "guesses": 0, "truth": 0}
-USUAL_STEPS, STEPS = 250_000, {"Handstand": 500_000, "Scissors": 500_000}
-SUCCESS = 0.8
+BODIES = "Hopper", "Walker2d"
+LABELS = {"nothing": 150, "terms": 40, "guesses": 0, "gait": 50, "truth": None}
+USUAL_STEPS, STEPS = 250_000, {"Handstand": 500_000, "Scissors": 500_000} | dict.fromkeys(BODIES, 600_000)
+SUCCESS, GAIT_SUCCESS = 0.8, 0.9
+
+
+def environment(name: str, seed: int) -> list[str]:
+    if name in BODIES:
+        return [f"{name}-v5", "--wrapper", f"benchmarks.gait:Gait={json.dumps({'seed': seed})}"]
+    return [f"{'wishes' if name in FOLDER_WISHES else own_wishes.__name__}:{name}-v0"]
+
+
+def teaching(name: str, given: str) -> list[object]:
+    if given == "truth":
+        return []
+    terms = [] if given == "nothing" else ["--terms", TERMS / f"{name.lower()}.toml"]
+    return ["--teacher", "crowd", "--n_prefs", LABELS[given], *terms, *["--only_terms"] * (given == "gait")]
 
 
 def run_wish(name: str, seed: int, options: argparse.Namespace, flags: list[str]) -> Scored:
     given, steps = options.given, options.steps or STEPS.get(name, USUAL_STEPS)
-    words: list[object] = [TRAIN, f"wishes:{name}-v0", "--teacher", "crowd", "--n_prefs", LABELS[given]]
-    if given == "truth":
-        words = ["train_policy_with_original_rewards", words[1]]
-    elif given != "nothing":
-        words += ["--terms", TERMS / f"{name.lower()}.toml"]
-    run = measure(
-        options.out, f"{name}-{given}-{seed}", *words, "--million_timesteps", steps / 1e6, "--seed", seed, *flags
+    task = [*environment(name, seed), "--million_timesteps", steps / 1e6, "--seed", seed]
+    mode = ON_TRUTH if given == "truth" else TRAIN
+    run = measure(options.out, f"{name}-{given}-{seed}", mode, *task, *teaching(name, given), *flags)
+    if name in BODIES:
+        best = measure(options.references or options.out, f"{name}-reference-{seed}", ON_TRUTH, *task, "--no_video")
+        returns = Returns(random_return(best.folder), best.true_return)
+    elif name in FOLDER_WISHES:
+        returns = FOLDER_WISHES[name]
+    else:
+        returns = Returns(own_wishes.mean_return(name, at_random=True), own_wishes.mean_return(name, at_random=False))
+    score = returns.score(run.true_return)
+    print(
+        f"{run.folder}: return {run.true_return:.1f} (random {returns.random:.1f}, best {returns.best:.1f}), "
+        f"score {score:.2f}, {run.seconds:.0f} s, {run.cpu_seconds:.0f} s of CPU",
+        flush=True,
     )
-    return Scored(run, FOLDER_WISHES[name].score(run.true_return))
+    return Scored(run, score)
 
 
-def main() -> None:
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    """Its own, and the flags for the training command."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
     )
     parser.add_argument("out", type=Path)
-    parser.add_argument("--folder", type=Path, required=True)
-    parser.add_argument("--wishes", nargs="+", choices=FOLDER_WISHES, default=list(FOLDER_WISHES), metavar="NAME")
+    parser.add_argument("--folder", type=Path)
+    parser.add_argument("--wishes", nargs="+", metavar="NAME")
     parser.add_argument("--given", choices=LABELS, default="nothing")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--steps", type=int)
+    parser.add_argument("--steps", type=int, help=f"by default {USUAL_STEPS:,}, and more for bodies that fall")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--references", type=Path, help="keeps the gait's runs on the true reward; by default OUT")
     options, flags = parser.parse_known_args()
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(options.folder), os.environ.get("PYTHONPATH")]))
+    if options.folder and not (options.folder / "wishes.py").is_file():
+        parser.error(f"{options.folder} has no wishes.py.")
+    if options.given in ("terms", "guesses") and not options.folder:
+        parser.error(f"--given {options.given} is for the wishes of --folder.")
+    usual = list(FOLDER_WISHES if options.folder else own_wishes.WISHES)
+    possible = [*usual, *own_wishes.WISHES] if options.given in ("nothing", "truth") else usual
+    if options.given == "gait":
+        usual, possible = [BODIES[0]], list(BODIES)
+    options.wishes = options.wishes or usual
+    if unknown := set(options.wishes) - set(possible):
+        parser.error(f"With these flags, the wishes are {', '.join(dict.fromkeys(possible))}, and not {min(unknown)}.")
+    return options, flags
+
+
+def main() -> None:
+    options, flags = parse_arguments()
+    paths = ROOT, options.folder, os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
 
     def attempt(job: tuple[str, int]) -> Scored | None:
         try:
-            result = run_wish(*job, options, flags)
+            return run_wish(*job, options, flags)
         except FailedRunError as error:
             print(error, flush=True)
             return None
-        print(f"{result.run.folder}: return {result.run.true_return:.1f}, score {result.score:.2f}", flush=True)
-        return result
 
-    jobs = [(name, seed) for seed in options.seeds for name in options.wishes]
+    jobs = dict.fromkeys((name, seed) for seed in options.seeds for name in options.wishes)
     with ThreadPoolExecutor(options.jobs) as pool:
         results = dict(zip(jobs, pool.map(attempt, jobs), strict=True))
-    print(
-        table(
-            {n: [results[n, s] for s in options.seeds] for n in options.wishes}, dict.fromkeys(options.wishes, SUCCESS)
-        )
-    )
+    tasks = {name: [results[name, seed] for seed in options.seeds] for name in options.wishes}
+    print(table(tasks, GAIT_SUCCESS if options.given == "gait" else SUCCESS))
+    raise SystemExit(None in results.values())
 
 
 if __name__ == "__main__":
