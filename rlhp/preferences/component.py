@@ -100,7 +100,7 @@ class PreferenceComponent:
 
     def _announce(self, steps: int) -> list[Message]:
         pacer, supply = self._pacer, self._supply
-        orders = Orders(supply.segments_wanted, pacer.paused, supply.capture, self.queue.is_closed)
+        orders = Orders(supply.segments_wanted, pacer.paused, supply.capture, self.queue.is_closed, pacer.plan.steps)
         news: list[Message] = [orders, pacer.notice()]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}

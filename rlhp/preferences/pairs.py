@@ -67,7 +67,7 @@ class PairSupply:
         self.segments_wanted = 0
         self._sample: list[Recording] = []
         self._selector: Selector | None = None
-        self._recent = 0  # of the sample, which has the earlier segments last
+        self._recent = self._scouted = 0  # of the sample, which has the earlier segments after those
         self._awaited: list[Recording] | None = None
         self._sampled_for: int | None = None
         self._taken = self._ends_shown = 0
@@ -98,6 +98,7 @@ class PairSupply:
         recordings = self._joiner.whole(experience.recordings)
         if experience.capture is self.capture:
             self.pool.add(replace(recording, segment=recording.segment.deflated()) for recording in recordings)
+            self.pool.scouted += Joiner().whole(experience.scouted)
         else:  # they were on their way when replays failed
             self.pool.received += len(experience.recordings)
 
@@ -108,10 +109,14 @@ class PairSupply:
             return []
         self._sampled_for = labels_due
         recent = self.pool.sample(self._selection.pool_sample, self._rng)
-        earlier = self.pool.earlier(besides=recent) if self._selection.measure == "information" else []
-        self._awaited, self._recent = recent + earlier, len(recent)
+        known = {recording.segment.id for recording in recent}
+        scouted = list({r.segment.id: r for r in self.pool.scouted if r.segment.id not in known}.values())
+        earlier = self.pool.earlier(besides=recent + scouted) if self._selection.measure == "information" else []
+        self._awaited, self._recent, self._scouted = recent + scouted + earlier, len(recent), len(scouted)
         if self._scored and recent:
-            return [PoolSample(*(tuple(recording.segment for recording in some) for some in (recent, earlier)))]
+            return [
+                PoolSample(*(tuple(recording.segment for recording in some) for some in (recent, scouted + earlier)))
+            ]
         self.receive(Scores(None))
         return []
 
@@ -122,7 +127,7 @@ class PairSupply:
         if scores.task_gain and scores.returns is not None and self._sample:
             task = np.array([recording.true_return for recording in self._sample])
             scores = replace(scores, returns=scores.returns + scores.task_gain * (task - task.mean()))
-        self._selector = Selector(segments, self._recent, scores, self._selection, self._rng)
+        self._selector = Selector(segments, self._recent, scores, self._selection, self._rng, self._scouted)
         self._doubted = scores.doubted
 
     def suits(self, labeller: str, query: Query) -> bool:

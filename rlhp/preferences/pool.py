@@ -7,7 +7,7 @@ import numpy as np
 
 from rlhp.core.segments import Recording, Segment
 
-_MOST_EARLIER = 128
+_MOST_EARLIER, _MOST_SCOUTED = 128, 160
 
 
 class Pool:
@@ -22,6 +22,7 @@ class Pool:
         "received",
         "ends_received",
         "latest_ends",
+        "scouted",
     )
 
     def __init__(self, capacity: int, first: int = 0) -> None:
@@ -34,6 +35,7 @@ class Pool:
         self.received = 0
         self.ends_received = 0
         self.latest_ends: deque[Recording] = deque(maxlen=8)  # they outlast the others
+        self.scouted: deque[Recording] = deque(maxlen=min(_MOST_SCOUTED, capacity))
 
     def __len__(self) -> int:
         return len(self._recordings)
@@ -66,6 +68,7 @@ class Pool:
     def clear(self) -> None:
         self._recordings.clear()
         self.latest_ends.clear()
+        self.scouted.clear()
         self._first, self._thinned = [], []
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 from rlhp.config.preferences import LabelSettings, ScheduleSettings
 from rlhp.core.labels import Counts
@@ -79,6 +80,11 @@ class Plan:
         decay = self.decay + self.first_step
         growth = min(progress * math.log1p(self.span * steps / decay), 50)  # far past the run's end, short of overflow
         return self.first_step + min(math.floor(decay * math.expm1(growth)), steps)
+
+    @cached_property
+    def steps(self) -> tuple[int, ...]:
+        """Those at which the rounds after the first fall due."""
+        return tuple(map(self.step_of, range(1, self.rounds + 1)))
 
     def round_of(self, labels: int) -> int:
         """The round that the next label belongs to, given so many so far."""

@@ -10,7 +10,7 @@ import numpy as np
 from rlhp.config.preferences import SelectionSettings
 from rlhp.core.answer_model import p_left
 from rlhp.core.errors import UsageError, located
-from rlhp.core.segments import Segment
+from rlhp.core.segments import Origin, Segment
 from rlhp.preferences.information import answerable, information, prior_returns, wild_segments
 from rlhp.runtime.messages import Scores
 
@@ -25,6 +25,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 # As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
 # then show that such an answer was a slip.
 _LEAST_NOISE = 0.15
+_APART_WORTH = 0.8  # of two clips from different starts, which may differ by luck
 _WILD_SHARE = 0.2
 _CHECK_SHARE = 0.5
 _MOST_CANDIDATES = 20_000
@@ -38,6 +39,17 @@ def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pai
     order = rng.permutation(n).tolist()
     for a, b in itertools.combinations(order, 2):
         yield (a, b) if rng.random() < 0.5 else (b, a)
+
+
+def _of_one_origin(segments: Sequence[Segment]) -> np.ndarray:
+    """[pair, side]: those that share a start and its luck."""
+    groups: dict[Origin, list[int]] = {}
+    for i, segment in enumerate(segments):
+        if segment.origin:
+            groups.setdefault(segment.origin, []).append(i)
+    return np.array([pair for group in groups.values() for pair in itertools.combinations(group, 2)], int).reshape(
+        -1, 2
+    )
 
 
 def disagreement(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -109,10 +121,15 @@ class Selector:
         scores: Scores,
         settings: SelectionSettings,
         rng: np.random.Generator,
+        scouted: int = 0,
     ) -> None:
+        """scouted: so many of the segments after the recent ones are the scouts'."""
         self._scores, self._settings, self._rng = scores, settings, rng
         self.checks: set[Pair] = set()
-        self._worth = np.where(np.arange(len(segments)) < recent, 1, _EARLIER_WORTH)
+        self._worth = np.where(np.arange(len(segments)) < recent + scouted, 1, _EARLIER_WORTH)
+        if scores.rejections is not None:
+            self._worth = self._worth * _SHOWN_WORTH**scores.rejections
+        self._twins = _of_one_origin(segments)
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
             self._returns = prior_returns(segments, rng)
@@ -153,10 +170,15 @@ class Selector:
             score = partial(scores_of, settings)
             return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, score)
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
+        twins = self._rng.permuted(self._rng.permutation(self._twins)[: len(left)], axis=1)
+        isolating = np.repeat([_APART_WORTH, 1], [len(left), len(twins)])
+        left, right = np.append(left, twins[:, 0]), np.append(right, twins[:, 1])
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():
             now = self._worth_now()
-            best = np.argmax((gains.clip(max=_ENOUGH_NATS) + gains / 10) * now[left] * now[right] - (gains == 0))
+            best = np.argmax(
+                (gains.clip(max=_ENOUGH_NATS) + gains / 10) * isolating * now[left] * now[right] - (gains == 0)
+            )
             if is_check := self._scores.doubted and self._rng.random() < _CHECK_SHARE:
                 best = np.argmax(self._clearness(left, right) * now[left] * now[right] - (gains == 0))
             pair = int(left[best]), int(right[best])

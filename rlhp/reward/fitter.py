@@ -14,6 +14,7 @@ from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
 from rlhp.reward.feedback.dataset import LATEST, Dataset
 from rlhp.reward.feedback.kinds import likelihood
 from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
+from rlhp.reward.feedback.rejections import rejections
 from rlhp.reward.model.base import RewardModel
 from rlhp.runtime.messages import AskedPairs, Scores, Status
 
@@ -103,4 +104,4 @@ def query_scores(
         pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
         both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
         asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
-    return Scores(returns, labeller, asked, ensemble.task_gain)
+    return Scores(returns, labeller, asked, ensemble.task_gain, rejections=rejections(segments, dataset.comparisons))

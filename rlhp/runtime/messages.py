@@ -54,12 +54,14 @@ class Experience(Message):
     """A rollout's finished segments. `steps` counts only the steps that were learned from.
 
     unseen: earlier ones with no footage, which serve only as the past of others.
+    scouted: the segments of scouts, who have environments of their own.
     """
 
     steps: int
     recordings: tuple[Recording, ...] = ()
     capture: Capture = Capture.REPLAY
     unseen: tuple[Recording, ...] = ()
+    scouted: tuple[Recording, ...] = ()
     recipients = (Role.PREFERENCES, Role.PAGE)
 
 
@@ -95,12 +97,14 @@ class Orders(Message):
 
     capture: the footage that segments must come with, which changes if replays fail.
     may_finish: no label can be taken back any more, and no more can be asked for.
+    rounds: the steps at which labels will fall due.
     """
 
     segments: int
     paused: bool
     capture: Capture
     may_finish: bool = False
+    rounds: tuple[int, ...] = ()
     recipients = (Role.POLICY,)
 
 
@@ -128,7 +132,7 @@ class LabelNotice(Message):
 
 @dataclass(frozen=True)
 class PoolSample(Message):
-    """segments: of the present policy. earlier: of those before it."""
+    """segments: of the present policy. earlier: of scouts, and of the policies before it."""
 
     segments: tuple[Segment, ...]
     earlier: tuple[Segment, ...] = ()
@@ -173,6 +177,7 @@ class Scores(Message):
 
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
     task_gain: the returns leave out so much of the task's own. doubted: labellers whom some queries should check.
+    rejections: [segment], how often one that looks just like it has lost.
     """
 
     returns: np.ndarray | None
@@ -180,6 +185,7 @@ class Scores(Message):
     asked: AskedPairs | None = None
     task_gain: float = 0.0
     doubted: frozenset[str] = frozenset()
+    rejections: np.ndarray | None = None
     recipients = (Role.PREFERENCES,)
 
 

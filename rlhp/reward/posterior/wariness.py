@@ -23,7 +23,7 @@ _POOR = 0.02  # the share of steps that pay less than a poor one
 _WIDTH = 0.15  # of the labelled range, over which the cost comes in
 _OFTEN = 0.15  # of the policy's steps are that far out
 _COST = 2.0  # in deviations of the labelled steps' rewards
-_CLEAR = 0.3  # a term matters clearly from this share of the most important one's importance
+_ASKING = 0.6  # the share of plausible rewards that must ask for more
 
 
 def _rewards(model: TermReward, segments: Sequence[Segment]) -> np.ndarray:
@@ -31,19 +31,19 @@ def _rewards(model: TermReward, segments: Sequence[Segment]) -> np.ndarray:
 
 
 def _is_asked_for(model: TermReward, present: Sequence[Segment], signal: Formula, bounds: tuple[float, float]) -> bool:
-    """Whether the terms that clearly matter would pay less if the signal kept within the bounds."""
-    terms = model.fit.terms
-    clear = [t for t in terms if t.source != SOURCE and t.importance >= _CLEAR * terms[0].importance]
-    clear = [t for t in clear if signal in t.formula.signals and not t.formula.memories]
-    steps = model.signals.of_segments(present)
+    """Whether most plausible rewards would pay less if the signal kept within the bounds."""
+    if not (draws := model.fit.draws):
+        return True
+    rows = [i for i, formula in enumerate(draws.formulas) if signal in formula.signals and not formula.memories]
+    steps = model.signals.of_segments(spread_out(present, _MOST_SEGMENTS // 4))
     before, after = steps.before.copy(), steps.after.copy()
     for seen in (before, after):
         seen[..., signal.value] = seen[..., signal.value].clip(*bounds)
     free, held = (
-        Evaluator(own, model.spec.fps).stacked([term.formula for term in clear]).mean((1, 2))
+        Evaluator(own, model.spec.fps).stacked([draws.formulas[i] for i in rows]).mean((1, 2))
         for own in (steps, steps._replace(before=before, after=after))
     )
-    return bool(np.array([term.weight for term in clear]) @ (free - held) > 0)
+    return bool((draws.weights[:, rows] @ (free - held) > 0).mean() >= _ASKING)
 
 
 def _costs(model: TermReward, labelled: Sequence[Segment], present: Sequence[Segment]) -> list[Term]:

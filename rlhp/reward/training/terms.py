@@ -45,8 +45,10 @@ class TermTraining(RewardTraining):
         return super().is_due(notice) or is_edited or (notice.clearance.final and not self._was_last)
 
     def watch(self, present: Sequence[Segment]) -> None:
-        self.fitter.scouted = self.earlier
-        self.counters.version += self._was_last and self.fitter.be_wary(self.dataset.comparisons, present)
+        counters, self.fitter.scouted = self.counters, self.earlier
+        if self._was_last and self.fitter.be_wary(self.dataset.comparisons, present):
+            counters.version, counters.batches = counters.version + 1, counters.batches + 1
+            self.reporter.logger.log("terms", len(self.ensemble.fit.terms), counters.batches)
 
     def _forget(self) -> None:
         self.fitter.inherited = None
