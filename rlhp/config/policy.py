@@ -32,6 +32,9 @@ class ActingSettings(Section):
         None, "cuts training episodes short, for more varied starts; evaluation plays whole ones", ge=1
     )
     varied_start: bool = setting(False, "on vectors, the first clips show random rhythms and reflexes, not the policy")
+    scout_share: float = setting(
+        0.0, "on vectors, steps spent on variations of the policy to ask about, as a share of its own", ge=0, le=1
+    )
     max_n_noops: int = setting(30, "Atari: most idle frames at a game's start", ge=0, le=1000)
     load_policy_ckpt_dir: Path | None = setting(None, "start from this run's or checkpoint's policy")
     start_policy: str | None = setting(
@@ -53,6 +56,7 @@ class ActingSettings(Section):
             "max_n_noops": not spec.emulated and other_noops,
             "n_workers": spec.emulated and "Atari steps in threads",
             "varied_start": spec.is_image and "observations have pictures",
+            "scout_share": spec.is_image and "observations have pictures",
             "max_staleness": not self.has_actors and "there are no actors",
             "ray": bool(self.ray) and not self.has_actors and "--n_actors is 0",
         }

@@ -8,9 +8,10 @@ from typing import Any
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.errors import StorageError
-from rlhp.core.segments import Capture
+from rlhp.core.segments import Capture, Recording
 from rlhp.core.transitions import Transitions
 from rlhp.policy.acting.actor import Acting, Actor
+from rlhp.policy.acting.scouts import GROUP, Scouts
 from rlhp.policy.evaluation.best_policy import BestInTraining, BestPolicy
 from rlhp.policy.evaluation.final import FinalEvaluation
 from rlhp.policy.evaluation.stages import StagePlayer
@@ -51,7 +52,7 @@ class Start:
 class PolicyComponent:
     """It only puts its parts to work in turn, and carries their messages."""
 
-    WORKING_STATE = ("_actor", "training", "_pacer", "_reporter", "_must_restart", "_peak")
+    WORKING_STATE = ("_actor", "_scouts", "training", "_pacer", "_reporter", "_must_restart", "_peak")
 
     def __init__(
         self,
@@ -66,12 +67,13 @@ class PolicyComponent:
         sends_episodes: bool,
         start: Start = Start(),
         hand_over: BestPolicy | None = None,
+        scouts: Scouts | None = None,
     ) -> None:
         """hand_over: None where the last policy is handed over in any case."""
         self._start, self._has_stood_in, self._first_capture = start, False, pacer.orders.capture
         self._must_restart = self._is_training = self.is_settled = False
         self._hand_over, self._peak = hand_over, BestInTraining([], 0, {})
-        self._actor = actor
+        self._actor, self._scouts = actor, scouts
         self.training = training
         self._pacer = pacer
         self._reporter = reporter
@@ -136,7 +138,7 @@ class PolicyComponent:
         self._activity, self._busy, self._is_training = "evaluating", True, False
         self._outbox += self._reporter.phase("evaluating")
         self._checkpoint()
-        self._actor.close()  # an environment may allow only one instance
+        self._close_actors()  # an environment may allow only one instance
         if self._hand_over:
             yield from self._choose_policy(self._hand_over)
         yield from self._keep_stage()
@@ -216,7 +218,9 @@ class PolicyComponent:
             self._actor.start(capture)
         elif self._has_stood_in and not stand_in:
             self._actor.reset()
-        self._has_stood_in = stand_in is not None
+        if stand_in and not self._has_stood_in and isinstance(self._actor, Actor):
+            self._actor.reset(alike=GROUP // 2)
+        self._has_stood_in, began = stand_in is not None, training.steps
         is_awaited = self._sends_episodes and not learning  # a person waits for these segments
         enough = pacer.orders.segments - pacer.segments_sent if is_awaited else None
         rollout = yield from self._actor.collect(stand_in or training.policy, enough)
@@ -232,7 +236,10 @@ class PolicyComponent:
                 self._checkpoint()
                 if self._hand_over and self._rank > self._peak.rank:  # not `best`, which the clock has a part in
                     self._peak = BestInTraining(self._rank, training.steps, training.policy.arrays())
-        self._outbox.append(Experience(training.steps, rollout.recordings, capture))
+        scouted: tuple[Recording, ...] = ()
+        if self._scouts and not pacer.clearance.final and any(began < s <= training.steps for s in pacer.orders.rounds):
+            scouted = yield from self._scouts.play(training.policy, training.reward.source.learned, capture)
+        self._outbox.append(Experience(training.steps, rollout.recordings, capture, scouted=scouted))
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:
             self._outbox.append(Episode(training.steps, rollout.episode))
@@ -282,4 +289,9 @@ class PolicyComponent:
     def close(self) -> None:
         self._work.close()
         self._stages.close()
+        self._close_actors()
+
+    def _close_actors(self) -> None:
         self._actor.close()
+        if self._scouts:
+            self._scouts.actor.close()

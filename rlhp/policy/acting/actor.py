@@ -116,9 +116,10 @@ class Actor:
         self._envs, self.capture = self._make_envs(capture), capture
         self.reset()
 
-    def reset(self) -> None:
-        """Begins new episodes."""
-        self._seeds = [draw_seed(self._rng) for _ in range(self._settings.n_envs)]
+    def reset(self, alike: int = 1) -> None:
+        """Begins new episodes. So many environments in a row share their starts and their luck."""
+        seeds = [draw_seed(self._rng) for _ in range(0, self._settings.n_envs, alike)]
+        self._seeds = [seeds[i // alike] for i in range(self._settings.n_envs)]
         self._observations, self._ended = self._envs.reset(self._seeds), np.zeros(len(self._seeds), int)
         self._recorder = Recorder(self._spec, self._envs, self._observations, self._segment_length)
         self._recall.begin(self._observations)

@@ -9,13 +9,14 @@ from collections.abc import Generator
 
 import numpy as np
 
-from rlhp.core.seeding import draw_seed
 from rlhp.core.segments import Capture, Recording, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.varied_behaviour import Quirks, VariedBehaviour
 from rlhp.policy.learners.interface import Behaviour
+from rlhp.policy.memory.recall import slots_of
+from rlhp.policy.memory.relabelling import without_memory
 from rlhp.policy.rewards.sources import RewardSource
 
 SCOUTS, GROUP = 16, 4
@@ -69,8 +70,8 @@ class Scouts:
     ) -> Generator[None, None, tuple[Recording, ...]]:
         if self.actor.capture is not capture:
             self.actor.start(capture)
-        self.actor.reset([seed for _ in range(SCOUTS // GROUP) for seed in [draw_seed(self._rng)] * GROUP])
+        self.actor.reset(alike=GROUP)
         self._quirks = self._next_quirks(reward)
         rollout = yield from self.actor.collect(VariedBehaviour(self._spec, self._length, policy, self._quirks))
-        self._episodes = _first_episodes(rollout.transitions)
+        self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size))
         return rollout.recordings

@@ -11,6 +11,7 @@ import numpy as np
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.moments import InputMoments
 from rlhp.policy.learners.interface import Behaviour, Decision
+from rlhp.policy.memory.recall import slots_of
 
 _CLIPS_EACH = 2
 _BEATS_IN_A_CLIP, _BEAT_SPREAD, _LEAST_PERIOD = 2.5, 0.7, 3
@@ -70,7 +71,7 @@ class VariedBehaviour:
         self._spec, self._length, self._policy = spec, segment_length, policy
         self._quirks, self._draws = quirks, quirks is None
         self._moments = InputMoments(spec.observations)
-        self._steps = 0
+        self._steps, self.slots = 0, slots_of(policy)
 
     def act(
         self, observations: np.ndarray, rng: np.random.Generator | None, masks: np.ndarray | None = None

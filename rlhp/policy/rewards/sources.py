@@ -1,13 +1,14 @@
 """The reward that a learner sees: where it comes from, and how it is scaled."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.ends import least_deviation, with_absorbing_value
+from rlhp.core.segments import Segment
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.policy.rewards.clipping import RewardClipper
@@ -40,6 +41,10 @@ class RewardSource:
 
     def receive(self, weights: Weights) -> None:
         """News from the reward process."""
+
+    def plausible_returns(self, segments: Sequence[Segment]) -> np.ndarray | None:
+        """[plausible reward, segment], of a reward that is learned."""
+        return None
 
     def settle(self, slots: Slots) -> Slots:
         """Between rollouts. Returns a policy's slots, changed to show what this reward remembers."""
@@ -110,6 +115,9 @@ class EnsembleReward(RewardSource):
         if self._latest is None or self._latest[0] is not transitions:
             self._latest = transitions, self._paid(transitions)
         return self._latest[1]
+
+    def plausible_returns(self, segments: Sequence[Segment]) -> np.ndarray | None:
+        return self._ensemble.drawn_returns(segments, as_judged=False) if self._version else None
 
     def _paid(self, transitions: Transitions) -> np.ndarray:
         steps = transitions.observations, transitions.actions, transitions.outcomes, transitions.terminated

@@ -83,6 +83,10 @@ class RewardModel(ABC):
         """[member, segment], as a labeller would judge them, on the scale of the answer model."""
         return self.paid_returns(segments)
 
+    def drawn_returns(self, segments: Sequence[Segment], as_judged: bool = True) -> np.ndarray:
+        """[plausible reward, segment]. With no posterior, those are the members. as_judged: as in `returns`."""
+        return self.paid_returns(segments)
+
     def paid_returns(self, segments: Sequence[Segment]) -> np.ndarray:
         """As `returns`, of only what the policy is paid."""
         return self.scale * np.stack([rewards.sum(1) for rewards in self.step_rewards(segments)], 1)

@@ -72,8 +72,8 @@ class TermReward(RewardModel):
         return self._returns(mean, segments, self.fit.progress)
 
     def drawn_returns(self, segments: Sequence[Segment], as_judged: bool = True) -> np.ndarray:
-        """[draw, segment]"""
-        assert self.fit.draws
+        if not self.fit.draws:
+            return self.paid_returns(segments)
         return self._returns(self.fit.draws, segments, self.fit.progress * as_judged)
 
     def _returns(self, draws: Draws, segments: Sequence[Segment], progress: float) -> np.ndarray:

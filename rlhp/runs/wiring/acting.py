@@ -4,10 +4,12 @@ from functools import partial
 
 import numpy as np
 
+from rlhp.core.seeding import generator
 from rlhp.envs.make import make_batch
 from rlhp.envs.makers import modules_of
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.pool import ActorPool
+from rlhp.policy.acting.scouts import SCOUTS, Scouts, clips_each
 from rlhp.runs.job import Job
 from rlhp.runtime.cluster import RayHosts
 from rlhp.runtime.hosts import LocalHosts
@@ -21,6 +23,19 @@ def local_actor(job: Job, rng: np.random.Generator, threads: int, sees_task: boo
     make_envs = partial(make_envs, threads=threads, workers=job.workers)
     is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
     return Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow)
+
+
+def scouts(job: Job) -> Scouts | None:
+    """None where their share of the steps would not make a clip each, or their environments could not be had."""
+    spec, settings, acting, length = job.spec, job.settings, job.settings.acting, job.settings.labels.segment_length
+    rounds = max(1, min(settings.schedule.n_rounds, settings.labels.n_prefs))
+    clips = clips_each(acting.scout_share, settings.training.total_steps, rounds, length)
+    if not clips or spec.is_image or spec.traits.instances != "many" or acting.has_actors:
+        return None
+    own = acting.model_copy(update={"n_envs": SCOUTS, "steps_per_update": clips * length})
+    make_envs = partial(make_batch, spec, SCOUTS, 0, time_limit=acting.train_episode_steps, workers=job.workers)
+    rng = generator(settings.run.seed, "scouts")
+    return Scouts(spec, Actor(spec, make_envs, own, length, rng, pauses_often=True), length, rng)
 
 
 def _modules(job: Job) -> set[str]:

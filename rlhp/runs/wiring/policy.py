@@ -37,7 +37,7 @@ from rlhp.policy.starts.start_policy import StartPolicy
 from rlhp.policy.training import PolicyTraining
 from rlhp.runs.job import Job
 from rlhp.runs.stored.reward_function import new_ensemble
-from rlhp.runs.wiring.acting import actor_pool, local_actor
+from rlhp.runs.wiring.acting import actor_pool, local_actor, scouts
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runtime import machine
 from rlhp.runtime.logger import Logger
@@ -99,6 +99,7 @@ def policy_component(job: Job) -> PolicyComponent:
         sends_episodes=job.watched,
         start=replace(_start(job), actor=local_actor(job, rng, threads) if acting.has_actors else None),
         hand_over=_hand_over(job, header, sees_task) if job.mode is Mode.PREFERENCES else None,
+        scouts=scouts(job) if job.mode is Mode.PREFERENCES else None,
     )
 
 
