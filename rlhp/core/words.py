@@ -20,11 +20,11 @@ class Words(spaces.MultiBinary):
 
 def hashed_words(text: str) -> np.ndarray:
     """int8 [128]: two flags for each word, so that few words are confused, and one for each pair of neighbours."""
-    return _hashed(text).copy()
+    return flags_of(text).copy()
 
 
 @lru_cache(maxsize=1024)
-def _hashed(text: str) -> np.ndarray:
+def flags_of(text: str) -> np.ndarray:
     words, flags = re.findall(r"\w+|\S", text.casefold()), np.zeros(FLAGS, np.int8)
     for token in (*words, *map(" ".join, pairwise(words))):
         code = zlib.crc32(token.encode(errors="replace"))

@@ -20,7 +20,10 @@ from rlhp.networks.moments import Moments
 from rlhp.networks.network import flatten
 from rlhp.policy.learners.interface import Policy
 from rlhp.policy.networks.network_policy import NetworkPolicy
-from rlhp.reward.model.ensemble import Ensemble, by_member, forward
+from rlhp.reward.model.base import RewardModel
+from rlhp.reward.model.ensemble import Ensemble, by_member, by_name, forward
+from rlhp.reward.model.term_reward import TermReward
+from rlhp.terms.evaluation import Evaluator
 
 _TINY = 1e-7
 
@@ -79,9 +82,23 @@ def _observed_mask(xp: Backend, layout: Actions, observations: Any) -> Array | N
     return xp.concat([xp.astype(flatten(xp, row), np.float32) for row in tf.nest.flatten(rows)], 1)[:, -layout.logits :]
 
 
+def weights_of(model: RewardModel) -> Weights:
+    """Those of a network's members, by name. Raises for a reward that needs more than one step's arrays."""
+    if isinstance(model, Ensemble):
+        return by_name(model.members)
+    assert isinstance(model, TermReward)
+    for part in (part for term in model.fit.terms for part in term.formula.parts()):
+        if part.remembers or part.op == "info":
+            raise UsageError(
+                f"This reward {'remembers' if part.remembers else 'reads'} {part.text(model.signals.names)}, which a "
+                "SavedModel or an ONNX model cannot. Give a name that ends in .py, for a file that needs only NumPy."
+            )
+    return {}
+
+
 def rewards(
     xp: Backend,
-    ensemble: Ensemble,
+    model: RewardModel,
     weights: Weights,
     gamma: float,
     observations: Any,
@@ -89,23 +106,36 @@ def rewards(
     next_observations: Any,
     terminated: Any,
 ) -> Array:
-    """float32 [n], as `Run.reward` pays. weights: the members', by name. terminated: bool [n], or [1] for all."""
-    spec, maker, network = ensemble.spec, ensemble.inputs, ensemble.network
-    before, after = (_inputs(xp, maker.moments, spec.observations, x) for x in (observations, next_observations))
-    states, ends = xp.stack(maker.seen(before, after), 1), None if spec.hides_ends else terminated
-    inputs = maker.of_steps(xp, states, _action_features(xp, spec.actions, actions), ends)
-    paid = ensemble.normaliser.paid(xp, forward(network, xp, by_member(weights, ensemble.size), inputs)[..., 0], ends)
+    """float32 [n], as `Run.reward` pays. weights: from `weights_of`. terminated: bool [n], or [1] for all."""
+    spec, seen = model.spec, (observations, next_observations)
+    rows, ends = _action_rows(xp, spec.actions, actions), None if spec.hides_ends else terminated
+    if isinstance(model, Ensemble):
+        maker = model.inputs
+        states = xp.stack(maker.seen(*(_inputs(xp, maker.moments, spec.observations, x) for x in seen)), 1)
+        inputs = maker.of_steps(xp, states, xp.astype(spec.actions.features(rows, xp), np.float32), ends)
+        raw = forward(model.network, xp, by_member(weights, model.size), inputs)[..., 0]
+    else:
+        assert isinstance(model, TermReward)
+        before, after = (_numbers(xp, spec.observations, x)[None] for x in seen)
+        steps = model.signals.steps(before, rows[None], after, xp.asarray(terminated)[None], xp=xp)
+        raw = model.summed(Evaluator(steps, spec.fps, xp=xp), xp)
+    paid = model.normaliser.paid(xp, raw, ends)
     if ends is not None:
-        paid = with_absorbing_value(paid, xp.astype(ends, np.float64), ensemble.absorbing_reward, gamma)
+        paid = with_absorbing_value(paid, xp.astype(ends, np.float64), model.absorbing_reward, gamma)
     return xp.astype(paid, np.float32)
+
+
+def _numbers(xp: Backend, layout: Observations, observations: Any) -> Array:
+    """float64 [n, number]"""
+    parts = [part.as_numbers(flatten(xp, at(observations, part.path)), np.float64, xp) for part in layout.numbers]
+    return xp.concat(parts, 1)
 
 
 def _inputs(xp: Backend, moments: Moments, layout: Observations, observations: Any) -> Array:
     """Encoded and standardised, as a network takes them, and with a game's score hidden."""
     parts = []
     if layout.numbers:
-        numbers = [part.as_numbers(flatten(xp, at(observations, part.path)), np.float64, xp) for part in layout.numbers]
-        vector = moments.standardise(xp.concat(numbers, 1), xp)
+        vector = moments.standardise(_numbers(xp, layout, observations), xp)
         # Packed float64 numbers had twice the bytes, whose second half is not read.
         parts += [xp.bitcast(vector, np.uint8)] * (layout.number_type.itemsize // 4) if layout.packed else [vector]
     for picture in layout.pictures:
@@ -115,8 +145,7 @@ def _inputs(xp: Backend, moments: Moments, layout: Observations, observations: A
     return inputs if layout.visible is None else xp.where(layout.visible, inputs, tf.zeros([], inputs.dtype))
 
 
-def _action_features(xp: Backend, layout: Actions, batch: Any) -> Array:
+def _action_rows(xp: Backend, layout: Actions, batch: Any) -> Array:
     dtype = layout.dtype if layout.amounts else np.int64
     columns = [part.as_columns(xp.astype(flatten(xp, at(batch, part.path)), dtype), xp) for part in layout.parts]
-    rows = xp.reshape(xp.concat([xp.astype(some, dtype) for some in columns], 1), [-1, *layout.shape])
-    return xp.astype(layout.features(rows, xp), np.float32)
+    return xp.reshape(xp.concat([xp.astype(some, dtype) for some in columns], 1), [-1, *layout.shape])

@@ -20,7 +20,7 @@ from rlhp.networks.backends import tensorflow
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import LIMIT, Moments
 from rlhp.policy.learners.interface import Policy
-from rlhp.reward.model.ensemble import Ensemble, by_name
+from rlhp.reward.model.base import RewardModel
 
 _OPSET = 17
 _FLAG = spaces.Discrete(2)  # its port is bool
@@ -38,8 +38,21 @@ def _bitcast(x: tf.Tensor, dtype: type) -> tf.Tensor:
     return tf.cast(units - 256 * tf.floor(units / 256), tf.uint8)
 
 
+def _cos(x: tf.Tensor) -> tf.Tensor:
+    """Of float64, onnxruntime has long had only the sine."""
+    return tf.sin(x + np.pi / 2)
+
+
+def _arctan2(y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """ONNX has only the arc tangent, and onnxruntime has that only of float32."""
+    ratio = tf.where(tf.equal(y, 0.0), tf.zeros_like(y), y / x)
+    turn = tf.cast(x < 0, tf.float64) * (1 - 2 * tf.cast(y < 0, tf.float64)) * np.pi
+    return tf.cast(tf.atan(tf.cast(ratio, tf.float32)), tf.float64) + turn
+
+
 # The back end that the converter can follow.
-_XP = SimpleNamespace(**vars(tensorflow) | {"HAS_DYNAMIC_SHAPES": False, "bitcast": _bitcast})
+_OWN = {"HAS_DYNAMIC_SHAPES": False, "bitcast": _bitcast, "cos": _cos, "arctan2": _arctan2}
+_XP = SimpleNamespace(**vars(tensorflow) | _OWN)
 
 
 class Model(NamedTuple):
@@ -116,13 +129,13 @@ def of_policy(policy: Policy) -> Model:
     return _converted(act, arguments, _Port("actions", done), defaults)
 
 
-def of_reward(ensemble: Ensemble, gamma: float) -> Model:
-    """The input `terminated` may be left out."""
-    seen, done = _ports_of(ensemble.spec, ensemble.inputs.moments)
+def of_reward(model: RewardModel, gamma: float, moments: Moments) -> Model:
+    """The input `terminated` may be left out. moments: of the observed numbers."""
+    weights, (seen, done) = graphs.weights_of(model), _ports_of(model.spec, moments)
     arguments = {"observation": seen, "action": done, "next_observation": seen}
 
     def pay(**given: Any) -> tf.Tensor:
-        return graphs.rewards(_XP, ensemble, _constants(by_name(ensemble.members)), gamma, *given.values())
+        return graphs.rewards(_XP, model, _constants(weights), gamma, *given.values())
 
     output = _Port("rewards", spaces.Box(-np.inf, np.inf, ()))
     return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})

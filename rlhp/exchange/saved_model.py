@@ -12,7 +12,7 @@ from rlhp.exchange import graphs
 from rlhp.networks.backends import tensorflow as xp
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.policy.learners.interface import Policy
-from rlhp.reward.model.ensemble import Ensemble, by_name
+from rlhp.reward.model.base import RewardModel
 
 
 def export(policy: Policy, folder: Path) -> None:
@@ -44,17 +44,17 @@ def export(policy: Policy, folder: Path) -> None:
     tf.saved_model.save(_module(weights, *call), str(folder), signatures=signatures)
 
 
-def export_reward(ensemble: Ensemble, gamma: float, folder: Path) -> None:
+def export_reward(model: RewardModel, gamma: float, folder: Path) -> None:
     """`model(observations, actions, next_observations, terminated)` takes batches. The last may be left out.
 
     The signatures take each part by name instead, and give {"rewards": …}.
     """
-    weights = xp.variables(by_name(ensemble.members))  # or each signature would hold a copy of them
+    weights = xp.variables(graphs.weights_of(model))  # or each signature would hold a copy of them
 
     def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
-        return graphs.rewards(xp, ensemble, weights, gamma, observations, actions, next_observations, terminated)
+        return graphs.rewards(xp, model, weights, gamma, observations, actions, next_observations, terminated)
 
-    seen, done = ensemble.spec.observations.space, ensemble.spec.actions.space
+    seen, done = model.spec.observations.space, model.spec.actions.space
     steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
     ends, served = tf.TensorSpec([None], tf.bool, "terminated"), partial(_served, tf.TensorSpec([None], name="rewards"))
     signatures = {"serving_default": served(pay, *steps), "with_endings": served(pay, *steps, ends)}

@@ -1,9 +1,27 @@
-"""Turns the sparse reward network of checkpoints up to version 5 into terms that pay the same."""
+"""The sparse reward network of checkpoints up to version 5.
+
+A checkpoint does not hold the bounds of the actions or the values of discrete observations, which formulas need. So the
+network is only set apart here, and `reward/model/from_sparse.py` makes terms of it once the environment is known.
+"""
 
 from pathlib import Path
 
-from rlhp.core.checkpoint import Checkpoint
+import numpy as np
+
+from rlhp.core.checkpoint import Checkpoint, part, prefixed
+
+_KEPT_SETTINGS = "peaked_reward", "reward_dips", "reward_sparsity"
 
 
 def sparse_as_terms(old: Checkpoint, path: Path) -> Checkpoint:
-    return old
+    """Where it was anchored to another run's reward, the reward as it stands takes the anchor's place."""
+    if "model/member0/additive" not in old.arrays:
+        return old
+    network = old.values["network"]
+    model = part("model", old.arrays) | {"change_share": np.array(float(network.get("reward_change_share", 1)))}
+    arrays = {name: one for name, one in old.arrays.items() if not name.startswith(("model/", "anchor/", "optimiser/"))}
+    kept = {name: network[name] for name in _KEPT_SETTINGS if name in network}
+    values = old.values | {"network": {"reward_network": "sparse", **kept}}
+    if "progress" in values:  # its last fit is not done again, so that it pays the same until the labels change
+        values["progress"] = values["progress"] | {"given": [], "was_last": True}
+    return Checkpoint(arrays | prefixed("model/sparse", model), values)

@@ -18,6 +18,7 @@ from rlhp.terms.signals import Signals, Steps
 
 State = tuple[Any, ...]  # what one function remembers: `MEMORY_SIZES` arrays
 _LARGEST = 1e100  # so that squares and sums stay finite too
+_FEWEST_STEPS = 1e-6  # of a time span. Any shorter one forgets as much, and its angle for a step would overflow
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow},
@@ -152,6 +153,10 @@ class Evaluator:
                 return xp.astype(steps.info[formula.value], np.float64) if formula.value in steps.info else self._zero
         if op in MEMORY_SIZES:
             return self._remembered(formula)
+        if op == "side by side":
+            return xp.stack([self.value(argument) for argument in formula.arguments], -1)
+        if weighted := formula.weighted:  # a hidden unit of a network has hundreds of parts
+            return (self.value(weighted[0]) @ weighted[1])[..., 0]
         x = [self.value(argument) for argument in formula.arguments]
         if op in _COMPARISONS:
             return xp.astype(_COMPARISONS[op](*x), np.float64)
@@ -182,7 +187,7 @@ class Evaluator:
         """A state's arrays are [memory, n] here."""
         xp, first = self._xp, self.steps.first
         spans = np.array([[one.arguments[-1].value if len(one.arguments) > 1 else 1.0] for one in memories])
-        update = _update(xp, op, spans * self._fps, self._fps)
+        update = _update(xp, op, np.maximum(spans * self._fps, _FEWEST_STEPS), self._fps)
         arguments = {one.arguments[0]: self(one.arguments[0]) for one in memories}
         x = [arguments[one.arguments[0]] for one in memories]
 

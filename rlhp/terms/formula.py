@@ -1,8 +1,12 @@
 """A formula is a tree of operations, with numbers and signals as its leaves."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 # By how many arguments each takes. None is two or more.
 FUNCTIONS: dict[str, int | None] = {
@@ -16,31 +20,33 @@ COMPARISONS = "<", "<=", ">", ">=", "==", "!="
 SIGNALS = "obs", "action", "info", "ended"
 _BINDING = {**dict.fromkeys(COMPARISONS, 1), "+": 2, "-": 2, "*": 3, "/": 3, "negative": 4, "**": 5}
 _TIGHTEST = 6
+_LONG_SUM = 20  # parts
+_MADE: WeakValueDictionary[tuple[Any, ...], "Formula"] = WeakValueDictionary()
+_MAKING = threading.RLock()
 
 
 class Formula:
     """op: an operator, a function's name, `negative`, `number`, or one of `SIGNALS`.
 
     value: a number's; the place of an observed number or an action; the key of an entry of `info`.
-    Formulas are equal if their trees are. Arithmetic on them builds larger ones.
+    Equal trees are one object, so they are compared and looked up at no cost. Arithmetic on them builds larger ones.
     """
 
     __match_args__ = ("op", "arguments", "value")
+    op: str
+    arguments: tuple["Formula", ...]
+    value: Any
 
-    def __init__(self, op: str, arguments: Iterable["Formula"] = (), value: Any = None) -> None:
-        self.op, self.arguments, self.value = op, tuple(arguments), value
-        self._hash = hash((op, self.arguments, value))
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        if not (isinstance(other, Formula) and self._hash == other._hash):
-            return False
-        return (self.op, self.value, self.arguments) == (other.op, other.value, other.arguments)
+    def __new__(cls, op: str, arguments: Iterable["Formula"] = (), value: Any = None) -> "Formula":
+        key = op, tuple(arguments), value
+        with _MAKING:
+            if (formula := _MADE.get(key)) is None:
+                formula = _MADE[key] = super().__new__(cls)
+                formula.op, formula.arguments, formula.value = key
+        return formula
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Formula, (self.op, self.arguments, self.value)  # another process has other hashes
+        return Formula, (self.op, self.arguments, self.value)
 
     def __repr__(self) -> str:
         return self.text()
@@ -68,6 +74,23 @@ class Formula:
         for argument in self.arguments:
             yield from argument.parts()
         yield self
+
+    @cached_property
+    def size(self) -> int:
+        """How many `parts` it has, with repeats."""
+        return 1 + sum(argument.size for argument in self.arguments)
+
+    @cached_property
+    def weighted(self) -> tuple["Formula", np.ndarray] | None:
+        """If it is a long sum of parts times numbers: those parts `side by side`, and the numbers, [part, 1]."""
+        parts = self._summands() if self.op == "+" and self.size > _LONG_SUM else ()
+        if not parts or not all(one.op == "*" and one.arguments[1].op == "number" and one.signals for one in parts):
+            return None
+        weights = np.array([[one.arguments[1].value] for one in parts])
+        return Formula("side by side", (one.arguments[0] for one in parts)), weights
+
+    def _summands(self) -> Sequence["Formula"]:
+        return [inner for side in self.arguments for inner in side._summands()] if self.op == "+" else [self]
 
     @cached_property
     def signals(self) -> frozenset["Formula"]:

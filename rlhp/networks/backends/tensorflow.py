@@ -41,6 +41,7 @@ def use_gpu(wanted: bool) -> bool:
 HAS_DYNAMIC_SHAPES = True
 
 abs, exp, floor, log, rint, sqrt, square = tf.abs, tf.exp, tf.floor, tf.math.log, tf.round, tf.sqrt, tf.square
+arctan2, cos, sin = tf.atan2, tf.cos, tf.sin
 clip, maximum, minimum, where = tf.clip_by_value, tf.maximum, tf.minimum, tf.where
 any, max, mean, min, sum = tf.reduce_any, tf.reduce_max, tf.reduce_mean, tf.reduce_min, tf.reduce_sum
 argmax, tensordot, segment_sum, unique_inverse = tf.argmax, tf.tensordot, tf.math.unsorted_segment_sum, tf.unique

@@ -14,6 +14,7 @@ from rlhp.networks.backends import NUMPY
 from rlhp.reward.model.base import Info, RewardModel
 from rlhp.reward.model.clips import batches, live_steps, step_weights
 from rlhp.reward.model.fit import Draws, Fit
+from rlhp.reward.model.from_sparse import from_sparse
 from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.memory import Memory
 from rlhp.terms.signals import Signals
@@ -95,5 +96,9 @@ class TermReward(RewardModel):
         return self.fit.arrays() | prefixed("normaliser", self.normaliser.arrays())
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.take(Fit.stored(arrays))
-        self.normaliser = self.normaliser.loaded(part("normaliser", arrays))
+        if sparse := part("sparse", arrays):
+            fit, normaliser = from_sparse(sparse, self.signals, self.segment_length)
+        else:
+            fit, normaliser = Fit.stored(arrays), part("normaliser", arrays)
+        self.take(fit)
+        self.normaliser = self.normaliser.loaded(normaliser)
