@@ -11,6 +11,7 @@ from rlhp.cli.stored import first_seed, opened, write_chosen
 from rlhp.core.errors import UsageError
 from rlhp.envs.metrics import with_metrics
 from rlhp.envs.suites.base import install_extra
+from rlhp.exchange import python_file
 from rlhp.policy.evaluation import scoring
 from rlhp.runs.output.terminal import Terminal, say
 from rlhp.runs.setup.env_problems import choose_workers
@@ -73,11 +74,16 @@ def export_reward(arguments: argparse.Namespace) -> int:
     as_onnx = _wants_onnx(arguments.target)
     run = opened(arguments)
     ensemble, gamma = run.ensemble, run.settings.learner.gamma
+    if arguments.target.suffix.lower() == ".py":
+        write_chosen(arguments.target, python_file.of_reward(ensemble, gamma))
+        call = "reward(observation, action, next_observation, info, terminated)"
+        say(f"Wrote {arguments.target}. With NumPy alone: reward = Reward(), reward.reset(), and at each step {call}")
+        return 0
     with machine.muted_stderr():
         if as_onnx:
             from rlhp.exchange import onnx_model
 
-            return _write_onnx(onnx_model.of_reward(ensemble, gamma), arguments.target)
+            return _write_onnx(onnx_model.of_reward(ensemble, gamma, run.reward_moments()), arguments.target)
         from rlhp.exchange import saved_model
 
         saved_model.export_reward(ensemble, gamma, empty_folder(arguments.target, unless="saved_model.pb"))

@@ -191,11 +191,12 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     _add_factory(parser)
     _add_settings(parser, [*_MAKING, "segment_length", "debug"])
 
-    for name, what in (("export_policy", "the policy"), ("export_reward", "the learned reward")):
-        parser = add_for_run(name, f"write {what} as an ONNX model or a SavedModel", f"inspection:{name}")
-        parser.add_argument(
-            "target", type=Path, metavar="FILE.onnx|DIR", help="any other name is a SavedModel's folder"
-        )
+    for name, what, files in (
+        ("export_policy", "the policy as", "FILE.onnx"),
+        ("export_reward", "the learned reward as a Python file,", "FILE.py|FILE.onnx"),
+    ):
+        parser = add_for_run(name, f"write {what} an ONNX model or a SavedModel", f"inspection:{name}")
+        parser.add_argument("target", type=Path, metavar=f"{files}|DIR", help="any other name is a SavedModel's folder")
 
     parser = add_for_run("audit", "say whether the learned reward can be trusted", "reporting:audit")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")

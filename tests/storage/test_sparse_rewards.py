@@ -36,7 +36,8 @@ def loaded(name, arrays=None):
 
 
 def paid(model, then):
-    return Payer(model.spec, model, GAMMA).of_encoded(*(then[name] for name in ("before", "actions", "after", "ends")))
+    steps = (then[name] for name in ("before", "actions", "after", "ends"))
+    return Payer(model.spec, model, GAMMA).of_encoded(*steps, {})
 
 
 def assert_close(now, then):

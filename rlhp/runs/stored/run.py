@@ -16,11 +16,13 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act, random_policy
 from rlhp.envs.make import cameras, capture_for_clips
 from rlhp.networks import backends
+from rlhp.networks.moments import Moments, RobustMoments
 from rlhp.policy.evaluation.scoring import player
 from rlhp.policy.learners.interface import Policy, make_learner
 from rlhp.policy.memory.remembering import Remembering, as_learned, stored_slots
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.model.base import RewardModel
+from rlhp.reward.model.ensemble import Ensemble
 from rlhp.runs import wiring
 from rlhp.runs.job import Job
 from rlhp.runs.setup.resume import read_settings, stored_settings
@@ -84,6 +86,15 @@ class StoredRun:
         ensemble.load(arrays)
         ensemble.task_gain = self._reward_progress["task_gain"]
         return ensemble
+
+    def reward_moments(self) -> Moments:
+        """Of the numbers that the reward sees. Terms keep none, so those are measured on the labelled segments."""
+        if isinstance(self.ensemble, Ensemble):
+            return self.ensemble.inputs.moments
+        with self.folder.open_database() as database:
+            labelled = list(self.dataset(database).segments.values())
+        segments = labelled or [one.segment for one in self.new_segments(_MOST_ENVS, "moments", Capture.REPLAY)]
+        return RobustMoments.of(np.concatenate([segment.observations for segment in segments]))
 
     @property
     def _reward_progress(self) -> dict[str, Any]:
