@@ -39,9 +39,13 @@ class RecordedEpisode:
         starts = list(range(0, self.steps, length))
         return starts if self.terminated else [*starts[:-1], max(0, self.steps - length)]
 
+    def entry(self, key: str) -> np.ndarray:
+        """[steps], as a term reads it."""
+        return np.array([*map(finite_number, self.infos.get(key, [0] * self.steps))])
+
     @cached_property
     def _whole(self) -> Segment:
-        info = {key: np.array([*map(finite_number, self.infos[key])]) for key in self.info_keys if key in self.infos}
+        info = {key: self.entry(key) for key in self.info_keys if key in self.infos}
         return Segment(self.observations, self.actions, self.steps, info=info)
 
     @cached_property

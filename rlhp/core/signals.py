@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Path, at
 
 
@@ -65,3 +66,15 @@ def by_key(rows: Iterable[dict[str, float]], keys: Iterable[str]) -> dict[str, n
     """[row] for each key, from what `named_in` gave."""
     rows = list(rows)
     return {key: np.array([row[key] for row in rows]) for key in keys}
+
+
+def info_table(steps: Sequence[Sequence[dict[str, float]]]) -> np.ndarray | None:
+    """[time, env, key], from what `named_in` gave. None where no term names an entry."""
+    return np.array([[[*named.values()] for named in step] for step in steps]) if steps[0] else None
+
+
+def info_columns(table: np.ndarray | None, keys: Sequence[str]) -> dict[str, np.ndarray]:
+    """[time, env] for each key, from what `info_table` gave."""
+    if table is None and keys:
+        raise UsageError(f"The reward reads info.{keys[0]}, so transitions that are to be paid must keep their `info`.")
+    return {} if table is None else dict(zip(keys, np.moveaxis(table, -1, 0), strict=True))

@@ -18,6 +18,7 @@ class Transitions:
     masks: [time, env, logit], the actions that were legal; for continuous ones it has no logits.
     task_rewards: the environment's own, only in a run that was asked to learn from them.
     places: [time, env, 2], a number for the step's episode and its place there, only in a run that has room for memory.
+    info: [time, env, key], only in a run whose terms name entries of `info`: those of the spec's `info_keys`.
     is_stale: the learner has been updated since some of them were collected.
     """
 
@@ -33,6 +34,7 @@ class Transitions:
     task_rewards: np.ndarray | None = None
     is_stale: bool = False
     places: np.ndarray | None = None
+    info: np.ndarray | None = None
 
     @property
     def ended(self) -> np.ndarray:

@@ -18,11 +18,14 @@ FORMAT = Format[Any]()
 
 
 class ExperienceFolder:
-    """A file's name has the run's steps before and after it. About the latest `capacity` steps are kept."""
+    """A file's name has the run's steps before and after it. About the latest `capacity` steps are kept.
 
-    def __init__(self, path: Path, capacity: int) -> None:
+    entries: how many of `info` the run records. Steps that have fewer cannot be paid, and are not read.
+    """
+
+    def __init__(self, path: Path, capacity: int, entries: int = 0) -> None:
         self.path = path
-        self._capacity = capacity
+        self._capacity, self._entries = capacity, entries
         self._unsaved: deque[Transitions] = deque()
 
     def add(self, transitions: Transitions) -> None:
@@ -61,7 +64,8 @@ class ExperienceFolder:
             except UsageError as error:
                 warn(str(error))
             else:
-                yield transitions
+                if self._entries == (0 if transitions.info is None else transitions.info.shape[2]):
+                    yield transitions
 
     @property
     def unsaved(self) -> list[Transitions]:

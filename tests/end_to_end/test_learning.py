@@ -10,10 +10,13 @@ from PIL import Image
 
 from rlhp.core.seeding import evaluation_seed
 from rlhp.envs.moving_dot import best_return
+from rlhp.preferences.teachers import synthetic
 from rlhp.storage import checkpoints
 from rlhp.video import mp4
+from tests.support.blind_teacher import further_right
 from tests.support.runs import TRAIN, assert_no_doubled_step, final_state, here, labels, metrics, rlhp, summary
-from tests.support.toys import GLIDE, LEAN, LINE, SHORT
+from tests.support.telling import TELLING
+from tests.support.toys import LEAN, LINE, SHORT
 
 
 def test_the_readmes_command_learns_moving_dot_and_leaves_a_whole_run_folder(tmp_path):
@@ -135,14 +138,33 @@ def test_lockstep_repeats_itself_from_a_runs_own_settings_whenever_checkpoints_f
     assert final_state(a) == final_state(b)
 
 
-@pytest.mark.parametrize("task", [[LINE], [GLIDE, "--algo", "sac"]], ids=["ppo", "sac"])
-def test_no_learner_sees_the_true_reward(tmp_path, task):
-    """The teacher judges by position. Whatever the environment pays, all that is learned stays the same."""
-    runs = {"true": {}, "noise": {"noise": 1}}
-    for name, kwargs in runs.items():
-        words = [TRAIN, *task, "--synthetic_prefs", *LEAN, "--test_mode", "--env_kwargs", json.dumps(kwargs)]
-        rlhp(*words, "--log_dir", tmp_path / name, script="tests/support/blind_teacher.py")
-    a, b = (tmp_path / name for name in runs)
+@pytest.fixture
+def with_and_without_noise(tmp_path, monkeypatch):
+    """Two runs on an environment that also tells its reward in `info`. The teacher judges by position."""
+    monkeypatch.setattr(synthetic, "oracle", further_right)
+
+    def train(*words):
+        runs = {tmp_path / "true": {}, tmp_path / "noise": {"noise": 1}}
+        for run, kwargs in runs.items():
+            small = ["--synthetic_prefs", *LEAN, "--test_mode", "--env_kwargs", json.dumps(kwargs)]
+            here(TRAIN, TELLING, *words, *small, "--log_dir", run)
+        return runs
+
+    return train
+
+
+def test_a_term_that_names_the_true_reward_shows_it_to_both_learners(with_and_without_noise):
+    """So the next test can fail."""
+    a, b = with_and_without_noise("--algo", "ppo", "--term", "info.reward", "--only_terms")
+    assert all(one != other for one, other in zip(final_state(a), final_state(b), strict=True))
+
+
+@pytest.mark.parametrize(
+    "words", [["ppo", "--scout_share", 0.5], ["sac", "--term", "info.x", "ever(info.far)"]], ids=["ppo", "sac"]
+)
+def test_no_learner_sees_the_true_reward(with_and_without_noise, words):
+    """Whatever the environment pays, all that is learned stays the same, even where terms name other entries."""
+    a, b = with_and_without_noise("--algo", *words)
     assert metrics(a)["policy/true_return_mean"] != metrics(b)["policy/true_return_mean"]
     assert final_state(a) == final_state(b)
     assert [(x.left, x.right, x.choice) for x in labels(a)] == [(x.left, x.right, x.choice) for x in labels(b)]

@@ -10,6 +10,7 @@ import numpy as np
 from rlhp.config.policy import ActingSettings
 from rlhp.core.seeding import draw_seed
 from rlhp.core.segments import Capture, Footage, Recording
+from rlhp.core.signals import info_table
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
 from rlhp.core.working_state import take_up, working_state
@@ -149,7 +150,7 @@ class Actor:
 
         A policy that has `slots` is given its memory in them, beside each observation. So are the transitions.
         """
-        rows, masks, recorder, recall = [], [], self._recorder, self._recall
+        rows, masks, named, recorder, recall = [], [], [], self._recorder, self._recall
         recall.show(slots_of(policy), self._observations)
         successes: list[bool] = []
         metrics: list[dict[str, float]] = []
@@ -165,6 +166,7 @@ class Actor:
             recorder.add(decision.actions, step)
             outcome = recall.follow(self._observations, decision.actions, step)
             rows.append((seen, *decision, outcome, step.terminated, step.truncated, step.true_rewards))
+            named.append(step.named)
             successes += step.successes.values()
             metrics += [totals for i, totals in enumerate(step.metrics) if step.ended[i]]
             left_out += step.left_out_repeats
@@ -178,6 +180,7 @@ class Actor:
             masks=stacked(masks, (len(self._observations), self._spec.n_actions)),
             task_rewards=true_rewards if self._shares_task_reward else None,
             places=self._places(terminated | truncated, elapsed) if recall.slots.size else None,
+            info=info_table(named),
         )
         self._ended += transitions.ended.sum(0)
         recorded = tuple(recorder.recordings), recorder.latest_episode, left_out, tuple(metrics)

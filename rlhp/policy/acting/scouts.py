@@ -10,6 +10,7 @@ from collections.abc import Generator
 import numpy as np
 
 from rlhp.core.segments import Capture, Recording, Segment
+from rlhp.core.signals import info_columns
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
 from rlhp.policy.acting.actor import Actor
@@ -28,15 +29,15 @@ def clips_each(share: float, total_steps: int, rounds: int, segment_length: int)
     return min(round(share * total_steps / (rounds * SCOUTS * segment_length)), _MOST_CLIPS)
 
 
-def _first_episodes(steps: Transitions) -> list[Segment]:
+def _first_episodes(steps: Transitions, spec: EnvSpec) -> list[Segment]:
     """Of each environment. After a real end, it goes on in the absorbing state."""
     length, episodes = len(steps.ended), []
     for env, ended in enumerate(steps.ended.T):
         count = int(ended.argmax()) + 1 if ended.any() else length
         seen = np.concatenate([steps.observations[:1, env], steps.outcomes[:count, env]])
-        episodes.append(
-            Segment(seen, steps.actions[:count, env], length if steps.terminated[count - 1, env] else count)
-        )
+        info = {key: values[:count, env] for key, values in info_columns(steps.info, spec.info_keys).items()}
+        padded = length if steps.terminated[count - 1, env] else count
+        episodes.append(Segment(seen, steps.actions[:count, env], padded, info=info))
     return episodes
 
 
@@ -73,5 +74,5 @@ class Scouts:
         self.actor.reset(alike=GROUP)
         self._quirks = self._next_quirks(reward)
         rollout = yield from self.actor.collect(VariedBehaviour(self._spec, self._length, policy, self._quirks))
-        self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size))
+        self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size), self._spec)
         return rollout.recordings

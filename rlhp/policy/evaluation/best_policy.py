@@ -17,6 +17,7 @@ import numpy as np
 from rlhp.core.ends import absorbing_value
 from rlhp.core.errors import StorageError
 from rlhp.core.seeding import draw_seed, generator
+from rlhp.core.signals import info_table
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
 from rlhp.envs.acting import Act, advance, begin
@@ -183,18 +184,19 @@ class BestPolicy:
         recall.begin(observations)
         rewards, terminated = np.zeros((horizon, len(seeds))), np.zeros((horizon, len(seeds)), bool)
         for first in range(0, horizon, _STEPS_PAID_AT_ONCE):
-            rows, times = [], slice(first, first + _STEPS_PAID_AT_ONCE)
+            rows, named, times = [], [], slice(first, first + _STEPS_PAID_AT_ONCE)
             for _ in rewards[times]:
                 actions, step = advance(act, envs, observations)
                 seen, outcome = recall.inputs(observations), recall.follow(observations, actions, step)
                 rows.append((seen, actions, outcome, step.terminated, step.truncated, step.true_rewards))
+                named.append(step.named)
                 observations = step.observations
                 yield
             before, actions, outcomes, terminated[times], truncated, of_task = map(np.stack, zip(*rows, strict=True))
             blank = np.zeros((*truncated.shape, 0), bool)
             following = recall.inputs(observations)
             steps = before, actions, actions, blank.sum(2), outcomes, terminated[times], truncated, following, blank
-            rewards[times] = reward(Transitions(*steps, task_rewards=of_task if self.sees_task else None))
+            rewards[times] = reward(Transitions(*steps, of_task if self.sees_task else None, info=info_table(named)))
             if reward.absorbing is not None and terminated.any(0).all():
                 break
         return scores_of(rewards, terminated, reward.absorbing, self.gamma)

@@ -10,6 +10,7 @@ from rlhp.config.policy import ActingSettings
 from rlhp.core.errors import StorageError
 from rlhp.core.improvement import LATE_FROM
 from rlhp.core.segments import Capture, Segment
+from rlhp.core.signals import by_key
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import advance, begin
 from rlhp.envs.batch import EnvBatch
@@ -122,6 +123,7 @@ class StagePlayer:
         seeds = [envs.episode_seeds[i] if envs.episode_seeds else None for i in range(n)]
         seen = [list(first.copy()) if spec.stack else [first.copy()] for first in observations]
         taken: list[list[np.ndarray]] = [[] for _ in range(n)]
+        named: list[list[dict[str, float]]] = [[] for _ in range(n)]
         returns, running, absorbed = np.zeros(n), np.ones(n, bool), np.zeros(n, bool)
         for t in range(plan.played):
             actions, step = advance(act, envs, observations)
@@ -129,6 +131,7 @@ class StagePlayer:
                 for i in np.flatnonzero(running):
                     seen[i].append((step.outcomes[i, -1] if spec.stack else step.outcomes[i]).copy())
                     taken[i].append(actions[i])
+                    named[i] += step.named[i : i + 1]
                 absorbed |= running & step.terminated & (not spec.hides_ends)
             returns += step.true_rewards * running
             running, observations = running & ~step.ended, step.observations
@@ -136,9 +139,10 @@ class StagePlayer:
                 break
             yield
         is_whole = ~running | (plan.played == longest_episode(spec))
+        lengths = [plan.horizon if absorbed[i] else len(taken[i]) for i in range(n)]
         return [
             KeptEpisode(
-                Segment(np.stack(seen[i]), np.stack(taken[i]), plan.horizon if absorbed[i] else len(taken[i])),
+                Segment(np.stack(seen[i]), np.stack(taken[i]), lengths[i], info=by_key(named[i], spec.info_keys)),
                 seeds[i],
                 float(returns[i]) if is_whole[i] else None,
             )
@@ -179,9 +183,9 @@ class PassingEpisodes:
         observations = np.array([taken[0].before, *(one.outcome for one in taken)])
         length = self._plan.horizon if terminated else len(taken)
         true_return = sum(one.true_reward for one in taken) if ended else None
-        self._finished.append(
-            KeptEpisode(Segment(observations, np.array([t.action for t in taken]), length), seed, true_return)
-        )
+        info = by_key((one.named or {} for one in taken), step.named or ())
+        opening = Segment(observations, np.array([one.action for one in taken]), length, info=info)
+        self._finished.append(KeptEpisode(opening, seed, true_return))
         if len(self._finished) < self._plan.episodes:
             return []
         finished, self._finished, self._last = self._finished, [], steps

@@ -47,10 +47,8 @@ class ReplayBuffer:
 
     def add(self, transitions: Transitions) -> None:
         length, envs = transitions.terminated.shape
-        names = ["observations", "samples", "outcomes", "terminated", "truncated"]
-        new = {name: getattr(transitions, name) for name in names}
-        if transitions.task_rewards is not None:
-            new["task_rewards"] = transitions.task_rewards
+        names = ["observations", "samples", "outcomes", "terminated", "truncated", "task_rewards", "info"]
+        new = {name: array for name, array in transitions.by_step().items() if name in names}
         if not self._arrays:  # zeros take no memory until they are written
             self._rows = max(self._capacity // envs, 1)
             self._arrays = {name: np.zeros((self._rows, *a.shape[1:]), a.dtype) for name, a in new.items()}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.signals import by_key
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import Act, Following
 from rlhp.envs.batch import Step
@@ -77,7 +78,7 @@ class Recall:
 
     def follow(self, observations: np.ndarray, actions: np.ndarray, step: Step) -> np.ndarray:
         """Adds the step, and begins anew where it ended an episode. Returns the inputs of its outcomes."""
-        self.add(observations, actions, step.outcomes, step.terminated)
+        self.add(observations, actions, step.outcomes, step.terminated, by_key(step.named, self._spec.info_keys))
         outcomes = self.inputs(step.outcomes)
         if self.memory.size and (ended := step.ended).any():
             self.rows[ended] = self._first_rows(step.observations[ended])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.signals import info_columns
 from rlhp.core.transitions import Transitions, flattened
 from rlhp.policy.memory.recall import Recall, padded
 
@@ -47,6 +48,9 @@ def _remembered(parts: Sequence[Transitions], recall: Recall) -> np.ndarray:
     """[2, step, size]: before and after each. Whole episodes are laid end to end in lanes, which run side by side."""
     names = "places", "observations", "actions", "outcomes", "terminated"
     places, *arrays = (np.concatenate([flattened(getattr(part, name)) for part in parts]) for name in names)
+    keys = recall.signals.spec.info_keys
+    named = [info_columns(part.info, keys) for part in parts]
+    columns = {key: np.concatenate([own[key].ravel() for own in named]) for key in keys}
     order = np.lexsort(places.T[::-1])
     first = np.r_[True, np.diff(places[order, 0]) != 0]
     starts = np.flatnonzero(first)
@@ -57,7 +61,8 @@ def _remembered(parts: Sequence[Transitions], recall: Recall) -> np.ndarray:
         wanted = starts + np.arange(time, time + _STEPS_AT_ONCE)[:, None]
         is_real, at = wanted < ends, np.minimum(wanted, ends - 1)
         observations, actions, outcomes, terminated = (array[order[at]] for array in arrays)
-        steps = recall.signals.steps(observations, actions, outcomes, terminated, None, first[at])
+        info = {key: values[order[at]] for key, values in columns.items()}
+        steps = recall.signals.steps(observations, actions, outcomes, terminated, info, first[at])
         both = np.stack(recall.memory.along(steps, rows))
         remembered[:, order[at[is_real]]], rows = both[:, is_real], both[1, -1]
     return remembered

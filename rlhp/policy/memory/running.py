@@ -1,10 +1,12 @@
 """An actor's memory, whose slots may change in mid-episode."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rlhp.core.signals import info_columns, info_table
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.batch import Step
 from rlhp.policy.memory.recall import Recall
@@ -20,6 +22,7 @@ class _Taken(NamedTuple):
     observations: np.ndarray
     actions: np.ndarray
     first: np.ndarray
+    named: Sequence[dict[str, float]]
 
 
 class RunningRecall(Recall):
@@ -47,7 +50,7 @@ class RunningRecall(Recall):
 
     def follow(self, observations: np.ndarray, actions: np.ndarray, step: Step) -> np.ndarray:
         if self.slots.size:
-            self._taken.append(_Taken(observations, actions, self._elapsed == 0))
+            self._taken.append(_Taken(observations, actions, self._elapsed == 0, step.named))
             self._elapsed = (self._elapsed + 1) * ~step.ended
             for _ in range(len(self._taken) - self._elapsed.max()):
                 self._taken.popleft()
@@ -64,10 +67,12 @@ class RunningRecall(Recall):
 
     def _caught_up(self, observations: np.ndarray) -> np.ndarray:
         """Steps of episodes that have ended get wrong outcomes here, and are forgotten when the next begins."""
-        before, actions, first = map(np.stack, zip(*self._taken, strict=True))
+        *arrays, named = zip(*self._taken, strict=True)
+        before, actions, first = map(np.stack, arrays)
         after, rows = np.concatenate([before[1:], observations[None]]), self._first_rows(before[0])
         for start in range(0, len(before), _STEPS_AT_ONCE):
             some = slice(start, start + _STEPS_AT_ONCE)
-            steps = self.signals.steps(before[some], actions[some], after[some], 0 * first[some], None, first[some])
+            info = info_columns(info_table(named[some]), self._spec.info_keys)
+            steps = self.signals.steps(before[some], actions[some], after[some], 0 * first[some], info, first[some])
             rows = self.memory.after(steps, rows)[-1]
         return rows

@@ -9,6 +9,7 @@ import numpy as np
 from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.ends import least_deviation, with_absorbing_value
 from rlhp.core.segments import Segment
+from rlhp.core.signals import info_columns
 from rlhp.core.transitions import Transitions
 from rlhp.networks.moments import Moments
 from rlhp.policy.rewards.clipping import RewardClipper
@@ -121,7 +122,7 @@ class EnsembleReward(RewardSource):
 
     def _paid(self, transitions: Transitions) -> np.ndarray:
         steps = transitions.observations, transitions.actions, transitions.outcomes, transitions.terminated
-        return self._ensemble.rewards(*steps)
+        return self._ensemble.rewards(*steps, info=info_columns(transitions.info, self._ensemble.spec.info_keys))
 
     def receive(self, weights: Weights) -> None:
         if weights.arrays is not None:
@@ -144,7 +145,7 @@ class RememberingReward(EnsembleReward):
         model, seen, n = self._ensemble, transitions.observations, self._ensemble.spec.observations.n_numbers
         memory = seen[..., n:][..., self.slots.of(model.memory.columns)].astype(float)
         steps = seen[..., :n], transitions.actions, transitions.outcomes[..., :n], transitions.terminated
-        return model.rewards(*steps, memory)
+        return model.rewards(*steps, memory, info_columns(transitions.info, model.spec.info_keys))
 
     def receive(self, weights: Weights) -> None:
         if weights.arrays is not None:

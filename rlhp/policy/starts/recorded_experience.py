@@ -22,4 +22,6 @@ def as_transitions(episodes: Sequence[RecordedEpisode], spec: EnvSpec, n_envs: i
     numbers, repeats = steps.searchsorted(rows, "right"), np.arange(rows.size).reshape(rows.shape) // steps[-1]
     places = np.stack([-1 - numbers - repeats * len(steps), rows - np.r_[0, steps][numbers]], -1)
     taken = observations, actions, samples, blank.sum(2), outcomes
-    return Transitions(*taken, terminated, ~terminated, outcomes[-1], blank, places=places)
+    entries = [np.concatenate([episode.entry(key) for episode in episodes])[rows] for key in spec.info_keys]
+    info = np.stack(entries, -1) if entries else None
+    return Transitions(*taken, terminated, ~terminated, outcomes[-1], blank, places=places, info=info)

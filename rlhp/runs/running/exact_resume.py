@@ -26,7 +26,8 @@ class ExactResume:
     def _standing(self) -> str:
         job, values = self._job, self._job.settings.flat()
         settings = {name: values[name] for name in RESUME_SETTINGS if name not in ("debug", "profile")}
-        return json.dumps([VERSION, settings, job.capture, resume_steps(job.folder, lambda text: None)], default=str)
+        steps = resume_steps(job.folder, lambda text: None)
+        return json.dumps([VERSION, settings, job.capture, job.spec.info_keys, steps], default=str)
 
     def save(self, components: Mapping[Role, Component]) -> list[Message]:
         try:

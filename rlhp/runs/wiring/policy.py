@@ -86,7 +86,7 @@ def policy_component(job: Job) -> PolicyComponent:
             logger, EpisodeLog(spec, acting, predicted=not baseline), training.log_interval, tells_phases=baseline
         ),
         Saver(job.folder.policy_checkpoints, settings.run, header, logger),
-        ExperienceFolder(job.folder.experience, settings.replay_steps),
+        ExperienceFolder(job.folder.experience, settings.replay_steps, len(spec.info_keys)),
         FinalEvaluation(
             spec,
             training.eval_episodes,
@@ -128,8 +128,8 @@ def _warm_up_steps(job: Job) -> int:
 def _start(job: Job) -> Start:
     spec, settings, acting = job.spec, job.settings, job.settings.acting
     length, rng = settings.labels.segment_length, generator(settings.run.seed, "start")
-    demonstrations = job.folder.recorded.read("demonstrations") if acting.demonstrations else []
-    dataset = job.folder.recorded.read("dataset") if settings.labels.dataset else []
+    demonstrations = job.folder.recorded.read("demonstrations", spec.info_keys) if acting.demonstrations else []
+    dataset = job.folder.recorded.read("dataset", spec.info_keys) if settings.labels.dataset else []
     own = job.start_policy and StartPolicy(str(acting.start_policy), cloudpickle.loads(job.start_policy), spec)
     # Stored rewards reach no learner, so one that trains on the task's has nothing to pay these steps with.
     replays = job.mode is Mode.PREFERENCES and settings.replay_steps and not settings.learner.task_reward_weight

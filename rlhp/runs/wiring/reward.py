@@ -56,7 +56,5 @@ def _implied(job: Job) -> list[Feedback]:
     if not job.settings.acting.demonstrations:
         return []
     recorded, rng = job.folder.recorded, generator(job.settings.run.seed, "implied")
-    length = job.settings.labels.segment_length
-    return [
-        demonstrations.against_random_play(recorded.read("demonstrations"), recorded.read("random_play"), length, rng)
-    ]
+    shown, random = (recorded.read(kind, job.spec.info_keys) for kind in ("demonstrations", "random_play"))
+    return [demonstrations.against_random_play(shown, random, job.settings.labels.segment_length, rng)]
