@@ -31,6 +31,10 @@ class GivenTerm:
     fixed: float | None = None
     origin: Origin = "page"
 
+    @property
+    def is_own(self) -> bool:
+        return self.origin != "library"
+
     def stored(self) -> dict[str, Any]:
         return vars(self) | {"formula": self.formula.text()}
 
@@ -87,7 +91,7 @@ def with_fixed(terms: Sequence[GivenTerm], formula: Formula, weight: float | Non
     """None leaves the weight to the labels again. A formula that is not among the terms is one of the library's."""
     known = {term.formula: term for term in terms}
     known[formula] = replace(known.get(formula, GivenTerm(formula, origin="library")), fixed=weight)
-    kept = tuple(term for term in known.values() if term.origin != "library" or term.fixed is not None)
+    kept = tuple(term for term in known.values() if term.is_own or term.fixed is not None)
     check_count(len(kept))
     return kept
 

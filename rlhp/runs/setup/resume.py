@@ -76,7 +76,7 @@ def continued(
     with labels_of(folder, settings) as database:
         terms = asked_terms(settings, job.spec, given, stored_terms(database))
         if terms != stored_terms(database):
-            folder.memory_room.check(term.formula for term in terms if term.origin != "library")
+            folder.memory_room.check(term.formula for term in terms if term.is_own)
         if "term" in given:  # they are added to the earlier ones
             formulas = [*(before.flat()["term"] or ()), *(settings.flat()["term"] or ())]
             settings = settings.with_flat(term=list(dict.fromkeys(formulas)))
