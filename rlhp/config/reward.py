@@ -72,6 +72,11 @@ class SparseSettings(RewardNetworkSettings):
         48, "rewards drawn from the posterior, for choosing pairs; 0 uses its mean alone", ge=0, le=1000
     )
 
+    @property
+    def limits(self) -> list[str]:
+        """The settings in force that keep terms of the library out of the reward."""
+        return ["only_terms"] if self.only_terms else ["no_memory"] * self.no_memory
+
     def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
         of_networks: dict[str, str | bool] = dict.fromkeys(_OF_NETWORKS, "the reward is a sum of terms, and no network")
         return of_networks | dict.fromkeys(_OF_LIBRARY, self.only_terms and "--only_terms leaves out the library")

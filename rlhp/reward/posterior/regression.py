@@ -21,12 +21,16 @@ _GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
 
 
 class Own(NamedTuple):
-    """A term with a slot to itself. guess: at its weight. labels: those that the guess was learned from, if any."""
+    """A term with a slot to itself. guess: at its weight. labels: those that the guess was learned from, if any.
+
+    is_offered: as a part of the answer, unlike a library's term whose weight the user has only fixed.
+    """
 
     formula: Formula
     guess: float | None = None
     labels: int = 0
     may_be_nudged: bool = False
+    is_offered: bool = True
 
 
 def in_turn(comparisons: Sequence[Comparison]) -> list[Segment]:
@@ -138,7 +142,7 @@ class Regression:
     ) -> Generator[None, None, Posterior]:
         first, own = self.first_of_library, self._own_slots() or [priors.among(priors.ABSORBING, ABSORBING)]
         facts = Facts._make(array[first:] for array in self.facts)
-        library = priors.of_library(facts, first, sparsity, bool(self.own))
+        library = priors.of_library(facts, first, sparsity, any(one.is_offered for one in self.own))
         slots = priors.library_slots(self.x.shape[1]) * bool(len(facts.mass))
         variances = np.zeros(len(self.x), np.float32)
         for options, count in (*((options, 1) for options in own), (library, slots)):

@@ -67,15 +67,29 @@ def _fit(terms: Sequence[Term], situation: Situation) -> Fit:
     return Fit(paid, unpaid)
 
 
-def from_guesses(situation: Situation) -> Fit:
-    """With no label."""
-    given, size = situation.given, _guessed_size(situation.given, situation.survey)
+def from_guesses(situation: Situation, inherited: Fit | None = None) -> Fit:
+    """With no label. Guesses and edits apply on top of an inherited reward."""
+    base, size = inherited or Fit(), _guessed_size(situation.given, situation.survey)
+    known = {term.formula for term in base.terms}
+    given = [term for term in situation.given if term.formula not in known or term.weight or term.fixed]
     ranges = Ranges.of(situation.survey.values([term.formula for term in given]))
     terms = [
         _term(term.formula, np.array([term.weight or 0.0]), ranges.take([i]), size, term)
         for i, term in enumerate(given)
     ]
-    return replace(_fit(terms, situation), sharpness=1 / size)
+    replaced = {term.formula for term in given}
+    fit = _fit([*terms, *(term for term in base.terms if term.formula not in replaced)], situation)
+    if not inherited:
+        return replace(fit, sharpness=1 / size)
+    # An end stays worth as much, beside a usual step, as the inherited labels made it.
+    now, before = ([term for term in own.terms if term.formula in known] for own in (fit, base))
+    absorbing = base.absorbing + _mean(now, situation.survey) - _mean(before, situation.survey)
+    unpaid = [*fit.unpaid, *(term for term in base.unpaid if term.formula not in replaced)]
+    return replace(base, terms=fit.terms, unpaid=unpaid, absorbing=absorbing)
+
+
+def _mean(terms: Sequence[Term], survey: Survey) -> float:
+    return float(np.array([term.weight for term in terms]) @ survey.values([term.cut for term in terms]).mean(1))
 
 
 def summarised(
@@ -102,10 +116,11 @@ def summarised(
     remembered = {memory for term in situation.before.terms for memory in term.formula.memories}
     favour = chances**0.25 * [_KEPT_MEMORY_FAVOUR ** any(m in remembered for m in f.memories) for f in formulas]
     most = min(_LEAST_TERMS + regression.x.shape[1] // _LABELS_A_TERM, _MOST_TERMS)
-    free = {memory for term in situation.given for memory in term.formula.memories}
+    free = {memory for term in situation.given if term.is_own for memory in term.formula.memories}
+    removed = {term.formula for term in situation.given if term.fixed == 0}
 
     def may_join(chosen: list[int]) -> np.ndarray:
-        used = {memory for i in chosen for memory in formulas[i].memories}
+        used = {memory for i in chosen if formulas[i] not in removed for memory in formulas[i].memories}
         sizes = np.array([sum(MEMORY_SIZES[m.op] for m in used.union(f.memories) - free) for f in formulas])
         return np.asarray((sizes <= LIBRARY_MEMORY) & may_remember)
 

@@ -56,6 +56,7 @@ class TermFitter(Fitter):
         super().__init__(ensemble, implied)
         assert isinstance(ensemble.settings.network, SparseSettings)
         self._settings = ensemble.settings.network
+        self.limits = self._settings.limits
         self.given: Sequence[GivenTerm] = ()
         self.inherited: Inherited | None = None
         self.scouted: Sequence[Segment] = ()
@@ -75,7 +76,7 @@ class TermFitter(Fitter):
         segments = [*in_turn(comparisons), *spread_out(present, 2 * len(comparisons) or len(present))]
         situation = Situation(Survey(model.signals, segments), self.given, model.fit, self._luck(comparisons, present))
         if not comparisons:
-            model.take(from_guesses(situation))
+            model.take(from_guesses(situation, self.inherited.fit if self.inherited else None))
             return np.zeros(0)
 
         answers, used = Answers.of(comparisons), model.fit.progress if model.fit.draws else progress.USUAL_CREDIT
@@ -87,7 +88,7 @@ class TermFitter(Fitter):
                 break
             used = credit
         fit = summarised(regression, posterior, situation, self._settings.n_draws, rng)
-        fit = replace(fit.expanded(self.inherited.fit) if self.inherited else fit, progress=credit)
+        fit = replace(fit.expanded(self._unedited(self.inherited.fit)) if self.inherited else fit, progress=credit)
         model.take(fit)
         if is_last:
             self.be_wary(labelled, present)
@@ -110,11 +111,18 @@ class TermFitter(Fitter):
         return exogenous(self.ensemble.signals, [*present, *self.scouted, *in_turn(comparisons[-_MOST_SEARCHED:])])
 
     def _own(self, length: float) -> list[Own]:
-        own = [Own(term.formula, term.weight, may_be_nudged=not self._settings.only_terms) for term in self.given]
-        if self.inherited and self.inherited.fit.terms:
-            fit, labels = self.inherited
-            own.append(Own(fit.formula, _USUAL_NOISE * fit.sharpness * length, labels))
+        """A term with a fixed weight is not nudged, or its nudged form would be paid beside it."""
+        own = [
+            Own(term.formula, term.weight, 0, term.fixed is None and not self._settings.only_terms, term.is_own)
+            for term in self.given
+        ]
+        if self.inherited and (fit := self._unedited(self.inherited.fit)).terms:
+            own.append(Own(fit.formula, _USUAL_NOISE * fit.sharpness * length, self.inherited.labels))
         return own
+
+    def _unedited(self, inherited: Fit) -> Fit:
+        fixed = {term.formula for term in self.given if term.fixed is not None}
+        return replace(inherited, terms=[term for term in inherited.terms if term.formula not in fixed])
 
     def _regression(
         self, comparisons: Sequence[Comparison], survey: Survey, credit: float, rng: np.random.Generator

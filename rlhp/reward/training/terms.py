@@ -16,32 +16,30 @@ from rlhp.reward.model.term_reward import TermReward
 from rlhp.reward.posterior.term_fitter import Inherited, TermFitter
 from rlhp.reward.training.trainer import RewardTraining, Trained
 from rlhp.runtime.messages import LabelNotice, Role, Status
-from rlhp.terms.given import from_stored
+from rlhp.terms.given import from_stored, has_guesses
 
 
 class TermTraining(RewardTraining):
-    """A fit is also due when the user's terms change, and once it is known that no more labels will come."""
+    """A fit is also due when the user's terms or the library's limits change, and once no more labels will come."""
 
     ensemble: TermReward
     fitter: TermFitter
     _was_last = False
+    _fitted_limits: Sequence[str] = ()
 
     @property
     def _inherited_labels(self) -> int:
         return self.fitter.inherited.labels if self.fitter.inherited else 0
 
     @property
-    def _has_guesses(self) -> bool:
-        return any(term.weight or term.fixed for term in self.dataset.terms)
-
-    @property
     def _is_informed(self) -> bool:
-        return super()._is_informed or self._has_guesses
+        return super()._is_informed or has_guesses(self.dataset.terms)
 
     def is_due(self, notice: LabelNotice) -> bool:
         is_edited = self.dataset.terms != tuple(self.fitter.given)
         if not self.dataset.comparisons:
-            return self._has_guesses and bool(self.sample) and (is_edited or not self.counters.version)
+            return self._is_informed and bool(self.sample) and (is_edited or not self.counters.version)
+        is_edited = is_edited or (self.counters.pretrained and [*self._fitted_limits] != self.fitter.limits)
         return super().is_due(notice) or is_edited or (notice.clearance.final and not self._was_last)
 
     def watch(self, present: Sequence[Segment]) -> None:
@@ -66,7 +64,7 @@ class TermTraining(RewardTraining):
                 held_out = end.value
                 break
             yield Status(Role.REWARD, "training" if activity else "pretraining", True)
-        self._was_last, self.counters.batches = is_last, self.counters.batches + 1
+        self._was_last, self._fitted_limits, self.counters.batches = is_last, fitter.limits, self.counters.batches + 1
         found = differences(self.ensemble, comparisons) if comparisons else np.zeros((1, 0))
         p = np.vstack([p_left(found), held_out])
         predicted = Predicted(comparisons, p, np.broadcast_to([[False], [True]], p.shape))
@@ -79,11 +77,14 @@ class TermTraining(RewardTraining):
         inherited = self.fitter.inherited.fit.arrays() if self.fitter.inherited else {}
         given = None if self.in_round else [term.stored() for term in self.fitter.given]
         arrays = prefixed("model", self.ensemble.arrays()) | prefixed("anchor", inherited)
-        return arrays, {"given": given, "was_last": self._was_last}
+        return arrays, {"given": given, "was_last": self._was_last, "limits": [*self._fitted_limits]}
 
     def _restore_own(self, checkpoint: Checkpoint) -> None:
-        if labels := checkpoint.values["inherited_labels"]:
+        progress = checkpoint.values.get("progress")
+        # Another run's reward counts as one label at least, since it may rest on guesses alone.
+        if labels := max(checkpoint.values["inherited_labels"], int(not progress)):
             anchor = part("anchor", checkpoint.arrays)
             self.fitter.inherited = Inherited(Fit.stored(anchor) if anchor else self.ensemble.fit, labels)
-        if progress := checkpoint.values.get("progress"):
+        if progress:
+            self._fitted_limits = progress.get("limits", self.fitter.limits)
             self.fitter.given, self._was_last = from_stored(progress["given"] or ()), progress["was_last"]

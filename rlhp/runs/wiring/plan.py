@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from rlhp.config.modes import Mode
+from rlhp.config.reward import SparseSettings
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import LabelRecord
+from rlhp.reward.model.listing import fitted_with
 from rlhp.storage.database import Database
 from rlhp.storage.run_folder import RunFolder
-from rlhp.terms.given import GivenTerm, from_stored
+from rlhp.terms.given import GivenTerm
 
 
 def labels_of(folder: RunFolder, settings: Settings, create: bool = False) -> Database:
@@ -79,7 +81,8 @@ def next_plan(
         raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
     wants_labels = mode.asks_labels and counts.new < n_prefs
     has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
-    has_news = has_news or (mode.trains_reward and tuple(terms) != fitted_terms(folder))
+    has_news = has_news or (mode.trains_reward and tuple(terms) != fitted_with(folder.reward_checkpoints.progress()))
+    has_news = has_news or (mode.trains_reward and counts.trainable and _limits(settings) != _limits(before))
     starts_over = bool(wants_labels and steps and database.awaits_first_label(settings.instructions))
 
     total = plan.total_steps
@@ -107,17 +110,17 @@ def next_plan(
     return plan, settings.with_flat(**changes), wants_labels
 
 
+def _limits(settings: Settings) -> list[str]:
+    network = settings.reward.network
+    return network.limits if isinstance(network, SparseSettings) else []
+
+
 def labels_planned(folder: RunFolder, database: Database) -> int:
     """In all, unless more are asked for. A run that has finished training wants none in place of withdrawn ones."""
     given = database.counts().new
     if folder.mode is Mode.PREFERENCES and folder.is_finished:
         return given
     return max(given, int((database.state("plan") or {}).get("n_prefs", 0)))
-
-
-def fitted_terms(folder: RunFolder) -> tuple[GivenTerm, ...]:
-    """The user's own, as they were when the newest reward was fitted."""
-    return from_stored(folder.reward_checkpoints.progress().get("given") or ())
 
 
 def untrained_labels(folder: RunFolder, settings: Settings) -> int:
