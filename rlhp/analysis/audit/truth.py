@@ -9,6 +9,7 @@ from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.networks.moments import InputMoments
 from rlhp.reward.model.base import RewardModel
+from rlhp.reward.model.term_reward import TermReward
 from rlhp.runtime import heartbeat
 
 # Observations, actions and outcomes, each [n, ...], to rewards [n].
@@ -87,6 +88,12 @@ def stand_in(spec: EnvSpec, transitions: Sequence[np.ndarray], rewards: np.ndarr
     return lambda *steps: features(*steps) @ weights
 
 
+def _goes_by_the_step_alone(model: RewardModel) -> bool:
+    """EPIC makes up steps, and those have no past and no `info`."""
+    terms = model.fit.terms if isinstance(model, TermReward) else ()
+    return not any(t.formula.memories or any(signal.op == "info" for signal in t.formula.signals) for t in terms)
+
+
 def compare(spec: EnvSpec, ensemble: RewardModel, recordings: Sequence[Recording], gamma: float) -> Truth | None:
     """None where the environment paid nothing."""
     if not any(recording.true_rewards.any() for recording in recordings):
@@ -104,14 +111,21 @@ def compare(spec: EnvSpec, ensemble: RewardModel, recordings: Sequence[Recording
     steps = [steps[i] for i in rng.permutation(len(steps))[:n_transitions]]
     ends = np.stack([spec.unstacked(r.segment.observations[t : t + max(spec.stack, 1) + 1]) for r, t in steps])
     transitions = ends[:, 0], np.stack([r.segment.actions[t] for r, t in steps]), ends[:, 1]
-    true, predicted = np.array([r.true_rewards[t] for r, t in steps], np.float64), learned(*transitions)
-
-    draws = rng.integers(len(steps), size=(n_draws, 2))
-    # A picture is taken to show its step's reward. That makes the true reward canonical as it is.
-    true_shaping = 0 if spec.is_image else shaping(stand_in(spec, transitions, true, rng), transitions, gamma, draws)
-    distance = epic_distance(true + true_shaping, predicted + shaping(learned, transitions, gamma, draws))
+    true, draws = (
+        np.array([r.true_rewards[t] for r, t in steps], np.float64),
+        rng.integers(len(steps), size=(n_draws, 2)),
+    )
+    segments = [recording.segment for recording in recordings]
+    paid = {id(one): own.mean(1) for one, own in zip(segments, ensemble.segment_rewards(segments), strict=True)}
+    if _goes_by_the_step_alone(ensemble):
+        predicted = learned(*transitions)
+        # A picture is taken to show its step's reward. That makes the true reward canonical as it is.
+        shaped = 0 if spec.is_image else shaping(stand_in(spec, transitions, true, rng), transitions, gamma, draws)
+        distance = epic_distance(true + shaped, predicted + shaping(learned, transitions, gamma, draws))
+    else:
+        predicted, distance = np.array([paid[id(r.segment)][t] for r, t in steps]), None
 
     true_returns = np.array([recording.true_return for recording in recordings])
-    returns = np.array([rewards.mean(1).sum() for rewards in ensemble.segment_rewards([r.segment for r in recordings])])
+    returns = np.array([paid[id(segment)].sum() for segment in segments])
     correlations = correlation(true, predicted), correlation(true_returns, returns)
     return Truth(*correlations, distance if np.ptp(true) else None, true_returns.tolist(), returns.tolist())
