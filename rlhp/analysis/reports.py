@@ -12,6 +12,7 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.segments import Recording
 from rlhp.core.spec import EnvSpec
+from rlhp.reward.model.listing import Listing
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime import heartbeat, machine
 from rlhp.storage.database import Database
@@ -57,7 +58,8 @@ def explanation_values(found: Explanation) -> dict[str, Any]:
     ]
     maps = [{"reward": one.reward, "peak": one.peak, "heat": one.heat.round(6).tolist()} for one in found.heat_maps]
     wish = found.wish and asdict(found.wish)
-    return {"summary": found.summary, "inputs": inputs, "ending": found.ending, "heat_maps": maps, "wish": wish}
+    values = {"summary": found.summary, "inputs": inputs, "ending": found.ending, "heat_maps": maps, "wish": wish}
+    return values | asdict(found.terms or Listing([], [], None, False))
 
 
 def _explanation_report(run: StoredRun, database: Database) -> dict[str, Any]:
@@ -76,7 +78,8 @@ def _explanation_report(run: StoredRun, database: Database) -> dict[str, Any]:
 
 
 def audited(run: StoredRun, database: Database) -> "Audit":
-    run.load_tensorflow()
+    if not run.settings.has_term_reward:
+        run.load_tensorflow()
     from rlhp.analysis.audit.verdict import audit
 
     return audit(run, database)

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 
 from rlhp.analysis import reports
 from rlhp.cli.stored import opened
+from rlhp.reward.model.listing import Listed, Listing
 from rlhp.runs.output.terminal import say
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.machine import quoted
@@ -42,6 +44,24 @@ def audit(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _lines_of(found: Listing) -> Iterator[str]:
+    def described(term: Listed, share: str) -> Iterator[str]:
+        words = f"{term.name}: {term.words}" if term.name else term.words
+        interval = "fixed" if term.source == "fixed" else f"{term.low:.3g} to {term.high:.3g}"
+        weight = f"weight {term.weight:.3g}" + f" ({interval})" * (term.low < term.high or term.source == "fixed")
+        yield f"  {share:>4}  {words}. {term.note}".rstrip()
+        yield f"        {term.formula}    {weight}{', before your edit' * term.pending}"
+
+    yield "Terms, with 90% intervals:"
+    for term in found.terms:
+        yield from described(term, f"{term.importance:.0%}")
+    yield from [f"  {found.hidden_layer}"] * bool(found.hidden_layer)
+    yield from ["", "Not paid:"] * bool(found.unpaid_terms)
+    for term in found.unpaid_terms:
+        yield from described(term, "")
+    yield from ["", "Your edits count from the next fit. If the run has stopped, resume it."] * found.pending
+
+
 def explain(arguments: argparse.Namespace) -> int:
     from rlhp.analysis.explain.plots import draw
 
@@ -52,6 +72,8 @@ def explain(arguments: argparse.Namespace) -> int:
         say(json.dumps(reports.explanation_values(found)))
         return 0
     say(f"{found.summary}\n")
+    if found.terms:
+        say("\n".join([*_lines_of(found.terms), "", "Inputs:"]))
     listed = found.influences[:_LISTED_INPUTS]
     width = max(len(one.input.name) for one in listed)
     for one in listed:

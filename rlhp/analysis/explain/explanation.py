@@ -12,8 +12,12 @@ from rlhp.core.seeding import generator
 from rlhp.core.segments import Recording, Segment
 from rlhp.envs.naming import names_in
 from rlhp.reward.model.base import RewardModel
+from rlhp.reward.model.listing import Listing, fitted_with, listing
+from rlhp.reward.model.term_reward import TermReward
 from rlhp.runs.stored.run import StoredRun
 from rlhp.storage.database import Database
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS
+from rlhp.storage.terms import stored_terms
 
 _SEGMENTS = 16, 256  # the least and the most
 _PICTURE_SEGMENTS = 40
@@ -44,7 +48,10 @@ class Scored:
 
 @dataclass(frozen=True)
 class Explanation:
-    """ending: the importance of an episode's ending early, with the sign of what that is worth."""
+    """ending: the importance of an episode's ending early, with the sign of what that is worth.
+
+    terms: None for a network.
+    """
 
     summary: str
     influences: list[Influence]
@@ -52,6 +59,7 @@ class Explanation:
     scene: Scene | None
     best: list[Scored]
     worst: list[Scored]
+    terms: Listing | None
 
     @property
     def heat_maps(self) -> list[HeatMap]:
@@ -83,8 +91,12 @@ def explain(run: StoredRun, database: Database) -> Explanation:
     picture = next((found.input for found in influences if found.input.kind == "picture"), None)
     ranked = [Scored(recordings[i], paid[i]) for i in np.argsort(-means, kind="stable")]
     scene = scene_of(steps, model, picture) if picture else None
-    summary = _summary(influences, ending, scene.wish if scene else None)
-    return Explanation(summary, influences, ending, scene, ranked[:_EXTREMES], ranked[::-1][:_EXTREMES])
+    summary, terms = _summary(influences, ending, scene.wish if scene else None), None
+    if isinstance(model, TermReward):
+        fitted = fitted_with(run.checkpoint(REWARD_CHECKPOINTS).values.get("progress"))
+        terms = listing(model.fit, fitted, stored_terms(database), model.signals.names)
+        summary = _summary_of_terms(model, terms) or summary
+    return Explanation(summary, influences, ending, scene, ranked[:_EXTREMES], ranked[::-1][:_EXTREMES], terms)
 
 
 def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Generator) -> list[Recording]:
@@ -96,9 +108,9 @@ def _sample(run: StoredRun, database: Database, count: int, rng: np.random.Gener
 
 
 def _paid(run: StoredRun, model: RewardModel, segment: Segment) -> np.ndarray:
-    seen, ends = run.spec.unstacked(segment.observations)[None], np.zeros((1, segment.steps), bool)
+    ends = np.zeros((1, segment.steps), bool)
     ends[0, -1] = segment.ended_early
-    rewards = model.rewards(seen[:, :-1], segment.actions[None], seen[:, 1:], ends)[0]
+    rewards = Steps.of(run.spec, [segment]).rewards(model, ends)[0]
     return np.append(rewards, [model.absorbing_reward] * (segment.length - segment.steps))
 
 
@@ -117,6 +129,19 @@ def _pays(found: Curve | None) -> str:
     if min(y[0], y[-1]) - y.min() > _TURN * height:
         return f"is far from {trough}" if is_value else "changes fast"
     return (("is low", "is high") if is_value else ("falls", "rises"))[bool(y[-1] > y[0])]
+
+
+def _summary_of_terms(model: TermReward, terms: Listing) -> str | None:
+    """Only where it rests on a relation, on memory or on `info`, none of which shows in one input alone."""
+    chief = [one for one in terms.terms[:_NAMED] if one.importance >= _WORTH_NAMING] or terms.terms[:1]
+    formulas = [term.formula for term in model.fit.terms[: len(chief)]]
+    if terms.hidden_layer or not any(
+        one.memories or len(one.signals) > 1 or any(signal.op == "info" for signal in one.signals) for one in formulas
+    ):
+        return None
+    return " ".join(
+        f"{'It also' if i else 'The reward'} {one.words} ({one.importance:.0%})." for i, one in enumerate(chief)
+    )
 
 
 def _summary(influences: Sequence[Influence], ending: float, wish: Wish | None) -> str:

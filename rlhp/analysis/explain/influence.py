@@ -1,8 +1,8 @@
 """How much the reward depends on each input, and how."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -10,11 +10,13 @@ import numpy as np
 from rlhp.core.segments import Segment
 from rlhp.core.spec import EnvSpec, Names
 from rlhp.envs.naming import name_of
-from rlhp.reward.model.base import RewardModel
+from rlhp.reward.model.base import Info, RewardModel
 from rlhp.runtime import heartbeat
+from rlhp.terms.memory import Memory
+from rlhp.terms.signals import Signals
 
 _MOST_INPUTS, _KEPT_BLOCKS = 400, 4
-_SWAPS = 2
+_SWAPS, _PICTURE_SEGMENTS = 2, 4  # the latter at a time
 _POINTS, _MOST_VALUES = 17, 32
 _TAIL = 0.02
 
@@ -63,13 +65,18 @@ def inputs_of(spec: EnvSpec, names: Names) -> list[Input]:
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Segments side by side. Each array is [segment, time, ...], padded with the last step, which is not `live`."""
+    """Segments side by side. Each array is [segment, time, ...], padded with the last step, which is not `live`.
+
+    segments: as they really went, which gives each its past and its entries of `info`.
+    """
 
     spec: EnvSpec
     before: np.ndarray
     actions: np.ndarray
     after: np.ndarray
     live: np.ndarray
+    segments: Sequence[Segment]
+    _first_rows: dict[Memory, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, spec: EnvSpec, segments: Sequence[Segment]) -> "Steps":
@@ -77,19 +84,36 @@ class Steps:
         rows = [(spec.unstacked(s.observations), s.actions, np.minimum(time, s.steps - 1)) for s in segments]
         arrays = [(seen[t], taken[t].reshape(len(t), -1), seen[t + 1]) for seen, taken, t in rows]
         before, actions, after = map(np.stack, zip(*arrays, strict=True))
-        return cls(spec, before, actions, after, time < np.array([[segment.steps] for segment in segments]))
+        return cls(spec, before, actions, after, time < np.array([[segment.steps] for segment in segments]), segments)
 
-    def rewards(self, model: RewardModel) -> np.ndarray:
-        """[segment, time]"""
+    def rewards(self, model: RewardModel, ends: np.ndarray | None = None) -> np.ndarray:
+        """[segment, time]. ends: the steps that are paid as real ends; by default none."""
         heartbeat.beat()
         actions = self.actions.reshape(*self.live.shape, *self.spec.actions.shape)
-        return np.concatenate(
-            [model.rewards(self.before[some], actions[some], self.after[some]) for some in self._batches()]
-        )
+        ends = np.zeros_like(self.live) if ends is None else ends
+        arrays, info = (self.before, actions, self.after, ends), self._info()
+        if not self.spec.is_image:
+            return model.rewards(*arrays, self._remembered(model.memory, arrays, info), info)
+        batches = (slice(first, first + _PICTURE_SEGMENTS) for first in range(0, len(ends), _PICTURE_SEGMENTS))
+        return np.concatenate([model.rewards(*(array[some] for array in arrays)) for some in batches])
 
-    def _batches(self) -> Iterator[slice]:
-        size = 4 if self.spec.is_image else len(self.live)
-        return (slice(first, first + size) for first in range(0, len(self.live), size))
+    def _info(self) -> dict[str, np.ndarray]:
+        """[segment, time] by key."""
+        info = {key: np.zeros(self.live.shape) for key in {key for segment in self.segments for key in segment.info}}
+        for i, segment in enumerate(self.segments):
+            for key, values in segment.info.items():
+                info[key][i, : segment.steps] = values
+        return info
+
+    def _remembered(self, memory: Memory, arrays: Sequence[np.ndarray], info: Info) -> np.ndarray | None:
+        """[segment, time, number], before each step: from the real past, through the steps as they are here."""
+        if not memory.size:
+            return None
+        if memory not in self._first_rows:
+            self._first_rows[memory] = _first_rows(memory, Signals(self.spec), self.segments)
+        first, (before, actions, after, ends) = self._first_rows[memory], (array.swapaxes(0, 1) for array in arrays)
+        steps = Signals(self.spec).steps(before, actions, after, ends, {key: own.T for key, own in info.items()})
+        return np.concatenate([first[None], memory.after(steps, first)[:-1]]).swapaxes(0, 1)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """[segment, time] to [segment]."""
@@ -114,6 +138,14 @@ class Steps:
         if one.kind == "action":
             return replace(self, actions=written(self.actions, after))
         return replace(self, before=written(self.before, before), after=written(self.after, after))
+
+
+def _first_rows(memory: Memory, signals: Signals, segments: Sequence[Segment]) -> np.ndarray:
+    """[segment, number]: what is remembered as each begins."""
+    beginnings = [segment.cut(0, 1) for segment in segments]
+    pasts = signals.of_segments([one.past or one for one in beginnings], end_together=True)
+    has_past = np.array([[segment.past is not None] for segment in segments])
+    return np.where(has_past, memory.after(pasts)[-1], memory.before(signals.of_segments(beginnings))[0])
 
 
 def variances(steps: Steps, model: RewardModel, inputs: Sequence[Input], rng: np.random.Generator) -> np.ndarray:
