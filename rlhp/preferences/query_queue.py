@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +12,8 @@ from rlhp.core.segments import Recording
 from rlhp.preferences.progress import Progress
 from rlhp.storage.database import Database
 from rlhp.storage.sqlite_file import ConflictError
+from rlhp.storage.terms import store_terms, stored_terms
+from rlhp.terms.given import GivenTerm
 
 Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "stop"]
 
@@ -189,6 +191,12 @@ class QueryQueue:
         self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
         if self._reopens and not self.is_closed:  # a script cannot take one with clips
             self._offers |= {query.id: _Offer(query) for query in self.database.open_queries() if query.id in queries}
+
+    def edit_terms(self, edit: Callable[[Sequence[GivenTerm]], Sequence[GivenTerm]]) -> None:
+        """Returns once the user's terms are on disk as `edit` leaves them."""
+        with self._lock:
+            store_terms(self.database, edit(stored_terms(self.database)))
+            self.counts = self.database.counts()
 
     def request(self, request: Request, count: int = 0) -> None:
         """One that is not refused will be obeyed."""

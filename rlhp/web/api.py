@@ -58,6 +58,7 @@ class Api:
                 "trains_policy": run.trains_policy,
                 "asks_labels": run.asks_labels,
                 "trains_reward": run.trains_reward,
+                "has_terms": run.has_terms,
                 "teacher": run.teacher,
                 "own_learner": run.has_own_learner,
                 "untrained_labels": access.untrained_labels,

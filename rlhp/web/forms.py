@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    StrictFloat,
     StrictInt,
     StringConstraints,
     ValidationError,
@@ -91,6 +92,23 @@ class Resumption(_Body):
 class Control(_Body):
     action: Literal["pause", "unpause", "keep_labelling", "more_labels", "finish"]
     count: Annotated[StrictInt, Field(ge=1, le=10_000)] = 20
+
+
+class NewTerm(_Body):
+    formula: str
+    weight: StrictFloat | None = None
+    name: str | None = None
+
+
+class FixedWeight(_Body):
+    """fixed: 0 removes the term, and None leaves its weight to the labels."""
+
+    formula: str
+    fixed: StrictFloat | None
+
+
+class TermParameters(BaseModel):
+    formula: str
 
 
 class QueryParameters(BaseModel):

@@ -1,11 +1,10 @@
 """The routes that store, list and change labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -16,14 +15,10 @@ from rlhp.preferences import labellers
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.web import forms
 from rlhp.web.media import clip_path
-from rlhp.web.shown import READ_ONLY, Access, RunInfo
-
-Outcome = TypeVar("Outcome")
+from rlhp.web.shown import Access, RunInfo
 
 
 class Labels:
-    """Whatever touches the database runs in a worker thread, so that a slow disk stalls no other request."""
-
     def __init__(self, run: RunInfo, queue: QueryQueue, access: Access) -> None:
         self._run, self._queue, self._access = run, queue, access
         self.routes = [
@@ -35,15 +30,6 @@ class Labels:
             Route("/api/labellers", self._labellers),
         ]
 
-    async def _write(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
-        def write() -> Outcome:
-            if self._access.read_only:
-                raise HTTPException(409, READ_ONLY)
-            with self._access.writing():
-                return change(*arguments)
-
-        return await run_in_threadpool(write)
-
     async def _answer(self, request: Request) -> Response:
         a = await forms.body(request, forms.NewLabel)
 
@@ -53,7 +39,7 @@ class Labels:
                 raise HTTPException(409, "The instructions have changed since you gave this answer.")
             return self._queue.answer(a.query, a.answer, a.labeller, a.source, a.seconds)
 
-        label_id, is_new = await self._write(store)
+        label_id, is_new = await self._access.write(store)
         return JSONResponse({"id": label_id}, 201 if is_new else 200)
 
     async def _correct(self, request: Request) -> Response:
@@ -64,16 +50,16 @@ class Labels:
             _check_clips(given.clips, self._queue.database.label(label_id).clips)
             return self._queue.correct(label_id, given.answer, given.labeller)
 
-        return JSONResponse(described(await self._write(correct)))
+        return JSONResponse(described(await self._access.write(correct)))
 
     async def _withdraw(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.LabelParameters)
-        await self._write(self._queue.withdraw, asked.id, asked.labeller)
+        await self._access.write(self._queue.withdraw, asked.id, asked.labeller)
         return JSONResponse({"id": asked.id})
 
     async def _set_withdrawn(self, request: Request) -> Response:
         asked = await forms.body(request, forms.Standing)
-        changed = await self._write(self._queue.set_withdrawn, asked.ids, asked.withdrawn, asked.labeller)
+        changed = await self._access.write(self._queue.set_withdrawn, asked.ids, asked.withdrawn, asked.labeller)
         return JSONResponse({"labels": [described(label) for label in changed]})
 
     def _list(self, request: Request) -> Response:

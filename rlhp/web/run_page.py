@@ -20,6 +20,7 @@ from rlhp.web.reports import Reports
 from rlhp.web.server import Server, application
 from rlhp.web.shown import Access, RunInfo
 from rlhp.web.site import Site
+from rlhp.web.terms import Terms
 
 # After the run has finished: time for a script to get its 410, and for an open page to fetch the result.
 _LINGER_SECONDS, _LINGER_FOR_A_PAGE_SECONDS = 1.5, 15
@@ -39,8 +40,9 @@ class RunPage:
         self.run, self.queue, self.episodes, self.reports = run, queue, episodes, reports
         self.api, self.live = Api(run, queue, access), Live(run, queue.database, episodes)
         parts = self.api, self.live, Labels(run, queue, access), Media(queue.database, renderer, episodes)
+        terms = Terms(run, queue, access, renderer)
         self.routes: list[BaseRoute] = [OtherRuns(run.id), *(route for part in parts for route in part.routes)]
-        self.routes += reports.routes(queue.database)
+        self.routes += [*terms.routes, *reports.routes(queue.database)]
 
 
 class WebServer(Component):

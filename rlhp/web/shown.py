@@ -5,17 +5,21 @@ import hashlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from rlhp.config.preferences import PersonSettings
 from rlhp.storage.run_folder import RunFolder
 
-READ_ONLY = "These labels cannot be changed here while the run is going. Stop it, or resume it with --ui web."
+Outcome = TypeVar("Outcome")
+_READ_ONLY = "Labels and terms cannot be changed here while the run is going. Stop it, or resume it with --ui web."
 
 
 @dataclass(frozen=True)
 class RunInfo:
-    """teacher: None where a person labels. cuts_episodes: training's end early."""
+    """teacher: None where a person labels. cuts_episodes: training's end early. has_terms: its reward sums terms."""
 
     folder: RunFolder
     id: str
@@ -30,6 +34,7 @@ class RunInfo:
     task_reward_weight: float
     cuts_episodes: bool
     has_own_learner: bool
+    has_terms: bool
     settings: dict[str, Any]
 
     @property
@@ -46,3 +51,14 @@ class Access:
     can_resume: bool = False
     untrained_labels: int = 0
     writing: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext
+
+    async def write(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        """In a worker thread, so that a slow disk stalls no other request."""
+
+        def write() -> Outcome:
+            if self.read_only:
+                raise HTTPException(409, _READ_ONLY)
+            with self.writing():
+                return change(*arguments)
+
+        return await run_in_threadpool(write)

@@ -32,6 +32,7 @@ def run_info(folder: RunFolder, settings: Settings, fps: float) -> RunInfo:
         settings.learner.task_reward_weight,
         settings.acting.train_episode_steps is not None,
         folder.has_own_learner,
+        mode.trains_reward and settings.has_term_reward,
         settings.in_use(),
     )
 

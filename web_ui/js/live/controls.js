@@ -64,9 +64,9 @@ export async function trainOnChanges() {
   const growth = await json("api/resume").catch((error) => reportProblem(error.message));
   if (!growth) return;
   if (!growth.steps) return resume(0);
-  const text =
-    `The reward learns from ${counted(run.status.untrained_labels, "new or changed label")}, and the agent then trains on it. ` +
-    "With 0 steps, only the reward changes.";
+  const { untrained_labels } = run.status;
+  const change = untrained_labels ? `learns from ${counted(untrained_labels, "new or changed label")}` : "takes your edits";
+  const text = `The reward ${change}, and the agent then trains on it. With 0 steps, only the reward changes.`;
   await resumeForSteps({ title: "Train on the changes?", text, action: "Train", suggested: growth.steps }, 0);
 }
 

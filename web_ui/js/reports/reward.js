@@ -5,6 +5,7 @@ import { counted, percent, score, withMinus } from "../format.js";
 import { Plot, range } from "../plot.js";
 import { Gallery } from "./gallery.js";
 import { reportView } from "./report.js";
+import { termsView } from "./terms.js";
 
 const LEAST_IMPORTANCE = 0.005;
 const AXES = { value: "against its value", change: "against its change in one step", choice: "for each of its values" };
@@ -42,6 +43,11 @@ function ends(from, to) {
 }
 
 export function rewardView() {
+  const parts = [explanationView(), termsView()];
+  return { setOpen: (isOpen) => parts.forEach((part) => part.setOpen(isOpen)) };
+}
+
+function explanationView() {
   const [best, worst] = [new Gallery($("#best-clips")), new Gallery($("#worst-clips"))];
   return reportView("explanation", $("#reward-view"), (report) => {
     setText($("#reward-summary"), report.summary);
