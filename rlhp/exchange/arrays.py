@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -13,7 +13,7 @@ from gymnasium import spaces
 
 from rlhp.core.errors import UsageError
 from rlhp.core.labels import MAX_QUERY_SIZE, Answer, AnswerError, BestWorst, Choice, Preference, checked
-from rlhp.core.segments import Segment
+from rlhp.core.segments import MOST_PAST_STEPS, Origin, Past, Segment
 from rlhp.core.spaces import Picture
 from rlhp.core.spec import EnvSpec
 from rlhp.exchange.sheet import Row, choice_in
@@ -21,6 +21,8 @@ from rlhp.storage.text import read_bounded
 
 MOST_MIB = 2048  # of the file, of its arrays, and of its segments as the ensemble reads them
 MOST_LABELS = 100_000
+MOST_ORIGIN = 2**62
+INFO = "info."
 _MOST_LENGTH = 10_000
 _MOST_INSTRUCTIONS = 100
 _DAMAGE = (ValueError, OverflowError, EOFError, OSError, RuntimeError, zlib.error, zipfile.BadZipFile, TokenError)
@@ -44,7 +46,8 @@ def read(path: Path, spec: EnvSpec) -> Labelled:
     steps = file.whole_numbers("steps", None, 1, _MOST_LENGTH)
     lengths = file.whole_numbers("length", len(steps), 1, _MOST_LENGTH)
     file.require("length", lengths >= steps, "is less than its steps")
-    if len(steps) * spec.segment_bytes(int(lengths.max(initial=1))) > MOST_MIB << 20:
+    longest = int(lengths.max(initial=1))
+    if len(steps) * (spec.segment_bytes(longest) + 8 * longest * len(file.info_keys)) > MOST_MIB << 20:
         raise file.refusal("length", f"makes the segments larger than the limit of {MOST_MIB:,} MiB")
     queries = (_queries if file.has("clips") else _pairs)(file, len(steps))
     count = len(queries)
@@ -54,6 +57,8 @@ def read(path: Path, spec: EnvSpec) -> Labelled:
     )
 
     segments = _segments(file, steps, lengths, spec) if len(steps) else []
+    if file.has("past") and segments and segments[0].is_vector:
+        segments = _with_pasts(file, segments)
     answers = [
         Row(
             tuple(segments[i].id for i in shown),
@@ -126,9 +131,30 @@ def _segments(file: "_File", steps: np.ndarray, lengths: np.ndarray, spec: EnvSp
             for part in layout.parts
         }
         seen = [layout.encode_parts(dict(zip(parts, each, strict=True))) for each in zip(*parts.values(), strict=True)]
+    number = spaces.Box(-np.inf, np.inf, (), np.float64)
+    entries = {key: file.over_time(INFO + key, number, steps, 0) for key in file.info_keys}
+    infos = [{key: rows[i].astype(float) for key, rows in entries.items()} for i in range(len(steps))]
+    places = file.table("origin", range(2, 3), -1, MOST_ORIGIN, len(steps)).tolist() if file.has("origin") else []
+    origins = [Origin(*place) if min(place) >= 0 else None for place in places] or [None] * len(steps)
     return [
-        Segment(observations, spec.actions.encode_parts(taken), int(length))
-        for observations, taken, length in zip(seen, zip(*actions, strict=True), lengths, strict=True)
+        Segment(seen[i], spec.actions.encode_parts(taken), int(lengths[i]), None, infos[i], origins[i])
+        for i, taken in enumerate(zip(*actions, strict=True))
+    ]
+
+
+def _with_pasts(file: "_File", segments: list[Segment]) -> list[Segment]:
+    """A row of `past` goes back in time, and each of its segments must end where the one after it begins."""
+    past = file.table("past", range(1, MOST_PAST_STEPS + 1), -1, len(segments) - 1, len(segments))
+    edges = [segment.observations[at].tobytes() for at in (0, -1) for segment in segments]
+    numbers = {edge: number for number, edge in enumerate(edges)}
+    first, last = np.reshape([numbers[edge] for edge in edges], (2, -1))
+    later = np.c_[np.arange(len(past)), past[:, :-1]]
+    fits = (past < 0) | ((later >= 0) & (last[past] == first[later]))
+    file.require("past", fits.all(1), "needs rows that each end where the one before them begins, and then any -1")
+    stretches = [segment.stretch() for segment in segments]
+    return [
+        replace(segment, past=Past.of([stretches[i] for i in row[row >= 0][::-1]]))
+        for segment, row in zip(segments, past, strict=True)
     ]
 
 
@@ -166,6 +192,10 @@ class _File:
     def has(self, name: str) -> bool:
         return f"{name}.npy" in self._archive.namelist()
 
+    @property
+    def info_keys(self) -> list[str]:
+        return [name[len(INFO) :].removesuffix(".npy") for name in self._archive.namelist() if name.startswith(INFO)]
+
     def _array(self, name: str, kinds: str, wanted: str) -> np.ndarray:
         if not self.has(name):
             found = ", ".join(member.removesuffix(".npy") for member in self._archive.namelist())
@@ -192,11 +222,12 @@ class _File:
     def whole_numbers(self, name: str, count: int | None, least: int, most: int) -> np.ndarray:
         return self._whole(name, self._column(name, count, "iuf", "whole numbers"), least, most)
 
-    def table(self, name: str, widths: range, least: int, most: int) -> np.ndarray:
+    def table(self, name: str, widths: range, least: int, most: int, count: int | None = None) -> np.ndarray:
         """Rows of whole numbers."""
         array = self._array(name, "iuf", "whole numbers")
-        if array.ndim != 2 or array.shape[1] not in widths:
-            raise self.refusal(name, f"has the shape {list(array.shape)}, and needs [n, {widths[0]} to {widths[-1]}]")
+        if array.ndim != 2 or array.shape[1] not in widths or count not in (None, len(array)):
+            needed = f"{'n' if count is None else count}, {widths[0]}{f' to {widths[-1]}' * (len(widths) > 1)}"
+            raise self.refusal(name, f"has the shape {list(array.shape)}, and needs [{needed}]")
         return self._whole(name, array, least, most)
 
     def _whole(self, name: str, array: np.ndarray, least: int, most: int) -> np.ndarray:

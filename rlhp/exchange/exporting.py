@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from rlhp.core.labels import Label
+from rlhp.core.segments import Segment
 from rlhp.core.spaces import at
 from rlhp.core.spec import EnvSpec
-from rlhp.exchange.arrays import name_of
+from rlhp.exchange.arrays import INFO, MOST_ORIGIN, name_of
 from rlhp.exchange.sheet import CLIP_COLUMNS
 from rlhp.storage.database import Database
 from rlhp.storage.files import json_lines, pack
@@ -71,20 +72,20 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
     """docs/exchange.md describes the arrays."""
     labels = database.labels()
     index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels for n in label.clips))}
-    segments = [database.segment(name) for name in index]
+    shown = [database.segment(name) for name in index]
+    segments = [*shown, *dict.fromkeys(stretch for segment in shown for stretch in segment.stretches_before)]
     arrays: dict[str, Any] = {
         **{side: np.array([index[getattr(label, side)] for label in labels], int) for side in ("left", "right")},
         **{
             name: np.array([getattr(label, name) for label in labels], str) for name in ("choice", "labeller", "source")
         },
         "id": np.array([label.id for label in labels], int),
-        "segment_id": np.array(list(index), str),
+        "segment_id": np.array([*index, *(stretch.id for stretch in segments[len(index) :])], str),
         "steps": np.array([segment.steps for segment in segments], int),
         "length": np.array([segment.length for segment in segments], int),
     }
-    if (width := _width(labels)) > 2:
-        rows = [[index[name] for name in label.clips] for label in labels]
-        arrays["clips"] = np.array([row + [-1] * (width - len(row)) for row in rows], int)
+    if _width(labels) > 2:
+        arrays["clips"] = _rows([[index[name] for name in label.clips] for label in labels])
         for name in ("best", "worst"):
             arrays[name] = np.array([-1 if label.best is None else getattr(label, name) for label in labels], int)
     if _has_corrections(labels):
@@ -99,7 +100,25 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         seen = [segment.observations if spec.stack else layout.decode(segment.observations) for segment in segments]
         for part in layout.parts:
             arrays[name_of(part.path)] = _padded([at(each, part.path) for each in seen])
-    return pack(arrays, compress=True)
+    return pack(arrays | _surroundings(segments), compress=True)
+
+
+def _surroundings(segments: Sequence[Segment]) -> dict[str, np.ndarray]:
+    """Their pasts, origins and entries of `info`, where any has them."""
+    arrays, rows = {}, {segment: row for row, segment in enumerate(segments)}
+    if any(segment.past for segment in segments):
+        arrays["past"] = _rows([[rows[one] for one in reversed(segment.stretches_before)] for segment in segments])
+    if any(origins := [segment.origin for segment in segments]):
+        arrays["origin"] = _rows([[one.seed % MOST_ORIGIN, one.start] if one else [] for one in origins])
+    for key in sorted({key for segment in segments for key in segment.info}):
+        arrays[INFO + key] = _padded([segment.info.get(key, np.zeros(segment.steps)) for segment in segments])
+    return arrays
+
+
+def _rows(rows: list[list[int]]) -> np.ndarray:
+    """Padded with −1."""
+    width = max(map(len, rows))
+    return np.array([row + [-1] * (width - len(row)) for row in rows], int)
 
 
 def _padded(arrays: list[np.ndarray]) -> np.ndarray:

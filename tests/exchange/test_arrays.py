@@ -3,6 +3,7 @@
 import contextlib
 import io
 import zipfile
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -15,6 +16,7 @@ from rlhp.envs.moving_dot import ID
 from rlhp.exchange import arrays, exporting, importing
 from rlhp.storage.database import Database
 from tests.support.parts import record, spec_of
+from tests.support.telling import TELLING
 from tests.support.toys import LINE
 
 SPEC = spec_of(LINE)
@@ -74,6 +76,27 @@ def test_an_export_comes_back_the_same_in_another_run_and_adds_nothing_to_its_ow
         assert other.counts().new == 0 and other.true_rewards() == {}
 
 
+def surroundings(segment):
+    past = segment.past and (segment.past.observations.tolist(), segment.past.actions.tolist())
+    infos = [{key: values.tolist() for key, values in one.info.items()} for one in (segment, segment.past) if one]
+    return past, infos, segment.origin
+
+
+def test_pasts_origins_and_named_entries_outlast_an_export_and_a_copy(path, database):
+    spec = replace(spec_of(TELLING), info_keys=("far", "inner.twice"))
+    recordings = record(spec, 12, 15, n_envs=2)  # each episode's last reaches back into the one before
+    names = [database.add_segment(recording) for recording in recordings]
+    for i in range(6):
+        database.add_label(database.add_query(names[i], names[i + 6]).id, "left", "someone", "synthetic", 0)
+    path.write_bytes(exporting.as_arrays(database, spec))
+    with Database(None, create=True) as imported, Database(None, create=True) as copied:
+        importing.store_with_segments(arrays.read(path, spec_of(TELLING)), imported, "", 0)
+        copied.copy_labels_from(imported)
+        found = [copied.segment(name) for name in names]
+    assert {segment.past.steps for segment in found if segment.past} == {15, 30, 35}
+    assert list(map(surroundings, found)) == [surroundings(recording.segment) for recording in recordings]
+
+
 def test_an_export_with_no_labels_is_read(path, database):
     path.write_bytes(exporting.as_arrays(database, SPEC))
     assert arrays.read(path, SPEC).answers == []
@@ -131,6 +154,11 @@ def test_every_answer_to_one_pair_counts_once(path, database):
         ({"choice": [0, 1]}, r"choice\[0\] is '0'"),
         ({"choice": np.array(["left", "left"], object)}, "choice holds Python objects"),
         ({"labeller": ["a"]}, "labeller has the shape"),
+        ({"past": [[-1], [0], [-1]]}, r"past\[1\] needs rows that each end where"),
+        ({"past": [[-1], [3], [-1]]}, r"past\[1\] has a value that is not a whole number from -1 to 2"),
+        ({"past": [[-1]]}, r"past has the shape \[1, 1\], and needs \[3, 1 to 1000\]"),
+        ({"origin": np.zeros((3, 3))}, r"origin has the shape \[3, 3\], and needs \[3, 2\]"),
+        ({"info.x": np.full((3, 3), np.inf)}, r"info.x\[0\] has a value that is infinite"),
     ],
 )
 def test_what_does_not_fit_is_refused_by_name(path, changes, words):
