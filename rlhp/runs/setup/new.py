@@ -22,6 +22,7 @@ from rlhp.reward.feedback.label_record import labels_known
 from rlhp.reward.model.fit import Fit
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
+from rlhp.runs.setup.clips import fitted_to_terms
 from rlhp.runs.setup.encoding import check_spaces, fitted_to
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.memory import first_room
@@ -29,7 +30,7 @@ from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
-from rlhp.runs.setup.terms import asked_terms
+from rlhp.runs.setup.terms import asked_terms, warn_of_missing_info
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
@@ -77,8 +78,6 @@ def created(
 ) -> Iterator[Job]:
     """Checks all that can be checked, and only then makes the folder. Holds its lock until the end."""
     checks.check_settings(settings, spec)
-    if settings.asks_a_person and "min_segments_to_test" not in given:
-        settings = fitted_to_a_person(settings, spec)
     folder = RunFolder(_choose_path(settings))
     folder.check_unused()
     sources = {
@@ -97,10 +96,15 @@ def created(
     settings = _fitted_to_networks(settings, given, loaded)
     terms = asked_terms(settings, spec, given)
     spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *_formulas_in(earlier)]), warn)
+    settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
+    if settings.asks_a_person and "min_segments_to_test" not in given:
+        settings = fitted_to_a_person(settings, spec)
     check_plan(settings, has_guesses(terms))
     settings, spec, recorded = with_recorded(settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
+        if labels:
+            warn_of_missing_info(labels, spec.info_keys, warn)
         plan = first_plan(settings, labels.counts().labels if labels else 0, exploration)
         job = prepare(Job(settings, spec, folder), plan.n_prefs > 0, warn, supplied, survey)
         room = first_room(job, terms, loaded)

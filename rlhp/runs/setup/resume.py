@@ -18,7 +18,7 @@ from rlhp.runs.setup import encoding, plugins
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
-from rlhp.runs.setup.terms import asked_terms
+from rlhp.runs.setup.terms import asked_terms, warn_of_missing_info
 from rlhp.runs.wiring.plan import labels_of, next_plan
 from rlhp.storage import settings_file
 from rlhp.storage.run_folder import RunFolder
@@ -94,8 +94,7 @@ def continued(
             settings = settings.with_flat(ui="auto")
         settings = with_plugins(settings, supplied, *plugins.FLAGS)
         spec = with_info_keys(job.spec, info_keys(term.formula for term in terms), warn)
-        for key in sorted({*spec.info_keys} - {*job.spec.info_keys}) if labels else ():
-            warn(f"The clips of the {labels:,} earlier labels have no info.{key}, so only new labels can weigh it.")
+        warn_of_missing_info(database, {*spec.info_keys} - {*job.spec.info_keys}, warn)
         job = replace(job, settings=settings, spec=spec, plan_began=plan.began)
         # A page that was served comes back, for its live view and for answers that are sent again.
         job = prepare(job, wants_labels, warn, supplied, survey, had_page=folder.web.exists())

@@ -1,12 +1,13 @@
 """Reads the terms that the settings name, against the environment's signals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
 from rlhp.core.spec import EnvSpec
 from rlhp.storage import terms_file
+from rlhp.storage.database import Database
 from rlhp.terms.formula import Formula
 from rlhp.terms.given import GivenTerm, Origin, check_count, with_terms, without_file, written
 from rlhp.terms.signals import Signals
@@ -29,6 +30,16 @@ def asked_terms(
     if "only_terms" in asked and not terms:
         raise UsageError("--only_terms weighs your own terms alone, and there are none. Give --terms FILE or --term.")
     return terms
+
+
+def warn_of_missing_info(database: Database, keys: Collection[str], warn: Callable[[str], None]) -> None:
+    """For labels that were given before a term named these entries."""
+    shown = [label.clips for label in database.labels()] if keys else []
+    known = {name: {*database.segment(name).info} for name in {name for clips in shown for name in clips}}
+    for key in sorted(keys):
+        if count := sum(any(key not in known[name] for name in clips) for clips in shown):
+            earlier = f"{count:,} earlier label{'s' * (count != 1)}"
+            warn(f"The clips of {earlier} have no info.{key}, so only other labels can weigh it.")
 
 
 def _read(path: str | None, formulas: Sequence[str], spec: EnvSpec) -> list[GivenTerm]:
