@@ -25,6 +25,7 @@ from rlhp.core.version import VERSION
 from rlhp.runs.setup import plugins
 from rlhp.runs.setup.settings import layered, nearest, validate
 from rlhp.runtime import machine
+from rlhp.storage.settings_migrations import CHANGES, fate_of
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -273,7 +274,9 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     flags = [flag.removeprefix("--") for action in parser._actions for flag in action.option_strings]
     for word in words:
         if (found := re.fullmatch(r"--(\w+)(=.*)?", word, re.DOTALL)) and found[1] not in flags:
-            raise UsageError(f"{name} has no flag --{found[1]}. {nearest(found[1], flags, '--')}")
+            fate = fate_of(found[1], CHANGES)
+            mend = f": {fate}" if fate else f". {nearest(found[1], flags, '--')}"
+            raise UsageError(f"{name} has no flag --{found[1]}{mend}")
     arguments = parser.parse_intermixed_args(words)
     for values in [value for value in vars(arguments).values() if isinstance(value, list)]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()

@@ -117,7 +117,8 @@ def rewards(
     else:
         assert isinstance(model, TermReward)
         before, after = (_numbers(xp, spec.observations, x)[None] for x in seen)
-        steps = model.signals.steps(before, rows[None], after, xp.asarray(terminated)[None], xp=xp)
+        ended = xp.astype(terminated, np.float64) + xp.zeros_like(after[..., 0])
+        steps = model.signals.steps(before, rows[None], after, ended, xp=xp)
         raw = model.summed(Evaluator(steps, spec.fps, xp=xp), xp)
     paid = model.normaliser.paid(xp, raw, ends)
     if ends is not None:

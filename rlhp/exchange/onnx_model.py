@@ -38,6 +38,12 @@ def _bitcast(x: tf.Tensor, dtype: type) -> tf.Tensor:
     return tf.cast(units - 256 * tf.floor(units / 256), tf.uint8)
 
 
+def _where(condition: tf.Tensor, x: Any, y: Any) -> tf.Tensor:
+    """The converter multiplies and adds, which lets the side not taken make a NaN, unless it is asked about NaN."""
+    is_double = getattr(x, "dtype", None) == tf.float64
+    return tf.where(tf.math.is_nan(tf.sqrt(-tf.cast(condition, tf.float32))) if is_double else condition, x, y)
+
+
 def _cos(x: tf.Tensor) -> tf.Tensor:
     """Of float64, onnxruntime has long had only the sine."""
     return tf.sin(x + np.pi / 2)
@@ -45,13 +51,13 @@ def _cos(x: tf.Tensor) -> tf.Tensor:
 
 def _arctan2(y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
     """ONNX has only the arc tangent, and onnxruntime has that only of float32."""
-    ratio = tf.where(tf.equal(y, 0.0), tf.zeros_like(y), y / x)
+    ratio = _where(tf.not_equal(y, 0.0), y / x, 0.0)
     turn = tf.cast(x < 0, tf.float64) * (1 - 2 * tf.cast(y < 0, tf.float64)) * np.pi
     return tf.cast(tf.atan(tf.cast(ratio, tf.float32)), tf.float64) + turn
 
 
 # The back end that the converter can follow.
-_OWN = {"HAS_DYNAMIC_SHAPES": False, "bitcast": _bitcast, "cos": _cos, "arctan2": _arctan2}
+_OWN = {"HAS_DYNAMIC_SHAPES": False, "bitcast": _bitcast, "where": _where, "cos": _cos, "arctan2": _arctan2}
 _XP = SimpleNamespace(**vars(tensorflow) | _OWN)
 
 

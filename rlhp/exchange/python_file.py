@@ -18,6 +18,7 @@ from rlhp.reward.model.fit import Term
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.terms.formula import COMPARISONS, ENDED, MEMORY_SIZES, Formula
 
+_NEGLIGIBLE, _LARGE_REWARD = 2e-7, 10  # on the policy's scale
 _OF_NUMPY = "arctan2", "cos", "exp", "log", "sin", "sqrt", "tanh"
 # The file has those that it needs.
 _FUNCTIONS = {
@@ -27,14 +28,14 @@ _FUNCTIONS = {
     "clip": "def clip(x, low, high):\n    return np.minimum(np.maximum(x, low), high)",
     "near": "def near(x, target, width):\n    return np.exp(-np.square(np.divide(x - target, width)))",
     "info": '''def from_info(info, *keys):
-    """An entry that is missing counts as 0, and one that is not one number is NaN."""
+    """An entry counts as 0 unless it is one finite number."""
     try:
         for key in keys:
             info = info[key]
-    except (LookupError, TypeError):
+        value = np.asarray(info)
+    except (LookupError, TypeError, ValueError):
         return number(0)
-    value = np.asarray(info)
-    return number(value.item() if value.size == 1 and value.dtype.kind in "buif" else np.nan)''',
+    return number(value.item() if value.size == 1 and value.dtype.kind in "buif" and np.isfinite(value) else 0)''',
 }
 _MEMORIES = {
     "prev": """def prev(self, slot, x):
@@ -76,7 +77,7 @@ _HEAD = '''"""A reward that rlhp {version} learned. Call it once for each step o
 
 ENVIRONMENT = {env!r}
 STEP = {step!r}  # seconds
-MEAN, SCALE = {mean!r}, {scale!r}  # put the sum of the terms on the scale that the policy trained on
+MEAN, SCALE = {mean!r}, {scale!r}  # put the terms' sum on the policy's scale
 ENDING_GAIN = {gain!r}  # multiplies a good step's reward if it ends its episode
 AFTER_END = {after!r}  # the worth of all the time after an end, at a discount of {gamma!r}
 number = np.float64
@@ -84,18 +85,15 @@ number = np.float64
 
 def terms(now, before, memory):
     """Each with its weight, the most important first. now: the signals after the step. before: as it began."""
-    return [{terms}
-    ]
+    return [{terms}]
 
 
 def observed(observation):
-    return dict({observed}
-    )
+    return dict({observed})
 
 
 def others(action, info, terminated):
-    return dict({others}
-    )
+    return dict({others})
 
 
 class Reward:
@@ -107,20 +105,20 @@ class Reward:
 
     def __call__(self, observation, action, next_observation, info=None, terminated=False):
         """terminated: the step really ends its episode. A time limit does not."""
-        rest = others(action, info, terminated)
-        before, now = SimpleNamespace(**observed(observation)), SimpleNamespace(**observed(next_observation), **rest)
-        with np.errstate(all="ignore"):{summed}
+        with np.errstate(all="ignore"):
+            before, rest = SimpleNamespace(**observed(observation)), others(action, info, terminated)
+            now = SimpleNamespace(**observed(next_observation), **rest){summed}
         if terminated:
             paid = paid * (ENDING_GAIN if paid > 0 else 1) + AFTER_END
         return float(paid)
 
 
-def entry(values, place):
-    return number(np.ravel(values)[place])
+def entry(values, place, precision=number):
+    return number(precision(np.ravel(values)[place]))
 
 
 def cut(x, least=-1e100, most=1e100):
-    """What is no finite number counts as 0."""
+    """Keeps a wild value from outweighing all else. What is no finite number counts as 0."""
     return np.clip(number(x if abs(x) < 1e100 else 0), least, most)'''
 _SUMMED = """
             paid = (sum(terms(now, before, None)) - MEAN) * SCALE"""
@@ -155,11 +153,10 @@ class _File:
                 name += "_"
             self._names[signal] = name
         self._slots = {memory: slot for slot, memory in enumerate(model.memory.columns)}
-        self._has_words = False
+        self._scale, self._has_words = model.normaliser.mean_as_sum()[0].item(), False
 
     def text(self, gamma: float) -> str:
         model, ops = self._model, {part.op for part in self._parts}
-        (scale,), _ = model.normaliser.mean_as_sum()
         observed, others = _lines(self._observed()), _lines(self._others())
         imports = [
             "import re",
@@ -174,12 +171,12 @@ class _File:
             imports="\n".join(imports),
             env=model.spec.id,
             step=1 / float(model.spec.fps),
-            mean=model.normaliser.mean.item(),
-            scale=float(scale),
-            gain=float(model.normaliser.ending_gain),
-            after=float(gamma * absorbing_value(model.absorbing_reward, gamma)),
+            mean=_short(model.normaliser.mean.item(), self._scale),
+            scale=_short(self._scale, _LARGE_REWARD / self._scale),
+            gain=_short(model.normaliser.ending_gain, _LARGE_REWARD),
+            after=_short(gamma * absorbing_value(model.absorbing_reward, gamma), 1),
             gamma=gamma,
-            terms=_lines(map(self._term, model.fit.terms)),
+            terms=_lines(line for term in model.fit.terms for line in self._term(term)),
             observed=observed,
             others=others,
             summed=_SUMMED_WITH_MEMORY if self._slots else _SUMMED,
@@ -191,10 +188,12 @@ class _File:
             blocks += [f"FLAGS = {words.FLAGS}", inspect.getsource(words.flags_of).strip()]
         return "\n\n\n".join(blocks) + "\n"
 
-    def _term(self, term: Term) -> str:
-        bounds = f", {float(term.least)!r}, {float(term.most)!r}" if min(-term.least, term.most) < 1e100 else ""
-        name = f"  # {term.name!r}" if term.name else ""
-        return f"{float(term.weight)!r} * cut({self._code(term.formula)}{bounds}),{name}"
+    def _term(self, term: Term) -> Iterator[str]:
+        if term.name:
+            yield f"# {repr(term.name)[1:-1]}"
+        bounds = [term.least, term.most] if min(-term.least, term.most) < 1e100 else []
+        arguments = [self._code(term.formula), *(repr(_short(one, term.weight * self._scale)) for one in bounds)]
+        yield f"{_short(term.weight, max(-term.least, term.most) * self._scale)!r} * cut({', '.join(arguments)}),"
 
     def _code(self, formula: Formula, when: str = "now") -> str:
         """As `Formula.text` writes it, but for the parts that Python would read in another way."""
@@ -217,14 +216,15 @@ class _File:
         return formula.text(code)
 
     def _observed(self) -> Iterator[str]:
-        signals = iter(self._signals.observed)
-        for part in self._model.spec.observations.numbers:
+        signals, layout = iter(self._signals.observed), self._model.spec.observations
+        for part in layout.numbers:
+            precision = ", np.float32" if part.is_wide and not layout.encoding.wide else ""  # as rlhp held it
             for place in range(int(np.prod(part.space.shape or ()))):
                 if name := self._names.get(next(signals)):
                     values = _indexed("observation", part.path)
                     if isinstance(part.space, words.Words):
                         values, self._has_words = f"flags_of({values})", True
-                    yield f"{name}=entry({values}, {place}),"
+                    yield f"{name}=entry({values}, {place}{precision}),"
 
     def _others(self) -> Iterator[str]:
         signals = iter(self._signals.acted)
@@ -248,4 +248,12 @@ def _indexed(name: str, path: Path) -> str:
 
 
 def _lines(lines: Iterable[str]) -> str:
-    return "".join(f"\n        {line}" for line in lines)
+    """For between brackets."""
+    text = "".join(f"\n        {line}" for line in lines)
+    return text and text + "\n    "
+
+
+def _short(value: float, effect: float) -> float:
+    """With no more digits than matter. effect: the most that a change of 1 in it changes the reward by."""
+    shorter = (float(f"{value:.{digits}e}") for digits in range(17))
+    return next(one for one in shorter if abs((one - value) * effect) <= _NEGLIGIBLE)

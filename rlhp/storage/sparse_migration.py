@@ -11,13 +11,15 @@ import numpy as np
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 
 _KEPT_SETTINGS = "peaked_reward", "reward_dips", "reward_sparsity"
+_ITS_SETTINGS = (*_KEPT_SETTINGS, "reward_changes", "reward_change_share", "reward_inputs")
 
 
 def sparse_as_terms(old: Checkpoint, path: Path) -> Checkpoint:
     """Where it was anchored to another run's reward, the reward as it stands takes the anchor's place."""
-    if "model/member0/additive" not in old.arrays:
-        return old
     network = old.values["network"]
+    if "model/member0/additive" not in old.arrays:  # version 0.1 stored its settings with every other network too
+        others = {name: value for name, value in network.items() if name not in _ITS_SETTINGS}
+        return Checkpoint(old.arrays, old.values | {"network": others})
     model = part("model", old.arrays) | {"change_share": np.array(float(network.get("reward_change_share", 1)))}
     arrays = {name: one for name, one in old.arrays.items() if not name.startswith(("model/", "anchor/", "optimiser/"))}
     kept = {name: network[name] for name in _KEPT_SETTINGS if name in network}

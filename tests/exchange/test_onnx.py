@@ -1,5 +1,6 @@
 """Networks with random weights give the same in onnxruntime as in rlhp, for every kind of space and network."""
 
+import itertools
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,15 +19,19 @@ from rlhp.envs.masks import in_observations
 from rlhp.exchange import onnx_model, saved_model
 from rlhp.networks.backends import NUMPY
 from rlhp.networks.backends.tensorflow import tf
+from rlhp.networks.moments import Moments
 from rlhp.policy.learners.interface import make_learner
 from rlhp.reward.model.ensemble import forward
+from rlhp.reward.model.fit import Fit, Term
 from rlhp.runs.stored.reward_function import Payer, new_ensemble
+from rlhp.terms.formula import ENDED, MEMORY_SIZES, call, total
 from tests.support import onnx_runner
+from tests.support.formulas import ARITIES
 from tests.support.layouts import ACTS, ROWS, sample, spec_of
 
 pytestmark = pytest.mark.slow
 
-SAMPLES, GAMMA = 10_000, 0.9
+SAMPLES, GAMMA, NEAR_0 = 10_000, 0.9, Moments(())
 SAMPLERS = [("discrete", "a2c"), ("mixed", "ppo"), ("box", "sac")]
 
 
@@ -60,17 +65,16 @@ POLICIES = [
 ]
 # What each sees and does, its network and form, and other settings.
 REWARDS = [
-    ("vector", "box", "sparse", "transition", {"reward_changes": True, "reward_change_share": 0.3, "n_preds": 3}),
-    ("vector", "discrete", "sparse", "transition", {"reward_changes": True, "reward_inputs": 4, "n_preds": 2}),
+    ("vector", "box", "sparse", "step", {}),
     ("matrix", "matrix", "sparse", "step", {"reward_std": 0.5}),
-    ("vector", "mixed", "sparse", "transition", {}),
+    ("dict", "mixed", "sparse", "step", {}),
+    ("vector", "mixed", "mlp", "transition", {"n_preds": 3}),
     ("integers", "integers", "mlp", "transition", {"batchnorm": True, "dropout": 0.3}),
     ("unbounded", "unbounded", "mlp", "step", {"reward_bounded": True}),
     ("scalar", "box", "mlp", "progress", {}),
     ("discrete", "multi_discrete", "sparse", "step", {}),
     ("multi_discrete", "multi_binary", "mlp", "transition", {}),
-    ("multi_binary", "discrete", "sparse", "progress", {"reward_inputs": 3}),
-    ("dict", "box", "sparse", "transition", {}),
+    ("multi_binary", "discrete", "sparse", "step", {}),
     ("tuple", "discrete", "mlp", "step", {}),
     ("grey", "mixed", "mlp", "step", {}),
     ("channels_last", "box", "nature_cnn", "transition", {}),
@@ -197,30 +201,47 @@ def assert_same_distribution(ours, theirs):
         assert np.abs((a[:, None] <= points).mean(0) - (b[:, None] <= points).mean(0)).max() < 0.03
 
 
+def weighed(model, rng):
+    """Terms with every operation that needs no memory, on all the signals in turn. Two are not always finite."""
+    signals = itertools.cycle([*model.signals.acted, *model.signals.observed[::-1], ENDED])
+    formulas = [
+        call(op, *(next(signals) - 0.3 for _ in range(arity or 3)))
+        for op, arity in ARITIES.items()
+        if op not in MEMORY_SIZES
+    ]
+    formulas += [call("prev", model.signals.observed[0] ** 2), call("max", 1, 2), next(signals) / 0]
+    formulas.append(total([call("tanh", next(signals)) * (i - 4.5) for i in range(12)]))  # as a hidden layer is stored
+    model.take(Fit([Term(formula, rng.normal(), 0, 0, -3, 4) for formula in formulas], absorbing=-0.7))
+
+
 def paid(sees, acts, network, form, others):
-    """An ensemble, a batch of steps, and what a stored run with its weights pays for them, with and without ends."""
+    """A reward, a batch of steps, and what a stored run with its weights pays for them, with and without ends."""
     spec, rng = spec_of(sees, acts), np.random.default_rng(0)
     settings = Settings().with_flat(reward_network=network, reward_form=form, **{"n_preds": 1, **others})
     before, actions, after = observations(spec, rng), sample(spec.actions.space, rng), observations(spec, rng)
     if not spec.n_actions:
         actions[::5] += 3  # out of bounds
-    ensemble = new_ensemble(spec, settings)
-    fit_moments(ensemble.inputs.moments, spec, before)
-    ensemble.load(shaken(ensemble.arrays(), rng))
-    states = [ensemble.inputs.moments.prepare(spec.observations.encode_batch(batch)) for batch in (before, after)]
-    features = spec.actions.features(spec.actions.encode(actions))
-    inputs = ensemble.inputs.of_steps(NUMPY, np.stack(ensemble.inputs.seen(*states), 1), features, None, 1.0)
-    raw = forward(ensemble.network, NUMPY, ensemble.members, inputs)[..., 0]
-    ensemble.normaliser = ensemble.normaliser.fitted(raw, np.zeros(ensemble.size), 0.0, ending_gain=3.0)
+    model = new_ensemble(spec, settings)
+    if network == "sparse":
+        weighed(model, rng)
+        raw = Payer(spec, model, GAMMA)(before, actions, after)[None]
+    else:
+        fit_moments(model.inputs.moments, spec, before)
+        model.load(shaken(model.arrays(), rng))
+        states = [model.inputs.moments.prepare(spec.observations.encode_batch(batch)) for batch in (before, after)]
+        features = spec.actions.features(spec.actions.encode(actions))
+        inputs = model.inputs.of_steps(NUMPY, np.stack(model.inputs.seen(*states), 1), features, None, 1.0)
+        raw = forward(model.network, NUMPY, model.members, inputs)[..., 0]
+    model.normaliser = model.normaliser.fitted(raw, np.zeros(model.size), 0.0, ending_gain=3.0)
     steps = before, actions, after, np.arange(ROWS) % 3 == 0
-    return ensemble, steps, [Payer(spec, ensemble, GAMMA)(*given) for given in (steps, steps[:3])]
+    return model, steps, [Payer(spec, model, GAMMA)(*given) for given in (steps, steps[:3])]
 
 
 def reward_cases(row):
-    sees, (ensemble, (before, actions, after, ends), expected) = row[0], paid(*row)
-    seen, names = ensemble.spec.observations.space, NAMES.get(sees)
-    feed = fed("observation", seen, before, names) | fed("action", ensemble.spec.actions.space, actions)
-    feed, model = feed | fed("next_observation", seen, after, names), onnx_model.of_reward(ensemble, GAMMA).data
+    sees, (reward, (before, actions, after, ends), expected) = row[0], paid(*row)
+    seen, names = reward.spec.observations.space, NAMES.get(sees)
+    feed = fed("observation", seen, before, names) | fed("action", reward.spec.actions.space, actions)
+    feed, model = feed | fed("next_observation", seen, after, names), onnx_model.of_reward(reward, GAMMA, NEAR_0).data
     ending = Case(model, feed | {"terminated": ends}, expected[0])
     return {f"{name_of(row)}-ending": ending, name_of(row): Case(model, feed, expected[1])}
 
@@ -308,7 +329,7 @@ def test_every_kind_is_tried():
 
 @pytest.mark.parametrize(
     "row",
-    [("tuple", "mixed", "sparse", "progress", {}), ("packed", "matrix", "keypoints", "step", {})],
+    [("tuple", "mixed", "sparse", "step", {}), ("packed", "matrix", "keypoints", "step", {})],
     ids=name_of,
 )
 def test_a_reward_pays_the_same_as_a_saved_model(tmp_path, row):
@@ -324,4 +345,4 @@ def test_a_network_with_no_onnx_form_is_refused():
     ensemble, _, _ = paid("vector", "box", "mlp", "step", {})
     ensemble.network.f = lambda xp, weights, steps, training: tf.math.lgamma(steps.outcomes[:, 0])
     with pytest.raises(UsageError, match=r"Lgamma.*SavedModel"):
-        onnx_model.of_reward(ensemble, GAMMA)
+        onnx_model.of_reward(ensemble, GAMMA, NEAR_0)

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from rlhp.analysis.benchmark import definition
+from rlhp.cli.parser import parse
 from rlhp.core.errors import UsageError
 from rlhp.runs.setup.settings import validate
 from rlhp.storage import settings_file
@@ -81,3 +82,8 @@ def test_a_stored_file_follows_renames_and_drops_what_was_removed(written, two_v
 def test_a_file_written_by_hand_is_told_what_became_of_a_setting(written, two_versions_on, read, name, told):
     with pytest.raises(UsageError, match=f"line 2: the setting {name} has been {told}"):
         read(written(f'env = "Pendulum-v1"\n{name} = 1'))
+
+
+def test_a_flag_is_told_that_its_setting_was_removed():
+    with pytest.raises(UsageError, match=r"no flag --reward_change_share: the setting .* removed. Leave it out"):
+        parse(["train", "Pendulum-v1", "--reward_change_share", "1"])

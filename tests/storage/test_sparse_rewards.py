@@ -70,7 +70,7 @@ def test_it_is_stored_again_as_formulas(name):
 
 def test_the_terms_of_single_signals_can_be_read_and_the_rest_is_marked():
     terms = loaded("one_hot").fit.terms
-    plain = {term.formula.text() for term in terms if term.source != "network"}
+    plain = {term.formula.text() for term in terms if term.source != "hidden"}
     assert {"obs[2] == 1", "action[1] == -3", "ended"} <= plain
     assert max(map(len, plain)) < 150 and len(terms) - len(plain) == 32 + 2
 

@@ -2,10 +2,14 @@
 
 import cmath
 import operator
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import strategies as st
 
+from rlhp.config.settings import Settings
+from rlhp.reward.model.fit import Fit, Term
+from rlhp.runs.stored.reward_function import new_ensemble
 from rlhp.terms.formula import COMPARISONS, ENDED, FUNCTIONS, MEMORY_SIZES, Formula, acted, call, number, observed
 
 LEAVES = [observed(0), observed(1), observed(2), acted(0), ENDED, Formula("info", value="a.b")]
@@ -35,6 +39,14 @@ def formulas(leaves=LEAVES, numbers=(0, 1, -1, 2, 0.5, -2.25), spans=(0.1, 0.45,
         return number(-arguments[0].value) if op == "negative" and arguments[0].op == "number" else call(op, *arguments)
 
     return formula(3)
+
+
+def term_reward(spec, terms, bounds=(-1e100, 1e100)):
+    """With random weights for these formulas, and with ends that count."""
+    model, weights = new_ensemble(spec, Settings().with_flat(reward_network="sparse")), np.random.default_rng(0)
+    model.take(Fit([Term(formula, weights.normal(), 0, 0, *bounds) for formula in terms], absorbing=-0.7))
+    model.normaliser = replace(model.normaliser, mean=np.array([-0.4]), std=np.array([1.3]), ending_gain=3.0)
+    return model
 
 
 def plainly(formula, episode, fps):

@@ -176,7 +176,7 @@ def _add_member(
     if len(member["head.dense1/kernel"]) > len(now):
         inputs += [one.shape(_LINE).before() for one in seen]
     for unit, weight in _hidden_layer(member, inputs):
-        add(unit, weight, "network")
+        add(unit, weight, "hidden")
 
 
 def from_sparse(stored: Arrays, signals: Signals, segment_length: int) -> tuple[Fit, Arrays]:
@@ -191,6 +191,6 @@ def from_sparse(stored: Arrays, signals: Signals, segment_length: int) -> tuple[
         _add_member(paid, unpaid, member, seen, done, share, float(stored["change_share"]))
         absorbing += share * float(member["absorbing"])
     least = _NEGLIGIBLE * min(std, 1.0)  # a silenced reward has a huge deviation
-    constant = Term(_ONE, paid.constant, paid.constant, paid.constant, source="network")
+    constant = Term(_ONE, paid.constant, paid.constant, paid.constant, source="hidden")
     fit = Fit([*paid.terms(least), constant], unpaid.terms(least), absorbing, _NOMINAL_STEPS / segment_length)
     return fit, normaliser | {"mean": np.array([shares @ normaliser["mean"]]), "std": np.array([std])}
