@@ -182,15 +182,23 @@ def _quantile(values: np.ndarray, chosen: np.ndarray, share: float) -> np.ndarra
 
 
 class InputMoments(RobustMoments):
-    """Of the numbers in observations. Pictures pass through as they are."""
+    """Of the numbers in observations. Pictures pass through as they are, and so do the numbers at `flags`."""
 
     def __init__(self, layout: Observations) -> None:
         super().__init__(layout.epsilons if layout.numbers else np.zeros(()))
         self._layout = layout
+        self.flags: Sequence[int] = ()
+
+    def take_as_flags(self, numbers: Sequence[int]) -> None:
+        self.flags = numbers
+        if numbers:
+            is_flag = np.isin(np.arange(len(self.mean)), numbers)
+            self.mean, self._std = np.where(is_flag, 0, self.mean), np.where(is_flag, 1, self._std)
 
     def observe(self, observations: np.ndarray) -> None:
         if self._layout.numbers:
             self.update(self._layout.vector(observations).reshape(-1, self._layout.n_numbers))
+            self.take_as_flags(self.flags)
 
     def prepare(self, observations: np.ndarray) -> np.ndarray:
         """Observations with any leading axes, as a network takes them. Packed ones keep their shape."""

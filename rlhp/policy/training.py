@@ -13,6 +13,7 @@ from rlhp.policy.learners.interface import Learner, Policy
 from rlhp.policy.memory.policy_memory import PolicyMemory
 from rlhp.policy.networks.network_policy import NetworkPolicy
 from rlhp.policy.rewards.sources import Scaled
+from rlhp.terms.slots import Slots
 
 _LEAST_CONFIDENCE, _RESTRAINED_SHARE = 0.2, 0.45
 
@@ -84,7 +85,7 @@ class PolicyTraining:
 
     def follow_reward(self, experience: Callable[[], Sequence[Transitions]]) -> None:
         """Between rollouts: shows the policy what the newest reward remembers, in its earlier experience too."""
-        if self.memory and self.memory.follow_reward() and self.memory.replay_steps:
+        if self.memory and self.memory.follow_reward(self._rng, self._warm_up > 0) and self.memory.replay_steps:
             self.learner = self.memory.emptied(self.learner)
             self.observe_earlier(experience())
 
@@ -110,6 +111,8 @@ class PolicyTraining:
         self.learner.restore(self._first_arrays[1])
         self.learner.policy.load(self._first_arrays[0])
         self._first_step = self.steps
+        if self.memory:
+            self.memory.introduce(Slots(), self._rng)
 
     def await_update(self) -> None:
         """Ends any update that is still running, which would overwrite weights that are loaded into the policy."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from rlhp.core.transitions import Transitions
 from rlhp.policy.learners.interface import Learner
 from rlhp.policy.memory.recall import Recall
@@ -10,6 +12,7 @@ from rlhp.policy.memory.relabelling import latest, with_memory
 from rlhp.policy.memory.remembering import Remembering
 from rlhp.policy.networks.network_policy import NetworkPolicy
 from rlhp.policy.rewards.sources import RewardSource
+from rlhp.terms.slots import Slots
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,21 @@ class PolicyMemory:
     replay_steps: int
     make_learner: Callable[[], Learner]
 
-    def follow_reward(self) -> bool:
-        """Whether the slots now show something else."""
+    def follow_reward(self, rng: np.random.Generator, is_skilled: bool = False) -> bool:
+        """Whether the slots now show something else. is_skilled: the policy's behaviour must not be disturbed."""
         policy, before = self.policy, self.policy.slots
         policy.slots = self.reward.settle(before)
-        if isinstance(policy.inner, NetworkPolicy) and (renewed := policy.slots.renewed(before)):
-            policy.inner.moments.forget([policy.spec.observations.n_numbers + slot for slot in renewed])
+        self.introduce(before, rng, is_skilled)
         return policy.slots.shown != before.shown
+
+    def introduce(self, known: Slots, rng: np.random.Generator, is_skilled: bool = False) -> None:
+        """Readies a network for the slots that it does not know. Events stay 0 until they happen, and so do nothing."""
+        network, slots, first = self.policy.inner, self.policy.slots, self.policy.spec.observations.n_numbers
+        if isinstance(network, NetworkPolicy):
+            events = [first + own[0] for memory, own in slots.places.items() if memory.op == "ever"]
+            if new := [first + slot for slot in slots.renewed(known)]:
+                network.renew_inputs(new, [one for one in events if one in new and not is_skilled], rng)
+            network.moments.take_as_flags(events)
 
     def settle_reward(self) -> None:
         """After training, when the policy stays as it is."""

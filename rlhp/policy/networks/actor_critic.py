@@ -17,6 +17,7 @@ from rlhp.policy.networks.network_policy import NetworkPolicy, for_batches, obse
 
 _BACKGROUND_SAMPLE, _PICTURES_AT_ONCE = 64, 128
 _KEPT_NOISE = 0.6
+_EVENT_WEIGHT, _DRAWN_ROWS = 1.0, 256
 
 
 class ActorCritic(NetworkPolicy):
@@ -42,7 +43,8 @@ class ActorCritic(NetworkPolicy):
         self._actor, self._critic, self._statistics = actor.layers, critic.layers, shared.statistics
 
         initial_weights = shared.initial_weights | actor.initial_weights | critic.initial_weights
-        initial_weights = with_slots(spec, initial_weights, actor.kernels[0], critic.kernels[0])
+        self._first_kernels = actor.kernels[0], critic.kernels[0]
+        initial_weights = with_slots(spec, initial_weights, *self._first_kernels)
         if spec.actions.amounts:
             initial_weights["log_std"] = np.full(spec.actions.amounts, settings.initial_log_std, np.float32)
         self._least_log_std = np.float32(settings.initial_log_std + np.log(_KEPT_NOISE))
@@ -105,6 +107,27 @@ class ActorCritic(NetworkPolicy):
     def _follow_background(self, inputs: Array) -> None:
         sequential(self._shared, self.xp, self.weights, inputs, training := Training())
         self.weights.update(training.statistics)
+
+    def renew_inputs(self, numbers: Sequence[int], events: Sequence[int], rng: np.random.Generator) -> None:
+        """A new input begins with no effect, but an event with a strong one, which leaves the actor undecided.
+
+        Otherwise what brings the event about would carry on after it, and often so firmly that nothing else is tried.
+        """
+        super().renew_inputs(numbers, events, rng)
+        for name in self._first_kernels:
+            kernel = self.acting[name].copy()
+            kernel[numbers] = 0
+            for event in events:
+                kernel[event] = self._undeciding_row(rng)
+            self.weights[name] = kernel
+        self.refresh()
+
+    def _undeciding_row(self, rng: np.random.Generator) -> np.ndarray:
+        """Of some random weights for an input, those that leave the actor least decided on the mean observation."""
+        name = self._first_kernels[0]
+        rows = _EVENT_WEIGHT * rng.standard_normal((_DRAWN_ROWS, self.acting[name].shape[1]), np.float32)
+        outputs = sequential(self._actor, NUMPY, self.acting | {name: rows}, np.eye(_DRAWN_ROWS, dtype=np.float32))
+        return np.asarray(rows[np.square(outputs).sum(1).argmin()])
 
     def set_statistics_count(self, steps: int) -> None:
         super().set_statistics_count(steps)

@@ -97,6 +97,10 @@ class NetworkPolicy:
         """Updates the statistics that they are standardised by."""
         self.moments.observe(observations)
 
+    def renew_inputs(self, numbers: Sequence[int], events: Sequence[int], rng: np.random.Generator) -> None:
+        """These have come to mean something else. events: those among them after which it should try new things."""
+        self.moments.forget(numbers)
+
     def set_statistics_count(self, steps: int) -> None:
         """Their statistics then change as if they were of so many steps."""
         self.moments.count = max(self.moments.count, float(steps))
