@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rlhp.core.actions import Part
-from rlhp.core.spaces import Numbers, name_of
+from rlhp.core.spaces import Numbers, Observations, name_of
 from rlhp.core.spec import EnvSpec, Names
 from rlhp.envs import suites
 from rlhp.envs.suites.base import Env
@@ -37,6 +37,13 @@ def _plain(spec: EnvSpec) -> Names:
 
 def names_in(spec: EnvSpec) -> Names:
     return spec.names or _plain(spec)
+
+
+def names_within(spec: EnvSpec, layout: Observations) -> Names:
+    """For another encoding of its observations, which may leave out their text."""
+    names, kept = names_in(spec), {part.path for part in layout.numbers}
+    are_kept = (part.path in kept for part in spec.observations.numbers for _ in range(entries_of(part)))
+    return names._replace(observations=list(itertools.compress(names.observations, are_kept)))
 
 
 def read_names(env: Env, spec: EnvSpec) -> Names:

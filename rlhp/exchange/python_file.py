@@ -17,6 +17,7 @@ from rlhp.reward.model.base import RewardModel
 from rlhp.reward.model.fit import Term
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.terms.formula import COMPARISONS, ENDED, MEMORY_SIZES, Formula
+from rlhp.terms.phrases import Phrases
 
 _NEGLIGIBLE, _LARGE_REWARD = 2e-7, 10  # on the policy's scale
 _OF_NUMPY = "arctan2", "cos", "exp", "log", "sin", "sqrt", "tanh"
@@ -189,8 +190,9 @@ class _File:
         return "\n\n\n".join(blocks) + "\n"
 
     def _term(self, term: Term) -> Iterator[str]:
-        if term.name:
-            yield f"# {repr(term.name)[1:-1]}"
+        if term.source != "hidden":
+            phrase = Phrases(self._signals.names).of_term(term.formula, term.weight)
+            yield f"# {repr(f'{term.name}: {phrase}' if term.name else phrase)[1:-1]}"
         bounds = [term.least, term.most] if min(-term.least, term.most) < 1e100 else []
         arguments = [self._code(term.formula), *(repr(_short(one, term.weight * self._scale)) for one in bounds)]
         yield f"{_short(term.weight, max(-term.least, term.most) * self._scale)!r} * cut({', '.join(arguments)}),"

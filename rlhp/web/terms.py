@@ -56,7 +56,7 @@ class Terms:
                 checkpoint = self._run.folder.reward_checkpoints.newest()
                 self._read = (
                     version,
-                    fit_in(checkpoint),
+                    fit_in(checkpoint, self._signals),
                     fitted_with(checkpoint.values.get("progress") if checkpoint else None),
                 )
             return self._read[1:]

@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 import json
+import runpy
 import shutil
 import sqlite3
 import tomllib
@@ -15,8 +16,11 @@ import pytest
 
 import rlhp
 from examples.teach_from_videos import Client
+from rlhp.reward.model.listing import fit_in
+from rlhp.runs.stored.run import StoredRun
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 from tests.support.runs import assert_no_doubled_step, here, metrics, summary
-from tests.support.stored import NO_ID, RECORDED, STORED, WRAPPED, digests, load, play
+from tests.support.stored import NO_ID, RECORDED, SEED, STEPS, STORED, WRAPPED, digests, load, play
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +96,26 @@ def test_it_gives_what_it_gave_and_reading_changes_nothing(tmp_path, name):
         assert {key: arrays[key] for key in then["npz"]} == then["npz"]
 
     assert contents(folder) == contents(STORED / name)
+
+
+@pytest.mark.parametrize("name", ["format_1_pendulum", "format_2_cart_pole", "format_5_mission", "format_7_metric"])
+def test_its_sparse_network_is_explained_and_exported_as_terms(tmp_path, name):
+    folder, then = copy_of(name, tmp_path), recorded(name)
+    here("export_reward", folder, tmp_path / "reward.py")
+    reward, env, paid = runpy.run_path(tmp_path / "reward.py")["Reward"](), load(folder).make_env(), []
+    before, _ = env.reset(seed=SEED)
+    for move in then["moves"][:STEPS]:
+        after, _, terminated, _, info = env.step(action := np.asarray(move, env.action_space.dtype)[()])
+        paid.append(reward(before, action, after, info, terminated))
+        before = after
+    np.testing.assert_allclose(paid, then["rewards"][:STEPS], rtol=1e-3, atol=1e-3 * np.std(then["rewards"]))
+
+    explained = json.loads(here("explain", folder, "--json"))
+    assert explained["terms"] and "earlier release" in explained["hidden_layer"]
+    run = StoredRun(folder, pytest.fail)
+    assert (
+        fit_in(run.checkpoint(REWARD_CHECKPOINTS), run.ensemble.signals).terms == run.ensemble.fit.terms
+    )  # the page's
 
 
 @pytest.mark.parametrize("name", [name for name in WITH_POLICY if name != OVER_HTTP])

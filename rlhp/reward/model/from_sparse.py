@@ -179,7 +179,7 @@ def _add_member(
         add(unit, weight, "hidden")
 
 
-def from_sparse(stored: Arrays, signals: Signals, segment_length: int) -> tuple[Fit, Arrays]:
+def from_sparse(stored: Arrays, signals: Signals, segment_length: int = _NOMINAL_STEPS) -> tuple[Fit, Arrays]:
     """With the arrays of its normaliser. It has no intervals, and its terms' importance is a guess."""
     stored = {name: array.astype(float) for name, array in stored.items()}
     seen, done = _observed(signals, part("inputs", stored)), _acted(signals)

@@ -6,9 +6,11 @@ from typing import Any
 
 from rlhp.core.checkpoint import Checkpoint, part
 from rlhp.reward.model.fit import Fit, Term
+from rlhp.reward.model.from_sparse import from_sparse
 from rlhp.terms.formula import Formula
 from rlhp.terms.given import GivenTerm, from_stored
 from rlhp.terms.phrases import Phrases
+from rlhp.terms.signals import Signals
 
 _HIDDEN = "hidden"  # the source of the terms that an earlier release's hidden layer became
 _NOTES = {
@@ -58,10 +60,12 @@ def fitted_with(progress: Mapping[str, Any] | None) -> tuple[GivenTerm, ...]:
     return from_stored((progress or {}).get("given") or ())
 
 
-def fit_in(checkpoint: Checkpoint | None) -> Fit:
+def fit_in(checkpoint: Checkpoint | None, signals: Signals) -> Fit:
     """Without its draws, which take long to read."""
     if checkpoint is None:
         return Fit()
+    if sparse := part("model/sparse", checkpoint.arrays):
+        return from_sparse(sparse, signals)[0]
     return Fit.stored({name: own for name, own in part("model", checkpoint.arrays).items() if "draws/" not in name})
 
 

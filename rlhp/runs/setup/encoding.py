@@ -10,6 +10,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Encoding, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
+from rlhp.envs.naming import names_within
 from rlhp.storage.run_folder import RunFolder
 
 
@@ -39,5 +40,6 @@ def fitted_to(spec: EnvSpec, spaces: Mapping[str, Any]) -> EnvSpec:
 
 def _encoded(spec: EnvSpec, encoding: Encoding) -> EnvSpec:
     with contextlib.suppress(UnsupportedSpaceError):  # it observes only text, and so is another environment
-        return replace(spec, observations=spec.observations.encoded_as(encoding))
+        layout = spec.observations.encoded_as(encoding)
+        return replace(spec, observations=layout, names=names_within(spec, layout))
     return spec
