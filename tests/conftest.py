@@ -5,8 +5,6 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from tests.support.runs import Run
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -38,6 +36,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def start():
     """Starts commands, and ends whatever a failed test leaves running."""
+    from tests.support.runs import Run  # it loads NumPy, which reads OPENBLAS_NUM_THREADS only then
+
     runs = []
 
     def start(*words, **options):
