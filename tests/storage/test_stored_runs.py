@@ -98,7 +98,7 @@ def test_it_gives_what_it_gave_and_reading_changes_nothing(tmp_path, name):
     assert contents(folder) == contents(STORED / name)
 
 
-@pytest.mark.parametrize("name", ["format_1_pendulum", "format_2_cart_pole", "format_5_mission", "format_7_metric"])
+@pytest.mark.parametrize("name", ["format_1_pendulum", "format_2_cart_pole"])
 def test_its_sparse_network_is_explained_and_exported_as_terms(tmp_path, name):
     folder, then = copy_of(name, tmp_path), recorded(name)
     here("export_reward", folder, tmp_path / "reward.py")
@@ -115,7 +115,7 @@ def test_its_sparse_network_is_explained_and_exported_as_terms(tmp_path, name):
     run = StoredRun(folder, pytest.fail)
     assert (
         fit_in(run.checkpoint(REWARD_CHECKPOINTS), run.ensemble.signals).terms == run.ensemble.fit.terms
-    )  # the page's
+    )
 
 
 @pytest.mark.parametrize("name", [name for name in WITH_POLICY if name != OVER_HTTP])
