@@ -133,6 +133,8 @@ class Phrases:
                 return _figure(value)
             case Formula(op) if op in SIGNALS and formula in self._names:
                 return self._names[formula].replace("_", " ")
+            case Formula("clip", (x, Formula("number"), Formula("number"))) if x.op in SIGNALS:
+                return self._noun(x)
             case Formula("hypot", axes):
                 return self._length(axes)
             case Formula("-", (now, Formula("prev", (then,)))) if now == then:

@@ -10,6 +10,7 @@ from rlhp.analysis.explain.influence import Steps, curve, inputs_of, variances
 from rlhp.core.segments import Segment
 from rlhp.envs.naming import names_in
 from rlhp.runs.stored.run import StoredRun
+from rlhp.terms.memory import Memory
 from tests.support.parts import record, spec_of
 from tests.support.runs import here
 from tests.support.signals import SIGNAL
@@ -20,7 +21,7 @@ from tests.support.toys import LINE, Line
 class Known:
     """A reward model that is a given function of (observations, actions, outcomes)."""
 
-    absorbing_reward = 0.0
+    absorbing_reward, memory = 0.0, Memory((), 1.0)
 
     def __init__(self, function):
         self.rewards = lambda *steps: function(*steps[:3]).astype(float)

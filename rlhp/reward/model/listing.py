@@ -12,10 +12,11 @@ from rlhp.terms.given import GivenTerm, from_stored
 from rlhp.terms.phrases import Phrases
 from rlhp.terms.signals import Signals
 
-_HIDDEN = "hidden"  # the source of the terms that an earlier release's hidden layer became
+_HIDDEN = "network"  # the source of the terms that an earlier release's hidden layer became
 _NOTES = {
     "luck": "The agent cannot change it.",
     "removed": "You removed it.",
+    "progress": "It is the labellers' credit for a clip that gets better as it goes.",
     "wariness": "No label covers that, so rlhp is wary of it.",
 }
 
@@ -111,5 +112,5 @@ def listing(fit: Fit, fitted: Sequence[GivenTerm], given: Sequence[GivenTerm], n
     paid += [term for term in new if now[term.formula].fixed != 0]
     unpaid = [*fit.unpaid, *(replace(term, source="removed") for term in new if now[term.formula].fixed == 0)]
     hidden = [term.importance / total for term in fit.terms if term.source == _HIDDEN]
-    line = f"A hidden layer of {len(hidden)} units from an earlier release ({sum(hidden):.0%}). A new fit replaces it."
+    line = f"An earlier release's hidden layer, as {len(hidden)} terms that are too long to read ({sum(hidden):.0%})."
     return Listing([*map(listed, paid)], [*map(listed, unpaid)], line if hidden else None, then != now)
