@@ -12,12 +12,13 @@ from rlhp.storage.text import read_text
 _MOST_MIB = 1
 _SHAPES = 'Begin each term with a line [[term]], or write JSON: {"terms": [{"formula": "…"}]}.'
 _TOML_TERM = re.compile(r"^\s*\[\[\s*term\s*\]\]", re.MULTILINE)
+_FENCE = re.compile(r"^```.*", re.MULTILINE)
 _JSON_TERMS = re.compile(r'\{\s*"terms"')
 
 
 def read(path: Path) -> list[tuple[str, Any]]:
     """Each term as it is written, after words that say where."""
-    text = read_text(path, "terms file", _MOST_MIB)
+    text = _unfenced(read_text(path, "terms file", _MOST_MIB))
     headers = [found.end() for found in _TOML_TERM.finditer(text)]
     is_json = not headers and (text.lstrip().startswith("{") or _JSON_TERMS.search(text))
     try:
@@ -31,6 +32,14 @@ def read(path: Path) -> list[tuple[str, Any]]:
     lines = [f", line {text.count(chr(10), 0, end) + 1}" for end in headers]
     lines = lines if len(lines) == len(entries) else [""] * len(entries)
     return [(f"{path}{lines[i]}, term {i + 1}", entry) for i, entry in enumerate(entries)]
+
+
+def _unfenced(text: str) -> str:
+    """The TOML in a chat's code block, on the lines where it stood."""
+    parts = _FENCE.split(text)
+    is_code = [i % 2 and _TOML_TERM.search(part) for i, part in enumerate(parts)]
+    kept = (part if keeps else "\n" * part.count("\n") for part, keeps in zip(parts, is_code, strict=True))
+    return "".join(kept) if any(is_code) else text
 
 
 def _json_table(path: Path, text: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rlhp.terms.parsing import parse, parse_stored
 TERMS = "terms"  # the key of the database's state that lists them
 MOST_TERMS, _LONGEST_NAME, _LARGEST_WEIGHT = 100, 200, 1e12
 _KEYS = "formula", "weight", "name"
+_JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"  # of emoji, and of Persian and Indic words
 
 Origin = Literal["file", "flag", "page", "library"]
 
@@ -67,7 +68,7 @@ def written(entry: Any, signals: Mapping[str, Formula], origin: Origin) -> Given
         raise UsageError('A term needs a formula, as text in quotes, such as "-abs(obs[0])".')
     if not (name is None or (isinstance(name, str) and len(name) <= _LONGEST_NAME)):
         raise UsageError(f"A term's name is text of at most {_LONGEST_NAME} characters.")
-    name = "".join(letter for letter in " ".join((name or "").split()) if letter.isprintable())
+    name = "".join(letter for letter in " ".join((name or "").split()) if letter.isprintable() or letter in _JOINERS)
     return GivenTerm(parse(text, signals), None if weight is None else checked_weight(weight), name, origin=origin)
 
 

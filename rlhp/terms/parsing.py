@@ -14,6 +14,7 @@ MOST_CHARACTERS, MOST_DEPTH = 2000, 60
 _STORED_DEPTH = 2 * MOST_DEPTH  # rlhp builds larger formulas around a person's
 _MOST_REPEATED = 200  # parts. Else nested chains of comparisons would double in size with each level
 _LONGEST_COMPARED = 60  # characters of an unknown name
+_TYPESET = str.maketrans({"−": "-", "–": "-", "×": "*", "≤": "<=", "≥": ">="})
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 
@@ -26,7 +27,7 @@ def parse(text: str, signals: Mapping[str, Formula]) -> Formula:
     """What a person or a model wrote. signals: by every name that they may go by."""
     if len(text) > MOST_CHARACTERS:
         raise FormulaError(f"A formula may have {MOST_CHARACTERS:,} characters, and this one has {len(text):,}.")
-    return _Reader(" ".join(text.split()), signals).formula(MOST_DEPTH)
+    return _Reader(" ".join(text.translate(_TYPESET).split()), signals).formula(MOST_DEPTH)
 
 
 def parse_stored(text: str) -> Formula:

@@ -1,11 +1,13 @@
 import json
+import re
 
 import pytest
 
 from rlhp.core.errors import UsageError
 from tests.support.awkward import named
 from tests.support.parts import job_in
-from tests.support.runs import rlhp
+from tests.support.runs import here, rlhp
+from tests.support.telling import TELLING
 from tests.support.toys import AWKWARD, LINE
 
 
@@ -29,6 +31,16 @@ def test_each_kind_of_problem_is_found(env, kwargs, kinds, status):
     report = json.loads(output.splitlines()[0])
     assert [problem["kind"] for problem in report["problems"]] == kinds
     assert report["ok"] == (status == 0) and ("segment_length" in report["settings"]) == (kinds != ["unusable"])
+
+
+def test_signals_are_listed_with_their_values_in_random_play():
+    words = "check", TELLING, "--synthetic_prefs", "--term", "info.inner.twice"
+    signals = json.loads(here(*words, "--json"))["signals"]
+    assert [signal["name"] for signal in signals] == ["observation", "action", "info.inner.twice"]
+    place, push, twice = ([signal["low"], signal["high"]] for signal in signals)
+    assert -1 <= place[0] < place[1] <= 1 and push == pytest.approx([-3, 3], abs=0.2)
+    assert twice == pytest.approx([2 * end for end in place], abs=0.01)
+    assert re.search(r"\n  pole_angle +-0.2\d* to 0.2\d*\n.*\n  push +0 to 1\n", here("check", "CartPole-v1"))
 
 
 def test_no_person_is_asked_about_blank_clips_and_a_script_may_be(tmp_path):
