@@ -260,3 +260,39 @@ def test_a_larger_query_takes_best_and_worst_and_refuses_what_does_not_fit(serve
     assert http.patch("/api/labels/1", json={"choice": "skip"}).json()["best"] is None
     assert post(pair["id"], best=1, worst=0).status_code == 201
     assert [label.answer for label in queue.database.labels()] == ["skip", "right"]
+
+
+def test_a_terms_life(served, http):
+    def standing(reply):
+        found = reply.json()
+        return [(term["formula"], term["guess"], term["fixed"]) for term in found["terms"]], len(found["unpaid_terms"])
+
+    def fix(weight):
+        return http.patch("/api/terms", json={"formula": "obs[0]**2", "fixed": weight})
+
+    assert standing(http.get("/api/terms")) == ([], 0)
+    added = http.post("/api/terms", json={"formula": "obs[0]**2", "weight": -2})
+    assert (added.status_code, added.json()["pending"]) == (201, True)
+    assert standing(added) == ([("observation ** 2", -2, None)], 0)
+    assert added.json()["terms"][0]["words"] == "pays when observation is near 0"
+    assert served[1].counts.revision == 1, "the reward's process is told"
+
+    assert standing(fix(0.5)) == ([("observation ** 2", -2, 0.5)], 0)
+    assert standing(fix(0)) == ([], 1)
+    assert standing(fix(None)) == standing(added) == standing(http.get("/api/terms"))
+    assert [http.delete("/api/terms", params={"formula": "obs[0]**2"}).status_code for _ in range(2)] == [200, 404]
+    assert fix(1).status_code == 404 and standing(http.get("/api/terms")) == ([], 0)
+
+
+def test_a_term_that_cannot_be_used_is_refused_with_the_cause(served, http):
+    for body, cause in [
+        ({"formula": "1 + obs[7]"}, "at character 5: there is no signal obs[7]"),
+        ({"formula": " "}, "needs a formula"),
+        ({"formula": "obs[0]", "weight": "1"}, "weight"),
+        ({"formula": "obs[0]", "weight": 1e30}, "A weight is a number of at most"),
+        ({"formula": "info.is_success"}, "does not record info.is_success"),
+        ({"formula": "swing(obs[0], 1) + swing(obs[0], 2)"}, "would remember 6 numbers"),
+    ]:
+        reply = http.post("/api/terms", json=body)
+        assert reply.status_code == 400 and cause in reply.json()["error"], body
+    assert served[1].database.counts().revision == 0
