@@ -12,7 +12,7 @@ from rlhp.terms.given import GivenTerm, from_stored
 from rlhp.terms.phrases import Phrases
 from rlhp.terms.signals import Signals
 
-_HIDDEN = "network"  # the source of the terms that an earlier release's hidden layer became
+_HIDDEN = "hidden"  # the source of the terms that an earlier release's hidden layer became
 _NOTES = {
     "luck": "The agent cannot change it.",
     "removed": "You removed it.",

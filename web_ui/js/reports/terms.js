@@ -81,7 +81,7 @@ export function termsView() {
       if (await fix(() => weightIn(input))) setFixing(false);
     };
     fixing.onreset = () => setFixing(false);
-    fixing.onkeydown = ({ key }) => key === "Escape" && setFixing(false);
+    fixing.addEventListener("keydown", ({ key }) => key === "Escape" && setFixing(false));
     $(".remove", row).onclick = andFocus(() => fix(() => 0), ".undo");
     $(".undo", row).onclick = andFocus(() => fix(() => null), ".fix, h2");
     const deletion = () => ({ method: "DELETE", path: `${PATH}?${new URLSearchParams({ formula })}` });
@@ -111,9 +111,9 @@ export function termsView() {
       if (wanted.length !== list.children.length || wanted.some((row, i) => row !== list.children[i])) list.replaceChildren(...wanted);
     }
     for (const [formula, row] of rows) if (!row.isConnected) rows.delete(formula);
-    if (focused !== document.activeElement) focused.focus({ preventScroll: true });
     $("#no-terms").hidden = Boolean(terms.length || hidden_layer);
     $("#unpaid").hidden = !unpaid_terms.length;
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // moving a row drops the focus
     showText($("#hidden-layer"), hidden_layer);
     $("#edits").hidden = !pending;
     setText($("#edits span"), PENDING[edits_count]);
