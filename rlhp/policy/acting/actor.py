@@ -111,11 +111,11 @@ class Actor:
         self.capture: Capture | None = None
         self.news: deque[Message] = deque()
 
-    def start(self, capture: Capture) -> None:
-        """Begins new episodes, in new environments that keep this footage."""
+    def start(self, capture: Capture, alike: int = 1) -> None:
+        """Begins new episodes, as `reset` does, in new environments that keep this footage."""
         self.close()
         self._envs, self.capture = self._make_envs(capture), capture
-        self.reset()
+        self.reset(alike)
 
     def reset(self, alike: int = 1) -> None:
         """Begins new episodes. So many environments in a row share their starts and their luck."""

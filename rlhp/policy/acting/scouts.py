@@ -69,9 +69,10 @@ class Scouts:
     def play(
         self, policy: Behaviour, reward: RewardSource, capture: Capture
     ) -> Generator[None, None, tuple[Recording, ...]]:
-        if self.actor.capture is not capture:
-            self.actor.start(capture)
-        self.actor.reset(alike=GROUP)
+        if self.actor.capture is capture:
+            self.actor.reset(alike=GROUP)
+        else:
+            self.actor.start(capture, alike=GROUP)
         self._quirks = self._next_quirks(reward)
         rollout = yield from self.actor.collect(VariedBehaviour(self._spec, self._length, policy, self._quirks))
         self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size), self._spec)
