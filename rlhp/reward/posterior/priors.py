@@ -41,7 +41,8 @@ def guessed(weight: float) -> Options:
 
 def inherited(weight: float, labels: int) -> Options:
     """A reward that was learned from so many labels holds, unless the new ones clearly speak against it."""
-    return _options((weight, abs(weight) * max(0.15, labels**-0.5), 0.98), (0, 1, 0.01))
+    doubt = min(0.01, labels**-2.0)
+    return _options((weight, abs(weight) * max(0.15, labels**-0.5), 1 - 2 * doubt), (0, 1, doubt))
 
 
 def nudged(formula: Formula) -> list[Formula]:

@@ -142,6 +142,8 @@ class Regression:
     ) -> Generator[None, None, Posterior]:
         first, own = self.first_of_library, self._own_slots() or [priors.among(priors.ABSORBING, ABSORBING)]
         facts = Facts._make(array[first:] for array in self.facts)
+        # An inherited reward's labels had no use for other terms, so a few new ones must not outvote it by those.
+        sparsity *= max([1.0, *(one.labels / self.x.shape[1] for one in self.own)])
         library = priors.of_library(facts, first, sparsity, any(one.is_offered for one in self.own))
         slots = priors.library_slots(self.x.shape[1]) * bool(len(facts.mass))
         variances = np.zeros(len(self.x), np.float32)
