@@ -12,7 +12,7 @@ import pytest
 from tests.support.runs import ROOT, TRAIN, assert_no_doubled_step, here, labels, metrics, summary, wait_for
 from tests.support.toys import GLIDE, LINE
 
-TAUGHT = ["--synthetic_prefs", "--n_prefs", 40, "--n_rounds", 4, "--reward_batches", 20, "--n_initial_epochs", 20]
+TAUGHT = ["--synthetic_prefs", "--n_prefs", 40, "--n_rounds", 4]
 TAUGHT += ["--steps_per_update", 50, "--ppo_epochs", 4, "--segment_length", 10, "--no_video", "--eval_episodes", 20]
 TAUGHT += ["--log_interval", 1]
 # While the file `gate` is missing, a node's actors crawl. Each leaves its process's id in that file's folder.
@@ -42,12 +42,14 @@ def as_given(folder):
     return [replace(label, first_prediction=None, latest_prediction=None) for label in labels(folder)]
 
 
-def test_actors_load_no_tensorflow_and_a_killed_one_ends_a_run_that_resumes_and_learns(start, tmp_path):
+def test_only_the_learner_loads_tensorflow_and_a_killed_actor_ends_a_run_that_resumes_and_learns(start, tmp_path):
     words = [GLIDE, "--env_kwargs", '{"seconds": 0.0005}', "--million_timesteps", 0.02, "--n_actors", 3]
     run = start(TRAIN, *words, *TAUGHT, "--log_dir", tmp_path)
     run.until(lambda: "policy/staleness" in metrics(tmp_path), "training")
     actors = [process for process in run.family() if process.cmdline()[-1:] == ["rlhp-actor"]]
-    assert len(actors) == 3 and not any(map(has_tensorflow, actors)) and has_tensorflow(run.children()["policy"])
+    assert len(actors) == 3 and not any(map(has_tensorflow, actors))
+    loaded = {role: has_tensorflow(process) for role, process in run.children().items()}  # it has fitted a reward
+    assert loaded == {"policy": True, "preferences": False, "reward": False}
     actors[0].send_signal(signal.SIGKILL)
     assert "An actor was killed by SIGKILL" in run.ends(1)
 

@@ -10,13 +10,15 @@ from rlhp.runtime import lockstep
 from rlhp.storage import checkpoints
 from tests.support.datasets import collected, gliding
 from tests.support.runs import final_state, labels, metrics
+from tests.support.telling import TELLING
 from tests.support.toys import GLIDE, LINE
 
 # As small as --test_mode, but with the drift and stall checks. No rollout ends where an episode or a segment does.
 SMALL = {"million_timesteps": 0.002, "n_envs": 4, "steps_per_update": 17, "segment_length": 10, "eval_episodes": 2}
 SMALL |= {"n_prefs": 16, "n_rounds": 3, "min_segments_to_test": 12, "pool_sample": 12, "max_segs": 40}
-SMALL |= {"n_initial_epochs": 2, "reward_batches": 2, "n_preds": 1, "log_interval": 2, "policy_ckpt_interval": 3}
+SMALL |= {"log_interval": 2, "policy_ckpt_interval": 3}
 SMALL |= {"synthetic_prefs": True, "lockstep": True, "video": False}
+NETWORK = {"reward_network": "mlp", "n_initial_epochs": 2, "reward_batches": 2, "n_preds": 1, "dropout": 0.2}
 SAC = {"algo": "sac", "warm_up_steps": 200, "replay_ratio": 0.06, "sac_batch_size": 16, "replay_steps": 600}
 
 
@@ -54,8 +56,8 @@ def patient(monkeypatch):
 @pytest.mark.parametrize(
     ("env", "options"),
     [
-        (LINE, {"algo": "ppo", "task_reward_weight": 0.5, "scale_rewards": True, "dropout": 0.2}),
-        (GLIDE, {"algo": "a2c", "start_policy": forwards, "env_kwargs": {"cliff": True}}),
+        (LINE, NETWORK | {"algo": "ppo", "task_reward_weight": 0.5, "scale_rewards": True}),
+        (TELLING, {"algo": "a2c", "start_policy": forwards, "env_kwargs": {"cliff": True}, "term": "since(info.far)"}),
         (GLIDE, SAC | {"exploration_steps": 400, "demonstrations": True}),
     ],
     ids=["ppo beside the task's reward", "a2c from a start policy", "sac from demonstrations"],

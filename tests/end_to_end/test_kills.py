@@ -37,16 +37,7 @@ def test_no_label_is_lost_or_doubled_and_the_run_still_learns(start, tmp_path, r
     n_prefs = LABELS_A_LIFE * kills + 10
     options = ["--n_prefs", n_prefs, "--n_initial_prefs", 6, "--n_rounds", kills + 1, "--segment_length", 10]
     options += ["--million_timesteps", STEPS_A_LIFE * (kills + 1) / 1e6, "--steps_per_update", 50, "--ppo_epochs", 4]
-    options += [
-        "--n_initial_epochs",
-        40,
-        "--reward_batches",
-        30,
-        "--policy_ckpt_interval",
-        2,
-        "--min_segments_to_test",
-        40,
-    ]
+    options += ["--policy_ckpt_interval", 2, "--min_segments_to_test", 40]
     run = start(TRAIN, LINE, *options, "--log_dir", tmp_path)
     link, acknowledged, permits, tally = run.link, {}, threading.Semaphore(0), collections.Counter()
 

@@ -119,8 +119,8 @@ def test_gather_then_pretrain_then_train_without_a_new_label(tmp_path):
     assert summary(trained)["true_return"] > 20
     assert metrics(trained)["policy/success_rate"][-1][1] > 0.5
 
-    misfit = here(TRAIN, LINE, *LEAN, *loading, "--n_preds", 2, "--log_dir", tmp_path / "d", status=2)
-    assert "unused: member2" in misfit
+    misfit = here(TRAIN, LINE, *LEAN, *loading, "--reward_network", "mlp", "--log_dir", tmp_path / "d", status=2)
+    assert "missing: member0" in misfit
     assert not (tmp_path / "d").exists()
 
     again = ["--load_policy_ckpt_dir", trained, "--test_mode", "--eval_episodes", 100, "--lr", 1e-9, *LEAN]

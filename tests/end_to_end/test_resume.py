@@ -61,7 +61,16 @@ def test_gathering_and_pretraining_resume_too(start, tmp_path):
     here("resume", gathered, "--n_prefs", 16)
     assert summary(gathered)["labels"] == 16
 
-    options = ["--load_prefs_dir", gathered, "--n_initial_epochs", 1000, "--log_dir", pretrained]
+    options = [
+        "--load_prefs_dir",
+        gathered,
+        "--reward_network",
+        "mlp",
+        "--n_initial_epochs",
+        1000,
+        "--log_dir",
+        pretrained,
+    ]
     run = start("pretrain_reward_predictor", LINE, *options)
     run.until(lambda: metrics(pretrained), "some training")
     run.process.send_signal(signal.SIGINT)

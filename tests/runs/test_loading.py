@@ -30,20 +30,21 @@ def model(kind, spec, settings):
 def as_format_1(arrays):
     """An ensemble's arrays as that format named and stacked them."""
     members = sorted({name.split("/")[0] for name in arrays if name.startswith("member")})
-    for new, old in {"absorbing": "absorbing", "additive": "additive/weights"}.items():
-        if f"member0/{new}" in arrays:
-            arrays[old] = np.stack([arrays.pop(f"{member}/{new}") for member in members], -1)
+    if members:
+        arrays["absorbing"] = np.stack([arrays.pop(f"{member}/absorbing") for member in members], -1)
     return {name.replace("/", ".", 1) if name.startswith("member") else name: a for name, a in arrays.items()}
 
 
-@pytest.mark.parametrize("version", [1, 2])
+PAPERS = {"reward_network": "paper_cnn", "reward_frames": 4, "reward_game_actions": 1, "n_preds": 2}
+
+
 @pytest.mark.parametrize(
-    ("env", "kind", "network"),
+    ("env", "kind", "network", "version"),
     [
-        (PONG, POLICY_CHECKPOINTS, {"policy_network": "small_cnn"}),
-        (PONG, REWARD_CHECKPOINTS, {"reward_network": "paper_cnn", "reward_frames": 4, "reward_game_actions": 1}),
-        ("Acrobot-v1", REWARD_CHECKPOINTS, {"reward_changes": False, "n_preds": 2}),
-        ("Acrobot-v1", REWARD_CHECKPOINTS, {}),
+        *((PONG, POLICY_CHECKPOINTS, {"policy_network": "small_cnn"}, version) for version in (1, 2)),
+        *((PONG, REWARD_CHECKPOINTS, PAPERS, version) for version in (1, 2)),
+        ("Acrobot-v1", REWARD_CHECKPOINTS, {"reward_network": "mlp", "n_preds": 2}, 2),
+        ("Acrobot-v1", REWARD_CHECKPOINTS, {}, 2),
     ],
 )
 def test_it_loads_with_no_further_flag(tmp_path, monkeypatch, env, kind, network, version):

@@ -113,9 +113,7 @@ def test_its_sparse_network_is_explained_and_exported_as_terms(tmp_path, name):
     explained = json.loads(here("explain", folder, "--json"))
     assert explained["terms"] and "earlier release" in explained["hidden_layer"]
     run = StoredRun(folder, pytest.fail)
-    assert (
-        fit_in(run.checkpoint(REWARD_CHECKPOINTS), run.ensemble.signals).terms == run.ensemble.fit.terms
-    )
+    assert fit_in(run.checkpoint(REWARD_CHECKPOINTS), run.ensemble.signals).terms == run.ensemble.fit.terms
 
 
 @pytest.mark.parametrize("name", [name for name in WITH_POLICY if name != OVER_HTTP])
