@@ -100,6 +100,7 @@ class Reader:
         self._finished, self._start, self._names = finished, start, {}
         patch.setenv("MINARI_DATASETS_PATH", str(Path("data").absolute()))
         patch.syspath_prepend(ROOT)
+        patch.syspath_prepend(Path.cwd())
         for name in ("train", "start"):
             patch.setattr(rlhp, name, partial(self._train, getattr(rlhp, name)), raising=False)
         patch.setattr(rlhp, "PreferenceReward", partial(self._wrap, rlhp.PreferenceReward), raising=False)
@@ -215,9 +216,9 @@ class Reader:
                 assert rlhp.train(ENV, teacher=self._names[function]).summary["labels"]
 
     def toml(self, text):
-        path = Path("study.toml")
-        path.write_text(text)
-        if "envs" not in tomllib.loads(text):  # a benchmark's is run by the commands below it
+        table = tomllib.loads(text)
+        (path := Path("terms.toml" if "term" in table else "study.toml")).write_text(text)
+        if not table.keys() & {"envs", "term"}:  # a benchmark's and the terms are run by the commands below them
             self._command(["train", "--config", str(path)])
 
     def json(self, text):
