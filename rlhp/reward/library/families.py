@@ -70,13 +70,15 @@ class Shaped:
         self._table = table = tabulated(shapes, ranges)
         shares = self._histograms(values[..., None], np.full((values.shape[1], 1), 1 / values.shape[1]))
         mean = (shares @ table.values)[:, 0]
-        self._centred = (table.values - mean[:, None]).astype(np.float32)
-        deviation = np.sqrt((shares @ self._centred**2)[:, 0])
+        centred = table.values - mean[:, None]
+        deviation, sizes = np.sqrt((shares @ centred**2)[:, 0]), np.abs(centred).max(1).clip(1e-300)
+        self._centred = (centred / sizes[:, None]).astype(np.float32)  # as they are, they might not fit into that
         is_seen = shares[:, 0, :, None] > 0
         span = np.where(is_seen, table.values, -np.inf).max(1) - np.where(is_seen, table.values, np.inf).min(1)
         odds = table.odds * (span > 0)
         mass = np.array([mass for _, mass in quantities])[:, None] * odds / odds.sum(1, keepdims=True).clip(1e-9)
         self._kept = np.flatnonzero(mass)
+        self._sizes = sizes.ravel()[self._kept]
         signs = np.broadcast_to([shapes[i].sign for i in table.shapes], mass.shape)
         self.facts = Facts._make(array.ravel()[self._kept] for array in (mass, signs, mean, deviation, span))
 
@@ -99,7 +101,7 @@ class Shaped:
 
     def summed(self, evaluator: Evaluator, weights: np.ndarray) -> np.ndarray:
         sums = self._histograms(evaluator.stacked(self.parts), weights).astype(np.float32) @ self._centred
-        centred = sums.swapaxes(0, 1).reshape(weights.shape[1], -1)[:, self._kept]
+        centred = sums.swapaxes(0, 1).reshape(weights.shape[1], -1)[:, self._kept] * self._sizes
         return np.asarray(centred + weights.sum(0)[:, None] * self.facts.mean)
 
 

@@ -68,13 +68,11 @@ class Regression:
         for column, one, others in zip(self.own_columns, own, self._nudged, strict=True):
             if one.guess is not None and not one.labels:  # whoever guesses a reward takes it to stop at an end
                 self.centres[[column, *others]] = 0
-        self.x, self._gaps = (
-            self._differences(self._families, self.centres[FIRST_TERM:], progress),
-            task_gaps(comparisons),
-        )
-        self.x[TASK] = self._gaps / self.length
-        self.scales = self._scales()
-        self.x /= self.scales[:, None].astype(np.float32)
+        units = np.maximum(self.facts.span, np.abs(self.facts.mean))  # in which float32 holds any term
+        units[units == 0], self._gaps = 1, task_gaps(comparisons)
+        self.x = self._differences(self._families, self.centres[FIRST_TERM:], units, progress)
+        self.scales = self._scales(units)
+        self.x *= (units / self.scales)[:, None].astype(np.float32)
 
     @property
     def own_columns(self) -> range:
@@ -88,30 +86,32 @@ class Regression:
         family = int(np.searchsorted(self._firsts, column, "right")) - 1
         return self._families[family].formula(column - int(self._firsts[family]))
 
-    def _differences(self, families: Sequence[Family], centres: np.ndarray, progress: float) -> np.ndarray:
-        """Of mean rewards, with the first columns too."""
+    def _differences(
+        self, families: Sequence[Family], centres: np.ndarray, units: np.ndarray, progress: float
+    ) -> np.ndarray:
+        """Of mean rewards, with the first columns too. units: [column], which they are divided by."""
         x, done = np.zeros((FIRST_TERM + len(centres), len(self._pairs) // 2), np.float32), 0
         for some, evaluator in batches(self._signals, self._pairs, [part for own in families for part in own.parts]):
             weights = step_weights(some, progress) / self.length
             live = weights * live_steps(some)
             sums = [family.summed(evaluator.branch(), live) for family in families]
             columns, alive, every = slice(done, done := done + len(some) // 2), live.sum(0), weights.sum(0)
-            x[FIRST_TERM:, columns] = np.concatenate([own[::2] - own[1::2] for own in sums], 1).T
+            gaps = np.concatenate([own[::2] - own[1::2] for own in sums], 1)
             if (longer := alive[::2] - alive[1::2]).any():
-                x[FIRST_TERM:, columns] -= np.outer(centres, longer)
-            x[ABSORBING, columns] = (every - alive)[::2] - (every - alive)[1::2]
+                gaps -= np.outer(longer, centres)
+            x[FIRST_TERM:, columns] = np.divide(gaps, units[FIRST_TERM:], out=gaps).T
+            x[ABSORBING, columns] = ((every - alive)[::2] - (every - alive)[1::2]) / units[ABSORBING]
+        x[TASK] = self._gaps / self.length / units[TASK]
         return x
 
-    def _scales(self) -> np.ndarray:
+    def _scales(self, units: np.ndarray) -> np.ndarray:
         """Between a term's deviation over steps and over clips.
 
         By steps alone, labels could hardly speak for a term that changes quickly. By clips alone, it would take over
         the reward. A term of an episode's last step must be able to outweigh the rest of its clip.
         """
-        facts, over_clips = (
-            self.facts,
-            np.sqrt(np.einsum("kn,kn->k", self.x, self.x, dtype=float) / self.x.shape[1] / 2),
-        )
+        facts = self.facts
+        over_clips = units * np.sqrt(np.einsum("kn,kn->k", self.x, self.x, dtype=float) / self.x.shape[1] / 2)
         scales = np.maximum(np.sqrt(facts.deviation * over_clips), _LEAST_SCALE * facts.span)
         scales = np.where(scales > 0, scales, np.where(self.centres == facts.mean, 1, np.abs(facts.mean)))
         for family, first, stop in zip(self._families, self._firsts, self._firsts[1:], strict=False):
@@ -156,6 +156,6 @@ class Regression:
         """Some terms' rows of `x`, with another credit for progress. columns: in order."""
         terms = columns[columns >= FIRST_TERM]
         listed = Listed(survey, [*map(self.formula, terms.tolist()), ENDED], *np.zeros((2, len(terms) + 1)))
-        x = self._differences([listed], np.append(self.centres[terms], 0), progress)[:-1]
-        x[TASK] = self._gaps / self.length
-        return np.asarray(x[np.isin([*range(FIRST_TERM), *terms], columns)] / self.scales[columns, None])
+        rows = [*range(FIRST_TERM), *terms]
+        x = self._differences([listed], np.append(self.centres[terms], 0), np.append(self.scales[rows], 1), progress)
+        return np.asarray(x[:-1][np.isin(rows, columns)], float)

@@ -46,8 +46,9 @@ def _term(formula: Formula, weights: np.ndarray, ranges: Ranges, size: float, gi
     if given:
         weight, low, high = [given.fixed] * 3 if given.fixed else (weight, low, high)
         source = "fixed" if given.fixed else "given"
-        room = _MOST_DEVIATIONS * size / max(abs(weight), 1e-30)
-        least, most = ranges.low[0] - room, ranges.high[0] + room
+        if low * high > 0 or least == most:  # or a pole in a term of doubtful sign could outweigh all else
+            room = _MOST_DEVIATIONS * size / max(abs(weight), 1e-30)
+            least, most = ranges.low[0] - room, ranges.high[0] + room
     numbers = weight, min(low, weight), max(high, weight), least, most, abs(weight) * ranges.deviation[0]
     weight, low, high, least, most, importance = map(float, numbers)
     return Term(formula, weight, low, high, least, most, importance, source, given.name if given else "")
