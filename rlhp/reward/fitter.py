@@ -80,12 +80,12 @@ class Fitter(ABC):
         batches: how many a fit from fresh weights gets, for so many comparisons.
         """
 
-    def _judge_labellers(self, comparisons: Sequence[Comparison], inferred: Sequence[LabellerFit] = ()) -> np.ndarray:
-        """Sets the verdict, and returns what each comparison then counts for in a loss. inferred: by posteriors."""
+    def _judge_labellers(self, comparisons: Sequence[Comparison], inferred: LabellerFit | None = None) -> np.ndarray:
+        """Sets the verdict, and returns what each comparison then counts for in a loss. inferred: by a posterior."""
         answers = Answers.of(comparisons)
         # These speak for the whole network, but each is from fewer labels.
         foreseen = from_predictions(np.array([one.first_prediction for one in comparisons], float), answers)
-        verdict = LabellerFit.averaged(inferred) if inferred else foreseen
+        verdict = inferred or foreseen
         verdict = max(verdict, foreseen, key=attrgetter("evidence")) if foreseen.models else verdict
         others = {feedback.labeller for feedback in self.implied}
         self.verdict = LabellerFit(

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from statistics import fmean
 
 import numpy as np
 from scipy.special import ndtr, softmax
@@ -51,14 +50,6 @@ class LabellerFit:
 
     models: dict[str, AnswerModel]
     evidence: float
-
-    @classmethod
-    def averaged(cls, verdicts: Sequence["LabellerFit"]) -> "LabellerFit":
-        """Over the members. One that held out all of a labeller's answers has no opinion of them."""
-        each = [verdict.models for verdict in verdicts]
-        rows = {name: [astuple(own[name]) for own in each if name in own] for models in each for name in models}
-        models = {name: AnswerModel(*np.mean(values, 0).tolist()) for name, values in rows.items()}
-        return cls(models, fmean(verdict.evidence for verdict in verdicts))
 
     @property
     def careless(self) -> list[str]:

@@ -20,7 +20,7 @@ class Descent:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._xp = xp = backends.for_training()
-        self._network, self._size, self._scale = ensemble.network, ensemble.size, ensemble.scale
+        self._network, self._size = ensemble.network, ensemble.size
         self._random_share = ensemble.settings.random_answer_share
         self._weights = xp.variables(by_name(ensemble.members))
         trained, muon = (
@@ -56,7 +56,7 @@ class Descent:
         def loss(weights: Weights) -> tuple[Array, Array]:
             members = by_member(weights, self._size)
             rewards = xp.stack([network(xp, member, inputs, own) for member, own in zip(members, passes, strict=True)])
-            left, right = xp.split(self._scale * xp.sum(rewards, 2), 2, 1)
+            left, right = xp.split(xp.sum(rewards, 2), 2, 1)
             differences = left - right + offsets
             losses = preference_loss(xp, differences, targets, self._random_share)
             means = xp.sum(losses * counts, 1) / xp.maximum(xp.sum(counts, 1), 1.0)

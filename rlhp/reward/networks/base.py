@@ -50,7 +50,7 @@ class RewardNet(ABC):
     Each member of an ensemble has weights of its own.
 
     encoder: from a state to its features. A vector is its own features. width: of `Steps.joined`.
-    frozen: the weights that take no gradient steps. muon: those that take Muon's steps, and not Adam's.
+    muon: the weights that take Muon's steps, and not Adam's.
     """
 
     def __init__(
@@ -61,11 +61,11 @@ class RewardNet(ABC):
         self._gains = ["gains"] if settings.form == "progress" else []
         self.own_weights: dict[str, Any] = {"absorbing": 0.0, "ending": [0.0, 0.0]}
         self.own_weights |= dict.fromkeys(self._gains, _INITIAL_GAINS)
-        self.frozen: list[str] = []
         self.muon: list[str] = []
         empty = self.layers("encoder", state_shape(spec, settings))
         self.encoder = encoder_network(ENCODERS[encoder].load(), empty, spec)
-        self.width = self.joined_width(self.encoder.shape[0])
+        states = 2 if settings.form == "transition" else 1
+        self.width = states * self.encoder.shape[0] + spec.action_size * (settings.form != "progress")
 
     def layers(self, name: str, shape: Sequence[int]) -> Network:
         """An empty network for inputs of this shape. The weights of its layers will be among the member's."""
@@ -74,23 +74,15 @@ class RewardNet(ABC):
         )
         return self._networks[-1]
 
-    def joined_width(self, features: int) -> int:
-        """Of `Steps.joined`, where a state has so many features."""
-        form = self.settings.form
-        return features * (2 if form == "transition" else 1) + self.spec.action_size * (form != "progress")
-
     @property
     def initial_weights(self) -> dict[str, np.ndarray]:
-        """float32, but for frozen whole numbers."""
         given = self.own_weights | {name: own for net in self._networks for name, own in net.initial_weights.items()}
-        arrays = {name: np.asarray(value) for name, value in given.items()}
-        indices = {name: arrays[name] for name in self.frozen if arrays[name].dtype.kind == "i"}
-        return {name: array.astype(np.float32) for name, array in arrays.items()} | indices
+        return {name: np.array(value, np.float32) for name, value in given.items()}
 
     @property
     def trained(self) -> list[str]:
         """The names of the weights that take gradient steps."""
-        fixed = {*self.frozen, *(name for network in self._networks for name in network.statistics)}
+        fixed = {name for network in self._networks for name in network.statistics}
         return [name for name in self.initial_weights if name not in fixed]
 
     @abstractmethod
@@ -99,18 +91,18 @@ class RewardNet(ABC):
 
     def __call__(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None = None) -> Array:
         """[n, time]: each step's reward before normalising, and 0 for padding."""
-        rewards = self.in_form(xp, weights, self.values(xp, weights, inputs, training), inputs)[..., 0]
-        if inputs.ending is None:
-            return rewards
-        at_end = self.at_end(xp, weights, inputs, rewards)
-        return rewards + inputs.ending * at_end + inputs.absorbed * weights["absorbing"]
-
-    def values(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None) -> Array:
-        """[row, 1]: those of f."""
         values = self.f(xp, weights, self.steps(xp, weights, inputs, training), training)
         if len(values.shape) != 1:
             raise UsageError(f"{type(self).__name__}.f must give one number for each row, and gave {values.shape}.")
-        return values[:, None]
+        rewards = xp.reshape(values, [xp.shape(inputs.actions)[0], -1])
+        if self._gains:
+            (level, change), before, after = xp.split(weights["gains"], 2), rewards[:, :-1], rewards[:, 1:]
+            rewards = after * (level * _LEVEL_WEIGHT) + (after - before) * change
+        if inputs.live is None:
+            return rewards
+        # A step that ends its episode also earns a constant, and a learned multiple of its own reward.
+        rewards, (constant, multiple) = rewards * inputs.live, xp.split(_ENDING_WEIGHT_SCALE * weights["ending"], 2)
+        return rewards + inputs.ending * (rewards * multiple + constant) + inputs.absorbed * weights["absorbing"]
 
     def steps(self, xp: Backend, weights: Weights, inputs: Inputs, training: Training | None = None) -> Steps:
         """Each state is encoded once, though it ends one step and begins the next."""
@@ -120,19 +112,6 @@ class RewardNet(ABC):
             return Steps(features, features[:, :0] if self._gains else actions, features[:, :0])
         runs = xp.reshape(features, [xp.shape(inputs.actions)[0], -1, width])
         return Steps(xp.reshape(runs[:, 1:], [-1, width]), actions, xp.reshape(runs[:, :-1], [-1, width]))
-
-    def in_form(self, xp: Backend, weights: Weights, values: Array, inputs: Inputs) -> Array:
-        """Values of f, or of terms that sum to it, [row, k], to what they add to each real step, [n, time, k]."""
-        values = xp.reshape(values, [xp.shape(inputs.actions)[0], -1, values.shape[1]])
-        if self._gains:
-            (level, change), before, after = xp.split(weights["gains"], 2), values[:, :-1], values[:, 1:]
-            values = after * (level * _LEVEL_WEIGHT) + (after - before) * change
-        return values if inputs.live is None else values * inputs.live[..., None]
-
-    def at_end(self, xp: Backend, weights: Weights, inputs: Inputs, rewards: Array) -> Array:
-        """What a step earns besides, if it ends its episode: a constant, and a learned multiple of its own reward."""
-        constant, multiple = xp.split(_ENDING_WEIGHT_SCALE * weights["ending"], 2)
-        return rewards * multiple + constant
 
     def penalty(self, xp: Backend, weights: Weights) -> Array:
         """It is multiplied by `reward_l2`, and added to the loss."""

@@ -94,7 +94,7 @@ class TermFitter(Fitter):
             self.be_wary(labelled, present)
         gain = (posterior.means * (posterior.choices.columns == TASK)).sum(1).mean()
         model.task_gain = max(0.0, float(gain / posterior.noise / regression.scales[TASK] / regression.length))
-        self._judge_labellers(comparisons, [posterior.verdict])
+        self._judge_labellers(comparisons, posterior.verdict)
         return posterior.held_out[: len(labelled)]
 
     def be_wary(self, labelled: Sequence[Comparison], present: Sequence[Segment]) -> bool:

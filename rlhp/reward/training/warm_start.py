@@ -27,9 +27,8 @@ class WarmStart:
         moved = {
             name: np.asarray(self.weights[name] + share / self.share * (own - self.weights[name]))
             for name, own in by_name(ensemble.members).items()
-            if own.dtype.kind == "f"
         }
-        ensemble.members = by_member(by_name(ensemble.members) | moved, ensemble.size)
+        ensemble.members = by_member(moved, ensemble.size)
         self.share = share
 
 

@@ -14,7 +14,7 @@ from rlhp.runtime import cluster, machine
 
 _BEST_DEFLATION = 100  # labelled pictures are kept deflated
 _ACTOR_BYTES = 40 << 20
-_WORKING_COPIES = 8  # of a batch of vectors, while the sparse network makes its terms
+_WORKING_COPIES = 8  # of a batch of vectors, in a gradient step
 
 
 def check_settings(settings: Settings, spec: EnvSpec) -> None:
