@@ -17,10 +17,12 @@ from tests.support.toys import LINE
 
 pytestmark = pytest.mark.slow
 
+MLP = {"reward_network": "mlp", "n_preds": 1}
+
 
 def test_slow_and_fast_labelling_train_equally_much_and_clear_the_policy_as_far(rig):
     def trained(at_once):
-        run = rig(str(at_once), round_size=32, segment_length=10, n_initial_epochs=30, reward_batches=23)
+        run = rig(str(at_once), round_size=32, segment_length=10, n_initial_epochs=30, reward_batches=23, **MLP)
         run.label(60)
         run.tell()
         for given in range(at_once, 97, at_once):
@@ -35,7 +37,7 @@ def test_slow_and_fast_labelling_train_equally_much_and_clear_the_policy_as_far(
 
 
 def test_a_loaded_ensemble_ends_the_same_after_slow_and_fast_labelling(rig):
-    first = rig("first", segment_length=10)
+    first = rig("first", segment_length=10, **MLP)
     first.label(300)
     first.tell()
     first.component.save()
@@ -56,7 +58,7 @@ def test_a_loaded_ensemble_ends_the_same_after_slow_and_fast_labelling(rig):
 
 def test_a_run_that_is_extended_by_any_count_trains_in_proportion(tmp_path):
     options = QUICK_LINE | {"million_timesteps": 0.002, "n_prefs": 42, "n_initial_prefs": 12, "reward_batches": 20}
-    run = rlhp.train(LINE, synthetic_prefs=True, log_dir=tmp_path, **options)
+    run = rlhp.train(LINE, synthetic_prefs=True, log_dir=tmp_path, **options, **MLP)
     before = metrics(tmp_path)["reward/labels"][-1][0]
     run.resume(n_prefs=53)  # a round of ten and a round of one
     assert 14 <= metrics(tmp_path)["reward/labels"][-1][0] - before <= 22
@@ -117,7 +119,7 @@ def test_a_careless_labeller_is_named_and_coin_flips_alone_give_no_confidence(ri
 
 
 def test_best_is_the_newest_finished_round(rig):
-    run = rig(segment_length=10)
+    run = rig(segment_length=10, reward_network="mlp")
     run.label(5)
     run.tell()
     run.component.save()

@@ -33,7 +33,6 @@ def test_a_kind_has_the_same_rates_wherever_it_is_named(tmp_path, rig):
         return rates(settings_for(env, **values)[0])
 
     assert of("Pendulum-v1", reward_network="mlp") == of("MovingDotNoFrameskip-v0", reward_network="mlp")
-    assert of("Pendulum-v1", preset="paper", reward_network="sparse") == of("Pendulum-v1")
     assert of("Pendulum-v1", preset="paper", reward_network="mlp") == (1e-3, 1e-4)
 
     earlier = rig(segments=8, reward_network="mlp", n_initial_epochs=1)
@@ -47,7 +46,7 @@ def test_a_kind_has_the_same_rates_wherever_it_is_named(tmp_path, rig):
 
 def test_an_overfitted_network_gets_a_stronger_penalty_whatever_it_started_from(rig, monkeypatch):
     monkeypatch.setattr(TrainingRound, "_loss", lambda self, held_out: 0.4 if held_out else 0.2)
-    run = rig(adaptive_l2=True, segments=80)
+    run = rig(reward_network="mlp", n_preds=1, adaptive_l2=True, reward_l2=8, segments=80)
     run.label(40)
     run.tell()
     assert run.logged("l2") == [8 * 1.5**3]  # it is adjusted three times

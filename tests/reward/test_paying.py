@@ -19,23 +19,17 @@ from tests.support.stored import STORED
 @pytest.mark.parametrize(
     "values",
     [
-        {},
-        {"reward_changes": False},
-        {"reward_inputs": 2},
         {"reward_form": "step", "batchnorm": True},
-        {"reward_form": "progress"},
-        {"reward_network": "mlp", "reward_bounded": True, "dropout": 0.5},
-        {"reward_network": "mlp", "reward_form": "progress", "batchnorm": True, "reward_hidden_sizes": [16, 16, 8]},
+        {"reward_bounded": True, "dropout": 0.5},
+        {"reward_form": "progress", "batchnorm": True, "reward_hidden_sizes": [16, 16, 8]},
     ],
     ids=str,
 )
-def test_numpy_and_the_merged_members_pay_what_the_training_back_end_does(env, values):
-    settings, spec = settings_for(env, **values)
+def test_numpy_pays_what_the_training_back_end_does(env, values):
+    settings, spec = settings_for(env, reward_network="mlp", **values)
     ensemble, rng = new_ensemble(spec, settings), np.random.default_rng(0)
 
     def drawn(name, array):
-        if array.dtype.kind == "i":
-            return rng.permutation(spec.observation_shape[0])[: len(array)]
         if name.endswith("limit"):
             return np.linspace(1, 10, array.size)
         is_positive = name.endswith(("variance", "std", "gain", "count"))
@@ -52,7 +46,7 @@ def test_numpy_and_the_merged_members_pay_what_the_training_back_end_does(env, v
     )
     assert expected[~ends].std() > 1e-3
     for rows in (slice(None), slice(40), ~ends):
-        paid = pay(before[rows], actions[rows], after[rows], ends[rows])
+        paid = pay(before[rows], actions[rows], after[rows], ends[rows], {})
         np.testing.assert_allclose(paid, expected[rows], atol=1e-5, rtol=1e-4)
 
 
@@ -73,8 +67,7 @@ import contextlib, shutil, sys
 import numpy as np
 import rlhp
 from rlhp.cli import main
-from rlhp.reward.fitters import fitter_for
-from rlhp.reward.networks.terms import TermSum
+from rlhp.reward.diagnostics.cross_validation import held_out
 
 folder = shutil.copytree(sys.argv[1], sys.argv[2])
 with contextlib.suppress(SystemExit):
@@ -82,13 +75,8 @@ with contextlib.suppress(SystemExit):
 run = rlhp.load(folder)
 assert np.ptp(run.reward(np.eye(3), np.zeros((3, 1)), np.eye(3))) > 0
 
-# With no hidden layer, fitting needs none either.
-ensemble = run._stored.ensemble
-ensemble.network = TermSum(ensemble.spec, ensemble.network.settings, None)
-ensemble.members = [ensemble.network.initial_weights] * ensemble.size
 comparisons = run._stored.dataset(run._stored.folder.open_database()).comparisons
-(batch,) = fitter_for(ensemble).fit(comparisons, np.ones((ensemble.size, len(comparisons))), 10, None)
-assert batch.losses.mean() < np.log(2)
+assert np.ptp(held_out(run._stored.ensemble, comparisons, 0)) > 0
 assert "tensorflow" not in sys.modules
 """
 
