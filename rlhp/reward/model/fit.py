@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.core.checkpoint import part, prefixed
+from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.terms.formula import Formula, call, number, total
 from rlhp.terms.parsing import parse_stored
 
@@ -109,3 +109,8 @@ class Fit:
             draws = Draws([*map(parse_stored, own.pop("formulas").item().decode().splitlines())], **own)
         absorbing, sharpness, progress = (float(arrays[f"fit/{name}"]) for name in _NUMBERS)
         return cls(terms("terms"), terms("unpaid"), absorbing, sharpness, progress, draws)
+
+
+def formulas_in(reward: Checkpoint | None) -> list[Formula]:
+    """Those that a checkpoint pays. A network has none."""
+    return [parse_stored(str(text)) for text in (reward.arrays.get("model/terms/formula", ()) if reward else ())]

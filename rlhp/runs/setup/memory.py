@@ -6,7 +6,7 @@ from rlhp.config.modes import Mode
 from rlhp.core.checkpoint import Checkpoint, part
 from rlhp.core.errors import UsageError
 from rlhp.policy.memory.remembering import stored_slots
-from rlhp.reward.model.fit import Fit
+from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.job import Job
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
 from rlhp.terms.given import GivenTerm
@@ -24,9 +24,8 @@ def first_room(job: Job, terms: Sequence[GivenTerm], loaded: Mapping[str, Checkp
     library = 0 if no_memory or settings.flat()["only_terms"] or job.has_own_learner else LIBRARY_MEMORY
     if job.has_own_learner or job.mode is not Mode.PREFERENCES:
         return Room(slots, library)
-    earlier = Fit.stored(models[REWARD_CHECKPOINTS]).terms if REWARD_CHECKPOINTS in models else ()
-    inherited, own = (remembered(term.formula for term in some) for some in (earlier, terms))
-    needed = remembered(term.formula for term in (*earlier, *terms))
+    earlier, given = formulas_in(loaded.get(REWARD_CHECKPOINTS)), [term.formula for term in terms]
+    inherited, own, needed = map(remembered, (earlier, given, earlier + given))
     if slots is None:
         keeps_inputs = no_memory and settings.learner.plugin and not needed
         return Room(library + inherited + own + (0 if keeps_inputs else SPARE_MEMORY), library, inherited)

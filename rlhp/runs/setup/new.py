@@ -19,7 +19,7 @@ from rlhp.envs.metrics import with_info_keys
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
 from rlhp.reward.feedback.label_record import labels_known
-from rlhp.reward.model.fit import Fit
+from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, plugins
 from rlhp.runs.setup.clips import fitted_to_terms
@@ -39,7 +39,6 @@ from rlhp.storage.database import Database
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 from rlhp.storage.settings_file import Given
 from rlhp.storage.terms import store_terms
-from rlhp.terms.formula import Formula
 from rlhp.terms.given import has_guesses
 from rlhp.terms.info import info_keys
 from rlhp.web.site import remember
@@ -95,7 +94,7 @@ def created(
         spec = scores.as_recorded(spec, earlier.values)
     settings = _fitted_to_networks(settings, given, loaded)
     terms = asked_terms(settings, spec, given)
-    spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *_formulas_in(earlier)]), warn)
+    spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *formulas_in(earlier)]), warn)
     settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
     if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
@@ -153,11 +152,6 @@ def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: 
         networks |= REWARD_NETWORKS[kind].defaults
     kept = {*given, *(SparseSettings.fields().keys() - RewardNetworkSettings.fields().keys())}  # terms have no shape
     return settings.with_flat(**{name: value for name, value in networks.items() if name not in kept})
-
-
-def _formulas_in(reward: Checkpoint | None) -> list[Formula]:
-    arrays = part("model", reward.arrays) if reward else {}
-    return [term.formula for term in Fit.stored(arrays).terms] if part("terms", arrays) else []
 
 
 def _loaded_algo(asked: Settings) -> str | None:
