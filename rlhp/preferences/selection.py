@@ -25,7 +25,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 # As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
 # then show that such an answer was a slip.
 _LEAST_NOISE = 0.15
-_APART_WORTH = 0.8  # of two clips from different starts, which may differ by luck
+_APART_WORTH = 0.9  # of two clips from different starts, which may differ by luck
 _WILD_SHARE = 0.2
 _CHECK_SHARE = 0.5
 _MOST_CANDIDATES = 20_000

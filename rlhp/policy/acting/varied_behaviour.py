@@ -17,6 +17,7 @@ _CLIPS_EACH = 2
 _BEATS_IN_A_CLIP, _BEAT_SPREAD, _LEAST_PERIOD = 2.5, 0.7, 3
 _RHYTHM, _BIAS, _NOISE = 0.7, 0.3, 0.1
 _TOUCHED_SHARE, _REPLACED_SHARE, _STRENGTHS = 0.5, 0.5, (0.5, 1.6)  # of a policy's actions
+_GENTLE_SHARE, _GENTLENESS = 0.3, (0.2, 0.7)
 _MUTATION = 0.4
 
 
@@ -43,12 +44,14 @@ class Quirks(NamedTuple):
         return cls(2 * np.pi / period, rng.normal(0, _BIAS, (n, size)), waves[0], waves[1], reflex, np.zeros((n, size)))
 
     def beside_a_policy(self, rng: np.random.Generator) -> "Quirks":
-        """Each touches only some of the actions, so that the policy goes on with the rest."""
+        """Each touches only some of the actions, so that the policy goes on with the rest. Some do all more gently."""
         n, size = self.bias.shape
         touched = (rng.random((n, size)) < _TOUCHED_SHARE) | (rng.integers(size, size=(n, 1)) == np.arange(size))
-        strength = touched * np.exp(rng.uniform(*np.log(_STRENGTHS), (n, 1)))
+        is_gentle = rng.random((n, 1)) < _GENTLE_SHARE
+        vigour = np.where(is_gentle, rng.uniform(*_GENTLENESS, (n, 1)), 1)
+        strength = touched * vigour**2 * np.exp(rng.uniform(*np.log(_STRENGTHS), (n, 1)))
         beats = strength * (rng.random((n, 1)) < 0.5)
-        kept = 1.0 - touched * (rng.random((n, 1)) < _REPLACED_SHARE)
+        kept = vigour * ~(touched & ~is_gentle & (rng.random((n, 1)) < _REPLACED_SHARE))
         pushes = 2 * self.bias * strength
         return Quirks(
             self.speed, pushes, self.cosine * beats, self.sine * beats, self.reflex * strength[..., None], kept

@@ -84,8 +84,8 @@ class OnPolicyLearner:
             policy_loss, entropy = policy_loss_of(distribution.log_prob(batch.samples)), distribution.entropy()
             value_loss = xp.mean(xp.square(values - batch.returns))
             total = policy_loss + settings.value_loss_coef * value_loss - settings.ent_coef * entropy
-            # Muon's steps carry a mean far past a bound, where all its samples clip to one action and nothing is tried.
-            if policy.muon and actions.amounts:
+            # A mean far past a bound has all its samples clipped to one action, and nothing else is tried there.
+            if actions.amounts:
                 total += _OVERSHOOT_COST * overshoot(xp, actions, output[:, actions.logits :])
             return total, [policy_loss, value_loss, entropy]
 

@@ -47,10 +47,11 @@ class _Ranked(NamedTuple):
         return list(zip(self.formulas, self.masses.tolist(), strict=True))
 
 
-def _sharing(kind: str, quantities: Iterable[Weighed | Formula]) -> list[Weighed]:
+def _sharing(kind: str, quantities: Iterable[Weighed | Formula], share: float = 1.0) -> list[Weighed]:
+    """share: of their kind, that the labels have picked. Picking them must not make them likelier too."""
     weighed = [(one, 1.0) if isinstance(one, Formula) else one for one in quantities]
     total = sum(odds for _, odds in weighed)
-    return [(formula, _MASSES[kind] * odds / total) for formula, odds in weighed]
+    return [(formula, share * _MASSES[kind] * odds / total) for formula, odds in weighed]
 
 
 def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers: bool) -> list[Family]:
@@ -85,7 +86,8 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         *_sharing("difference", (one for a, b in alike for one in ((a - b, 1.0), (a + b, 0.4)))),
         *_sharing("rhythm", _rhythms(numbers.formulas[:_MOST_REMEMBERED] * remembers, signals.fps)),
     ]
-    major = chief.weighed + _sharing("sum", _sums(numbers.take(range(_MOST_IN_SUMS))))
+    summed = numbers.take(range(_MOST_IN_SUMS))
+    major = chief.weighed + _sharing("sum", _sums(summed), (len(summed.formulas) / len(signals.observed)) ** 2)
     found: list[Family] = [
         Shaped(survey, own, shapes(own is major, settings.peaked, settings.dips)) for own in (major, minor) if own
     ]

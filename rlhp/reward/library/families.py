@@ -11,6 +11,19 @@ from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.formula import Formula
 
 
+_CLEARLY_OTHER = 0.4  # the share of a term's variance that a simpler one leaves unexplained
+
+
+def _novelty(covariance: np.ndarray, deviation: np.ndarray, simpler_deviation: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how well the steps so far tell a term from a simpler one.
+
+    Where they cannot, the simpler must do. A peak just past the fastest step would keep the policy from ever going
+    faster, and so no label could put it right.
+    """
+    unexplained = 1 - (covariance / (deviation * simpler_deviation).clip(1e-300)).clip(-1, 1) ** 2
+    return np.asarray((unexplained / _CLEARLY_OTHER).clip(0, 1) ** 2)
+
+
 class Facts(NamedTuple):
     """Each is [term]. mass: its prior chance, as a share of the library's. sign: of its weight, or 0 for either.
 
@@ -63,7 +76,7 @@ class Shaped:
     """
 
     def __init__(self, survey: Survey, quantities: Sequence[tuple[Formula, float]], shapes: Sequence[Shape]) -> None:
-        """quantities: each with its mass, which its shapes share."""
+        """quantities: each with its mass, which its shapes share. shapes: the first is the quantity itself."""
         self.parts, self._shapes = [formula for formula, _ in quantities], shapes
         values = survey.values(self.parts)
         self._ranges = ranges = Ranges.of(values)
@@ -76,6 +89,10 @@ class Shaped:
         is_seen = shares[:, 0, :, None] > 0
         span = np.where(is_seen, table.values, -np.inf).max(1) - np.where(is_seen, table.values, np.inf).min(1)
         odds = table.odds * (span > 0)
+        covariance = (shares @ (centred * centred[..., :1]))[:, 0]
+        passed_on = odds * (1 - _novelty(covariance, deviation, deviation[:, :1]))
+        odds = odds - passed_on
+        odds[:, 0] = passed_on.sum(1)
         mass = np.array([mass for _, mass in quantities])[:, None] * odds / odds.sum(1, keepdims=True).clip(1e-9)
         self._kept = np.flatnonzero(mass)
         self._sizes = sizes.ravel()[self._kept]
@@ -131,8 +148,11 @@ class Products:
         odds = np.outer([odds for _, odds in lefts], [odds for _, odds in rights]) * (np.outer(spans, other_spans) > 0)
         if not may_share:
             odds *= np.array([[a.signals.isdisjoint(b.signals) for b, _ in rights] for a, _ in lefts])
-        self._kept = np.flatnonzero(odds * (deviation > 1e-6 * span))
-        arrays = mass * odds / max(odds.sum(), 1e-9), 0 * odds, mean, deviation, span
+        with_left = left**2 @ right.T / steps - mean * left.mean(1)[:, None], left.std(1)[:, None]
+        with_right = left @ right.T**2 / steps - mean * right.mean(1), right.std(1)
+        novelty = np.minimum(*(_novelty(both, deviation, own) for both, own in (with_left, with_right)))
+        self._kept = np.flatnonzero(odds * novelty * (deviation > 1e-6 * span))
+        arrays = mass * odds * novelty / max(odds.sum(), 1e-9), 0 * odds, mean, deviation, span
         self.facts = Facts._make(array.ravel()[self._kept] for array in arrays)
 
     def formula(self, term: int) -> Formula:

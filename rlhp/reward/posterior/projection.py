@@ -7,6 +7,13 @@ from scipy.optimize import nnls
 
 _LEAST_GAIN = 0.002  # as a share of the reward's variance
 _RIDGE = 1e-4
+# A term's weight, in deviations over the draws. A doubtful term is mostly noise, which a policy would find and exploit.
+_LEAST_SURENESS = 0.6
+
+
+def _sureness(amounts: np.ndarray) -> np.ndarray:
+    """[term]. amounts: [draw, term], with the mean first."""
+    return np.asarray(amounts[0] / amounts.std(0).clip(1e-30))
 
 
 def few_terms(
@@ -32,6 +39,8 @@ def few_terms(
     wanted, chosen, tried = rest @ gram, list(kept), np.isin(np.arange(len(values)), kept)
     least_gain, found = _LEAST_GAIN * amounts[0] @ gram @ amounts[0], np.zeros(len(kept))
 
+    least_sureness = _LEAST_SURENESS * min(1, _sureness(amounts @ gram).max())
+
     def solved(right: np.ndarray) -> np.ndarray:
         return np.linalg.solve(gram[np.ix_(chosen, chosen)] + _RIDGE * np.eye(len(chosen)), right)
 
@@ -44,10 +53,11 @@ def few_terms(
             chosen, found = np.array(chosen)[are_used].tolist(), found[are_used]
         unexplained = gram.diagonal() - (gram[chosen] * solved(gram[chosen])).sum(0)
         gains = (wanted[0] - found @ gram[chosen]).clip(0) ** 2 / (unexplained + 10 * _RIDGE)
-        gains *= may_join(chosen) & ~tried & (gains > least_gain)
+        are_sure = _sureness(wanted - wanted[:, chosen] @ solved(gram[chosen])) > least_sureness
+        gains = np.where(may_join(chosen) & ~tried & are_sure & (gains > least_gain), gains * favour, 0)
         if len(chosen) >= most + len(kept) or not gains.any():
             break
-        chosen.append(best := int(np.argmax(gains * favour)))
+        chosen.append(best := int(np.argmax(gains)))
         tried[best] = True
     projected = solved((wanted - wanted[0])[:, chosen].T).T + found + (amounts - rest)[:, chosen]
     return chosen, np.asarray(projected * (signs / sizes)[chosen])

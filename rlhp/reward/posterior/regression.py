@@ -17,6 +17,7 @@ from rlhp.terms.formula import ENDED, Formula
 
 ABSORBING, TASK, FIRST_TERM = range(3)  # columns
 _LEAST_SCALE = 0.1  # of a term's span. Or one that is seldom other than 0 could take a huge weight
+_BY_STEPS = 0.75  # see `_scales`
 _GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
 
 
@@ -112,7 +113,7 @@ class Regression:
         """
         facts = self.facts
         over_clips = units * np.sqrt(np.einsum("kn,kn->k", self.x, self.x, dtype=float) / self.x.shape[1] / 2)
-        scales = np.maximum(np.sqrt(facts.deviation * over_clips), _LEAST_SCALE * facts.span)
+        scales = np.maximum(facts.deviation**_BY_STEPS * over_clips ** (1 - _BY_STEPS), _LEAST_SCALE * facts.span)
         scales = np.where(scales > 0, scales, np.where(self.centres == facts.mean, 1, np.abs(facts.mean)))
         for family, first, stop in zip(self._families, self._firsts, self._firsts[1:], strict=False):
             if family is not self._families[0] and ENDED in family.parts:
