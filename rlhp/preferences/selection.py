@@ -25,7 +25,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 # As a share of the present returns' deviation. Even an exact teacher is not asked to split hairs: no other label could
 # then show that such an answer was a slip.
 _LEAST_NOISE = 0.15
-_APART_WORTH = 0.9  # of two clips from different starts, which may differ by luck
+_APART_WORTH, _APART_WITH_LUCK = 0.95, 0.4  # of two clips from different starts, which differ in more than was done
 _WILD_SHARE = 0.2
 _CHECK_SHARE = 0.5
 _MOST_CANDIDATES = 20_000
@@ -171,7 +171,8 @@ class Selector:
             return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, score)
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
         twins = self._rng.permuted(self._rng.permutation(self._twins)[: len(left)], axis=1)
-        isolating = np.repeat([_APART_WORTH, 1], [len(left), len(twins)])
+        apart = _APART_WITH_LUCK if self._scores.has_luck else _APART_WORTH
+        isolating = np.repeat([apart, 1], [len(left), len(twins)])
         left, right = np.append(left, twins[:, 0]), np.append(right, twins[:, 1])
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():

@@ -56,6 +56,10 @@ class Fitter(ABC):
         """In nats, that the reward predicts answers that it has not seen. None if the fit itself cannot show that."""
         return None
 
+    def sees_luck(self, segments: Sequence[Segment]) -> bool:
+        """Whether they show anything that the agent cannot change."""
+        return False
+
     def plausible_returns(
         self,
         comparisons: Sequence[Comparison],
@@ -104,4 +108,5 @@ def query_scores(
         pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
         both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
         asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
-    return Scores(returns, labeller, asked, ensemble.task_gain, rejections=rejections(segments, dataset.comparisons))
+    rejected, has_luck = rejections(segments, dataset.comparisons), fitter.sees_luck(segments)
+    return Scores(returns, labeller, asked, ensemble.task_gain, rejections=rejected, has_luck=has_luck)

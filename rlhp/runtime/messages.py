@@ -178,6 +178,7 @@ class Scores(Message):
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
     task_gain: the returns leave out so much of the task's own. doubted: labellers whom some queries should check.
     rejections: [segment], how often one that looks just like it has lost.
+    has_luck: they show things that the agent cannot change.
     """
 
     returns: np.ndarray | None
@@ -186,6 +187,7 @@ class Scores(Message):
     task_gain: float = 0.0
     doubted: frozenset[str] = frozenset()
     rejections: np.ndarray | None = None
+    has_luck: bool = False
     recipients = (Role.PREFERENCES,)
 
 

@@ -107,6 +107,9 @@ class TermFitter(Fitter):
             model.take(wariness.wary(model, segments, present, self._luck(labelled, present)))
         return model.fit is not before
 
+    def sees_luck(self, segments: Sequence[Segment]) -> bool:
+        return bool(exogenous(self.ensemble.signals, segments))
+
     def _luck(self, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> frozenset[Formula]:
         return exogenous(self.ensemble.signals, [*present, *self.scouted, *in_turn(comparisons[-_MOST_SEARCHED:])])
 
