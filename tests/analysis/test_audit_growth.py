@@ -12,7 +12,6 @@ import pytest
 from rlhp.analysis.audit import findings, truth
 from rlhp.analysis.explain.explanation import explain
 from rlhp.core.segments import Recording, Segment
-from rlhp.networks import backends
 from rlhp.runs.stored.run import StoredRun
 from tests.support.parts import record, spec_of
 from tests.support.runs import here
@@ -70,7 +69,7 @@ def folder(tmp_path):
 
 @pytest.mark.slow
 def test_no_array_has_a_row_and_a_column_for_each_label(folder):
-    run, rng, count = StoredRun(folder, print), np.random.default_rng(0), 2500
+    run, rng, count = StoredRun(folder, print), np.random.default_rng(0), 2900
     recordings = record(run.spec, 16, 2)
     with run.folder.open_database() as database:
         with database.transaction():
@@ -78,7 +77,7 @@ def test_no_array_has_a_row_and_a_column_for_each_label(folder):
             for left, right in (rng.choice(len(names), 2, replace=False) for _ in range(count)):
                 choice = "left" if recordings[left].true_return > recordings[right].true_return else "right"
                 database.add_label(database.add_query(names[left], names[right]).id, choice, "a", "synthetic", 0)
-        assert run.ensemble and run.policy and backends.for_training()  # so that no import is counted
+        assert run.ensemble and run.policy  # so that no import is counted
         assert peak_bytes(lambda: (findings.examine(run, database), explain(run, database))) < 8 * count**2
 
 

@@ -7,7 +7,7 @@ A reward has a number of *slots*, each empty or holding one term. One slot at a 
 may hold, with every weight integrated out. So a term can make way for a like one in a single step.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from rlhp.reward.posterior.sites import Sites
 _STAGES, _FIRST_STAGES, _SWEEPS = 12, 5, 7  # the sites are refitted after each stage. The first stages are not kept
 _REFITS = 2
 _SHORTLIST = 1000
+_NUMBERS_AT_ONCE = 500_000
 
 
 class Options(NamedTuple):
@@ -168,6 +169,16 @@ def _stage(
     return choices
 
 
+def _fits(x: np.ndarray, sites: Sites, choices: Choice) -> Iterator[tuple[np.ndarray, ...]]:
+    """For a few choices at a time: their weights' means and covariances, and each label's mean and variance."""
+    size = max(1, _NUMBERS_AT_ONCE // (choices.columns.shape[1] * x.shape[1]))
+    for first in range(0, len(choices.columns), size):
+        some = Choice._make(array[first : first + size] for array in choices)
+        held = x[some.columns].astype(float)
+        means, covariances, _ = fitted(held, sites, some)
+        yield means, covariances, np.vecmat(means, held), (covariances @ held * held).sum(1)
+
+
 def search(
     x: np.ndarray,
     answers: Answers,
@@ -192,10 +203,9 @@ def search(
         latest = _stage(x, sites, choice, slots, rng)
         kept, choice = (kept if stage > _FIRST_STAGES else kept[-_SWEEPS // 2 :]) + latest, latest[-1]
         choices = Choice(*map(np.stack, zip(*(kept if stage == _STAGES - 1 else kept[-2 * _SWEEPS :]), strict=True)))
-        held = x[choices.columns].astype(float)
         for refit in range(_REFITS):
-            means, covariances, _ = fitted(held, sites, choices)
-            sites.predict(np.vecmat(means, held), (covariances @ held * held).sum(1))
+            means, covariances, *predicted = map(np.concatenate, zip(*_fits(x, sites, choices), strict=True))
+            sites.predict(*predicted)
             if stage and not refit:
                 sites.labellers.fit(*sites.prediction)
             if stage == _STAGES - 1:
