@@ -5,13 +5,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import rlhp
 from rlhp.analysis.explain.explanation import _pays, explain
 from rlhp.analysis.explain.influence import Steps, curve, inputs_of, variances
 from rlhp.core.segments import Segment
 from rlhp.envs.naming import names_in
 from rlhp.runs.stored.run import StoredRun
 from rlhp.terms.memory import Memory
-from tests.support.parts import record, spec_of
+from tests.support.parts import QUICK_LINE, record, spec_of
 from tests.support.runs import here
 from tests.support.signals import SIGNAL
 from tests.support.stored import STORED
@@ -126,3 +127,24 @@ def test_the_command(tmp_path, name):
     shares = [one["importance"] for one in found["inputs"]]
     assert shares == sorted(shares, reverse=True) and sum(shares) + abs(found["ending"]) == pytest.approx(1)
     assert here("explain", folder).startswith(found["summary"]) and (folder / "explanation.png").exists()
+    assert bool(found["terms"]) == bool(found["hidden_layer"]) == ("cart_pole" in name)
+    assert all(len(term["formula"]) < 200 for term in found["terms"]), "the hidden units are left out"
+
+
+def test_a_term_with_memory_is_explained_and_audited_from_each_segments_real_past(tmp_path):
+    wall, small = "ever(observation > 0.5)", QUICK_LINE | {"million_timesteps": 0.002, "eval_episodes": 1}
+    folder = rlhp.train(LINE, teacher="oracle", term=[wall], only_terms=True, log_dir=tmp_path / "run", **small).path
+    found = json.loads(here("explain", folder, "--json"))
+    (term,) = found["terms"]
+    assert (term["formula"], term["is_own"]) == (wall, True) and 0 < term["low"] < term["weight"] < term["high"]
+    assert found["summary"] == "The reward pays when observation has been above 0.5 (100%)."
+    assert f"{wall}    weight {term['weight']:.3g} ({term['low']:.3g} to" in here("explain", folder)
+
+    run = StoredRun(folder, print)
+    with run.folder.open_database() as database:
+        segments = [database.recording(clip).segment for label in database.labels() for clip in label.clips]
+    expected = np.stack([rewards[:, 0] for rewards in run.ensemble.segment_rewards(segments)])
+    paid = Steps.of(run.spec, segments).rewards(run.ensemble)
+    assert np.corrcoef(paid.ravel(), expected.ravel())[0, 1] == pytest.approx(1)
+    truth = json.loads(here("audit", folder, "--json"))["true_reward"]
+    assert truth["epic_distance"] is None and truth["step_correlation"] > 0.5

@@ -23,7 +23,10 @@ OPPOSED = -0.3  # a correlation
 
 @dataclass(frozen=True)
 class Truth:
-    """Correlations and the distance are None where one of the rewards never varies. Returns are of segments."""
+    """Correlations and the distance are None where one of the rewards never varies. Returns are of segments.
+
+    The distance is None too if the learned reward needs more than a step's own observations and action.
+    """
 
     step_correlation: float | None
     return_correlation: float | None
