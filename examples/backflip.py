@@ -59,11 +59,12 @@ def main() -> None:
     settings |= {"algo": "sac", "action_repeat": REPEAT, "lockstep": True}  # in lockstep, a seed repeats
     run = rlhp.train("backflip:Flipper-v0", teacher=judge, seed=options.seed, log_dir=options.run, **settings)
 
-    env = run.make_env()
+    env, agent = run.make_env(), run.agent()
     for seed in range(5):
+        agent.reset()
         seen = [env.reset(seed=seed)[0]]
         for _ in range(1000 // REPEAT):
-            seen.append(env.step(run.policy(seen[-1]))[0])
+            seen.append(env.step(agent(seen[-1]))[0])
         episode = np.array(seen)
         print(
             f"{turns(episode):.1f} backward turns in 8 s, the torso {episode[:, HEIGHT].mean():.2f} m high on average"

@@ -30,8 +30,8 @@ def report(event: dict[str, Any]) -> None:
 folder = sys.argv[1] if sys.argv[1:] else None
 run = rlhp.train(make_pond, teacher=judge, n_prefs=60, million_timesteps=0.06, callback=report, log_dir=folder)
 
-env = run.make_env()
+env, agent = run.make_env(), run.agent()
 observation = env.reset(seed=1)[0]
 for _ in range(50):
-    observation = env.step(run.policy(observation))[0]
+    observation = env.step(agent(observation))[0]
 print("The boat ends {:.2f} east and {:.2f} north of the buoy.".format(*-observation["to_buoy"]))

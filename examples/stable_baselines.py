@@ -34,5 +34,7 @@ settings = {"n_steps": 256, "batch_size": 256, "gamma": 0.95, "learning_rate": 2
 model = PPO("MlpPolicy", VecNormalize(learned, norm_obs=False, gamma=0.95), device="cpu", **settings)
 model.learn(options.steps)
 
-mean, _ = evaluate_policy(model, make_vec_env(run.make_env, n_envs=10, seed=1000), n_eval_episodes=100)
+# The wrapper shows the policy any memory that it has learned to use. The monitors below it give the true return.
+scored = rlhp.LearnedReward(make_vec_env(run.make_env, n_envs=10, seed=1000), run)
+mean, _ = evaluate_policy(model, scored, n_eval_episodes=100)
 print(f"True return of the new policy: {mean:.0f}")

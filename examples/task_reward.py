@@ -29,10 +29,11 @@ def judge(left: Any, right: Any) -> str:
 
 
 def report(name: str, run: rlhp.Run) -> None:
-    envs = gym.vector.SyncVectorEnv([run.make_env] * 5)
+    envs, agents = gym.vector.SyncVectorEnv([run.make_env] * 5), [run.agent() for _ in range(5)]
     seen = [envs.reset(seed=1000)[0]]
     for _ in range(999):
-        seen.append(envs.step(run.act(seen[-1]))[0])
+        actions = [agent(observation) for agent, observation in zip(agents, seen[-1], strict=True)]
+        seen.append(envs.step(np.array(actions))[0])
     print(f"{name}: a return of {run.summary['true_return']:.0f}, with the back {tilt(np.array(seen)):.1f}° off level")
 
 

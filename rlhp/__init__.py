@@ -10,10 +10,11 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.version import VERSION
 
 if TYPE_CHECKING:
-    from rlhp.api import LearnedReward, Live, PreferenceReward, Run, hashed_words, load, start, train
+    from rlhp.api import Agent, LearnedReward, Live, PreferenceReward, Run, hashed_words, load, start, train
 
 __version__ = VERSION
 __all__ = [
+    "Agent",
     "LearnedReward",
     "Live",
     "PreferenceReward",

@@ -5,24 +5,37 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.api.episodes import Episodes
 from rlhp.api.loop import Loop, finite
 from rlhp.core.segments import Frames
-from rlhp.envs.following import Follower, VectorStep
+from rlhp.envs.following import Follower, VectorFollower, VectorStep
 from rlhp.envs.pictures import Camera
 from rlhp.envs.track import Taken
-from rlhp.runs.stored.reward_function import Payer
 
 
-def paid_step(follower: Follower, payer: Payer, actions: Any) -> tuple[VectorStep, np.ndarray]:
-    step = follower.step(actions)
-    return step, payer.of_encoded(step.before, step.actions, step.outcomes, step.terminated, step.info) * step.is_real
+def vector_reset(
+    episodes: Episodes, follower: VectorFollower, seed: Any, options: dict[str, Any] | None
+) -> tuple[Any, dict[str, Any]]:
+    chosen = (options or {}).get("reset_mask")  # which the environment takes out of the options
+    observations, info = follower.reset(seed, options)
+    episodes.begin(follower.seen, chosen)
+    return episodes.with_memory(observations), info
+
+
+def vector_result(
+    episodes: Episodes, follower: VectorFollower, step: VectorStep, rewards: np.ndarray
+) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+    """What a wrapper's `step` returns, around one of Gymnasium's."""
+    observations, *others, info = follower.paid(rewards)
+    finals = ((i, info["final_obs"], i) for i in np.flatnonzero(step.restarted & step.is_real).tolist())
+    return episodes.go_on(step, follower.seen, observations, finals), *others, info
 
 
 class BatchLoop:
     """replays: whether episodes get seeds, so that clips can be made of them."""
 
-    def __init__(self, loop: Loop, follower: Follower) -> None:
-        self._loop, self._follower = loop, follower
+    def __init__(self, loop: Loop, follower: Follower, episodes: Episodes) -> None:
+        self._loop, self._follower, self._episodes = loop, follower, episodes
         self.replays = loop.own.replays and (loop.job.watched or loop.job.teacher is not None)
         self._frames: Any = ()
         drawn = (SimpleNamespace(render=lambda i=i: self._frames[i]) for i in range(len(loop.tracks)))
@@ -47,7 +60,7 @@ class BatchLoop:
     def step(self, actions: Any) -> tuple[VectorStep, np.ndarray]:
         loop, follower = self._loop, self._follower
         draws = loop.before_step()
-        step, rewards = paid_step(follower, loop.payer, actions)
+        rewards = self._episodes.pay(step := follower.step(actions))
         if draws:
             self._frames = loop.observed_frames(follower.observations) if loop.films_observations else follower.frames()
         for i in np.flatnonzero(step.is_real).tolist():

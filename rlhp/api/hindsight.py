@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlhp.api.episodes import Episodes
 from rlhp.core.errors import UsageError, refusing
 from rlhp.core.signals import by_key
 from rlhp.envs.following import VectorStep
@@ -57,6 +58,8 @@ class Hindsight:
                 f"{METHOD} would pay the environment's own reward. For the learned one, the observations must be a "
                 f"Dict with {_ACHIEVED} and {_DESIRED}."
             )
+        if self._payer.model and self._payer.model.memory.size:
+            raise UsageError(f"{METHOD} cannot pay a reward that remembers. Train with no_memory, and no such term.")
         if not self._steps:
             raise UsageError(f"{METHOD} pays the learned reward of steps that were taken, and none has been yet.")
         layout = self._payer.spec.observations
@@ -160,7 +163,7 @@ class Shielding:
 
     def _paid(
         self,
-        payer: Payer,
+        episodes: Episodes,
         before: np.ndarray,
         action: np.ndarray,
         after: np.ndarray,
@@ -169,10 +172,9 @@ class Shielding:
     ) -> tuple[float, dict[str, bytes]]:
         """A single environment's reward, and what its `info` gains."""
         ends, info = np.array([terminated], bool), by_key([named], named)
-        rewards = payer.of_encoded(before, action, after, ends, info)
+        rewards = episodes.pay(step := VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends, info))
         if not self._hindsight:
             return rewards.item(), {}
-        step = VectorStep(before, action, after, ends, ends, np.ones(1, bool), ends, info)
         return _rounded(rewards).item(), self._hindsight.remember(step)[0]
 
 

@@ -27,7 +27,7 @@ from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import own_learner
 from rlhp.runs.setup.settings import validate
-from rlhp.runs.stored.reward_function import Payer, new_ensemble
+from rlhp.runs.stored.reward_function import Payer, new_ensemble, shown_slots
 from rlhp.runtime.messages import Role, Weights
 
 _WAKING_SECONDS, _SECONDS_TO_MENTION, _SECONDS_TO_REMIND = 0.2, 2, 60
@@ -52,7 +52,7 @@ class Loop:
         self.job: Job = job
         self.spec: EnvSpec = job.spec
         self._length: int = job.settings.labels.segment_length
-        self.payer: Payer = Payer(job.spec, None, job.settings.learner.gamma)
+        self.payer: Payer = Payer(job.spec, None, job.settings.learner.gamma, shown_slots(job.folder, None))
         self.version: int = 0
         self._weights: Weights | None = None
         self._has_said_stop: bool = False
@@ -74,6 +74,7 @@ class Loop:
 
     def _make_guest(self) -> Any:
         self._guest = own_learner.guest_of(self.job)
+        self._guest.slots = self.payer.slots
         if stored := self.job.folder.reward_checkpoints.newest():
             self._load(stored.values.get("progress", {}).get("version", 1), part("model", stored.arrays))
         return self._guest
@@ -82,7 +83,8 @@ class Loop:
         if version > self.version:
             model = self.payer.model or new_ensemble(self.spec, self.job.settings)
             model.load(arrays)
-            self.payer.model, self.version = model, version
+            self.payer.take(model)
+            self._guest.slots, self.version = self.payer.slots, version
 
     def before_step(self) -> bool:
         """Waits while labels are due, and takes up the newest ensemble. Returns whether to draw the step's frames."""
@@ -184,10 +186,16 @@ class InTheLoop:
         return self._loop.version
 
     def reward(
-        self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None, info: Any = None
+        self,
+        observations: Any,
+        actions: Any,
+        next_observations: Any,
+        terminated: Any = None,
+        info: Any = None,
+        first: Any = None,
     ) -> np.ndarray:
         """As `Run.reward`, for the present `version`. Give `terminated` to get just what `step` pays."""
-        return self._loop.payer(observations, actions, next_observations, terminated, info)
+        return self._loop.payer(observations, actions, next_observations, terminated, info, first)
 
 
 def finite(reward: Any) -> float:

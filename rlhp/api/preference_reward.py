@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from rlhp.api.batches import BatchLoop
+from rlhp.api.batches import BatchLoop, vector_reset, vector_result
+from rlhp.api.episodes import Episodes
 from rlhp.api.hindsight import Shielding
 from rlhp.api.loop import InTheLoop, Loop, finite
 from rlhp.core.errors import RunError, UsageError, refusing
@@ -25,6 +26,7 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
     """Pays a reward that is learned meanwhile, from labels on the episodes that pass through it.
 
     total_steps: how many the learner will take, which the labels are spread over. `step` waits while some are due.
+    show_memory: what your terms remember, if anything, is added to each observation.
     settings: those of `train` for labels and the reward. A `log_dir` that holds such a run carries it on.
 
     The environment's own reward is in `info["true_reward"]`. Given a vector environment, of Gymnasium or of
@@ -40,11 +42,13 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
             return inserted(env, places(env)[0], lambda inner: VecPreferenceReward(inner, *arguments, **settings))
         return super().__new__(cls)
 
-    def __init__(self, env: Any, total_steps: int, **settings: Any) -> None:
+    def __init__(self, env: Any, total_steps: int, *, show_memory: bool = True, **settings: Any) -> None:
         check_kind(env, "PreferenceReward")
         super().__init__(env)
         self._loop = loop = Loop(env, 1, total_steps, settings)
         self._shield(loop.payer)
+        self._episodes = Episodes(loop.payer, env, show_memory)
+        self._episodes.declare(self)
         observed = SimpleNamespace(render=lambda: loop.observed_frames([self._observation])[0])
         self._camera = Camera(observed if loop.films_observations else env, loop.spec.recipe.clip_size)  # type: ignore[arg-type]
         self._seen: Any = None
@@ -61,7 +65,8 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
         observation, info = self.env.reset(seed=seed, options=options)
         self._seen = self._encoded(observation)
         loop.tracks[0].begin(seed if loop.own.replays and (loop.job.watched or not options) else None)
-        return observation, info
+        self._episodes.begin(self._seen)
+        return self._episodes.with_memory(observation, 0), info
 
     def _encoded(self, observation: Any) -> np.ndarray:
         self._observation = observation
@@ -76,13 +81,14 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, self._encoded(observation)
         named = named_in(info, loop.spec.info_keys)
-        reward, more = self._paid(loop.payer, before, actions, self._seen, terminated, named)
+        reward, more = self._paid(self._episodes, before, actions, self._seen, terminated, named)
         frame, kept = (
             Frames.of(self._camera.draw()) if draws else None,
             plain_info(info) if loop.spec.keeps_infos else None,
         )
         taken = Taken(before[0], actions[0], self._seen[0], finite(true_reward), frame, kept, named)
         loop.record(0, taken, reward, bool(terminated), bool(terminated or truncated))
+        observation = self._episodes.with_memory(observation, 0)
         return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 
     def close(self) -> None:
@@ -91,18 +97,22 @@ class PreferenceReward(InTheLoop, Shielding, gym.Wrapper[Any, Any, Any, Any]):
 
 
 class _VectorPreferenceReward(InTheLoop, Shielding, VectorWrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], total_steps: int, **settings: Any) -> None:
+    def __init__(
+        self, env: VectorEnv[Any, Any, Any], total_steps: int, *, show_memory: bool = True, **settings: Any
+    ) -> None:
         super().__init__(env)
         self._loop = loop = Loop(env, env.num_envs, total_steps, settings)
         self._shield(loop.payer)
+        self._episodes = Episodes(loop.payer, env, show_memory)
+        self._episodes.declare(self)
         self._follower = VectorFollower(env, loop.spec)
-        self._batch = BatchLoop(loop, self._follower)
+        self._batch = BatchLoop(loop, self._follower, self._episodes)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         chosen = np.array((options or {}).get("reset_mask", [True] * self.num_envs))
         seeds = self._batch.seeds(list(range(seed, seed + self.num_envs)) if isinstance(seed, int) else seed)
         with refusing("The environment's observations do not fit its space"):
-            returned = self._follower.reset(seeds if self._batch.replays else seed, options)
+            returned = vector_reset(self._episodes, self._follower, seeds if self._batch.replays else seed, options)
         self._batch.begin(chosen, seeds)
         return returned
 
@@ -110,7 +120,7 @@ class _VectorPreferenceReward(InTheLoop, Shielding, VectorWrapper):
         step, rewards = self._batch.step(actions)
         if self._hindsight:
             self._hindsight.remember(step)
-        return self._follower.paid(rewards)
+        return vector_result(self._episodes, self._follower, step, rewards)
 
     def close(self, **options: Any) -> None:
         self._loop.close(lambda: self.env.close(**options))

@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from rlhp.api.batches import paid_step
+from rlhp.api.batches import vector_reset, vector_result
+from rlhp.api.episodes import Episodes
 from rlhp.api.hindsight import Shielding
 from rlhp.api.run import Run
 from rlhp.core.errors import UsageError
@@ -25,55 +26,63 @@ class LearnedReward(Shielding, gym.Wrapper[Any, Any, Any, Any], gym.utils.Record
 
     A step that really ends an episode also pays for the absorbing state after it, with the run's γ.
     Given a vector environment, of Gymnasium or of Stable-Baselines3, it gives one of the same library.
+    show_memory: what the reward remembers, if anything, is added to each observation.
     """
 
-    def __new__(cls, env: Any = None, run: Any = None, *others: Any, **options: Any) -> Any:
+    def __new__(cls, env: Any = None, run: Any = None, show_memory: bool = True) -> Any:
         if isinstance(env, VectorEnv):
-            return _VectorLearnedReward(env, run)
+            return _VectorLearnedReward(env, run, show_memory)
         if is_vec_env(env):
             from rlhp.api.vec_env import VecLearnedReward, inserted, places
 
             place = next((one for one in places(env) if _layout(run._stored.spec, one)), places(env)[-1])
-            return inserted(env, place, lambda inner: VecLearnedReward(inner, _payer(run, inner)))
+            return inserted(env, place, lambda inner: VecLearnedReward(inner, _payer(run, inner), show_memory))
         return super().__new__(cls)
 
-    def __init__(self, env: Any, run: Run) -> None:
+    def __init__(self, env: Any, run: Run, show_memory: bool = True) -> None:
         check_kind(env, "LearnedReward")
-        gym.utils.RecordConstructorArgs.__init__(self, run=run)
+        gym.utils.RecordConstructorArgs.__init__(self, run=run, show_memory=show_memory)
         super().__init__(env)
         self._payer = _payer(run, env)
         self._shield(self._payer)
+        self._episodes = Episodes(self._payer, env, show_memory)
+        self._episodes.declare(self)
         self._seen: Any = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._seen = self._payer.spec.observations.encode([observation])
-        return observation, info
+        self._episodes.begin(self._seen)
+        return self._episodes.with_memory(observation, 0), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         spec = self._payer.spec
         actions = spec.actions.encode([action])
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         before, self._seen = self._seen, spec.observations.encode([observation])
-        reward, more = self._paid(self._payer, before, actions, self._seen, terminated, named_in(info, spec.info_keys))
+        named = named_in(info, spec.info_keys)
+        reward, more = self._paid(self._episodes, before, actions, self._seen, terminated, named)
+        observation = self._episodes.with_memory(observation, 0)
         return observation, reward, terminated, truncated, {**info, "true_reward": true_reward, **more}
 
 
 class _VectorLearnedReward(Shielding, VectorWrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], run: Run) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], run: Run, show_memory: bool) -> None:
         super().__init__(env)
         self._payer = _payer(run, env)
         self._shield(self._payer)
+        self._episodes = Episodes(self._payer, env, show_memory)
+        self._episodes.declare(self)
         self._follower = VectorFollower(env, self._payer.spec)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        return self._follower.reset(seed, options)
+        return vector_reset(self._episodes, self._follower, seed, options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        step, rewards = paid_step(self._follower, self._payer, actions)
+        rewards = self._episodes.pay(step := self._follower.step(actions))
         if self._hindsight:
             self._hindsight.remember(step)
-        return self._follower.paid(rewards)
+        return vector_result(self._episodes, self._follower, step, rewards)
 
 
 def _payer(run: Run, env: Any) -> Payer:

@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlhp.api.agent import Agent
 from rlhp.api.running import Opening, carry_out, given_settings, plugins_among
 from rlhp.config.modes import Mode
 from rlhp.config.settings import RESUME_SETTINGS
@@ -20,9 +21,10 @@ from rlhp.core.imports import Supplied
 from rlhp.envs.foreign import mend_for
 from rlhp.envs.make import make_env
 from rlhp.envs.masks import in_observation, in_observations
+from rlhp.policy.memory.recall import slots_of
 from rlhp.runs.setup.new import new_run
 from rlhp.runs.setup.resume import resumed_run
-from rlhp.runs.stored.reward_function import Payer
+from rlhp.runs.stored.reward_function import Payer, shown_slots
 from rlhp.runs.stored.run import StoredRun
 from rlhp.storage.events import Listener
 from rlhp.storage.files import read_json
@@ -67,17 +69,34 @@ class Run:
         """A new environment, as the policy knows it, with the environment's own reward."""
         return make_env(self._stored.spec, render_mode)
 
+    def agent(self) -> Agent:
+        """The policy, with its memory if it has any. Call `reset()` as each episode begins, and then the agent."""
+        return Agent(self)
+
     def policy(self, observation: Any, deterministic: bool | None = None, mask: Any = None) -> Any:
         """The action for one observation of `make_env()`. By default the likeliest; on Atari, a sample.
 
         mask: a flag for each action, true where it is legal, such as `info["action_mask"]`.
+        A policy that remembers needs `agent`.
         """
+        observations, masks = self._encoded("policy", observation, mask)
+        return self._stored.spec.actions.decode(self._act("policy", observations, deterministic, masks))[0]
+
+    def _encoded(self, name: str, observation: Any, mask: Any) -> tuple[np.ndarray, Any]:
+        """As batches of one."""
         spec = self._stored.spec
-        with refusing(f"policy takes one observation of {spec.observations.space}"):
-            observations = spec.observations.encode([observation])
+        with refusing(f"{name} takes one observation of {spec.observations.space}"):
+            observations = spec.observations.encode([observation := self._bare(observation)])
         mask = in_observation(observation, spec.actions) if mask is None and not spec.unfit_mask else mask
-        actions = self._act("policy", observations, deterministic, None if mask is None else [mask])
-        return spec.actions.decode(actions)[0]
+        return observations, None if mask is None else [mask]
+
+    def _bare(self, observations: Any) -> Any:
+        """Without any memory that `LearnedReward` has added."""
+        return self._payer.split(observations)[0] if self._may_remember else observations
+
+    @cached_property
+    def _may_remember(self) -> bool:
+        return slots_of(self._stored.policy).size > 0 and self._stored.has_ensemble
 
     def act(self, observations: Any, deterministic: bool | None = None, masks: Any = None) -> Any:
         """`policy` for a batch: an array, a list of observations, or what a vector environment gives.
@@ -86,7 +105,7 @@ class Run:
         """
         spec = self._stored.spec
         with refusing(f"act takes a batch of observations of {spec.observations.space}"):
-            encoded = spec.observations.encode_batch(observations)
+            encoded = spec.observations.encode_batch(observations := self._bare(observations))
         masks = in_observations(observations, spec.actions) if masks is None and not spec.unfit_mask else masks
         return spec.actions.decode_batch(self._act("act", encoded, deterministic, masks))
 
@@ -99,18 +118,27 @@ class Run:
         return policy.act(observations, None if greedy else self._rng, masks).actions
 
     def reward(
-        self, observations: Any, actions: Any, next_observations: Any, terminated: Any = None, info: Any = None
+        self,
+        observations: Any,
+        actions: Any,
+        next_observations: Any,
+        terminated: Any = None,
+        info: Any = None,
+        first: Any = None,
     ) -> np.ndarray:
         """The learned reward of a batch of steps, as the policy trained on it.
 
         terminated: flags for the steps that really ended an episode. Those also pay for the end, as in `LearnedReward`.
         info: a list of each step's, or a dict of arrays. It is needed where a term names an entry.
+        first: flags for the steps that begin an episode, if the steps are in order. A reward that remembers needs
+            them, unless the observations are `LearnedReward`'s, which hold its memory.
         """
-        return self._payer(observations, actions, next_observations, terminated, info)
+        return self._payer(observations, actions, next_observations, terminated, info, first)
 
     @cached_property
     def _payer(self) -> Payer:
-        return Payer(self._stored.spec, self._stored.ensemble, self._stored.settings.learner.gamma)
+        stored, model = self._stored, self._stored.ensemble
+        return Payer(stored.spec, model, stored.settings.learner.gamma, shown_slots(stored.folder, model))
 
     def resume(self, *, callback: Listener | None = None, **settings: Any) -> "Run":
         """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""
@@ -128,6 +156,8 @@ def _supplied(env: Any, teacher: Any, plugins: Mapping[str, Any], start_policy: 
         raise UsageError("env must be an id, or a function that makes the environment: a run needs several of them.")
     if mend := None if callable(env) else mend_for(env):
         raise UsageError(f"env is a {type(env).__name__}. {mend}")
+    if isinstance(start_policy, Agent) and start_policy.remembers:
+        raise UsageError("A start_policy can have no memory, and this agent has. Give its run as load_policy_ckpt_dir.")
     return Supplied(
         env if callable(env) else None,
         teacher if callable(teacher) else None,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize, VecTransposeImage
 
-from rlhp.api.batches import BatchLoop, paid_step
+from rlhp.api.batches import BatchLoop
+from rlhp.api.episodes import Episodes
 from rlhp.api.hindsight import METHOD, Hindsight, Shielded
 from rlhp.api.loop import InTheLoop, Loop
-from rlhp.core.errors import refusing
+from rlhp.core.errors import UsageError, refusing
 from rlhp.envs import vec_envs
 from rlhp.envs.following import VecFollower, VectorStep
 from rlhp.runs.stored.reward_function import Payer
@@ -34,17 +35,28 @@ def inserted(env: Any, place: Any, wrap: Callable[[Any], Any]) -> Any:
     """The outermost layer, once `place` is wrapped."""
     if place is env:
         return wrap(env)
-    next(layer for layer in vec_envs.layers(env) if layer.venv is place).venv = wrap(place)
+    above, wrapped = next(layer for layer in vec_envs.layers(env) if layer.venv is place), wrap(place)
+    if wrapped.observation_space != place.observation_space:
+        wrapped.withdraw()
+        raise UsageError(
+            f"The reward adds its memory to each observation, and {type(above).__name__} was made for those without. "
+            "Wrap the reward in that, and not the other way round, or give show_memory=False."
+        )
+    above.venv = wrapped
     return env
 
 
 class VecLearnedReward(VecEnv):
     """It is no `VecEnvWrapper`, so that `unwrapped` stops here, and the wrappers above match an evaluation's."""
 
-    def __init__(self, env: Any, payer: Payer) -> None:
-        self.venv, self._payer, self._follower = env, payer, VecFollower(env, payer.spec)
-        self.num_envs, self.observation_space, self.action_space = env.num_envs, env.observation_space, env.action_space
+    def __init__(self, env: Any, payer: Payer, show_memory: bool) -> None:
+        self.venv, self._follower, self._episodes = env, VecFollower(env, payer.spec), Episodes(payer, env, show_memory)
+        self.num_envs, self.action_space = env.num_envs, env.action_space
+        self.observation_space = self._episodes.shown.space
         self._hindsight = Hindsight(payer) if env.has_attr(METHOD) else None
+
+    def withdraw(self) -> None:
+        """It will not be used. The environment stays open."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("venv", "getattr_recursive"):
@@ -52,20 +64,24 @@ class VecLearnedReward(VecEnv):
         return getattr(Shielded(self.venv, self._hindsight) if self._hindsight else self.venv, name)
 
     def reset(self) -> Any:
-        return self._follower.reset()
+        observations = self._follower.reset()
+        self._episodes.begin(self._follower.seen)
+        return self._episodes.with_memory(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
         step, rewards = self._step(self._actions)
-        *_, infos = returned = self._follower.paid(rewards)
+        observations, rewards, dones, infos = self._follower.paid(rewards)
         for info, more in zip(infos, self._hindsight.remember(step), strict=True) if self._hindsight else ():
             info.update(more)
-        return returned
+        finals = ((i, infos[i], "terminal_observation") for i in np.flatnonzero(step.ended).tolist())
+        return self._episodes.go_on(step, self._follower.seen, observations, finals), rewards, dones, infos
 
     def _step(self, actions: np.ndarray) -> tuple[VectorStep, np.ndarray]:
-        return paid_step(self._follower, self._payer, actions)
+        step = self._follower.step(actions)
+        return step, self._episodes.pay(step)
 
     def env_method(self, method_name: str, *arguments: Any, indices: Any = None, **options: Any) -> Any:
         if method_name == METHOD and self._hindsight:
@@ -103,10 +119,13 @@ class VecLearnedReward(VecEnv):
 
 
 class VecPreferenceReward(InTheLoop, VecLearnedReward):
-    def __init__(self, env: Any, total_steps: int, **settings: Any) -> None:
+    def __init__(self, env: Any, total_steps: int, *, show_memory: bool = True, **settings: Any) -> None:
         self._loop = Loop(env, env.num_envs, total_steps, settings)
-        super().__init__(env, self._loop.payer)
-        self._batch = BatchLoop(self._loop, self._follower)
+        super().__init__(env, self._loop.payer, show_memory)
+        self._batch = BatchLoop(self._loop, self._follower, self._episodes)
+
+    def withdraw(self) -> None:
+        self._loop.close(lambda: None)
 
     def reset(self) -> Any:
         seeds = None

@@ -61,12 +61,16 @@ def export_policy(arguments: argparse.Namespace) -> int:
             from rlhp.exchange import onnx_model
 
             return _write_onnx(onnx_model.of_policy(policy), arguments.target)
-        from rlhp.exchange import saved_model
+        from rlhp.exchange import graphs, saved_model
 
+        memory = graphs.exportable(policy).memory.size
         saved_model.export(policy, empty_folder(arguments.target, unless="saved_model.pb"))
     sampling = f"To sample, add noise=, standard normal float32 [batch, {run.spec.action_size}]."
-    call = "tf.saved_model.load(folder)(observations)"
-    say(f"Wrote {arguments.target}. With TensorFlow alone: actions = {call}. {sampling}")
+    call = "actions = tf.saved_model.load(folder)(observations)"
+    if memory:
+        call = "actions, memory = tf.saved_model.load(folder)(observations, memory)"
+        call += f", where memory is float64 [batch, {memory}], and 0 as an episode begins"
+    say(f"Wrote {arguments.target}. With TensorFlow alone: {call}. {sampling}")
     return 0
 
 

@@ -29,9 +29,10 @@ class VectorStep(NamedTuple):
 
 
 class Follower(Protocol):
-    """observations, true_rewards: what the environment's latest step gave."""
+    """observations, true_rewards: what the environment's latest step gave. seen: the first, as rlhp holds them."""
 
     observations: Any
+    seen: np.ndarray
     true_rewards: np.ndarray
 
     def step(self, actions: Any) -> VectorStep: ...
@@ -58,15 +59,15 @@ class VectorFollower:
     def reset(self, seed: Any, options: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
         chosen = (options or {}).get("reset_mask", True)
         observations, info = self._env.reset(seed=seed, options=options)
-        self._seen = self._spec.observations.encode_batch(observations)
+        self.seen = self._spec.observations.encode_batch(observations)
         self._is_over = self._is_over & ~np.array(chosen)
         return observations, info
 
     def step(self, actions: Any) -> VectorStep:
         layout, encoded = self._spec.observations, self._spec.actions.encode(actions)
         self.observations, self.true_rewards, self._terminated, self._truncated, self._info = self._env.step(actions)
-        before, self._seen = self._seen, layout.encode_batch(self.observations)
-        outcomes, ended, is_real = self._seen, np.logical_or(self._terminated, self._truncated), ~self._is_over
+        before, self.seen = self.seen, layout.encode_batch(self.observations)
+        outcomes, ended, is_real = self.seen, np.logical_or(self._terminated, self._truncated), ~self._is_over
         self._restarted = ended if self._mode is AutoresetMode.SAME_STEP else ~is_real
         if self._mode is AutoresetMode.NEXT_STEP:
             self._is_over = ended
@@ -84,7 +85,7 @@ class VectorFollower:
 
     def reseed(self, which: np.ndarray, seeds: Any) -> None:
         self.observations, fresh = self._env.unwrapped.reset(seed=seeds, options={"reset_mask": which})
-        self._seen = self._spec.observations.encode_batch(self.observations)
+        self.seen = self._spec.observations.encode_batch(self.observations)
         for name, values in fresh.items():
             if isinstance(values, np.ndarray) and name in self._info:
                 self._info[name][which] = values[which]
@@ -103,14 +104,14 @@ class VecFollower:
 
     def reset(self) -> Any:
         observations = self._env.reset()
-        self._seen = self._spec.observations.encode_batch(observations)
+        self.seen = self._spec.observations.encode_batch(observations)
         return observations
 
     def step(self, actions: Any) -> VectorStep:
         layout, encoded = self._spec.observations, self._spec.actions.encode(actions)
         self.observations, self.true_rewards, self._dones, self._infos = self._env.step(actions)
-        before, self._seen = self._seen, layout.encode_batch(self.observations)
-        outcomes, ended = self._seen, np.array(self._dones, bool)
+        before, self.seen = self.seen, layout.encode_batch(self.observations)
+        outcomes, ended = self.seen, np.array(self._dones, bool)
         terminated = ended & [not info.get("TimeLimit.truncated") for info in self._infos]
         if ended.any():
             outcomes = outcomes.copy()
@@ -130,7 +131,7 @@ class VecFollower:
         for i in np.flatnonzero(which).tolist():
             first, bare.reset_infos[i] = bare.env_method("reset", seed=seeds[i], indices=i)[0]
             _put(self.observations, i, first)
-        self._seen = self._spec.observations.encode_batch(self.observations)
+        self.seen = self._spec.observations.encode_batch(self.observations)
 
     def paid(self, rewards: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         """What the latest step gave, with these in place of its rewards."""

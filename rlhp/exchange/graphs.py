@@ -4,7 +4,7 @@ Both export formats trace these. They encode and run the networks with the code 
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -13,12 +13,16 @@ from rlhp.core.actions import Actions
 from rlhp.core.ends import with_absorbing_value
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Observations, Path, at, nested
+from rlhp.core.spec import EnvSpec
 from rlhp.envs.masks import MASK_KEY
+from rlhp.exchange.carried_memory import CarriedMemory
 from rlhp.networks.backends import Array, Backend, Weights
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import Moments
 from rlhp.networks.network import flatten
 from rlhp.policy.learners.interface import Policy
+from rlhp.policy.memory.recall import slots_of
+from rlhp.policy.memory.remembering import Remembering, learned_part
 from rlhp.policy.networks.network_policy import NetworkPolicy
 from rlhp.reward.model.base import RewardModel
 from rlhp.reward.model.ensemble import Ensemble, by_member, by_name, forward
@@ -28,26 +32,44 @@ from rlhp.terms.evaluation import Evaluator
 _TINY = 1e-7
 
 
-def exportable(policy: Policy) -> NetworkPolicy:
-    if not isinstance(policy, NetworkPolicy):
-        raise UsageError("This run's learner has no TensorFlow policy to export. Use rlhp.load(run).policy.")
-    return policy
+class Exportable(NamedTuple):
+    """spec: the environment's own, without the network's slots."""
+
+    network: NetworkPolicy
+    spec: EnvSpec
+    memory: CarriedMemory
+
+
+def exportable(policy: Policy) -> Exportable:
+    if not isinstance(network := learned_part(policy), NetworkPolicy):
+        raise UsageError("This run's learner has no TensorFlow policy to export. Use rlhp.load(run).agent().")
+    spec = policy.spec if isinstance(policy, Remembering) else network.spec
+    return Exportable(network, spec, CarriedMemory(spec, slots_of(policy)))
 
 
 def actions_of(
     xp: Backend,
-    policy: NetworkPolicy,
+    exported: Exportable,
     weights: Weights,
     dtype_of: Callable[[spaces.Space[Any]], Any],
     observations: Any,
+    memory: Any = None,
     mask: Any = None,
     noise: Any = None,
 ) -> Any:
     """In the space's structure, each part with n first, and within any mask in the observations.
 
+    memory: float64 [n, size], of a policy that has one. It then returns the actions and the next memory.
     mask: [n, logit], 0 where a value is illegal. noise: [n, size], standard normal. With none, or 0, the likeliest.
     """
-    layout, inputs = policy.spec.actions, _inputs(xp, policy.moments, policy.spec.observations, observations)
+    policy, spec, carrier = exported
+    layout = spec.actions
+    if policy.spec.observations.slots:
+        numbers = _numbers(xp, spec.observations, observations)
+        recalled = carrier.recalled(xp, numbers, memory) if carrier.size else None
+        inputs = policy.moments.standardise(carrier.with_slots(xp, numbers, recalled), xp)
+    else:
+        inputs = _inputs(xp, policy.moments, spec.observations, observations)
     output = policy.action(xp, weights, inputs, None if noise is None else _with_gumbel(xp, noise, layout.logits))
     observed = _observed_mask(xp, layout, observations) if layout.groups and not policy.spec.unfit_mask else None
     masks = [xp.astype(flags, np.float32) != 0 for flags in (observed, mask) if flags is not None]
@@ -62,7 +84,10 @@ def actions_of(
             values = xp.rint(values)
         return xp.reshape(xp.astype(values, dtype_of(space)), [-1, *(space.shape or ())])
 
-    return nested(layout.space, shaped)
+    actions = nested(layout.space, shaped)
+    if not carrier.size:
+        return actions
+    return actions, carrier.carried(xp, numbers, recalled, _action_rows(xp, layout, actions))
 
 
 def _with_gumbel(xp: Backend, noise: Array, logits: int) -> Array:

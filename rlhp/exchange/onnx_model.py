@@ -116,11 +116,16 @@ def _dtype_of(space: spaces.Space[Any]) -> np.dtype[Any]:
 
 
 def of_policy(policy: Policy) -> Model:
-    """The input `noise` may be left out. So may `mask`, which is there where the environment masks its actions."""
-    network = graphs.exportable(policy)
-    spec, size = network.spec, network.spec.action_size
-    seen, done = _ports_of(spec, network.moments)
+    """The input `noise` may be left out. So may `mask`, which is there where the environment masks its actions.
+
+    A policy that remembers also takes `memory`, and gives `next_memory`.
+    """
+    network, spec, carrier = exported = graphs.exportable(policy)
+    size, (seen, done) = spec.action_size, _ports_of(spec, network.moments)
     weights, arguments, defaults = network.acting_weights(), {"observation": seen}, {}
+    results = {"actions": done}
+    if carrier.size:
+        arguments["memory"] = results["next_memory"] = _Double(-np.inf, np.inf, (carrier.size,), np.float64)
     if spec.traits.masked:
         arguments["mask"] = spaces.Box(0, 1, (spec.n_actions,))
         defaults["mask"] = np.ones((1, spec.n_actions), np.float32)
@@ -130,9 +135,10 @@ def of_policy(policy: Policy) -> Model:
         return _dtype_of(_as_ports(part, spec.actions.dtype == np.float64))
 
     def act(observation: Any, **others: tf.Tensor) -> Any:
-        return graphs.actions_of(_XP, network, _constants(weights), dtype_of, observation, **others)
+        given = graphs.actions_of(_XP, exported, _constants(weights), dtype_of, observation, **others)
+        return dict(zip(results, given if carrier.size else [given], strict=True))
 
-    return _converted(act, arguments, _Port("actions", done), defaults)
+    return _converted(act, arguments, results, defaults)
 
 
 def of_reward(model: RewardModel, gamma: float, moments: Moments) -> Model:
@@ -140,10 +146,10 @@ def of_reward(model: RewardModel, gamma: float, moments: Moments) -> Model:
     weights, (seen, done) = graphs.weights_of(model), _ports_of(model.spec, moments)
     arguments = {"observation": seen, "action": done, "next_observation": seen}
 
-    def pay(**given: Any) -> tf.Tensor:
-        return graphs.rewards(_XP, model, _constants(weights), gamma, *given.values())
+    def pay(**given: Any) -> Any:
+        return {"rewards": graphs.rewards(_XP, model, _constants(weights), gamma, *given.values())}
 
-    output = _Port("rewards", spaces.Box(-np.inf, np.inf, ()))
+    output = {"rewards": spaces.Box(-np.inf, np.inf, ())}
     return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})
 
 
@@ -154,10 +160,10 @@ def _constants(arrays: Mapping[str, np.ndarray]) -> dict[str, tf.Tensor]:
 def _converted(
     function: Callable[..., Any],
     arguments: Mapping[str, spaces.Space[Any]],
-    result: _Port,
+    results: Mapping[str, spaces.Space[Any]],
     defaults: Mapping[str, np.ndarray],
 ) -> Model:
-    """`function` takes a batch of each of `arguments` by name, in its own structure, and gives one of `result`.
+    """`function` takes a batch of each of `arguments` by name, in its own structure, and gives `results` so.
 
     The model has an input or an output for each part.
     """
@@ -173,8 +179,9 @@ def _converted(
         return len(ports) - 1
 
     places = [nested(space, partial(add, inputs), (name,)) for name, space in arguments.items()]
-    nested(result.space, partial(add, outputs), (result.name,))
-    nested(result.space, lambda path, _: paths.append(path))
+    for name, space in results.items():
+        nested(space, partial(add, outputs), (name,))
+        nested(space, lambda path, _: paths.append(path), (name,))
 
     def flat(*tensors: tf.Tensor) -> list[tf.Tensor]:
         # onnxruntime cannot reshape an empty batch as the networks do, so that gets a row of zeros meanwhile.

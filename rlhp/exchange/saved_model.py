@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +20,36 @@ def export(policy: Policy, folder: Path) -> None:
     """`model(observations, mask, noise)` takes batches, as `graphs.actions_of` does. Only discrete actions have a mask.
 
     The mask and the noise may be left out. Each choice of those has a signature, which takes and gives parts by name.
+    A policy that remembers takes its memory after the observations, and gives the next after the actions.
     """
-    network = graphs.exportable(policy)
-    logits, size = network.spec.n_actions, network.spec.action_size
+    network, spec, carrier = exported = graphs.exportable(policy)
+    logits, size = spec.n_actions, spec.action_size
     weights = xp.variables(network.acting_weights())
-    actions_of = partial(graphs.actions_of, xp, network, weights, lambda space: space.dtype)
+    actions_of = partial(graphs.actions_of, xp, exported, weights, lambda space: space.dtype)
+    seen, done = [_described("observation", spec.observations.space)], _described("actions", spec.actions.space)
+    names = ["observations"]
+    if carrier.size:
+        memory, following = (tf.TensorSpec([None, carrier.size], tf.float64, n) for n in ("memory", "next_memory"))
+        names, seen, done = [*names, "memory"], [*seen, memory], (done, following)
+    widths = {"mask": logits, "noise": size} if logits else {"noise": size}
+    optional = {name: tf.TensorSpec([None, width], tf.float32, name) for name, width in widths.items()}
 
-    def act(observations: Any, noise: Any = ((0.0,) * size,)) -> Any:
-        return actions_of(observations, None, noise)
+    def served(*chosen: str) -> Any:
+        def act(*given: Any) -> Any:
+            return actions_of(**dict(zip([*names, *chosen], given, strict=True)))
 
-    def act_within(observations: Any, mask: Any = ((1.0,) * logits,), noise: Any = ((0.0,) * size,)) -> Any:
-        return actions_of(observations, mask, noise)
+        return _served(done, act, *seen, *(optional[name] for name in chosen))
 
-    seen = _described("observation", network.spec.observations.space)
-    mask, noise = tf.TensorSpec([None, logits], tf.float32, "mask"), tf.TensorSpec([None, size], tf.float32, "noise")
-    served = partial(_served, _described("actions", network.spec.actions.space))
-    signatures = {"serving_default": served(actions_of, seen), "sampled": served(act, seen, noise)}
+    def call(*given: Any) -> Any:
+        return actions_of(**dict(zip([*names, *optional], given, strict=True)))
+
+    defaults = dict.fromkeys(names, Parameter.empty) | {n: ((float(n == "mask"),) * w,) for n, w in widths.items()}
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=value) for name, value in defaults.items()]
+    call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    signatures = {"serving_default": served(), "sampled": served("noise")}
     if logits:
-        signatures |= {
-            "masked": served(actions_of, seen, mask),
-            "masked_sampled": served(actions_of, seen, mask, noise),
-        }
-    call = (act_within, seen, mask, noise) if logits else (act, seen, noise)
-    tf.saved_model.save(_module(weights, *call), str(folder), signatures=signatures)
+        signatures |= {"masked": served("mask"), "masked_sampled": served("mask", "noise")}
+    tf.saved_model.save(_module(weights, call, *seen, *optional.values()), str(folder), signatures=signatures)
 
 
 def export_reward(model: RewardModel, gamma: float, folder: Path) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, pstdev
 
-from rlhp.core.checkpoint import Checkpoint
+from rlhp.core.checkpoint import Checkpoint, prefixed
 from rlhp.core.segments import Capture, Footage, Recording
 from rlhp.policy.pacing import Pacer
 from rlhp.runtime.logger import Logger
@@ -27,6 +27,7 @@ from rlhp.runtime.messages import (
     Weights,
 )
 from rlhp.storage.saver import Saver
+from rlhp.terms.slots import NO_SLOTS
 
 _TELLING_SECONDS = 0.2
 _LOGS = 100  # in a run
@@ -34,12 +35,16 @@ _SCORED_EPISODES = 20
 
 
 class OwnLearner:
-    """steps: the learner's, over every time that the run was opened. weights: the newest that have come."""
+    """steps: the learner's, over every time that the run was opened. weights: the newest that have come.
+
+    slots: where it is shown the reward's memory.
+    """
 
     def __init__(self, pacer: Pacer, saver: Saver, logger: Logger, steps: int) -> None:
         self._pacer, self._saver, self._logger = pacer, saver, logger
         self.steps = self._logged_at = self._first_steps = steps
         self.weights: Weights | None = None
+        self.slots = NO_SLOTS
         self._news = threading.Condition()
         self._outbox = deque[Message]()
         self._episodes = deque[tuple[float, float, int]]()
@@ -135,7 +140,8 @@ class OwnLearner:
         return Status(Role.POLICY, activity, False, True, done, self.steps, self._pacer.total_steps, rate, self.steps)
 
     def _state(self) -> Checkpoint:
-        return Checkpoint({}, {"progress": {"steps": self.steps}, "own_learner": True})
+        arrays = prefixed("slots", self.slots.arrays()) if self.slots.size else {}
+        return Checkpoint(arrays, {"progress": {"steps": self.steps}, "own_learner": True})
 
     def save(self) -> list[Message]:
         return self._saver.save_last(self.steps, self._state, [], "The count of steps")

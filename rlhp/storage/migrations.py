@@ -34,8 +34,8 @@ def record_1_to_2(old: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def record_2_to_3(old: dict[str, Any], path: Path) -> dict[str, Any]:
-    """A policy of rlhp's own had no room for memory."""
-    has_policy = old["mode"] == "train_policy_with_preferences" and not old.get("own_learner")
+    """A policy had no room for memory."""
+    has_policy = old["mode"] == "train_policy_with_preferences"
     return {"memory": {"slots": 0 if has_policy else None, "library": 0, "inherited": 0}} | old
 
 

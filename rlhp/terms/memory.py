@@ -26,18 +26,18 @@ class Memory:
         """rows: [n, size]."""
         return {memory: tuple(rows[:, i] for i in columns) for memory, columns in self.columns.items()}
 
-    def before(self, steps: Steps) -> np.ndarray:
+    def before(self, steps: Steps, xp: Any = np) -> Any:
         """[time, n, size]: the rows if an episode began with each step's first observation."""
-        evaluator = Evaluator(steps, self.fps)
+        evaluator = Evaluator(steps, self.fps, xp=xp)
         with np.errstate(all="ignore"):
-            return self._rows(steps, (evaluator.first_state(memory) for memory in self.columns))
+            return self._rows(steps, (evaluator.first_state(memory) for memory in self.columns), xp)
 
-    def after(self, steps: Steps, rows: np.ndarray | None = None) -> np.ndarray:
+    def after(self, steps: Steps, rows: np.ndarray | None = None, xp: Any = np) -> Any:
         """[time, n, size], after each step. rows: [n, size], before the first; by default, episodes begin there."""
-        evaluator = Evaluator(steps, self.fps, None if rows is None else self.states(rows))
+        evaluator = Evaluator(steps, self.fps, None if rows is None else self.states(rows), xp)
         with np.errstate(all="ignore"):
             evaluator.remember(list(self.columns))
-        return self._rows(steps, (evaluator.after[memory] for memory in self.columns))
+        return self._rows(steps, (evaluator.after[memory] for memory in self.columns), xp)
 
     def along(self, steps: Steps, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """[time, n, size] each, before and after each step."""
@@ -45,6 +45,6 @@ class Memory:
         before = np.concatenate([fresh[:1] if rows is None else rows[None], after[:-1]])
         return (before if steps.first is None else np.where(steps.first[..., None], fresh, before)), after
 
-    def _rows(self, steps: Steps, states: Iterable[State]) -> np.ndarray:
+    def _rows(self, steps: Steps, states: Iterable[State], xp: Any) -> Any:
         parts = [part for state in states for part in state]
-        return np.stack(parts, -1) if parts else np.zeros((*steps.actions.shape[:2], 0))
+        return xp.stack(parts, -1) if parts else np.zeros((*steps.actions.shape[:2], 0))

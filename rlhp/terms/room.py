@@ -16,7 +16,7 @@ def remembered(formulas: Iterable[Formula]) -> int:
 
 
 class Room(NamedTuple):
-    """In numbers. slots: the policy's, or None if the run trains none of rlhp's, and so sets no limit.
+    """In numbers. slots: the policy's, or None if the run trains none, and so sets no limit.
 
     library: what the library's terms may keep. inherited: what a reward that was loaded keeps.
     """

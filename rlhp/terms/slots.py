@@ -71,6 +71,9 @@ class Slots:
         return cls(len(texts), places, bool(arrays["in_use"]))
 
 
+NO_SLOTS = Slots()
+
+
 def _reads_info(formula: Formula) -> bool:
     return any(signal.op == "info" for signal in formula.signals)
 

@@ -1,14 +1,12 @@
 """An actor's memory, whose slots may change in mid-episode."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from rlhp.core.signals import info_columns, info_table
 from rlhp.core.spec import EnvSpec
-from rlhp.envs.batch import Step
 from rlhp.policy.memory.recall import Recall
 from rlhp.terms.slots import Slots
 
@@ -22,7 +20,7 @@ class _Taken(NamedTuple):
     observations: np.ndarray
     actions: np.ndarray
     first: np.ndarray
-    named: Sequence[dict[str, float]]
+    info: dict[str, np.ndarray]
 
 
 class RunningRecall(Recall):
@@ -48,13 +46,24 @@ class RunningRecall(Recall):
         self._taken = deque(maxlen=min(_MOST_STEPS, _MOST_BYTES // observations.nbytes))
         self._elapsed = np.zeros(len(observations), int)
 
-    def follow(self, observations: np.ndarray, actions: np.ndarray, step: Step) -> np.ndarray:
+    def restart(self, which: np.ndarray, observations: np.ndarray) -> None:
+        super().restart(which, observations)
+        self._elapsed = self._elapsed * ~which
+
+    def add(
+        self,
+        observations: np.ndarray,
+        actions: np.ndarray,
+        outcomes: np.ndarray,
+        terminated: np.ndarray,
+        info: Mapping[str, np.ndarray],
+    ) -> None:
         if self.slots.size:
-            self._taken.append(_Taken(observations, actions, self._elapsed == 0, step.named))
-            self._elapsed = (self._elapsed + 1) * ~step.ended
+            self._taken.append(_Taken(observations, actions, self._elapsed == 0, dict(info)))
+            self._elapsed = self._elapsed + 1
             for _ in range(len(self._taken) - self._elapsed.max()):
                 self._taken.popleft()
-        return super().follow(observations, actions, step)
+        super().add(observations, actions, outcomes, terminated, info)
 
     def show(self, slots: Slots, observations: np.ndarray) -> None:
         """observations: the present ones."""
@@ -72,7 +81,7 @@ class RunningRecall(Recall):
         after, rows = np.concatenate([before[1:], observations[None]]), self._first_rows(before[0])
         for start in range(0, len(before), _STEPS_AT_ONCE):
             some = slice(start, start + _STEPS_AT_ONCE)
-            info = info_columns(info_table(named[some]), self._spec.info_keys)
+            info = {key: np.stack([own[key] for own in named[some]]) for key in self._spec.info_keys}
             steps = self.signals.steps(before[some], actions[some], after[some], 0 * first[some], info, first[some])
             rows = self.memory.after(steps, rows)[-1]
         return rows

@@ -52,7 +52,10 @@ class TermReward(RewardModel):
     ) -> np.ndarray:
         if self.memory.size and memory is None:
             remembered = next(iter(self.memory.columns)).text(self.signals.names)
-            raise UsageError(f"This reward remembers {remembered}, so it needs the steps of an episode in order.")
+            raise UsageError(
+                f"This reward remembers {remembered}, so it cannot pay loose steps. Give `reward` whole episodes in "
+                "order, with first= true for each one's first step. Or wrap the environment in LearnedReward."
+            )
         named = {key: values[None] for key, values in (info or {}).items()}
         steps = self.signals.steps(before[None], actions[None], after[None], ends[None], named)
         evaluator = Evaluator(steps, self.spec.fps, self.memory.states(memory))

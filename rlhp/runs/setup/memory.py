@@ -22,10 +22,12 @@ def first_room(job: Job, terms: Sequence[GivenTerm], loaded: Mapping[str, Checkp
         return Room(slots or 0)
     no_memory = settings.flat()["no_memory"]
     library = 0 if no_memory or settings.flat()["only_terms"] or job.has_own_learner else LIBRARY_MEMORY
-    if job.has_own_learner or job.mode is not Mode.PREFERENCES:
+    if job.mode is not Mode.PREFERENCES:
         return Room(slots, library)
     earlier, given = formulas_in(loaded.get(REWARD_CHECKPOINTS)), [term.formula for term in terms]
     inherited, own, needed = map(remembered, (earlier, given, earlier + given))
+    if job.has_own_learner:  # each slot is one more number in its observations
+        return Room(needed, 0, needed - own)
     if slots is None:
         keeps_inputs = no_memory and settings.learner.plugin and not needed
         return Room(library + inherited + own + (0 if keeps_inputs else SPARE_MEMORY), library, inherited)
