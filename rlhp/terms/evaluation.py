@@ -71,8 +71,8 @@ def _update(xp: Any, op: str, steps: np.ndarray, fps: float) -> Callable[[State,
     updates: dict[str, Callable[[State, Any], State]] = {
         "prev": lambda state, x: (x,),
         "smooth": lambda state, x: (state[0] + (x - state[0]) * taken,),
-        "ever": lambda state, x: (xp.where(x != 0, 1.0, state[0]),),
-        "since": lambda state, x: (xp.where(x != 0, 0.0, state[0] + 1 / fps),),
+        "ever": lambda state, x: (xp.where(x == 0, state[0], 1.0),),
+        "since": lambda state, x: (xp.where(x == 0, state[0] + 1 / fps, 0.0),),
         "swing": swing,
     }
     return updates[op]

@@ -20,6 +20,7 @@ SMALL |= {"log_interval": 2, "policy_ckpt_interval": 3}
 SMALL |= {"synthetic_prefs": True, "lockstep": True, "video": False}
 NETWORK = {"reward_network": "mlp", "n_initial_epochs": 2, "reward_batches": 2, "n_preds": 1, "dropout": 0.2}
 SAC = {"algo": "sac", "warm_up_steps": 200, "replay_ratio": 0.06, "sac_batch_size": 16, "replay_steps": 600}
+REMEMBERING = {"term": ["ever(obs[0] > 0.5) * obs[0]", "swing(obs[0], 0.5)"]}  # they come into use in mid-episode
 
 
 class StopError(Exception):
@@ -58,7 +59,7 @@ def patient(monkeypatch):
     [
         (LINE, NETWORK | {"algo": "ppo", "task_reward_weight": 0.5, "scale_rewards": True}),
         (TELLING, {"algo": "a2c", "start_policy": forwards, "env_kwargs": {"cliff": True}, "term": "since(info.far)"}),
-        (GLIDE, SAC | {"exploration_steps": 400, "demonstrations": True}),
+        (GLIDE, SAC | REMEMBERING | {"exploration_steps": 400, "demonstrations": True}),
     ],
     ids=["ppo beside the task's reward", "a2c from a start policy", "sac from demonstrations"],
 )

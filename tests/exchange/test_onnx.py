@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnxruntime
 import pytest
 from gymnasium import spaces
 
@@ -21,10 +22,14 @@ from rlhp.networks.backends import NUMPY
 from rlhp.networks.backends.tensorflow import tf
 from rlhp.networks.moments import Moments
 from rlhp.policy.learners.interface import make_learner
+from rlhp.policy.memory.recall import Recall
+from rlhp.policy.memory.remembering import Remembering, as_learned
 from rlhp.reward.model.ensemble import forward
 from rlhp.reward.model.fit import Fit, Term
 from rlhp.runs.stored.reward_function import Payer, new_ensemble
 from rlhp.terms.formula import ENDED, MEMORY_SIZES, call, total
+from rlhp.terms.parsing import parse_stored
+from rlhp.terms.slots import Slots
 from tests.support import onnx_runner
 from tests.support.formulas import ARITIES
 from tests.support.layouts import ACTS, ROWS, sample, spec_of
@@ -346,3 +351,23 @@ def test_a_network_with_no_onnx_form_is_refused():
     ensemble.network.f = lambda xp, weights, steps, training: tf.math.lgamma(steps.outcomes[:, 0])
     with pytest.raises(UsageError, match=r"Lgamma.*SavedModel"):
         onnx_model.of_reward(ensemble, GAMMA, NEAR_0)
+
+
+@pytest.mark.parametrize(("sees", "acts", "algo"), [("dict", "mixed", "ppo"), ("vector", "box", "sac")])
+def test_a_policy_carries_its_memory_from_call_to_call(sees, acts, algo):
+    spec, rng = spec_of(sees, acts), np.random.default_rng(0)
+    formulas = "ever(obs[0] > 0.7)", "since(obs[1] > 0.8)", "swing(obs[1], 0.3)", "smooth(prev(action[1]), 0.1)"
+    slots = Slots(9).holding([memory for text in formulas for memory in parse_stored(text).memories])
+    network = make_learner(as_learned(spec, 9), Settings().with_flat(algo=algo).learner, rng, 0, NUMPY).policy
+    network.load(shaken(network.arrays(), rng))
+    policy, recall, latest = Remembering(network, spec, slots), Recall(spec, slots), None
+    session = onnxruntime.InferenceSession(onnx_model.of_policy(policy).data)
+    memory = np.zeros((ROWS, {port.name: port.shape for port in session.get_inputs()}["memory"][1]))
+    for _ in range(6):
+        seen = spec.observations.encode_batch(batch := observations(spec, rng))
+        recall.add(*latest, seen, np.zeros(ROWS, bool), {}) if latest else recall.begin(seen)
+        latest = seen, policy.act(recall.inputs(seen), None).actions
+        feed = fed("observation", spec.observations.space, batch, NAMES.get(sees)) | {"memory": memory}
+        *parts, memory = session.run(None, feed)
+        expected = side_by_side(spec.actions.space, spec.actions.decode_batch(latest[1]))
+        np.testing.assert_allclose(np.column_stack(parts), expected, atol=1e-4)

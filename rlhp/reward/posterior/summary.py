@@ -23,12 +23,16 @@ _MATTERS, _SURE, _STILL_SURE, _KEPT_MEMORY_FAVOUR = 0.25, 0.8, 0.4, 1.5
 
 @dataclass(frozen=True)
 class Situation:
-    """survey: of labelled and present segments. before: the reward so far. luck: signals that nothing done changes."""
+    """survey: of labelled and present segments. before: the reward so far. luck: signals that nothing done changes.
+
+    has_room: for more memory than the user's terms and an inherited reward keep.
+    """
 
     survey: Survey
     given: Sequence[GivenTerm]
     before: Fit
     luck: frozenset[Formula]
+    has_room: bool = True
 
 
 def _guessed_size(given: Sequence[GivenTerm], survey: Survey) -> float:
@@ -114,6 +118,9 @@ def summarised(
     given, terms = {term.formula: term for term in situation.given}, []
     own, are_own = np.isin(columns, regression.own_columns), columns < regression.first_of_library
     may_remember = _may_remember(formulas, ~are_own, weights[1:] * ranges.deviation / size, situation.before)
+    if not situation.has_room:  # a nudged term might remember something else
+        known = {memory for i in np.flatnonzero(own) for memory in formulas[i].memories}
+        may_remember &= [known.issuperset(formula.memories) for formula in formulas]
     remembered = {memory for term in situation.before.terms for memory in term.formula.memories}
     favour = chances**0.25 * [_KEPT_MEMORY_FAVOUR ** any(m in remembered for m in f.memories) for f in formulas]
     most = min(_LEAST_TERMS + regression.x.shape[1] // _LABELS_A_TERM, _MOST_TERMS)

@@ -74,7 +74,8 @@ class TermFitter(Fitter):
         """
         model, comparisons = self.ensemble, [*labelled, *self.implied_beside(labelled)]
         segments = [*in_turn(comparisons), *spread_out(present, 2 * len(comparisons) or len(present))]
-        situation = Situation(Survey(model.signals, segments), self.given, model.fit, self._luck(comparisons, present))
+        survey, luck = Survey(model.signals, segments), self._luck(comparisons, present)
+        situation = Situation(survey, self.given, model.fit, luck, not self._settings.no_memory)
         if not comparisons:
             model.take(from_guesses(situation, self.inherited.fit if self.inherited else None))
             return np.zeros(0)
