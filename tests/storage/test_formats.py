@@ -1,4 +1,5 @@
 import contextlib
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -54,7 +55,7 @@ def test_a_database_is_migrated_once_and_all_or_nothing(tmp_path, monkeypatch):
 
 def definitions(path):
     with contextlib.closing(sqlite3.connect(path)) as sql:
-        return sorted(" ".join(text.split()) for (text,) in sql.execute("SELECT sql FROM sqlite_master") if text)
+        return sorted(re.findall(r"\w+|\S", text) for (text,) in sql.execute("SELECT sql FROM sqlite_master") if text)
 
 
 def test_a_database_of_version_1_is_read_as_it_lies_and_migrated_by_the_first_write(tmp_path):
