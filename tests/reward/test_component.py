@@ -1,6 +1,7 @@
 """The reward component's rounds and warnings."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,12 +9,13 @@ import pytest
 import rlhp
 from rlhp.core.labels import opposite
 from rlhp.reward.model.ensemble import by_name
-from rlhp.runtime.messages import Clearance, LabellerModels, LabelNotice, Weights
+from rlhp.reward.model.fit import Fit
+from rlhp.runtime.messages import Clearance, LabellerModels, LabelNotice, RecentSegments, Weights
 from rlhp.storage import checkpoints
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import metrics
 from tests.support.signals import SIGNAL
-from tests.support.toys import LINE
+from tests.support.toys import GLIDE, LINE
 
 pytestmark = pytest.mark.slow
 
@@ -54,6 +56,64 @@ def test_a_loaded_ensemble_ends_the_same_after_slow_and_fast_labelling(rig):
         return (ensemble.returns(segments) - before).std(1)  # a member's offset is not paid
 
     assert moved(1) == pytest.approx(moved(32), rel=0.05)
+
+
+def test_terms_are_fitted_afresh_so_the_pace_of_labelling_does_not_matter(rig):
+    def paid(at_once):
+        run = rig(str(at_once), segment_length=10)
+        for _ in range(0, 60, at_once):
+            run.label(at_once, lambda recording: recording.true_return + recording.segment.actions.sum())
+            run.tell()
+        return run.component.training.ensemble.mean_rewards([recording.segment for recording in run.recordings])
+
+    assert np.corrcoef(paid(20), paid(60))[0, 1] > 0.99
+
+
+def test_restored_terms_pay_the_same_and_go_on_as_they_would_have(rig):
+    unbroken, resumed = runs = [rig(name, segment_length=10) for name in ("unbroken", "resumed")]
+    for run in runs:
+        run.label(20)
+    unbroken.tell()
+    unbroken.component.save()
+    resumed.component.restore(checkpoints.read(unbroken.job.folder.reward_checkpoints.path / "last"))
+    for labels in (0, 10):
+        for run in runs:
+            run.label(labels)
+            run.tell()
+        np.testing.assert_equal(*(run.component.state().arrays for run in runs))
+    assert [run.component.training.counters.version for run in runs] == [2, 2]
+
+
+def test_loaded_terms_count_for_their_labels_until_there_are_as_many_new_ones(rig):
+    first = rig("first", segment_length=10)
+    first.label(40)
+    first.tell()
+    first.component.save()
+    run = rig(segment_length=10, load_reward_predictor_ckpt_dir=first.job.folder.path)
+    run.label(2, lambda recording: -recording.true_return)
+    run.label(2)
+    run.tell()
+    assert run.correlations().min() > 0.9 and run.component.state().values["inherited_labels"] == 40
+    run.label(36)
+    run.tell()
+    assert run.correlations().min() > 0.9 and run.component.state().values["inherited_labels"] == 0
+
+
+def test_the_policy_is_told_to_be_wary_only_once_no_more_labels_will_come(rig):
+    run = rig(env=GLIDE, segment_length=10)
+    run.label(30, lambda recording: -recording.true_return)
+    run.tell()
+    falling = RecentSegments(tuple(replace(one.segment.cut(0, 4), length=10) for one in run.recordings), 0.5)
+
+    def absorbing_after(*messages):
+        run.sent += run.component.step(messages)
+        while run.component.status().busy:
+            run.sent += run.component.step([])
+        return Fit.stored([one for one in run.sent if isinstance(one, Weights) and one.arrays][-1].arrays).absorbing
+
+    before = absorbing_after()
+    assert absorbing_after(falling) == before
+    assert absorbing_after(LabelNotice(run.database.counts().revision, True, Clearance(9, 9, True)), falling) < before
 
 
 def test_a_run_that_is_extended_by_any_count_trains_in_proportion(tmp_path):

@@ -78,7 +78,7 @@ def test_feedback_that_answers_no_query_is_kept_changed_and_copied_and_leaves_qu
 @pytest.mark.slow
 @pytest.mark.parametrize("network", ["sparse", "mlp"])
 def test_a_new_kind_alone_teaches_both_ways_of_fitting(rig, halves, network):
-    run = rig(env="Pendulum-v1", segments=60, reward_network=network, n_preds=1, n_initial_epochs=40)
+    run = rig(env="Pendulum-v1", segments=100, reward_network=network, n_preds=1, n_initial_epochs=40)
     for recording in run.recordings:
         early, late = np.split(recording.true_rewards, [recording.segment.steps // 2])
         run.database.add_segment(recording)
