@@ -23,6 +23,8 @@ from rlhp.storage.files import empty_folder
 if TYPE_CHECKING:
     from rlhp.exchange.onnx_model import Model
 
+_MEMORY = ", where memory is float64 [batch, {}], and 0 as an episode begins"
+
 
 def evaluate(arguments: argparse.Namespace) -> int:
     run, terminal = opened(arguments), Terminal(to_stderr=True)
@@ -68,8 +70,7 @@ def export_policy(arguments: argparse.Namespace) -> int:
     sampling = f"To sample, add noise=, standard normal float32 [batch, {run.spec.action_size}]."
     call = "actions = tf.saved_model.load(folder)(observations)"
     if memory:
-        call = "actions, memory = tf.saved_model.load(folder)(observations, memory)"
-        call += f", where memory is float64 [batch, {memory}], and 0 as an episode begins"
+        call = f"actions, memory = tf.saved_model.load(folder)(observations, memory){_MEMORY.format(memory)}"
     say(f"Wrote {arguments.target}. With TensorFlow alone: {call}. {sampling}")
     return 0
 
@@ -88,11 +89,15 @@ def export_reward(arguments: argparse.Namespace) -> int:
             from rlhp.exchange import onnx_model
 
             return _write_onnx(onnx_model.of_reward(ensemble, gamma, run.reward_moments()), arguments.target)
-        from rlhp.exchange import saved_model
+        from rlhp.exchange import graphs, saved_model
 
+        graphs.weights_of(ensemble)  # a reward that is refused leaves the folder as it was
         saved_model.export_reward(ensemble, gamma, empty_folder(arguments.target, unless="saved_model.pb"))
-    call = "tf.saved_model.load(folder)(observations, actions, next_observations, terminated)"
-    say(f"Wrote {arguments.target}. With TensorFlow alone: rewards = {call}")
+    model = "tf.saved_model.load(folder)(observations, actions, next_observations"
+    call = f"rewards = {model}, terminated)"
+    if width := graphs.carried_by(ensemble):
+        call = f"rewards, memory = {model}, memory, terminated){_MEMORY.format(width)}"
+    say(f"Wrote {arguments.target}. With TensorFlow alone: {call}")
     return 0
 
 

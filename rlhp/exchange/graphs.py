@@ -28,6 +28,7 @@ from rlhp.reward.model.base import RewardModel
 from rlhp.reward.model.ensemble import Ensemble, by_member, by_name, forward
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.terms.evaluation import Evaluator
+from rlhp.terms.info import info_keys
 
 _TINY = 1e-7
 
@@ -108,17 +109,21 @@ def _observed_mask(xp: Backend, layout: Actions, observations: Any) -> Array | N
 
 
 def weights_of(model: RewardModel) -> Weights:
-    """Those of a network's members, by name. Raises for a reward that needs more than one step's arrays."""
+    """Those of a network's members, by name. Raises for a reward that reads `info`."""
     if isinstance(model, Ensemble):
         return by_name(model.members)
     assert isinstance(model, TermReward)
-    for part in (part for term in model.fit.terms for part in term.formula.parts()):
-        if part.remembers or part.op == "info":
-            raise UsageError(
-                f"This reward {'remembers' if part.remembers else 'reads'} {part.text(model.signals.names)}, which a "
-                "SavedModel or an ONNX model cannot. Give a name that ends in .py, for a file that needs only NumPy."
-            )
+    for key in sorted(info_keys(term.formula for term in model.fit.terms)):
+        raise UsageError(
+            f"This reward reads info.{key}, which a SavedModel or an ONNX model cannot. Give a name that ends in .py, "
+            "for a file that needs only NumPy."
+        )
     return {}
+
+
+def carried_by(model: RewardModel) -> int:
+    """The width of its `memory`: a flag that the episode has begun, and what is remembered. 0 if nothing is."""
+    return model.memory.size and 1 + model.memory.size
 
 
 def rewards(
@@ -130,9 +135,13 @@ def rewards(
     actions: Any,
     next_observations: Any,
     terminated: Any,
-) -> Array:
-    """float32 [n], as `Run.reward` pays. weights: from `weights_of`. terminated: bool [n], or [1] for all."""
-    spec, seen = model.spec, (observations, next_observations)
+    memory: Any = None,
+) -> dict[str, Array]:
+    """`rewards`, float32 [n], as `Run.reward` pays; and if it has a memory, `next_memory`.
+
+    weights: from `weights_of`. terminated: bool [n], or [1] for all. memory: float64 [n, width], 0 as episodes begin.
+    """
+    spec, seen, carried = model.spec, (observations, next_observations), {}
     rows, ends = _action_rows(xp, spec.actions, actions), None if spec.hides_ends else terminated
     if isinstance(model, Ensemble):
         maker = model.inputs
@@ -144,11 +153,15 @@ def rewards(
         before, after = (_numbers(xp, spec.observations, x)[None] for x in seen)
         ended = xp.astype(terminated, np.float64) + xp.zeros_like(after[..., 0])
         steps = model.signals.steps(before, rows[None], after, ended, xp=xp)
-        raw = model.summed(Evaluator(steps, spec.fps, xp=xp), xp)
+        if memory is not None:
+            memory = xp.where(memory[:, :1] > 0, memory[:, 1:], model.memory.before(steps, xp)[0])
+            later = model.memory.after(steps, memory, xp)[0]
+            carried["next_memory"] = xp.concat([xp.zeros_like(later[:, :1]) + 1, later], 1)
+        raw = model.summed(Evaluator(steps, spec.fps, model.memory.states(memory), xp), xp)
     paid = model.normaliser.paid(xp, raw, ends)
     if ends is not None:
         paid = with_absorbing_value(paid, xp.astype(ends, np.float64), model.absorbing_reward, gamma)
-    return xp.astype(paid, np.float32)
+    return {"rewards": xp.astype(paid, np.float32)} | carried
 
 
 def _numbers(xp: Backend, layout: Observations, observations: Any) -> Array:

@@ -145,12 +145,14 @@ def of_reward(model: RewardModel, gamma: float, moments: Moments) -> Model:
     """The input `terminated` may be left out. moments: of the observed numbers."""
     weights, (seen, done) = graphs.weights_of(model), _ports_of(model.spec, moments)
     arguments = {"observation": seen, "action": done, "next_observation": seen}
+    results: dict[str, spaces.Space[Any]] = {"rewards": spaces.Box(-np.inf, np.inf, ())}
+    if width := graphs.carried_by(model):
+        arguments["memory"] = results["next_memory"] = _Double(-np.inf, np.inf, (width,), np.float64)
 
-    def pay(**given: Any) -> Any:
-        return {"rewards": graphs.rewards(_XP, model, _constants(weights), gamma, *given.values())}
+    def pay(observation: Any, action: Any, next_observation: Any, **others: tf.Tensor) -> Any:
+        return graphs.rewards(_XP, model, _constants(weights), gamma, observation, action, next_observation, **others)
 
-    output = {"rewards": spaces.Box(-np.inf, np.inf, ())}
-    return _converted(pay, arguments | {"terminated": _FLAG}, output, {"terminated": np.zeros(1, bool)})
+    return _converted(pay, arguments | {"terminated": _FLAG}, results, {"terminated": np.zeros(1, bool)})
 
 
 def _constants(arrays: Mapping[str, np.ndarray]) -> dict[str, tf.Tensor]:

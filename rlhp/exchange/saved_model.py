@@ -55,18 +55,28 @@ def export(policy: Policy, folder: Path) -> None:
 def export_reward(model: RewardModel, gamma: float, folder: Path) -> None:
     """`model(observations, actions, next_observations, terminated)` takes batches. The last may be left out.
 
-    The signatures take each part by name instead, and give {"rewards": …}.
+    The signatures take each part by name instead, and give {"rewards": …}. A reward that remembers takes its memory
+    before `terminated`, and gives the next after the rewards.
     """
     weights = xp.variables(graphs.weights_of(model))  # or each signature would hold a copy of them
+    rewards = partial(graphs.rewards, xp, model, weights, gamma)
 
-    def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> tf.Tensor:
-        return graphs.rewards(xp, model, weights, gamma, observations, actions, next_observations, terminated)
+    def pay(observations: Any, actions: Any, next_observations: Any, terminated: Any = (False,)) -> Any:
+        return rewards(observations, actions, next_observations, terminated)["rewards"]
+
+    def carry(observations: Any, actions: Any, next_observations: Any, memory: Any, terminated: Any = (False,)) -> Any:
+        return tuple(rewards(observations, actions, next_observations, terminated, memory).values())
 
     seen, done = model.spec.observations.space, model.spec.actions.space
-    steps = _described("observation", seen), _described("action", done), _described("next_observation", seen)
-    ends, served = tf.TensorSpec([None], tf.bool, "terminated"), partial(_served, tf.TensorSpec([None], name="rewards"))
-    signatures = {"serving_default": served(pay, *steps), "with_endings": served(pay, *steps, ends)}
-    tf.saved_model.save(_module(weights, pay, *steps, ends), str(folder), signatures=signatures)
+    steps = [_described("observation", seen), _described("action", done), _described("next_observation", seen)]
+    ends, outputs = tf.TensorSpec([None], tf.bool, "terminated"), [tf.TensorSpec([None], name="rewards")]
+    if width := graphs.carried_by(model):
+        steps.append(tf.TensorSpec([None, width], tf.float64, "memory"))
+        outputs.append(tf.TensorSpec([None, width], tf.float64, "next_memory"))
+    call: Callable[..., Any] = carry if width else pay
+    served = partial(_served, outputs, call, *steps)
+    signatures = {"serving_default": served(), "with_endings": served(ends)}
+    tf.saved_model.save(_module(weights, call, *steps, ends), str(folder), signatures=signatures)
 
 
 def _described(stem: str, space: spaces.Space[Any]) -> Any:

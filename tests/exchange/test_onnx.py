@@ -31,7 +31,7 @@ from rlhp.terms.formula import ENDED, MEMORY_SIZES, call, total
 from rlhp.terms.parsing import parse_stored
 from rlhp.terms.slots import Slots
 from tests.support import onnx_runner
-from tests.support.formulas import ARITIES
+from tests.support.formulas import ARITIES, term_reward
 from tests.support.layouts import ACTS, ROWS, sample, spec_of
 
 pytestmark = pytest.mark.slow
@@ -235,7 +235,7 @@ def paid(sees, acts, network, form, others):
         model.load(shaken(model.arrays(), rng))
         states = [model.inputs.moments.prepare(spec.observations.encode_batch(batch)) for batch in (before, after)]
         features = spec.actions.features(spec.actions.encode(actions))
-        inputs = model.inputs.of_steps(NUMPY, np.stack(model.inputs.seen(*states), 1), features, None, 1.0)
+        inputs = model.inputs.of_steps(NUMPY, np.stack(model.inputs.seen(*states), 1), features, None)
         raw = forward(model.network, NUMPY, model.members, inputs)[..., 0]
     model.normaliser = model.normaliser.fitted(raw, np.zeros(model.size), 0.0, ending_gain=3.0)
     steps = before, actions, after, np.arange(ROWS) % 3 == 0
@@ -371,3 +371,27 @@ def test_a_policy_carries_its_memory_from_call_to_call(sees, acts, algo):
         *parts, memory = session.run(None, feed)
         expected = side_by_side(spec.actions.space, spec.actions.decode_batch(latest[1]))
         np.testing.assert_allclose(np.column_stack(parts), expected, atol=1e-4)
+
+
+def test_a_reward_carries_its_memory_from_call_to_call(tmp_path):
+    spec, rng = spec_of("vector", "box"), np.random.default_rng(0)
+    formulas = "ever(obs[0] > 3)", "since(obs[1] > 3)", "swing(obs[1], 0.3)", "smooth(prev(action[0]), 0.1) + ended"
+    model, seen = term_reward(spec, map(parse_stored, formulas)), sample(spec.observations.space, rng)
+    steps = seen[:-1], sample(spec.actions.space, rng)[1:], seen[1:], np.arange(1, ROWS) % 12 == 0
+    first = np.roll(steps[3], 1) | (np.arange(1, ROWS) == 1)
+    expected = Payer(spec, model, GAMMA)(*steps, first=first)
+
+    saved_model.export_reward(model, GAMMA, tmp_path)
+    session = onnxruntime.InferenceSession(onnx_model.of_reward(model, GAMMA, NEAR_0).data)
+    names = "observation", "action", "next_observation", "memory", "terminated"
+    for pay in tf.saved_model.load(tmp_path), lambda *given: session.run(None, dict(zip(names, given, strict=True))):
+        memory = np.zeros((1, 8))
+        for t, (*step, end) in enumerate(zip(*(array[:, None] for array in steps), strict=True)):
+            rewards, memory = pay(*step, memory * (not first[t]), end)
+            assert np.asarray(rewards) == pytest.approx(expected[t], abs=1e-4)
+
+
+def test_a_reward_that_reads_info_is_pointed_to_the_python_file():
+    model = term_reward(spec_of("vector", "box"), [parse_stored("obs[0] * info.load")])
+    with pytest.raises(UsageError, match=r"reads info\.load.*ends in \.py"):
+        onnx_model.of_reward(model, GAMMA, NEAR_0)

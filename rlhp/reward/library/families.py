@@ -10,7 +10,6 @@ from rlhp.reward.library.survey import KNOTS, Ranges, Survey, rounded
 from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.formula import Formula
 
-
 _CLEARLY_OTHER = 0.4  # the share of a term's variance that a simpler one leaves unexplained
 
 
