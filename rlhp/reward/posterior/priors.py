@@ -1,19 +1,15 @@
 """What each slot may hold before any label. A term is scaled so that a large weight on it is about 1."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from rlhp.reward.library.families import Facts
-from rlhp.reward.library.survey import rounded
 from rlhp.reward.posterior.search import Options
-from rlhp.terms.formula import Formula, number
 
 _SIZES, _SIZE_SHARES = np.array([0.2, 1.0]), np.array([0.6, 0.4])  # of the library's weights: small or large
 _ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal of deviation 1 with a known sign
 _USUAL_SPARSITY, _USED_SHARE, _BESIDE_OWN = 0.8, 0.6, 0.4
 _LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
-_NUDGES, _NUDGED_SHARE, _MOST_NUDGED = (0.4, 0.6, 0.8, 1.25, 1.6, 2.2), 0.4, 4
+_NUDGED_SHARE = 0.5
 _TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
 
 
@@ -36,31 +32,13 @@ def task_scale(gaps: np.ndarray) -> float:
 def guessed(weight: float) -> Options:
     """A guess is mostly about right or has the right sign, and may be useless or plain wrong."""
     near = weight, np.hypot(0.5 * weight, 0.03), 0.5
-    return _options(near, (0.5 * np.sign(weight), 0.35, 0.2), (0, 0.7, 0.05))
+    return _options(near, (0.5 * np.sign(weight), 0.35, 0.12), (0, 0.7, 0.05))
 
 
 def inherited(weight: float, labels: int) -> Options:
     """A reward that was learned from so many labels holds, unless the new ones clearly speak against it."""
     doubt = min(0.01, labels**-2.0)
     return _options((weight, abs(weight) * max(0.15, labels**-0.5), 1 - 2 * doubt), (0, 1, doubt))
-
-
-def nudged(formula: Formula) -> list[Formula]:
-    """With one of its numbers larger or smaller, since a guess at a distance or a height is seldom exact."""
-
-    def changed(part: Formula, old: Formula, factor: float) -> Formula:
-        if part == old:
-            return number(rounded(old.value * factor, 2))
-        inner = [changed(argument, old, factor) for argument in part.arguments]
-        return Formula(part.op, [inner[0], part.arguments[1]] if part.op == "**" else inner, part.value)
-
-    def numbers(part: Formula) -> Iterator[Formula]:
-        yield from [part] * (part.op == "number" and part.value != 0)
-        for argument in part.arguments[: 1 if part.op == "**" else None]:
-            yield from numbers(argument)
-
-    own = list(dict.fromkeys(numbers(formula)))[: _MOST_NUDGED * bool(formula.signals)]
-    return [changed(formula, old, factor) for old in own for factor in _NUDGES]
 
 
 def among(options: Options, first: int, others: range = range(0)) -> Options:

@@ -11,7 +11,7 @@ from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.library.families import Facts, Family, Listed
 from rlhp.reward.library.survey import Survey
 from rlhp.reward.model.clips import batches, live_steps, step_weights
-from rlhp.reward.posterior import priors
+from rlhp.reward.posterior import nudges, priors
 from rlhp.reward.posterior.search import Options, Posterior, search
 from rlhp.terms.formula import ENDED, Formula
 
@@ -56,7 +56,7 @@ class Regression:
         progress: float,
     ) -> None:
         self.own, self._signals, self._pairs = own, survey.signals, in_turn(comparisons)
-        nudged = [priors.nudged(one.formula) * one.may_be_nudged for one in own]
+        nudged = [nudges.nudged(one.formula, one.guess, survey) if one.may_be_nudged else [] for one in own]
         listed = [ENDED, *(one.formula for one in own), *(formula for each in nudged for formula in each)]
         self._families = [Listed(survey, listed, *np.zeros((2, len(listed)))), *library]
         self._firsts = FIRST_TERM + np.cumsum([0, *(len(family.facts.mass) for family in self._families)])

@@ -1,0 +1,50 @@
+"""The forms that a user's term may take instead, since a guess at a distance or a height is seldom exact."""
+
+from collections.abc import Iterator
+
+from rlhp.reward.library.survey import Ranges, Survey, rounded
+from rlhp.terms.formula import COMPARISONS, Formula, call, number
+
+_FACTORS = 0.4, 0.6, 0.8, 1.25, 1.6, 2.2
+_SHIFTS = 1, 2, 3, 5, 8  # either way, in steps of the range of what the number is set against
+_CAPS = 0.55, 0.7, 0.85  # as shares of the term's range
+_SETTING_AGAINST = "+", "-", "min", "max", "near", "clip", *COMPARISONS
+_MOST_NUMBERS = 4
+
+
+def _numbers(formula: Formula) -> Iterator[tuple[Formula, Formula | None]]:
+    """Each with the quantity that it is a value of, if it is one. Exponents are left out."""
+    arguments = formula.arguments[: 1 if formula.op == "**" else None]
+    quantity = next((one for one in arguments if one.signals), None) if formula.op in _SETTING_AGAINST else None
+    for place, argument in enumerate(arguments):
+        if argument.op != "number":
+            yield from _numbers(argument)
+        elif argument.value:
+            yield argument, None if (formula.op, place) == ("near", 2) or quantity and _is_flag(quantity) else quantity
+
+
+def _is_flag(quantity: Formula) -> bool:
+    return quantity.op in (*COMPARISONS, "ever", "ended")
+
+
+def _changed(formula: Formula, old: Formula, new: float) -> Formula:
+    if formula == old:
+        return number(rounded(new, 3))
+    inner = [_changed(argument, old, new) for argument in formula.arguments]
+    return Formula(formula.op, [inner[0], formula.arguments[1]] if formula.op == "**" else inner, formula.value)
+
+
+def nudged(formula: Formula, guess: float | None, survey: Survey) -> list[Formula]:
+    """With one of its numbers changed. One that has none may pay only up to a point."""
+    if not formula.signals:
+        return []
+    forms = []
+    for old, quantity in list(dict(_numbers(formula)).items())[:_MOST_NUMBERS]:
+        values = [rounded(old.value * factor, 2) for factor in _FACTORS]
+        if quantity and (ranges := Ranges.of(survey.values([quantity]))).deviation[0]:
+            values = [old.value + sign * shift * ranges.step[0] for shift in _SHIFTS for sign in (-1, 1)]
+        forms += [_changed(formula, old, value) for value in values]
+    if not forms and guess and not (ranges := Ranges.of(survey.values([formula]))).is_flag[0]:
+        caps = (rounded(ranges.at(share if guess > 0 else 1 - share)[0]) for share in _CAPS)
+        forms = [call("min" if guess > 0 else "max", formula, cap) for cap in caps]
+    return [one for one in dict.fromkeys(forms) if one != formula]
