@@ -22,7 +22,7 @@ _MOST_SEGMENTS, _SURVEYED_STEPS, _MOST_TERMS = 200, 20_000, 8
 _POOR = 0.02  # the share of steps that pay less than a poor one
 _WIDTH = 0.15  # of the labelled range, over which the cost comes in
 _OFTEN = 0.15  # of the policy's steps are that far out
-_COST = 2.0  # in deviations of the labelled steps' rewards
+_COST = 0.4  # in deviations of the labelled steps' rewards. With much more, a body dares only to stand
 _ASKING = 0.6  # the share of plausible rewards that must ask for more
 
 
