@@ -18,6 +18,7 @@ from rlhp.reward.model.fit import Term
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.terms.formula import COMPARISONS, ENDED, MEMORY_SIZES, Formula
 from rlhp.terms.phrases import Phrases
+from rlhp.terms.signals import OUT_OF_REACH
 
 _NEGLIGIBLE, _LARGE_REWARD = 2e-7, 10  # on the policy's scale
 _OF_NUMPY = "arctan2", "cos", "exp", "log", "sin", "sqrt", "tanh"
@@ -115,7 +116,7 @@ class Reward:
 
 
 def entry(values, place, precision=number):
-    return number(precision(np.ravel(values)[place]))
+    return np.clip(number(precision(np.ravel(values)[place])), -{far}, {far})
 
 
 def cut(x, least=-1e100, most=1e100):
@@ -177,6 +178,7 @@ class _File:
             gain=_short(model.normaliser.ending_gain, _LARGE_REWARD),
             after=_short(gamma * absorbing_value(model.absorbing_reward, gamma), 1),
             gamma=gamma,
+            far=OUT_OF_REACH,
             terms=_lines(line for term in model.fit.terms for line in self._term(term)),
             observed=observed,
             others=others,

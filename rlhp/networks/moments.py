@@ -74,6 +74,7 @@ class RobustMoments(Moments):
     """
 
     _STORED = ("_std", "limit", "origin", "_usual", "_reach", "_changes", "_outliers", "_furthest")
+    WORKING_STATE = ("count", "mean", "variance", *_STORED)
 
     def __init__(self, epsilons: np.ndarray) -> None:
         super().__init__(shape := epsilons.shape)

@@ -13,6 +13,8 @@ from rlhp.core.signals import signal_name
 from rlhp.core.spec import EnvSpec
 from rlhp.terms.formula import Formula, acted, observed
 
+OUT_OF_REACH = 1e40  # what an infinite reading counts as, so that it is beyond any usual one
+
 
 class Steps(NamedTuple):
     """Steps of several episodes side by side. Arrays are [time, n], and the first three [time, n, signal].
@@ -79,7 +81,7 @@ class Signals:
 
     def of_observations(self, observations: Any, xp: Any = np) -> Any:
         """[..., number], as they are stored, to float64 [..., signal]."""
-        numbers = xp.astype(observations, np.float64)
+        numbers = xp.clip(xp.astype(observations, np.float64), -OUT_OF_REACH, OUT_OF_REACH)
         if self._are_numbers:
             return numbers
         parts = [(numbers[..., columns], first) for columns, first in self._columns]

@@ -124,9 +124,7 @@ def checked_steps(env, mode, steps=120):
 def test_vector_environments_remember_apart_and_forget_at_each_end(run, mode):
     env = rlhp.LearnedReward(vector(mode) if mode else make_vec_env(ID, 3, 0, env_kwargs={"cliff": True}), run)
     assert env.observation_space.shape == ((3, 2) if mode else (2,))
-    *steps, rewards = map(
-        np.concatenate, zip(*checked_steps(env, mode or AutoresetMode.SAME_STEP), strict=True)
-    )
+    *steps, rewards = map(np.concatenate, zip(*checked_steps(env, mode or AutoresetMode.SAME_STEP), strict=True))
     np.testing.assert_allclose(run.reward(*steps), rewards, rtol=1e-5, atol=1e-6)
 
 

@@ -13,6 +13,7 @@ from rlhp.core.segments import Capture, Recording, Segment
 from rlhp.core.signals import info_columns
 from rlhp.core.spec import EnvSpec
 from rlhp.core.transitions import Transitions
+from rlhp.networks.moments import InputMoments
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.varied_behaviour import Quirks, VariedBehaviour
 from rlhp.policy.learners.interface import Behaviour
@@ -42,13 +43,14 @@ def _first_episodes(steps: Transitions, spec: EnvSpec) -> list[Segment]:
 
 
 class Scouts:
-    WORKING_STATE = ("_rng", "_quirks", "_episodes")
+    WORKING_STATE = ("_rng", "_quirks", "_episodes", "_moments")
 
     def __init__(self, spec: EnvSpec, actor: Actor, segment_length: int, rng: np.random.Generator) -> None:
         """actor: of `SCOUTS` environments, whose rollout is one outing."""
         self._spec, self.actor, self._length, self._rng = spec, actor, segment_length, rng
         self._quirks: Quirks | None = None
         self._episodes: list[Segment] = []
+        self._moments = InputMoments(spec.observations)
 
     def _next_quirks(self, reward: RewardSource) -> Quirks:
         """The first of each group is the policy as it is."""
@@ -74,6 +76,7 @@ class Scouts:
         else:
             self.actor.start(capture, alike=GROUP)
         self._quirks = self._next_quirks(reward)
-        rollout = yield from self.actor.collect(VariedBehaviour(self._spec, self._length, policy, self._quirks))
+        behaviour = VariedBehaviour(self._spec, self._length, policy, self._quirks, self._moments)
+        rollout = yield from self.actor.collect(behaviour)
         self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size), self._spec)
         return rollout.recordings

@@ -66,14 +66,22 @@ class Quirks(NamedTuple):
 
 
 class VariedBehaviour:
-    """For vectors. With no `quirks`, it draws new ones every few clips. policy: what they are added to."""
+    """For vectors. With no `quirks`, it draws new ones every few clips. policy: what they are added to.
+
+    moments: of earlier observations, so that a reflex means what it did then.
+    """
 
     def __init__(
-        self, spec: EnvSpec, segment_length: int, policy: Behaviour | None = None, quirks: Quirks | None = None
+        self,
+        spec: EnvSpec,
+        segment_length: int,
+        policy: Behaviour | None = None,
+        quirks: Quirks | None = None,
+        moments: InputMoments | None = None,
     ) -> None:
         self._spec, self._length, self._policy = spec, segment_length, policy
         self._quirks, self._draws = quirks, quirks is None
-        self._moments = InputMoments(spec.observations)
+        self._moments = moments or InputMoments(spec.observations)
         self._steps, self.slots = 0, slots_of(policy)
 
     def act(

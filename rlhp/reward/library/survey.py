@@ -14,7 +14,8 @@ Item = TypeVar("Item")
 KNOTS = 24
 _MOST_STEPS = 4000
 _TAIL = 0.005  # of the values, on each side. It may hold a sensor's glitches
-_ROOM = 3
+_ROOM = 3  # ranges, beyond which a value is wild
+_FAR, _FAR_MARGIN = 1e30, 0.25  # values that large stand for "out of reach", and count as this share past the others
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
@@ -27,10 +28,17 @@ def spread_out(items: Sequence[Item], count: int) -> list[Item]:
     return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 
 
+def _within_reach(values: np.ndarray, are_far: np.ndarray) -> np.ndarray:
+    low, high = np.where(are_far, _FAR, values).min(1)[:, None], np.where(are_far, -_FAR, values).max(1)[:, None]
+    margin = _FAR_MARGIN * np.where(high > low, high - low, 1)
+    return np.asarray(values.clip(low - margin, high + margin))
+
+
 class Ranges(NamedTuple):
     """Each is [formula]. low, high: without the rarest values. is_flag: it takes only two values.
 
     step: a round number, whose multiples cover the range in `KNOTS` of them. Numbers in terms are such multiples.
+    room: how far past its range a value may count.
     """
 
     low: np.ndarray
@@ -38,18 +46,24 @@ class Ranges(NamedTuple):
     deviation: np.ndarray
     step: np.ndarray
     is_flag: np.ndarray
+    room: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Ranges":
         """values: [formula, step]."""
-        ordered, tail = np.sort(values, 1), int(_TAIL * values.shape[1])
+        are_far, tail = np.abs(values) >= _FAR, int(_TAIL * values.shape[1])
+        is_often_far = (are_far.sum(1) > tail) & ~are_far.all(1)
+        if is_often_far.any():
+            values = np.where(is_often_far[:, None], _within_reach(values, are_far), values)
+        ordered = np.sort(values, 1)
         is_rare = ordered[:, tail] == ordered[:, -1 - tail]
         low, high = (np.where(is_rare, ordered[:, a], ordered[:, b]) for a, b in ((0, tail), (-1, -1 - tail)))
         least = np.maximum((high - low) / (KNOTS - 2), 1e-30)
         power = 10 ** np.floor(np.log10(least))
         step = power * _ROUND_STEPS[np.searchsorted(_ROUND_STEPS, (least / power).clip(1, 10))]
         is_flag = ((values == low[:, None]) | (values == high[:, None])).all(1)
-        return cls(low, high, values.clip(low[:, None], high[:, None]).std(1), step, is_flag)
+        room = np.where(is_often_far, 0, _ROOM * (high - low))
+        return cls(low, high, values.clip(low[:, None], high[:, None]).std(1), step, is_flag, room)
 
     @property
     def knots(self) -> np.ndarray:
@@ -64,7 +78,7 @@ class Ranges(NamedTuple):
     @property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """Beyond these, a value is wild."""
-        return self.low - _ROOM * (self.high - self.low), self.high + _ROOM * (self.high - self.low)
+        return self.low - self.room, self.high + self.room
 
     def at(self, share: float) -> np.ndarray:
         """[formula]: the knot nearest to this share of the way from low to high."""

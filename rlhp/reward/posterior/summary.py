@@ -50,7 +50,8 @@ def _term(formula: Formula, weights: np.ndarray, ranges: Ranges, size: float, gi
     if given:
         weight, low, high = [given.fixed] * 3 if given.fixed else (weight, low, high)
         source = "fixed" if given.fixed else "given"
-        if low * high > 0 or least == most:  # or a pole in a term of doubtful sign could outweigh all else
+        # A pole in a term of doubtful sign could outweigh all else, and so could readings that are out of reach.
+        if (low * high > 0 and ranges.room[0]) or least == most:
             room = _MOST_DEVIATIONS * size / max(abs(weight), 1e-30)
             least, most = ranges.low[0] - room, ranges.high[0] + room
     numbers = weight, min(low, weight), max(high, weight), least, most, abs(weight) * ranges.deviation[0]

@@ -23,15 +23,17 @@ _POOR = 0.02  # the share of steps that pay less than a poor one
 _WIDTH = 0.15  # of the labelled range, over which the cost comes in
 _OFTEN = 0.15  # of the policy's steps are that far out
 _COST = 0.4  # in deviations of the labelled steps' rewards. With much more, a body dares only to stand
-_ASKING = 0.6  # the share of plausible rewards that must ask for more
+_ASKING, _TRIFLE = 0.6, 0.05  # the share of plausible rewards that must ask for more, and by what share of the cost
 
 
 def _rewards(model: TermReward, segments: Sequence[Segment]) -> np.ndarray:
     return np.concatenate(model.step_rewards(spread_out(segments, _MOST_SEGMENTS)), 1)
 
 
-def _is_asked_for(model: TermReward, present: Sequence[Segment], signal: Formula, bounds: tuple[float, float]) -> bool:
-    """Whether most plausible rewards would pay less if the signal kept within the bounds."""
+def _is_asked_for(
+    model: TermReward, present: Sequence[Segment], signal: Formula, bounds: tuple[float, float], least: float
+) -> bool:
+    """Whether most plausible rewards would pay at least so much less if the signal kept within the bounds."""
     if not (draws := model.fit.draws):
         return True
     rows = [i for i, formula in enumerate(draws.formulas) if signal in formula.signals and not formula.memories]
@@ -43,7 +45,7 @@ def _is_asked_for(model: TermReward, present: Sequence[Segment], signal: Formula
         Evaluator(own, model.spec.fps).stacked([draws.formulas[i] for i in rows]).mean((1, 2))
         for own in (steps, steps._replace(before=before, after=after))
     )
-    return bool((draws.weights[:, rows] @ (free - held) > 0).mean() >= _ASKING)
+    return bool((draws.weights[:, rows] @ (free - held) > least).mean() >= _ASKING)
 
 
 def _costs(model: TermReward, labelled: Sequence[Segment], present: Sequence[Segment]) -> list[Term]:
@@ -59,7 +61,11 @@ def _costs(model: TermReward, labelled: Sequence[Segment], present: Sequence[Seg
     for side, i in sorted(np.argwhere(shares > _OFTEN).tolist(), key=lambda place: -shares[*place]):
         start, stop = (rounded(own, 3) for own in ((ranges.low, ranges.high)[side][i], ends[side, i]))
         formula, bounds = start != stop and ramp(numbers[i], start, stop), (-np.inf, start) if side else (start, np.inf)
-        if formula and formula not in known and not _is_asked_for(model, present, numbers[i], bounds):
+        if (
+            formula
+            and formula not in known
+            and not _is_asked_for(model, present, numbers[i], bounds, -_TRIFLE * weight)
+        ):
             costs.append(Term(formula, weight, weight, weight, source=SOURCE))
     return costs[: _MOST_TERMS - sum(term.source == SOURCE for term in model.fit.terms)] if weight else []
 
