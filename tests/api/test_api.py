@@ -134,7 +134,8 @@ def test_the_wrapper_pays_what_the_policy_trained_on_and_passes_the_checker(tmp_
     env = rlhp.LearnedReward(run.make_env(), rlhp.load(tmp_path))
     for index in [*zip(*np.nonzero(rollout.terminated), strict=True), *np.ndindex(5, 5)]:
         env.reset()
-        env.unwrapped.state, env._seen = rollout.observations[index], rollout.observations[index][None]
+        env.unwrapped.state = rollout.observations[index][:4]  # without the slots for memory
+        env._seen = env.unwrapped.state[None]
         _, reward, terminated, _, info = env.step(rollout.actions[index])
         assert reward == pytest.approx(rewards[index] + terminated * absorbing * 0.995 / 0.005, abs=1e-4)
         assert info["true_reward"] == 1
