@@ -19,7 +19,8 @@ _FAR, _FAR_MARGIN = 1e30, 0.25  # values that large stand for "out of reach", an
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
-def rounded(value: float, digits: int = 6) -> float:
+def rounded(value: float, digits: int = 14) -> float:
+    """By default it loses only the noise of arithmetic, since a signal may vary little beside its offset."""
     return float(f"{value:.{digits}g}")
 
 

@@ -59,7 +59,8 @@ def _costs(model: TermReward, labelled: Sequence[Segment], present: Sequence[Seg
     shares = np.stack([now < ends[0, :, None], now > ends[1, :, None]]).mean(2) * (widths > 0)
     costs, known = [], {term.formula for term in (*model.fit.terms, *model.fit.unpaid)}
     for side, i in sorted(np.argwhere(shares > _OFTEN).tolist(), key=lambda place: -shares[*place]):
-        start, stop = (rounded(own, 3) for own in ((ranges.low, ranges.high)[side][i], ends[side, i]))
+        grain, edges = ranges.step[i] / 10, ((ranges.low, ranges.high)[side][i], ends[side, i])
+        start, stop = (rounded(round(edge / grain) * grain) for edge in edges)
         formula, bounds = start != stop and ramp(numbers[i], start, stop), (-np.inf, start) if side else (start, np.inf)
         if (
             formula
