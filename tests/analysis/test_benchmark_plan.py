@@ -40,8 +40,8 @@ def test_every_combination_runs_and_shares_its_controls(tmp_path):
 def test_a_changed_setting_renames_just_the_runs_that_it_reaches(tmp_path):
     before = planned(tmp_path, GRID)
     for line, kept in {
-        "n_preds = 3": 3,
-        "n_preds = 5": 2,
+        "n_draws = 48": 3,
+        "n_draws = 5": 2,
         "gamma = 0.9": 1,
         "eval_episodes = 7": 0,
         "reset_options = {}": 0,
