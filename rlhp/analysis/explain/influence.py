@@ -95,7 +95,9 @@ class Steps:
         if not self.spec.is_image:
             return model.rewards(*arrays, self._remembered(model.memory, arrays, info), info)
         batches = (slice(first, first + _PICTURE_SEGMENTS) for first in range(0, len(ends), _PICTURE_SEGMENTS))
-        return np.concatenate([model.rewards(*(array[some] for array in arrays)) for some in batches])
+        return np.concatenate(
+            [model.rewards(self.before[some], actions[some], self.after[some], ends[some]) for some in batches]
+        )
 
     def _info(self) -> dict[str, np.ndarray]:
         """[segment, time] by key."""
