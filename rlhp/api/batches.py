@@ -26,9 +26,9 @@ def vector_result(
     episodes: Episodes, follower: VectorFollower, step: VectorStep, rewards: np.ndarray
 ) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
     """What a wrapper's `step` returns, around one of Gymnasium's."""
-    observations, *others, info = follower.paid(rewards)
+    observations, rewards, terminated, truncated, info = follower.paid(rewards)
     finals = ((i, info["final_obs"], i) for i in np.flatnonzero(step.restarted & step.is_real).tolist())
-    return episodes.go_on(step, follower.seen, observations, finals), *others, info
+    return episodes.go_on(step, follower.seen, observations, finals), rewards, terminated, truncated, info
 
 
 class BatchLoop:

@@ -105,9 +105,9 @@ class Payer:
         follows = np.r_[False, (before[1:] == after[:-1]).all(1)]
         for step in np.flatnonzero(~(first | follows)):
             raise UsageError(f"Step {step} does not go on from the one before it, and is not marked as first.")
-        arrays = (array[:, None] for array in (before, actions, after, ends))
         named = {key: values[:, None] for key, values in info.items()}
-        return memory.along(Signals(self.spec).steps(*arrays, named, first[:, None]))[0][:, 0]
+        steps = Signals(self.spec).steps(before[:, None], actions[:, None], after[:, None], ends[:, None], named)
+        return memory.along(steps._replace(first=first[:, None]))[0][:, 0]
 
     def _named(self, info: Any, n: int) -> Info:
         """info: a list of each step's, or a dict of arrays."""
