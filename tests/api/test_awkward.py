@@ -186,6 +186,5 @@ def test_the_one_number_that_matters_is_found_among_noise(tmp_path):
     options = QUICK_LINE | {"eval_episodes": 8, "million_timesteps": 0.032}  # with half, the policy is still learning
     run = rlhp.train(named("Noisy"), synthetic_prefs=True, log_dir=tmp_path, **options)
     assert run.summary["evaluation"]["action_counts"]["1"] > 0.9 * 400
-    arrays = run._stored.ensemble.arrays()
-    assert all(333 in arrays[f"member{m}/inputs"] for m in range(3))
+    assert run._stored.ensemble.fit.terms[0].formula.text() == "obs[333]"
     assert settings_for("Humanoid-v5", frame_stack=2)[0].reward.network.inputs is None
