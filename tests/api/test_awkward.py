@@ -187,4 +187,6 @@ def test_the_one_number_that_matters_is_found_among_noise(tmp_path):
     run = rlhp.train(named("Noisy"), synthetic_prefs=True, log_dir=tmp_path, **options)
     assert run.summary["evaluation"]["action_counts"]["1"] > 0.9 * 400
     assert run._stored.ensemble.fit.terms[0].formula.text() == "obs[333]"
-    assert settings_for("Humanoid-v5", frame_stack=2)[0].reward.network.inputs is None
+    assert (
+        settings_for("Humanoid-v5", frame_stack=2)[0].reward.network.inputs > run._stored.settings.reward.network.inputs
+    )
