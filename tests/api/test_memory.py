@@ -101,7 +101,7 @@ def vector(mode):
 
 
 def checked_steps(env, mode, steps=120):
-    """Yields each step, once its memory has been checked. Episodes end at different times, at the cliff or at their limit."""
+    """Yields each step, once its memory has been checked. Episodes end at the cliff or at their limit."""
     is_gymnasium = isinstance(env, gym.vector.VectorEnv)
     seen, is_over, ends = env.reset(seed=0)[0] if is_gymnasium else env.reset(), np.zeros(3, bool), 0
     for t in range(steps):
