@@ -30,7 +30,7 @@ def test_the_tutorial(tmp_path):
     assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
     disputed = json.loads((tmp_path / "runs/pond/audit.json").read_text())["disputed"]
     assert disputed and len(audit_clips(tmp_path / "runs/pond/audit.html")) == 6 + 2 * len(disputed[:4])
-    assert said["explain"].startswith("The reward pays most when")
+    assert re.match(r"The reward pays (most )?when .*to buoy", said["explain"])
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 
     assert mp4.decode((tmp_path / "preview.mp4").read_bytes()).shape == (3 * 29, 200, 412, 3)
