@@ -128,7 +128,7 @@ class Past(Segment):
         return np.concatenate([one.actions for one in self.stretches])
 
     @property
-    def info(self) -> Mapping[str, np.ndarray]:  # type: ignore[override]
+    def info(self) -> Mapping[str, np.ndarray]:
         return {key: np.concatenate([one.info[key] for one in self.stretches]) for key in self.stretches[0].info}
 
 

@@ -128,7 +128,7 @@ class StagePlayer:
         for t in range(plan.played):
             actions, step = advance(act, envs, observations)
             if t < plan.horizon:
-                for i in np.flatnonzero(running):
+                for i in np.flatnonzero(running).tolist():
                     seen[i].append((step.outcomes[i, -1] if spec.stack else step.outcomes[i]).copy())
                     taken[i].append(actions[i])
                     named[i] += step.named[i : i + 1]
