@@ -20,7 +20,8 @@ def _numbers(formula: Formula) -> Iterator[tuple[Formula, Formula | None]]:
         if argument.op != "number":
             yield from _numbers(argument)
         elif argument.value:
-            yield argument, None if (formula.op, place) == ("near", 2) or quantity and _is_flag(quantity) else quantity
+            is_width = (formula.op, place) == ("near", 2)
+            yield argument, quantity if quantity and not (is_width or _is_flag(quantity)) else None
 
 
 def _is_flag(quantity: Formula) -> bool:
