@@ -26,8 +26,8 @@ _MOST_CLIPS = 5
 
 
 def clips_each(share: float, total_steps: int, rounds: int, segment_length: int) -> int:
-    """How many a scout plays before a round, if all of them together take this share of the run's steps."""
-    return min(round(share * total_steps / (rounds * SCOUTS * segment_length)), _MOST_CLIPS)
+    """How many a scout plays before a round, if all of them together may take this share of the run's steps."""
+    return min(int(share * total_steps / (rounds * SCOUTS * segment_length)), _MOST_CLIPS)
 
 
 def _first_episodes(steps: Transitions, spec: EnvSpec) -> list[Segment]:

@@ -49,7 +49,7 @@ class Quirks(NamedTuple):
         touched = (rng.random((n, size)) < _TOUCHED_SHARE) | (rng.integers(size, size=(n, 1)) == np.arange(size))
         is_gentle = rng.random((n, 1)) < _GENTLE_SHARE
         vigour = np.where(is_gentle, rng.uniform(*_GENTLENESS, (n, 1)), 1)
-        strength = touched * vigour**2 * np.exp(rng.uniform(*np.log(_STRENGTHS), (n, 1)))
+        strength = touched * vigour**2 * np.exp(rng.uniform(*np.log(_STRENGTHS).tolist(), size=(n, 1)))
         beats = strength * (rng.random((n, 1)) < 0.5)
         kept = vigour * ~(touched & ~is_gentle & (rng.random((n, 1)) < _REPLACED_SHARE))
         pushes = 2 * self.bias * strength

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rlhp.terms.formula import Formula, call, total
 
 _AXIS = re.compile(r"(?:(?<=\b[a-z])|(?<=_[a-z])|(?<![a-z0-9]))[xyz](?![a-z0-9])|(?<=_)\d+$")
+_TURN = re.compile(r"rotation|orientation|quat")  # whose numbers are no place
 _MOST_POINTS, _MOST_FOR_THREE = 14, 5
 _ALIKE = 4  # the ranges of a point's axes, and of two places, differ by less than this factor
 Weighed = tuple[Formula, float]  # with how plausible it is, beside the others of its kind
@@ -30,7 +31,7 @@ def find_points(
     numbers: in the observation's order. spans: of their ranges. ranks: 0 for the most promising.
     """
     groups: dict[str, list[Formula]] = {}
-    for number in numbers:
+    for number in (one for one in numbers if not _TURN.search(names.get(one, ""))):
         groups.setdefault(_AXIS.sub("*", names.get(number, ""), 1), []).append(number)
     points = [Point(tuple(axes), 1.0) for stem, axes in groups.items() if stem and len(axes) in (2, 3)]
     for stem, unnamed in groups.items():
