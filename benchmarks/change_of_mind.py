@@ -28,7 +28,7 @@ def correlation(run: rlhp.Run) -> float:
             steps.append((seen, action, outcome, paid))
             seen = outcome
     *transitions, true = map(np.array, zip(*steps, strict=True))
-    return float(np.corrcoef(run.reward(*transitions), true)[0, 1])
+    return float(np.corrcoef(run.reward(*transitions, first=np.arange(len(true)) % 20 == 0), true)[0, 1])
 
 
 def main() -> None:

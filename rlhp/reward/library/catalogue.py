@@ -10,21 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from rlhp.config.reward import SparseSettings
-from rlhp.reward.library import points
-from rlhp.reward.library.families import Family, Products, Shaped
+from rlhp.reward.library import nudges, points
+from rlhp.reward.library.families import Family, Listed, Products, Shaped
 from rlhp.reward.library.points import Weighed
 from rlhp.reward.library.screening import Screen
 from rlhp.reward.library.shapes import near, ramp, shapes, size
 from rlhp.reward.library.survey import Ranges, Survey, rounded
+from rlhp.reward.model.fit import Term
 from rlhp.terms.formula import ENDED, Formula, call, total
 
 # The chance that a term in use is of each kind. What an environment lacks is shared among the rest.
 _MASSES = {
     **{"observed": 0.36, "action": 0.04, "effort": 0.03, "change": 0.03},
-    **{"difference": 0.05, "sum": 0.03, "length": 0.14, "direction": 0.05, "rhythm": 0.03},
+    **{"difference": 0.05, "sum": 0.03, "length": 0.14, "spot": 0.04, "direction": 0.05, "rhythm": 0.03},
     **{"product": 0.03, "flow": 0.03, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.03},
 }
-_MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS = 200, 16, 60
+_MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS, _MOST_SPOTS = 200, 16, 60, 24
+_MOST_REFINED, _REFINED_MASS = 3, 0.001  # of all the forms of one term: about that of a value and its neighbours
 _MOST_CONDITIONS, _MOST_IN_SUMS, _MOST_REMEMBERED = 12, 4, 6
 _ALIKE = 2.5  # two signals may be in the same units if their deviations differ by less than this factor
 _PERIODS = 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 28, 34, 40, 50, 64  # in steps
@@ -73,7 +75,8 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     places = points.find_points(signals.observed, signals.names, spans, ranks)
     lengths = ranked(_sharing("length", points.lengths(places)))
     directions = ranked(_sharing("direction", points.directions(places)))
-    chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2]])
+    spots = ranked(_sharing("spot", points.from_spots(places, survey), min(1, sum(p.plausibility for p in places))))
+    chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2], *spots.weighed[:2]])
     states = chief.take(i for i, formula in enumerate(chief.formulas) if formula.is_observed)
     changes = [one - call("prev", one) for one in states.formulas] * settings.changes
     alike = [(a, b) for (a, size), (b, other) in _each_two(numbers) if 1 / _ALIKE < size / other < _ALIKE]
@@ -82,6 +85,7 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         *every.weighed[settings.inputs : settings.inputs + _MOST_MINOR],
         *lengths.weighed[_MOST_LENGTHS:],
         *directions.weighed[2:_MOST_DIRECTIONS],
+        *spots.weighed[2:_MOST_SPOTS],
         *_sharing("change", changes),
         *_sharing("difference", (one for a, b in alike for one in ((a - b, 1.0), (a + b, 0.4)))),
         *_sharing("rhythm", _rhythms(numbers.formulas[:_MOST_REMEMBERED] * remembers, signals.fps)),
@@ -110,6 +114,19 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     for kind, (lefts, rights, may_share) in products.items():
         found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
     return found + ([Shaped(survey, _sharing("event", events), shapes(False, True, False)[:1])] if events else [])
+
+
+def refinements(survey: Survey, in_use: Sequence[Term]) -> list[Family]:
+    """The most important of the library's terms, and their forms with other numbers."""
+    sure = [term for term in in_use if term.source == "library" and term.low * term.high > 0]
+    found = [
+        (form, _REFINED_MASS / (1 + len(forms)), np.sign(term.weight))
+        for term in sure[:_MOST_REFINED]
+        if term.formula.is_observed and term.formula.op != "*" and (forms := nudges.refined(term.formula, survey))
+        for form in (term.formula, *forms)
+    ]
+    formulas, masses, signs = zip(*found, strict=True) if found else ((), (), ())
+    return [Listed(survey, formulas, np.array(masses), np.array(signs))] if found else []
 
 
 def _signals(survey: Survey) -> list[Weighed]:

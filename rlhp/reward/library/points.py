@@ -6,11 +6,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from rlhp.reward.library.survey import Ranges, Survey, rounded, spread_out
 from rlhp.terms.formula import Formula, call, total
 
 _AXIS = re.compile(r"(?:(?<=\b[a-z])|(?<=_[a-z])|(?<![a-z0-9]))[xyz](?![a-z0-9])|(?<=_)\d+$")
 _TURN = re.compile(r"rotation|orientation|quat")  # whose numbers are no place
 _MOST_POINTS, _MOST_FOR_THREE = 14, 5
+_MOST_WITH_SPOTS, _SPOTS = 3, 24
 _ALIKE = 4  # the ranges of a point's axes, and of two places, differ by less than this factor
 Weighed = tuple[Formula, float]  # with how plausible it is, beside the others of its kind
 
@@ -59,6 +63,17 @@ def lengths(points: Sequence[Point]) -> list[Weighed]:
     vectors = [*points, *itertools.starmap(_between, _pairs(points))]
     level = [Point(vector.axes[:2], vector.plausibility / 4) for vector in vectors if len(vector.axes) == 3]
     return [(call("hypot", *vector.axes), vector.plausibility) for vector in vectors + level]
+
+
+def from_spots(points: Sequence[Point], survey: Survey) -> list[Weighed]:
+    """How far the most promising points are from some places that they have been at."""
+    found: dict[Formula, float] = {}
+    for rank, (axes, plausibility) in enumerate(points[:_MOST_WITH_SPOTS]):
+        values = survey.values(axes)
+        steps = Ranges.of(values).step
+        for spot in spread_out((np.round(values.T / steps) * steps).tolist(), _SPOTS):
+            found[call("hypot", *map(operator.sub, axes, map(rounded, spot)))] = plausibility / (1 + rank)
+    return list(found.items())
 
 
 def directions(points: Sequence[Point]) -> list[Weighed]:

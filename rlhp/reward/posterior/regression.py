@@ -8,10 +8,11 @@ import numpy as np
 from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, task_gaps
 from rlhp.reward.feedback.labellers import Answers
+from rlhp.reward.library import nudges
 from rlhp.reward.library.families import Facts, Family, Listed
 from rlhp.reward.library.survey import Survey
 from rlhp.reward.model.clips import batches, live_steps, step_weights
-from rlhp.reward.posterior import nudges, priors
+from rlhp.reward.posterior import priors
 from rlhp.reward.posterior.search import Options, Posterior, search
 from rlhp.terms.formula import ENDED, Formula
 

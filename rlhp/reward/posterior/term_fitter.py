@@ -138,6 +138,7 @@ class TermFitter(Fitter):
             leanings = np.stack([targets - 0.5, targets - predictions(model, searched)[0]])
             screen = Screen(model.signals, in_turn(searched), leanings, frozenset(in_use))
             library = catalogue.families(survey, screen, self._settings, not self._settings.no_memory)
+            library += catalogue.refinements(survey, model.fit.terms)
             yield
         regression = Regression(survey, searched, own, library, credit)
         if len(searched) == len(comparisons):
