@@ -13,7 +13,8 @@ from rlhp.terms.formula import Formula, call, total
 
 _AXIS = re.compile(r"(?:(?<=\b[a-z])|(?<=_[a-z])|(?<![a-z0-9]))[xyz](?![a-z0-9])|(?<=_)\d+$")
 _TURN = re.compile(r"rotation|orientation|quat")  # whose numbers are no place
-_MOST_POINTS, _MOST_FOR_THREE = 14, 5
+_GOAL = re.compile(r"goal|target")  # a place that matters even if it never moves
+_MOST_POINTS, _MOST_FIXED_GOALS, _MOST_FOR_THREE = 14, 2, 5
 _MOST_WITH_SPOTS, _SPOTS = 3, 24
 _ALIKE = 4  # the ranges of a point's axes, and of two places, differ by less than this factor
 Weighed = tuple[Formula, float]  # with how plausible it is, beside the others of its kind
@@ -44,8 +45,10 @@ def find_points(
                 own = [spans[axis] for axis in unnamed[first : first + size]]
                 if max(own) < _ALIKE * min(own):
                     points.append(Point(tuple(unnamed[first : first + size]), 0.2 if first % size else 0.5))
-    varied = (point for point in points if any(spans[axis] for axis in point.axes))
-    return sorted(varied, key=lambda p: (1 + min(ranks[axis] for axis in p.axes)) / p.plausibility**2)[:_MOST_POINTS]
+    varied = [point for point in points if any(spans[axis] for axis in point.axes)]
+    varied.sort(key=lambda point: (1 + min(ranks[axis] for axis in point.axes)) / point.plausibility**2)
+    goals = [point for point in points if point not in varied and _GOAL.search(names.get(point.axes[0], ""))]
+    return varied[:_MOST_POINTS] + goals[:_MOST_FIXED_GOALS]
 
 
 def _pairs(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
