@@ -74,6 +74,21 @@ def test_a_reading_that_is_out_of_reach_is_paid_as_beyond_any_usual_one(given):
     assert close > far > infinite > far - 2 * (close - far)
 
 
+@pytest.mark.parametrize("labels", [20, 30, 40, 50])
+def test_a_term_that_never_varies_takes_no_huge_weight(labels):
+    given = [*map(own, ("obs[0]", "-abs(obs[1])", "-obs[2] ** 2", "1 - ended"))]
+    model = taught("obs[0] - abs(obs[1])", CLIPS[: 2 * labels], given, only_terms=True)
+    assert max(map(abs, weights(model).values())) < 100 and agreement(model, "obs[0] - abs(obs[1])", FRESH) > 0.9
+
+
+def test_with_no_guess_a_square_is_taken_for_a_cost_unless_the_labels_ask_for_it():
+    given = [*map(own, ("obs[0]", "obs[1] ** 2", "-(abs(obs[2]) + obs[2] ** 2) / 2"))]
+    _, square, negative = (
+        weights(taught("obs[0]", CLIPS[:12], given, only_terms=True))[t.formula.text()] for t in given
+    )
+    assert square < 0 < negative and weights(taught("obs[1] ** 2", CLIPS, given, only_terms=True))["obs[1] ** 2"] > 0
+
+
 def test_flipped_labels_stand_out_when_each_is_predicted_from_the_others():
     sound, flipped = labelled(CLIPS, worth("obs[0] - obs[1]", CLIPS), noise=0), np.arange(80) % 10 == 3
     given = [one._replace(target=abs(one.target - flip)) for one, flip in zip(sound, flipped, strict=True)]

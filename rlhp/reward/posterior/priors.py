@@ -4,6 +4,7 @@ import numpy as np
 
 from rlhp.reward.library.families import Facts
 from rlhp.reward.posterior.search import Options
+from rlhp.terms.formula import Formula
 
 _SIZES, _SIZE_SHARES = np.array([0.2, 1.0]), np.array([0.6, 0.4])  # of the library's weights: small or large
 _ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal of deviation 1 with a known sign
@@ -22,11 +23,36 @@ NO_OPTIONS = _options()
 ABSORBING = _options((0, 0.6, 0.35), (0, 3, 0.35))
 ENDING = _options((0, 0.2, 0.35), (0, 1, 0.35))
 TASK = _options((0.16, 0.09, 0.3), (0.8, 0.45, 0.5))
-UNGUESSED = _options((0, 0.3, 0.45), (0, 1, 0.4))
 
 
 def task_scale(gaps: np.ndarray) -> float:
     return float(np.sqrt((gaps**2).mean())) / _TYPICAL_GAP or 1.0
+
+
+def _sign_of_size(formula: Formula) -> int:
+    """1 for a distance, a square or a sum of those, −1 for its negative, and otherwise 0."""
+    match formula:
+        case Formula("abs" | "hypot") | Formula("**", (_, Formula("number", _, 2))):
+            return 1
+        case Formula("negative", (inner,)):
+            return -_sign_of_size(inner)
+        case Formula("*" | "/", (inner, Formula("number", _, factor))) | Formula(
+            "*", (Formula("number", _, factor), inner)
+        ):
+            return _sign_of_size(inner) * int(np.sign(factor))
+        case Formula("+" | "-" as op, (left, right)):
+            return sign if (sign := _sign_of_size(left)) == _sign_of_size(right) * (1 if op == "+" else -1) else 0
+    return 0
+
+
+def unguessed(formula: Formula) -> Options:
+    """Whoever writes down a distance or a square mostly means it as a cost, and often as a small one."""
+    if sign := -_sign_of_size(formula):
+        costs = [
+            (size * sign * _ONE_SIDED[0], size * _ONE_SIDED[1], chance) for size, chance in ((0.1, 0.45), (0.6, 0.3))
+        ]
+        return _options(*costs, (0, 1, 0.08))
+    return _options((0, 0.3, 0.45), (0, 1, 0.4))
 
 
 def guessed(weight: float) -> Options:

@@ -31,7 +31,8 @@ def few_terms(
     may_join: [term], given those chosen so far. most: beside the kept.
     """
     centred = values - values.mean(1, keepdims=True)
-    sizes = np.linalg.norm(centred, axis=1).clip(1e-30)
+    varies = np.ptp(values, axis=1) > 0
+    centred, sizes = centred * varies[:, None], np.where(varies, np.linalg.norm(centred, axis=1), 1)
     signs = np.where(weights[0] < 0, -1, 1)
     directions = centred * (signs / sizes)[:, None]
     gram, amounts = directions @ directions.T, weights * signs * sizes

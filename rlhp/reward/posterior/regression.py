@@ -134,7 +134,7 @@ class Regression:
     def _own_slots(self) -> list[Options]:
         slots = []
         for column, one, guess, others in zip(self.own_columns, self.own, self._guesses, self._nudged, strict=True):
-            options = priors.guessed(guess) if guess else priors.UNGUESSED
+            options = priors.guessed(guess) if guess else priors.unguessed(one.formula)
             slots.append(priors.among(priors.inherited(guess, one.labels) if one.labels else options, column, others))
         special = (priors.ABSORBING, ABSORBING), (priors.TASK, TASK), (priors.ENDING, FIRST_TERM)
         return slots + [priors.among(options, column) for options, column in special if self.x[column].any()]
