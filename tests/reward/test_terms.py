@@ -74,11 +74,13 @@ def test_a_reading_that_is_out_of_reach_is_paid_as_beyond_any_usual_one(given):
     assert close > far > infinite > far - 2 * (close - far)
 
 
-@pytest.mark.parametrize("labels", [20, 30, 40, 50])
-def test_a_term_that_never_varies_takes_no_huge_weight(labels):
-    given = [*map(own, ("obs[0]", "-abs(obs[1])", "-obs[2] ** 2", "1 - ended"))]
-    model = taught("obs[0] - abs(obs[1])", CLIPS[: 2 * labels], given, only_terms=True)
-    assert max(map(abs, weights(model).values())) < 100 and agreement(model, "obs[0] - abs(obs[1])", FRESH) > 0.9
+@pytest.mark.parametrize("seed", range(8))
+def test_a_term_that_never_varies_keeps_its_weight(seed):
+    rng = np.random.default_rng(seed)
+    values, drawn = rng.standard_normal((6, 200)), rng.standard_normal((20, 6))
+    values[1] = 1
+    chosen, found = few_terms(values, drawn, [0, 1, 2, 3], np.ones(6), lambda chosen: np.ones(6, bool), 2)
+    assert found[:, chosen.index(1)] == pytest.approx(drawn[:, 1], abs=1e-6)
 
 
 def test_with_no_guess_a_square_is_taken_for_a_cost_unless_the_labels_ask_for_it():

@@ -14,16 +14,16 @@ from rlhp.reward.library import nudges, points
 from rlhp.reward.library.families import Family, Listed, Products, Shaped
 from rlhp.reward.library.points import Weighed
 from rlhp.reward.library.screening import Screen
-from rlhp.reward.library.shapes import near, ramp, shapes, size
+from rlhp.reward.library.shapes import goes_both_ways, near, ramp, shapes, size
 from rlhp.reward.library.survey import Ranges, Survey, rounded
 from rlhp.reward.model.fit import Term
 from rlhp.terms.formula import ENDED, Formula, call, total
 
 # The chance that a term in use is of each kind. What an environment lacks is shared among the rest.
 _MASSES = {
-    **{"observed": 0.36, "action": 0.04, "effort": 0.03, "change": 0.03},
+    **{"observed": 0.36, "action": 0.04, "effort": 0.03, "change": 0.02, "gain": 0.06},
     **{"difference": 0.05, "sum": 0.03, "length": 0.14, "spot": 0.04, "direction": 0.05, "rhythm": 0.03},
-    **{"product": 0.03, "flow": 0.03, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.03},
+    **{"product": 0.03, "flow": 0.03, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.12},
 }
 _MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS, _MOST_SPOTS = 200, 16, 60, 24
 _MOST_REFINED, _REFINED_MASS = 3, 0.001  # of all the forms of one term: about that of a value and its neighbours
@@ -72,13 +72,20 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         zip(every.formulas, every.ranges.high - every.ranges.low, strict=True)
     )
     ranks = dict.fromkeys(signals.observed, len(spans)) | {formula: i for i, formula in enumerate(every.formulas)}
-    places = points.find_points(signals.observed, signals.names, spans, ranks)
+    flags = {formula for formula, is_flag in zip(every.formulas, every.ranges.is_flag, strict=True) if is_flag}
+    places = points.find_points([one for one in signals.observed if one not in flags], signals.names, spans, ranks)
     lengths = ranked(_sharing("length", points.lengths(places)))
     directions = ranked(_sharing("direction", points.directions(places)))
     spots = ranked(_sharing("spot", points.from_spots(places, survey), min(1, sum(p.plausibility for p in places))))
     chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2], *spots.weighed[:2]])
     states = chief.take(i for i, formula in enumerate(chief.formulas) if formula.is_observed)
     changes = [one - call("prev", one) for one in states.formulas] * settings.changes
+    sizes = [
+        call("abs", one)
+        for one, is_signed in zip(states.formulas, goes_both_ways(states.ranges), strict=True)
+        if is_signed
+    ]
+    gains = changes + [one - call("prev", one) for one in sizes] * settings.changes
     alike = [(a, b) for (a, size), (b, other) in _each_two(numbers) if 1 / _ALIKE < size / other < _ALIKE]
 
     minor = [
@@ -113,7 +120,8 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     }
     for kind, (lefts, rights, may_share) in products.items():
         found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
-    return found + ([Shaped(survey, _sharing("event", events), shapes(False, True, False)[:1])] if events else [])
+    straight = _sharing("event", events) + _sharing("gain", gains)
+    return found + ([Shaped(survey, straight, shapes(False, True, False)[:1])] if straight else [])
 
 
 def refinements(survey: Survey, in_use: Sequence[Term]) -> list[Family]:

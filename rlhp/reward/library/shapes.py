@@ -37,7 +37,7 @@ def _reaches_zero(ranges: Ranges) -> np.ndarray:
     return np.asarray(~ranges.is_flag & (ranges.low < 3 * ranges.step) & (ranges.high > -3 * ranges.step))
 
 
-def _goes_both_ways(ranges: Ranges) -> np.ndarray:
+def goes_both_ways(ranges: Ranges) -> np.ndarray:
     return np.asarray(~ranges.is_flag & (ranges.low < -2 * ranges.step) & (ranges.high > 2 * ranges.step))
 
 
@@ -78,10 +78,10 @@ def shapes(is_fine: bool, peaked: bool, dips: bool) -> list[Shape]:
     cost, stride = -1 * peaked, 1 if is_fine else 3
     every = [
         Shape(lambda quantity, *_: quantity, 0.34, suits=lambda ranges: ranges.high > ranges.low),
-        Shape(_off, 0.05, cost, suits=_goes_both_ways),
+        Shape(_off, 0.05, cost, suits=goes_both_ways),
         Shape(_squared, 0.06, cost, suits=_reaches_zero),
         Shape(near, 0.05, 1, widths=(1, 3) if dips else (3,), suits=_reaches_zero),
-        Shape(size, 0.06, 1, widths=(4, 10), suits=_goes_both_ways),
+        Shape(size, 0.06, 1, widths=(4, 10), suits=goes_both_ways),
         Shape(_off, 0.12, cost, stride),
         Shape(lambda quantity, centre, _: call("min", quantity, centre), 0.06, -cost, 2 * stride),
         Shape(lambda quantity, centre, _: call("max", quantity, centre), 0.06, cost, 2 * stride),
