@@ -27,7 +27,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 _LEAST_NOISE = 0.15
 _APART_WORTH, _APART_WITH_LUCK = 0.95, 0.4  # of two clips from different starts, which differ in more than was done
 _WILD_SHARE = 0.2
-_CHECK_SHARE = 0.5
+_CHECK_SHARE, _ENDING_SHARE = 0.5, 0.2
 _MOST_CANDIDATES = 20_000
 
 
@@ -129,6 +129,9 @@ class Selector:
         self._worth = np.where(np.arange(len(segments)) < recent + scouted, 1, _EARLIER_WORTH)
         if scores.rejections is not None:
             self._worth = self._worth * _SHOWN_WORTH**scores.rejections
+        going_on = [i for i in range(recent) if not segments[i].ended_early]
+        new = [i for i in scores.new_endings if i < recent and going_on]
+        self._new_endings = [tuple(rng.permutation([i, rng.choice(going_on)]).tolist()) for i in new[:1]]
         self._twins = _of_one_origin(segments)
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
@@ -183,6 +186,8 @@ class Selector:
             if is_check := self._scores.doubted and self._rng.random() < _CHECK_SHARE:
                 best = np.argmax(self._clearness(left, right) * now[left] * now[right] - (gains == 0))
             pair = int(left[best]), int(right[best])
+            if self._new_endings and not is_check and self._rng.random() < _ENDING_SHARE:
+                pair = self._new_endings.pop()
             gains[np.isin(left, pair) & np.isin(right, pair)] = 0
             if pair[0] != pair[1] and is_new(pair):
                 pairs.append(pair)

@@ -14,7 +14,7 @@ from rlhp.reward.feedback.comparisons import Comparison, sides, task_gaps
 from rlhp.reward.feedback.dataset import LATEST, Dataset
 from rlhp.reward.feedback.kinds import likelihood
 from rlhp.reward.feedback.labellers import Answers, LabellerFit, from_predictions
-from rlhp.reward.feedback.rejections import rejections
+from rlhp.reward.feedback.likeness import new_endings, rejections
 from rlhp.reward.model.base import RewardModel
 from rlhp.runtime.messages import AskedPairs, Scores, Status
 
@@ -108,5 +108,12 @@ def query_scores(
         pairs = [*skipped, *headlines[::-1][: LATEST - len(skipped)]]
         both = ensemble.returns([side for pair in pairs for side in pair]).mean(0).reshape(-1, 2).T
         asked = AskedPairs(both, np.arange(len(pairs)) < len(skipped))
-    rejected, has_luck = rejections(segments, dataset.comparisons), fitter.sees_luck(segments)
-    return Scores(returns, labeller, asked, ensemble.task_gain, rejections=rejected, has_luck=has_luck)
+    return Scores(
+        returns,
+        labeller,
+        asked,
+        ensemble.task_gain,
+        rejections=rejections(segments, dataset.comparisons),
+        has_luck=fitter.sees_luck(segments),
+        new_endings=tuple(new_endings(segments, dataset.comparisons)),
+    )

@@ -178,7 +178,7 @@ class Scores(Message):
     They are all from one version of the ensemble, and replace any before them. labeller: the latest to answer.
     task_gain: the returns leave out so much of the task's own. doubted: labellers whom some queries should check.
     rejections: [segment], how often one that looks just like it has lost.
-    has_luck: they show things that the agent cannot change.
+    has_luck: they show things that the agent cannot change. new_endings: those that end in a way that is new.
     """
 
     returns: np.ndarray | None
@@ -188,6 +188,7 @@ class Scores(Message):
     doubted: frozenset[str] = frozenset()
     rejections: np.ndarray | None = None
     has_luck: bool = False
+    new_endings: tuple[int, ...] = ()
     recipients = (Role.PREFERENCES,)
 
 

@@ -43,6 +43,18 @@ def test_clips_like_rejected_ones_are_passed_over():
     assert np.min(pairs) >= 20
 
 
+def test_a_new_ending_is_shown_once_however_sure_the_reward_is_of_it():
+    returns = doubts(40)
+    returns[:, 7] = -100
+    segments = [made_up(value).segment for value in range(40)]
+    segments[7] = replace(segments[7], length=segments[7].length + 1)
+    for new, shown in (((), 0), ((7,), 1)):
+        selector = Selector(
+            segments, 40, Scores(returns, new_endings=new), SelectionSettings(), np.random.default_rng(0)
+        )
+        assert sum(7 in pair for pair in selector.pairs(15, lambda pair: True)) == shown
+
+
 def test_the_scouts_clips_are_scored_apart_from_the_policys_and_asked_about():
     own, scouted = [*map(made_up, range(8))], [from_origin(8 + i, i // 2) for i in range(8)]
     with Database(None, create=True) as database:

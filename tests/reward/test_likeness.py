@@ -1,7 +1,7 @@
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.reward.feedback.rejections import rejections
+from rlhp.reward.feedback.likeness import new_endings, rejections
 from tests.support.feedback import compared
 from tests.support.wandering import clip, clips
 
@@ -23,3 +23,14 @@ def test_a_clip_is_marked_by_how_many_more_of_its_like_have_lost_than_won():
 def test_pictures_are_not_marked():
     dark, light = (Segment(np.full((3, 8, 8), level, np.uint8), np.zeros(2), 2) for level in (0, 255))
     assert rejections([dark], [compared(0, dark, light, 0)]) is None
+
+
+def test_an_ending_is_new_until_a_few_like_it_are_labelled():
+    def ending(at, seed):
+        return clip(np.random.default_rng(seed).normal(at, 0.1, (4, 2)), 10)
+
+    crashes, usual = [ending(0, seed) for seed in range(20)], clips(20, 2)
+    labels = [compared(i, crash, other, 0) for i, (crash, other) in enumerate(zip(crashes, usual, strict=True))]
+    shown = [usual[0], crashes[0], ending(3, 50)]
+    assert new_endings(shown, labels) == [2] and new_endings(shown, labels[:2]) == []
+    assert new_endings(shown, labels + [compared(20 + i, shown[2], usual[i], 1) for i in range(3)]) == []
