@@ -83,6 +83,11 @@ def test_a_term_that_never_varies_keeps_its_weight(seed):
     assert found[:, chosen.index(1)] == pytest.approx(drawn[:, 1], abs=1e-6)
 
 
+def test_a_term_that_all_but_vanishes_leaves_the_others_paid():
+    values = np.random.default_rng(0).random((2, 200)) * [[1], [1e-300]]
+    assert few_terms(values, np.ones((5, 2)), [], np.ones(2), lambda chosen: np.ones(2, bool), 2)[0] == [0]
+
+
 def test_with_no_guess_a_square_is_taken_for_a_cost_unless_the_labels_ask_for_it():
     given = [*map(own, ("obs[0]", "obs[1] ** 2", "-(abs(obs[2]) + obs[2] ** 2) / 2"))]
     _, square, negative = (

@@ -110,16 +110,16 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     flows = [(one, 1.0) for one in (*changes, *signals.acted[: settings.inputs]) if len(one.signals) == 1]
     events = [(call("ever", event), 1.0) for event in _events(states.take(range(_MOST_REMEMBERED * remembers)))]
     yet_to_come = [(call("-", 1, event), 1.0) for event, _ in events]
-    ends = [(ENDED, 1.0)] * any(segment.ended_early for segment in survey.segments)
     products = {
         "product": (plain, plain, False),
         "flow": (earlier, flows, False),
         "while": (_conditions(chief.take(range(_MOST_CONDITIONS))), levels + gaps, False),
         "order": (events + yet_to_come, _levels(states.take(range(_MOST_CONDITIONS))), True),
-        "ending": (ends, levels, False),
     }
     for kind, (lefts, rights, may_share) in products.items():
         found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
+    if survey.of_ends:
+        found.append(Products(survey.of_ends, [(ENDED, 1.0)], levels + _zeros(states), _MASSES["ending"]))
     straight = _sharing("event", events) + _sharing("gain", gains)
     return found + ([Shaped(survey, straight, shapes(False, True, False)[:1])] if straight else [])
 
@@ -184,6 +184,15 @@ def _levels(quantities: _Ranked) -> list[Weighed]:
             found += [(near(one, 0, rounded(3 * step)), 0.7)] * (low < 3 * step and high > -3 * step)
             found += [(size(one, 0, rounded(5 * step)), 1.0)] * (low < -2 * step and high > 2 * step)
     return found
+
+
+def _zeros(quantities: _Ranked) -> list[Weighed]:
+    """Each is 1 where a quantity is all but zero, as a speed is at rest."""
+    return [
+        (near(one, 0, rounded(step / 10)), 3.0)
+        for one, step, (low, high), is_flag in _each(quantities, (0, 1))
+        if not is_flag and low <= step and high >= -step
+    ]
 
 
 def _conditions(quantities: _Ranked) -> list[Weighed]:

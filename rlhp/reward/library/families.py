@@ -55,7 +55,7 @@ class Listed:
 
     def __init__(self, survey: Survey, formulas: Sequence[Formula], masses: np.ndarray, signs: np.ndarray) -> None:
         self.parts, values = formulas, survey.values(formulas)
-        ranges = Ranges.of(values)
+        ranges = Ranges.of(values, formulas)
         mean = values.clip(*ranges.columns).mean(1)
         self.facts = Facts(masses, signs, mean, ranges.deviation, ranges.high - ranges.low)
         self.bounds = ranges.bounds
@@ -135,7 +135,7 @@ class Products:
         """lefts, rights: each with how plausible it is. mass: of them all."""
         self.parts, self._split = [formula for formula, _ in (*lefts, *rights)], len(lefts)
         values = survey.values(self.parts)
-        ranges = Ranges.of(values)
+        ranges = Ranges.of(values, self.parts)
         self._bounds, steps = ranges.bounds, values.shape[1]
         left, right = np.split(values.clip(*ranges.columns), [len(lefts)])
         mean = left @ right.T / steps

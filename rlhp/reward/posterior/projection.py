@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 _LEAST_GAIN = 0.002  # as a share of the reward's variance
-_RIDGE = 1e-4
+_RIDGE, _LEAST_SPAN = 1e-4, 1e-100
 # A term's weight, in deviations over the draws. A doubtful term is mostly noise, which a policy would find and exploit.
 _LEAST_SURENESS = 0.6
 
@@ -31,7 +31,7 @@ def few_terms(
     may_join: [term], given those chosen so far. most: beside the kept.
     """
     centred = values - values.mean(1, keepdims=True)
-    varies = np.ptp(values, axis=1) > 0
+    varies = np.ptp(values, axis=1) > _LEAST_SPAN
     centred, sizes = centred * varies[:, None], np.where(varies, np.linalg.norm(centred, axis=1), 1)
     signs = np.where(weights[0] < 0, -1, 1)
     directions = centred * (signs / sizes)[:, None]

@@ -70,6 +70,8 @@ class Regression:
         for column, one, others in zip(self.own_columns, own, self._nudged, strict=True):
             if one.guess is not None and not one.labels:  # whoever guesses a reward takes it to stop at an end
                 self.centres[[column, *others]] = 0
+        for columns in self._of_endings:  # which happen once
+            self.centres[columns] = 0
         units = np.maximum(self.facts.span, np.abs(self.facts.mean))  # in which float32 holds any term
         units[units == 0], self._gaps = 1, task_gaps(comparisons)
         self.x = self._differences(self._families, self.centres[FIRST_TERM:], units, progress)
@@ -83,6 +85,12 @@ class Regression:
     @property
     def first_of_library(self) -> int:
         return int(self._firsts[1])
+
+    @property
+    def _of_endings(self) -> list[slice]:
+        """The columns of the library's terms of an episode's last step."""
+        each = zip(self._families[1:], self._firsts[1:], self._firsts[2:], strict=False)
+        return [slice(first, stop) for family, first, stop in each if ENDED in family.parts[0].signals]
 
     def formula(self, column: int) -> Formula:
         family = int(np.searchsorted(self._firsts, column, "right")) - 1
@@ -116,9 +124,8 @@ class Regression:
         over_clips = units * np.sqrt(np.einsum("kn,kn->k", self.x, self.x, dtype=float) / self.x.shape[1] / 2)
         scales = np.maximum(facts.deviation**_BY_STEPS * over_clips ** (1 - _BY_STEPS), _LEAST_SCALE * facts.span)
         scales = np.where(scales > 0, scales, np.where(self.centres == facts.mean, 1, np.abs(facts.mean)))
-        for family, first, stop in zip(self._families, self._firsts, self._firsts[1:], strict=False):
-            if family is not self._families[0] and ENDED in family.parts:
-                scales[first:stop] = facts.span[first:stop] / self.length / 2
+        for columns in self._of_endings:
+            scales[columns] = facts.span[columns] / self.length / 2
         scales[[ABSORBING, TASK, FIRST_TERM]] = 1, priors.task_scale(self._gaps) / self.length, 1 / self.length
         for column, others in zip(self.own_columns, self._nudged, strict=True):
             scales[others] = scales[column]

@@ -109,7 +109,7 @@ def summarised(
     columns, weights, chances = columns[are_terms], weights[:, are_terms], (mean != 0).mean(0)[are_terms]
 
     formulas = [regression.formula(column) for column in columns.tolist()]
-    ranges = Ranges.of(values := situation.survey.values(formulas))
+    ranges = Ranges.of(values := situation.survey.values(formulas), formulas)
     values = values.clip(*(bound[:, None] for bound in ranges.bounds))
     size = _guessed_size(situation.given, situation.survey)
     are_luck = np.array([bool(formula.signals) and formula.signals <= situation.luck for formula in formulas])
@@ -133,9 +133,10 @@ def summarised(
         sizes = np.array([sum(MEMORY_SIZES[m.op] for m in used.union(f.memories) - free) for f in formulas])
         return np.asarray((sizes <= LIBRARY_MEMORY) & may_remember)
 
+    weighed = _with_ends(values, formulas, ranges, situation.survey)
     for group in (~are_luck, are_luck):  # apart, so that luck is not paid through another term
         kept = np.flatnonzero(own & group).tolist()
-        chosen, found = few_terms(values, weights * group, kept, favour, lambda c, g=group: may_join(c) & g, most)  # type: ignore[misc]
+        chosen, found = few_terms(weighed, weights * group, kept, favour, lambda c, g=group: may_join(c) & g, most)  # type: ignore[misc]
         terms += [
             _term(formulas[i], found[:, j], ranges.take([i]), size, given.get(formulas[i]) if own[i] else None)
             for j, i in enumerate(chosen)
@@ -147,6 +148,17 @@ def summarised(
     sharpness = 1 / (unit * posterior.noise * regression.length)
     plausible = Draws(formulas, weights[rows], absorbing[rows], *ranges.bounds)
     return replace(fit, absorbing=float(absorbing[0] + offset), sharpness=sharpness, draws=plausible)
+
+
+def _with_ends(values: np.ndarray, formulas: Sequence[Formula], ranges: Ranges, survey: Survey) -> np.ndarray:
+    """[term, step], with every end beside the surveyed steps. Each counts as much as its chance to be among them."""
+    if not survey.of_ends or survey.share == 1:
+        return values
+    ends, mean = (
+        survey.of_ends.values(formulas).clip(*(bound[:, None] for bound in ranges.bounds)),
+        values.mean(1)[:, None],
+    )
+    return np.hstack([values, mean + (ends - mean) * np.sqrt(survey.share)])
 
 
 def _may_remember(formulas: Sequence[Formula], of_library: np.ndarray, sizes: np.ndarray, before: Fit) -> np.ndarray:

@@ -26,7 +26,7 @@ from rlhp.reward.posterior.search import Posterior
 from rlhp.reward.posterior.summary import Situation, from_guesses, summarised
 from rlhp.runtime.component import finish
 from rlhp.runtime.messages import Role, Status
-from rlhp.terms.formula import Formula
+from rlhp.terms.formula import ENDED, Formula
 from rlhp.terms.given import GivenTerm
 
 _MOST_SEARCHED = 500  # comparisons. With more, so many pick the terms, and all of them then weigh those
@@ -146,7 +146,12 @@ class TermFitter(Fitter):
         posterior: Posterior = yield from regression.posterior(Answers.of(searched), self._settings.sparsity, rng)
         picked, facts = posterior.visited[posterior.visited >= regression.first_of_library], regression.facts
         formulas = [regression.formula(column) for column in picked.tolist()]
-        library = [Listed(survey, formulas, facts.mass[picked], facts.sign[picked])] if formulas else []
+        library, masses, signs = [], facts.mass[picked], facts.sign[picked]
+        are_endings = np.array([ENDED in formula.signals for formula in formulas], bool)
+        for some, rows in ((survey, np.flatnonzero(~are_endings)), (survey.of_ends, np.flatnonzero(are_endings))):
+            library += (
+                [Listed(some, [formulas[i] for i in rows], masses[rows], signs[rows])] if some and len(rows) else []
+            )
         return Regression(survey, comparisons, own, library, credit)
 
     def plausible_returns(
