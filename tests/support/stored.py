@@ -34,13 +34,14 @@ def load(folder):
 def play(run, moves):
     """Along the starts of episodes. `moves` steer them, so that one rounding does not change all that follows it."""
     wrapped = WRAPPED.get(run.path.name)
-    env = rlhp.LearnedReward((wrapped or run.make_env)(), run)
+    env = rlhp.LearnedReward((wrapped or run.make_env)(), run, show_memory=False)
     played = {"actions": [], "rewards": [], "true_rewards": []}
     for step, move in enumerate(moves):
         if step % STEPS == 0:
             observation, _ = env.reset(seed=SEED + step)
-        if not wrapped:
-            played["actions"].append(np.asarray(run.policy(observation, deterministic=True)).tolist())
+            agent = None if wrapped else run.agent()
+        if agent:
+            played["actions"].append(np.asarray(agent(observation, deterministic=True)).tolist())
         observation, reward, _, _, info = env.step(np.asarray(move, env.action_space.dtype)[()])
         played["rewards"].append(float(reward))
         played["true_rewards"].append(float(info["true_reward"]))
