@@ -27,8 +27,8 @@ def correlation(run: rlhp.Run) -> float:
             outcome, paid, *_ = env.step(action := env.action_space.sample())
             steps.append((seen, action, outcome, paid))
             seen = outcome
-    *transitions, true = map(np.array, zip(*steps, strict=True))
-    return float(np.corrcoef(run.reward(*transitions, first=np.arange(len(true)) % 20 == 0), true)[0, 1])
+    before, actions, after, true = map(np.array, zip(*steps, strict=True))
+    return float(np.corrcoef(run.reward(before, actions, after, first=np.arange(len(true)) % 20 == 0), true)[0, 1])
 
 
 def main() -> None:

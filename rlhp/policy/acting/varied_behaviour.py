@@ -16,7 +16,8 @@ from rlhp.policy.memory.recall import slots_of
 _CLIPS_EACH = 2
 _BEATS_IN_A_CLIP, _BEAT_SPREAD, _LEAST_PERIOD = 2.5, 0.7, 3
 _RHYTHM, _BIAS, _NOISE = 0.7, 0.3, 0.1
-_TOUCHED_SHARE, _REPLACED_SHARE, _STRENGTHS = 0.5, 0.5, (0.5, 1.6)  # of a policy's actions
+_TOUCHED_SHARE, _REPLACED_SHARE = 0.5, 0.5  # of a policy's actions
+_WEAKEST, _STRONGEST = 0.5, 1.6
 _GENTLE_SHARE, _GENTLENESS = 0.3, (0.2, 0.7)
 _MUTATION = 0.4
 
@@ -49,7 +50,7 @@ class Quirks(NamedTuple):
         touched = (rng.random((n, size)) < _TOUCHED_SHARE) | (rng.integers(size, size=(n, 1)) == np.arange(size))
         is_gentle = rng.random((n, 1)) < _GENTLE_SHARE
         vigour = np.where(is_gentle, rng.uniform(*_GENTLENESS, (n, 1)), 1)
-        strength = touched * vigour**2 * np.exp(rng.uniform(*np.log(_STRENGTHS).tolist(), size=(n, 1)))
+        strength = touched * vigour**2 * _WEAKEST * (_STRONGEST / _WEAKEST) ** rng.random((n, 1))
         beats = strength * (rng.random((n, 1)) < 0.5)
         kept = vigour * ~(touched & ~is_gentle & (rng.random((n, 1)) < _REPLACED_SHARE))
         pushes = 2 * self.bias * strength
