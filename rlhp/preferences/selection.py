@@ -132,6 +132,8 @@ class Selector:
         going_on = [i for i in range(recent) if not segments[i].ended_early]
         new = [i for i in scores.new_endings if i < recent and going_on]
         self._new_endings = [tuple(rng.permutation([i, rng.choice(going_on)]).tolist()) for i in new[:1]]
+        # Without scouts, only the run's first clips share their starts.
+        self._apart_worth = _APART_WITH_LUCK if scores.has_luck and scouted else _APART_WORTH
         self._twins = _of_one_origin(segments)
         self._returns = None if settings.measure == "uniform" else scores.returns
         if settings.measure == "information" and scores.returns is None and segments:
@@ -174,8 +176,7 @@ class Selector:
             return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, score)
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
         twins = self._rng.permuted(self._rng.permutation(self._twins)[: len(left)], axis=1)
-        apart = _APART_WITH_LUCK if self._scores.has_luck else _APART_WORTH
-        isolating = np.repeat([apart, 1], [len(left), len(twins)])
+        isolating = np.repeat([self._apart_worth, 1], [len(left), len(twins)])
         left, right = np.append(left, twins[:, 0]), np.append(right, twins[:, 1])
         gains = self._gains(left, right)
         while len(pairs) < count and gains.any():

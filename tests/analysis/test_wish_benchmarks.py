@@ -17,7 +17,7 @@ from rlhp.terms.signals import Signals
 @pytest.mark.parametrize("body", wishes.BODIES)
 def test_a_gait_pays_the_terms_of_its_file(body):
     name, _, wrapper = wishes.environment(body, seed=3)
-    spec = describe(EnvSettings(id=name, wrappers=[wrapper]))
+    spec = describe(EnvSettings.from_flat({"env": name, "wrapper": [wrapper]}))
     env, signals, rng = make_env(spec), Signals(spec), np.random.default_rng(0)
     observation, fell, rows = env.reset(seed=0)[0], False, []
     while not fell:

@@ -13,6 +13,8 @@ from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch
 from rlhp.exchange.saved_model import export
 from rlhp.networks.backends.tensorflow import tf
+from rlhp.terms.memory import LIBRARY_MEMORY
+from rlhp.terms.room import SPARE_MEMORY
 from rlhp.video import mp4
 from tests.support.awkward import named
 from tests.support.parts import QUICK_LINE, job_in, settings_for, spec_of
@@ -172,7 +174,7 @@ def test_how_it_is_made_is_stored_with_the_run(tmp_path):
     run = rlhp.load(tmp_path).resume(million_timesteps=0.003)
     assert 8800 < run.summary["env_steps"] < 8900 and run.summary["evaluation"]["mean_length"] == 17
     shapes = [array.shape for name, array in run._stored.policy.arrays().items() if re.match("actor.*kernel", name)]
-    assert shapes == [(4, 8), (8, 9), (9, 10), (10, 2)]
+    assert shapes == [(4 + LIBRARY_MEMORY + SPARE_MEMORY, 8), (8, 9), (9, 10), (10, 2)]
 
 
 def test_answers_that_are_all_ties_bring_a_warning_and_no_accuracy(tmp_path, capsys):

@@ -129,7 +129,8 @@ def test_an_environments_fault_ends_the_run_with_its_cause(start, tmp_path, faul
     output = run.ends(1)
     assert "The policy process failed" in output and cause in output and f"resume {folder}" in output
     assert "Traceback" not in output
-    assert all(np.isfinite(a).all() for a in checkpoints.read(folder / "policy_checkpoints" / "last").arrays.values())
+    arrays = checkpoints.read(folder / "policy_checkpoints" / "last").arrays
+    assert all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind != "U")
 
 
 def test_a_loss_that_overflows_never_reaches_a_checkpoint(tmp_path):

@@ -41,7 +41,7 @@ def test_numpy_pays_what_the_training_back_end_does(env, values):
     xp, ends = backends.for_training(), rng.random(300) < 0.3
     weights, steps = xp.variables(by_name(ensemble.members)), map(xp.asarray, (before, actions, after, ends))
     expected, pay = (
-        np.asarray(graphs.rewards(xp, ensemble, weights, 0.5, *steps)),
+        np.asarray(graphs.rewards(xp, ensemble, weights, 0.5, *steps)["rewards"]),
         Payer(spec, ensemble, 0.5).of_encoded,
     )
     assert expected[~ends].std() > 1e-3
