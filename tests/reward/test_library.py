@@ -5,7 +5,7 @@ import pytest
 
 from rlhp.reward.library import catalogue
 from rlhp.reward.library.families import Shaped
-from rlhp.reward.library.points import find_points
+from rlhp.reward.library.points import find_points, mirrored
 from rlhp.reward.library.screening import Screen
 from rlhp.reward.library.survey import Survey
 from rlhp.terms.evaluation import Evaluator
@@ -53,6 +53,13 @@ def test_names_say_which_signals_make_a_point_and_without_them_neighbours_of_one
     assert points(["x", "goal_x", "vx", "y", "goal_y", "vy", "max", "may"], [1] * 8) == {(0, 3), (1, 4), (2, 5)}
     assert points(["hand_0", "hand_1", "hand_2", "fuel"], [1] * 4) == {(0, 1, 2)}
     assert points([], [1, 1, 100, 100, 0.01]) == {(0, 1), (2, 3)}
+
+
+def test_names_that_differ_only_in_the_side_are_mirrored():
+    names = ["thigh_angle", "left_knee", "thigh_left_angle", "right_knee", "upright", "up", "foot_angle"]
+    signals = [*map(observed, range(len(names) + 2))]
+    pairs = mirrored(signals, dict(zip(signals, names, strict=False)))
+    assert [(a.value, b.value) for a, b in pairs] == [(0, 2), (1, 3)]
 
 
 WISHES = {

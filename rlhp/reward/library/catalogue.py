@@ -28,7 +28,7 @@ _MASSES = {
 _MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS, _MOST_SPOTS = 200, 16, 60, 24
 _MOST_REFINED, _REFINED_MASS = 3, 0.001  # of all the forms of one term: about that of a value and its neighbours
 _MOST_CONDITIONS, _MOST_IN_SUMS, _MOST_REMEMBERED = 12, 4, 6
-_RESPONSE_TO_FLAGS = 0.4
+_RESPONSE_TO_FLAGS, _MIRRORED_ODDS = 0.4, 15.0
 _ALIKE = 2.5  # two signals may be in the same units if their deviations differ by less than this factor
 _PERIODS = 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 28, 34, 40, 50, 64  # in steps
 _THRESHOLDS = 0.05, 0.1, 0.15, 0.25  # of events, as shares of the range from either end
@@ -88,6 +88,8 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     ]
     gains = changes + [one - call("prev", one) for one in sizes] * settings.changes
     alike = [(a, b) for (a, size), (b, other) in _each_two(numbers) if 1 / _ALIKE < size / other < _ALIKE]
+    mirrored = points.mirrored(sorted(numbers.formulas, key=lambda one: one.value), signals.names)
+    across = [(a - b, _MIRRORED_ODDS) for a, b in mirrored]
 
     minor = [
         *every.weighed[settings.inputs : settings.inputs + _MOST_MINOR],
@@ -95,7 +97,7 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         *directions.weighed[2:_MOST_DIRECTIONS],
         *spots.weighed[2:_MOST_SPOTS],
         *_sharing("change", changes),
-        *_sharing("difference", (one for a, b in alike for one in ((a - b, 1.0), (a + b, 0.4)))),
+        *_sharing("difference", [*across, *(one for a, b in alike for one in ((a - b, 1.0), (a + b, 0.4)))]),
         *_sharing("rhythm", _rhythms(numbers.formulas[:_MOST_REMEMBERED] * remembers, signals.fps)),
     ]
     summed = numbers.take(range(_MOST_IN_SUMS))
@@ -105,8 +107,7 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     ]
 
     levels, plain = _levels(chief), [(formula, 1.0) for formula in main.formulas]
-    apart = ranked([(a - b, 1.0) for a, b in alike]).take(range(2 * _MOST_CONDITIONS))
-    gaps = [(size(one, 0, rounded(6 * step)), 1.0) for one, step in zip(apart.formulas, apart.ranges.step, strict=True)]
+    gaps = _gaps(ranked([(a - b, 1.0) for a, b in alike]).take(range(2 * _MOST_CONDITIONS))) + _gaps(ranked(across))
     earlier = [(call("prev", formula), 1.0) for formula in numbers.formulas]
     flows = [(one, 1.0) for one in (*changes, *signals.acted[: settings.inputs]) if len(one.signals) == 1]
     events = [(call("ever", event), 1.0) for event in _events(states.take(range(_MOST_REMEMBERED * remembers)))]
@@ -190,6 +191,12 @@ def _levels(quantities: _Ranked) -> list[Weighed]:
             found += [(near(one, 0, rounded(3 * step)), 0.7)] * (low < 3 * step and high > -3 * step)
             found += [(size(one, 0, rounded(5 * step)), 1.0)] * (low < -2 * step and high > 2 * step)
     return found
+
+
+def _gaps(differences: _Ranked) -> list[Weighed]:
+    """Each goes from 0 to 1 as two signals move apart."""
+    each = zip(differences.weighed, differences.ranges.step, strict=True)
+    return [(size(one, 0, rounded(6 * step)), odds) for (one, odds), step in each]
 
 
 def _centred(quantities: _Ranked, taken: Callable[[Formula], Formula] = lambda one: one) -> list[Weighed]:

@@ -13,6 +13,7 @@ from rlhp.terms.formula import Formula, call, total
 
 _AXIS = re.compile(r"(?:(?<=\b[a-z])|(?<=_[a-z])|(?<![a-z0-9]))[xyz](?![a-z0-9])|(?<=_)\d+$")
 _TURN = re.compile(r"rotation|orientation|quat")  # whose numbers are no place
+_SIDE = re.compile(r"(?<![a-z])(left|right)(_|$)")
 _GOAL = re.compile(r"goal|target")  # a place that matters even if it never moves
 _MOST_POINTS, _MOST_FIXED_GOALS, _MOST_FOR_THREE = 14, 2, 5
 _MOST_WITH_SPOTS, _SPOTS = 3, 24
@@ -49,6 +50,14 @@ def find_points(
     varied.sort(key=lambda point: (1 + min(ranks[axis] for axis in point.axes)) / point.plausibility**2)
     goals = [point for point in points if point not in varied and _GOAL.search(names.get(point.axes[0], ""))]
     return varied[:_MOST_POINTS] + goals[:_MOST_FIXED_GOALS]
+
+
+def mirrored(numbers: Sequence[Formula], names: Mapping[Formula, str]) -> list[tuple[Formula, Formula]]:
+    """Those whose names differ only in the side, as two legs' do. Wishes are often about how they differ."""
+    groups: dict[str, list[Formula]] = {}
+    for number in numbers:
+        groups.setdefault(_SIDE.sub("", names.get(number, "")).strip("_"), []).append(number)
+    return [(group[0], group[1]) for stem, group in groups.items() if stem and len(group) == 2]
 
 
 def _pairs(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
