@@ -27,7 +27,7 @@ _SHOWN_WORTH = 0.5  # a second answer about a clip partly repeats the first
 _LEAST_NOISE = 0.15
 _APART_WORTH, _APART_WITH_LUCK = 0.95, 0.4  # of two clips from different starts, which differ in more than was done
 _WILD_SHARE = 0.2
-_CHECK_SHARE, _ENDING_SHARE = 0.5, 0.2
+_CHECK_SHARE, _ENDING_SHARE = 0.5, 0.25
 _MOST_CANDIDATES = 20_000
 
 
@@ -131,7 +131,7 @@ class Selector:
             self._worth = self._worth * _SHOWN_WORTH**scores.rejections
         going_on = [i for i in range(recent) if not segments[i].ended_early]
         new = [i for i in scores.new_endings if i < recent and going_on]
-        self._new_endings = [tuple(rng.permutation([i, rng.choice(going_on)]).tolist()) for i in new[:1]]
+        self._new_endings = [tuple(rng.permutation([i, rng.choice(going_on)]).tolist()) for i in new[::-1]]
         # Without scouts, only the run's first clips share their starts.
         self._apart_worth = _APART_WITH_LUCK if scores.has_luck and scouted else _APART_WORTH
         self._twins = _of_one_origin(segments)

@@ -33,4 +33,4 @@ def test_an_ending_is_new_until_a_few_like_it_are_labelled():
     labels = [compared(i, crash, other, 0) for i, (crash, other) in enumerate(zip(crashes, usual, strict=True))]
     shown = [usual[0], crashes[0], ending(3, 50)]
     assert new_endings(shown, labels) == [2] and new_endings(shown, labels[:2]) == []
-    assert new_endings(shown, labels + [compared(20 + i, shown[2], usual[i], 1) for i in range(3)]) == []
+    assert new_endings(shown, labels + [compared(20 + i, shown[2], usual[i], 1) for i in range(6)]) == []

@@ -10,7 +10,7 @@ from rlhp.reward.feedback.comparisons import Comparison
 
 _LATEST, _MOST_ENDS, _MOST_NUMBERS = 100, 500, 512
 _ALIKE = 0.15  # as a share of the usual distance between two clips
-_ENOUGH_ALIKE = 3  # labelled ends. Fewer that surprise the reward would pass for slips
+_ENOUGH_ALIKE = 6  # labelled ends. Fewer that surprise the reward would pass for slips
 
 
 def _looks(segments: Sequence[Segment], labelled: Sequence[Segment]) -> list[np.ndarray] | None:
