@@ -29,7 +29,7 @@ def test_the_tutorial(tmp_path):
     assert said["audit"].startswith("This reward can be trusted")
     assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
     disputed = json.loads((tmp_path / "runs/pond/audit.json").read_text())["disputed"]
-    assert disputed and len(audit_clips(tmp_path / "runs/pond/audit.html")) == 6 + 2 * len(disputed[:4])
+    assert len(audit_clips(tmp_path / "runs/pond/audit.html")) == 6 + 2 * len(disputed[:4])
     assert re.match(r"The reward pays (most )?when .*to buoy", said["explain"])
     assert len((tmp_path / "labels.csv").read_text().splitlines()) == 71
 

@@ -23,12 +23,12 @@ from rlhp.terms.formula import ENDED, Formula, call, total
 _MASSES = {
     **{"observed": 0.36, "action": 0.04, "effort": 0.03, "change": 0.02, "gain": 0.06},
     **{"difference": 0.05, "sum": 0.03, "length": 0.14, "spot": 0.04, "direction": 0.05, "rhythm": 0.03},
-    **{"product": 0.03, "flow": 0.03, "response": 0.01, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.12},
+    **{"product": 0.03, "flow": 0.03, "response": 0.4, "while": 0.1, "event": 0.01, "order": 0.04, "ending": 0.12},
 }
 _MOST_MINOR, _MOST_LENGTHS, _MOST_DIRECTIONS, _MOST_SPOTS = 200, 16, 60, 24
 _MOST_REFINED, _REFINED_MASS = 3, 0.001  # of all the forms of one term: about that of a value and its neighbours
 _MOST_CONDITIONS, _MOST_IN_SUMS, _MOST_REMEMBERED = 12, 4, 6
-_RESPONSE_TO_FLAGS, _MIRRORED_ODDS = 0.4, 15.0
+_MIRRORED_ODDS = 15.0
 _ALIKE = 2.5  # two signals may be in the same units if their deviations differ by less than this factor
 _PERIODS = 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 28, 34, 40, 50, 64  # in steps
 _THRESHOLDS = 0.05, 0.1, 0.15, 0.25  # of events, as shares of the range from either end
@@ -122,8 +122,8 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
     cues = main.take(i for i, one in enumerate(main.formulas) if one.is_observed)
     replies = _centred(main.take(i for i, one in enumerate(main.formulas) if not one.is_observed and one.op != "+"))
-    if cues.formulas and replies:  # which is much of what matters where a state is one of a few
-        mass = _MASSES["response"] + _RESPONSE_TO_FLAGS * cues.ranges.is_flag.mean()
+    if cues.ranges.is_flag.any() and replies:  # which is much of what matters where a state is one of a few
+        mass = _MASSES["response"] * cues.ranges.is_flag.mean()
         found.append(Products(survey, _centred(cues, lambda one: call("prev", one)), replies, mass))
     if survey.of_ends:
         found.append(Products(survey.of_ends, [(ENDED, 1.0)], levels + _zeros(states), _MASSES["ending"]))

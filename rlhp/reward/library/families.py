@@ -19,7 +19,8 @@ def _novelty(covariance: np.ndarray, deviation: np.ndarray, simpler_deviation: n
     Where they cannot, the simpler must do. A peak just past the fastest step would keep the policy from ever going
     faster, and so no label could put it right.
     """
-    unexplained = 1 - (covariance / (deviation * simpler_deviation).clip(1e-300)).clip(-1, 1) ** 2
+    most = (deviation * simpler_deviation).clip(1e-300)
+    unexplained = 1 - (covariance.clip(-most, most) / most) ** 2
     return np.asarray((unexplained / _CLEARLY_OTHER).clip(0, 1) ** 2)
 
 
