@@ -77,11 +77,12 @@ def test_the_wrapper_pays_for_the_switch_and_the_amount(run):
 
 
 def test_a_learner_of_ones_own_is_taught(tmp_path):
-    options = {"total_steps": 600, "teacher": by_thrust, "log_dir": tmp_path, "test_mode": True, "segment_length": 10}
+    """It has enough steps that those which make segments for the last labels cannot take it to its end."""
+    options = {"total_steps": 2000, "teacher": by_thrust, "log_dir": tmp_path, "test_mode": True, "segment_length": 10}
     with rlhp.PreferenceReward(gym.make(CLUTCH), **options) as env:
         env.action_space.seed(0)
         paid = []
-        for step in range(600):
+        for step in range(2000):
             if step % 50 == 0:
                 env.reset()
             paid.append(env.step(env.action_space.sample())[1])

@@ -13,7 +13,7 @@ from tests.support.runs import here, summary
 from tests.support.units import DOCK, Errand, units
 
 BRIEF = {"lockstep": True, "video": False, "eval_episodes": 32, "stage_episodes": 0}
-STEPS = {"ppo": 0.02, "sac": 0.007}  # with fewer, runs of SAC differ by over a tenth even in the same units
+STEPS = {"ppo": 0.02, "sac": 0.012}  # with fewer, runs of SAC differ by over a tenth even in the same units
 STANDING_STILL = -30
 WORDS = ("--lockstep", "--no_video", "--eval_episodes", 32, "--stage_episodes", 0)
 
@@ -26,7 +26,7 @@ def taught(tmp_path_factory):
     def train(algo, kwargs):
         folder, sensors = tmp_path_factory.mktemp("dock") / "run", json.loads(kwargs)
         options = {"algo": algo, "million_timesteps": STEPS[algo], "env_kwargs": sensors, "log_dir": folder}
-        rlhp.train(DOCK, synthetic_prefs=True, n_prefs=40, seed=0, **options, **BRIEF)
+        rlhp.train(DOCK, synthetic_prefs=True, n_prefs=100, seed=0, **options, **BRIEF)
         return folder
 
     return lambda algo, **kwargs: train(algo, json.dumps(kwargs))
