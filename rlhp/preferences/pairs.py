@@ -11,7 +11,7 @@ from rlhp.core.segments import Capture, Recording
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import cameras, next_capture
 from rlhp.envs.recorder import Joiner
-from rlhp.preferences.pool import Pool
+from rlhp.preferences.pool import Pool, distinct
 from rlhp.preferences.selection import Pair, Selector
 from rlhp.runtime.messages import Experience, Message, PoolSample, Scores
 from rlhp.storage.database import Database
@@ -67,7 +67,7 @@ class PairSupply:
         self.segments_wanted = 0
         self._sample: list[Recording] = []
         self._selector: Selector | None = None
-        self._recent = self._scouted = 0  # of the sample, which has the earlier segments after those
+        self._recent = self._scouted = self._ends = 0  # of the sample, which has the earlier segments after those
         self._awaited: list[Recording] | None = None
         self._sampled_for: int | None = None
         self._taken = self._ends_shown = 0
@@ -109,10 +109,13 @@ class PairSupply:
             return []
         self._sampled_for = labels_due
         recent = self.pool.sample(self._selection.pool_sample, self._rng)
-        known = {recording.segment.id for recording in recent}
-        scouted = list({r.segment.id: r for r in self.pool.scouted if r.segment.id not in known}.values())
-        earlier = self.pool.earlier(besides=recent + scouted) if self._selection.measure == "information" else []
+        scouted = distinct(self.pool.scouted, besides=recent)
+        ends, earlier = list[Recording](), list[Recording]()
+        if self._selection.measure == "information":
+            ends = [] if self._spec.is_image else distinct(self.pool.latest_ends, besides=recent + scouted)
+            earlier = ends + self.pool.earlier(besides=recent + scouted + ends)
         self._awaited, self._recent, self._scouted = recent + scouted + earlier, len(recent), len(scouted)
+        self._ends = len(ends)
         if self._scored and recent:
             return [
                 PoolSample(*(tuple(recording.segment for recording in some) for some in (recent, scouted + earlier)))
@@ -127,7 +130,7 @@ class PairSupply:
         if scores.task_gain and scores.returns is not None and self._sample:
             task = np.array([recording.true_return for recording in self._sample])
             scores = replace(scores, returns=scores.returns + scores.task_gain * (task - task.mean()))
-        self._selector = Selector(segments, self._recent, scores, self._selection, self._rng, self._scouted)
+        self._selector = Selector(segments, self._recent, scores, self._selection, self._rng, self._scouted, self._ends)
         self._doubted = scores.doubted
 
     def suits(self, labeller: str, query: Query) -> bool:

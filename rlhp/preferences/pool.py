@@ -7,7 +7,13 @@ import numpy as np
 
 from rlhp.core.segments import Recording, Segment
 
-_MOST_EARLIER, _MOST_SCOUTED = 128, 160
+_MOST_EARLIER, _MOST_SCOUTED, _MOST_ENDS = 128, 160, 64
+
+
+def distinct(recordings: Iterable[Recording], besides: Iterable[Recording]) -> list[Recording]:
+    """Each once, and none of those `besides`."""
+    taken = {recording.segment.id for recording in besides}
+    return list({r.segment.id: r for r in recordings if r.segment.id not in taken}.values())
 
 
 class Pool:
@@ -34,7 +40,7 @@ class Pool:
         self._dropped, self._stride = 0, 1
         self.received = 0
         self.ends_received = 0
-        self.latest_ends: deque[Recording] = deque(maxlen=8)  # they outlast the others
+        self.latest_ends: deque[Recording] = deque(maxlen=min(_MOST_ENDS, capacity))  # they outlast the others
         self.scouted: deque[Recording] = deque(maxlen=min(_MOST_SCOUTED, capacity))
 
     def __len__(self) -> int:
@@ -61,9 +67,7 @@ class Pool:
             self._thinned, self._stride = self._thinned[::2], 2 * self._stride + 1
 
     def earlier(self, besides: Iterable[Recording] = ()) -> list[Recording]:
-        """Each is distinct, also from those `besides`."""
-        taken = {recording.segment.id for recording in besides}
-        return list({r.segment.id: r for r in self._first + self._thinned if r.segment.id not in taken}.values())
+        return distinct(self._first + self._thinned, besides)
 
     def clear(self) -> None:
         self._recordings.clear()

@@ -122,15 +122,19 @@ class Selector:
         settings: SelectionSettings,
         rng: np.random.Generator,
         scouted: int = 0,
+        ends: int = 0,
     ) -> None:
-        """scouted: so many of the segments after the recent ones are the scouts'."""
+        """scouted: so many of the segments after the recent ones are the scouts'.
+
+        ends: so many after those are the latest to end an episode, since a sample would miss a rare kind of ending.
+        """
         self._scores, self._settings, self._rng = scores, settings, rng
         self.checks: set[Pair] = set()
         self._worth = np.where(np.arange(len(segments)) < recent + scouted, 1, _EARLIER_WORTH)
         if scores.rejections is not None:
             self._worth = self._worth * _SHOWN_WORTH**scores.rejections
         going_on = [i for i in range(recent) if not segments[i].ended_early]
-        new = [i for i in scores.new_endings if i < recent and going_on]
+        new = [i for i in scores.new_endings if going_on and (i < recent or 0 <= i - recent - scouted < ends)]
         self._new_endings = [tuple(rng.permutation([i, rng.choice(going_on)]).tolist()) for i in new[::-1]]
         # Without scouts, only the run's first clips share their starts.
         self._apart_worth = _APART_WITH_LUCK if scores.has_luck and scouted else _APART_WORTH

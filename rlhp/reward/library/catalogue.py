@@ -133,7 +133,7 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
 
 def refinements(survey: Survey, in_use: Sequence[Term]) -> list[Family]:
     """The most important of the library's terms, and their forms with other numbers."""
-    sure = [term for term in in_use if term.source == "library" and term.low * term.high > 0]
+    sure = [term for term in in_use if term.source == "library" and term.is_sure]
     found = [
         (form, _REFINED_MASS / (1 + len(forms)), np.sign(term.weight))
         for term in sure[:_MOST_REFINED]

@@ -34,6 +34,11 @@ class Term:
     name: str = ""
 
     @property
+    def is_sure(self) -> bool:
+        """Of its sign."""
+        return self.low * self.high > 0
+
+    @property
     def cut(self) -> Formula:
         return call("clip", self.formula, self.least, self.most)
 

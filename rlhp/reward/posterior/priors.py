@@ -1,5 +1,7 @@
 """What each slot may hold before any label. A term is scaled so that a large weight on it is about 1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rlhp.reward.library.families import Facts
@@ -8,9 +10,11 @@ from rlhp.terms.formula import Formula
 
 _SIZES, _SIZE_SHARES = np.array([0.2, 1.0]), np.array([0.6, 0.4])  # of the library's weights: small or large
 _ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal of deviation 1 with a known sign
-_USUAL_SPARSITY, _USED_SHARE, _BESIDE_OWN = 0.8, 0.6, 0.4
+_USUAL_SPARSITY, _USED_SHARE = 0.8, 0.6
+_BESIDE_OWN, _LABELS_THAT_TELL = 0.16, (40, 100)
 _LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
-_NUDGED_SHARE = 0.5
+_NUDGED_SHARE = 0.65
+_LIKELY_GUESS = 0.25, 0.45  # the chance that a trifling guess is about right, and how much more for a large one
 _TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
 
 
@@ -56,9 +60,12 @@ def unguessed(formula: Formula) -> Options:
 
 
 def guessed(weight: float) -> Options:
-    """A guess is mostly about right or has the right sign, and may be useless or plain wrong."""
-    near = weight, np.hypot(0.5 * weight, 0.03), 0.5
-    return _options(near, (0.5 * np.sign(weight), 0.35, 0.12), (0, 0.7, 0.05))
+    """A guess is mostly about right or has the right sign, and may be useless or plain wrong.
+
+    Whoever writes terms adds small ones for good measure, and few of those are a part of what they go by.
+    """
+    near = weight, np.hypot(0.5 * weight, 0.03), _LIKELY_GUESS[0] + _LIKELY_GUESS[1] * min(abs(weight), 1)
+    return _options(near, (0.7 * np.sign(weight), 0.45, 0.08), (0, 0.7, 0.03))
 
 
 def inherited(weight: float, labels: int) -> Options:
@@ -67,17 +74,23 @@ def inherited(weight: float, labels: int) -> Options:
     return _options((weight, abs(weight) * max(0.15, labels**-0.5), 1 - 2 * doubt), (0, 1, doubt))
 
 
-def among(options: Options, first: int, others: range = range(0)) -> Options:
-    """For a slot whose term is the column `first`, or else one of the nudged `others`."""
-    shares = [1 - _NUDGED_SHARE * bool(others), *[_NUDGED_SHARE / max(len(others), 1)] * len(others)]
+def among(options: Options, first: int, others: range = range(0), odds: Sequence[float] = ()) -> Options:
+    """For a slot whose term is the column `first`, or else one of the nudged `others`, by their odds."""
+    nudged = _NUDGED_SHARE * np.array(odds) / max(sum(odds), 1)
+    shares = [1 - nudged.sum(), *nudged]
     means, deviations = (np.tile(array, len(shares)) for array in options[1:3])
     columns = np.repeat([first, *others], len(options.columns))
     return Options(columns, means, deviations, np.outer(shares, options.chances).ravel())
 
 
-def of_library(facts: Facts, first: int, sparsity: float, beside_own: bool) -> Options:
-    """facts: of the columns from `first` on. beside_own: the user has given terms, which likely say most of it."""
-    odds = _USED_SHARE / (1 - _USED_SHARE) * _USUAL_SPARSITY / max(sparsity, 0.01) * _BESIDE_OWN ** (2 * beside_own)
+def beside_own(labels: int) -> float:
+    """What the library's odds are multiplied by. Given terms likely say most of it, but enough labels can tell."""
+    return float(_BESIDE_OWN ** np.interp(labels, _LABELS_THAT_TELL, (1, 0)))
+
+
+def of_library(facts: Facts, first: int, sparsity: float) -> Options:
+    """facts: of the columns from `first` on."""
+    odds = _USED_SHARE / (1 - _USED_SHARE) * _USUAL_SPARSITY / max(sparsity, 0.01)
     chances = np.outer(_SIZE_SHARES, facts.mass / max(facts.mass.sum(), 1e-9) * odds / (1 + odds))
     means = np.outer(_SIZES, facts.sign * _ONE_SIDED[0])
     deviations = np.outer(_SIZES, np.where(facts.sign, _ONE_SIDED[1], 1))

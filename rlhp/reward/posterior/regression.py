@@ -1,6 +1,7 @@
 """Comparisons as a regression: a column for each term, and what the prior says of each."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from rlhp.core.segments import Segment
 from rlhp.reward.feedback.comparisons import Comparison, task_gaps
 from rlhp.reward.feedback.labellers import Answers
-from rlhp.reward.library import nudges
 from rlhp.reward.library.families import Facts, Family, Listed
 from rlhp.reward.library.survey import Survey
 from rlhp.reward.model.clips import batches, live_steps, step_weights
@@ -18,6 +18,8 @@ from rlhp.terms.formula import ENDED, Formula
 
 ABSORBING, TASK, FIRST_TERM = range(3)  # columns
 _LEAST_SCALE = 0.1  # of a term's span. Or one that is seldom other than 0 could take a huge weight
+_WILD = 1e6  # spans. A narrow peak may be all but 0 in the surveyed segments, and reached in another
+_LEAST_PEAK = 0.05
 _BY_STEPS = 0.75  # see `_scales`
 _GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
 
@@ -25,13 +27,15 @@ _GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
 class Own(NamedTuple):
     """A term with a slot to itself. guess: at its weight. labels: those that the guess was learned from, if any.
 
-    is_offered: as a part of the answer, unlike a library's term whose weight the user has only fixed.
+    nudged: its forms with other numbers, and their odds.
+    is_offered: as a part of the answer, unlike a library's term whose weight the user has only fixed. While every clip
+        is rejected, none is.
     """
 
     formula: Formula
     guess: float | None = None
     labels: int = 0
-    may_be_nudged: bool = False
+    nudged: Mapping[Formula, float] = MappingProxyType({})
     is_offered: bool = True
 
 
@@ -57,7 +61,7 @@ class Regression:
         progress: float,
     ) -> None:
         self.own, self._signals, self._pairs = own, survey.signals, in_turn(comparisons)
-        nudged = [nudges.nudged(one.formula, one.guess, survey) if one.may_be_nudged else [] for one in own]
+        nudged = [one.nudged for one in own]
         listed = [ENDED, *(one.formula for one in own), *(formula for each in nudged for formula in each)]
         self._families = [Listed(survey, listed, *np.zeros((2, len(listed)))), *library]
         self._firsts = FIRST_TERM + np.cumsum([0, *(len(family.facts.mass) for family in self._families)])
@@ -74,6 +78,8 @@ class Regression:
             self.centres[columns] = 0
         units = np.maximum(self.facts.span, np.abs(self.facts.mean))  # in which float32 holds any term
         units[units == 0], self._gaps = 1, task_gaps(comparisons)
+        for column, others in zip(self.own_columns, self._nudged, strict=True):
+            units[others] = units[others].clip(units[column])
         self.x = self._differences(self._families, self.centres[FIRST_TERM:], units, progress)
         self.scales = self._scales(units)
         self.x *= (units / self.scales)[:, None].astype(np.float32)
@@ -109,7 +115,7 @@ class Regression:
             gaps = np.concatenate([own[::2] - own[1::2] for own in sums], 1)
             if (longer := alive[::2] - alive[1::2]).any():
                 gaps -= np.outer(longer, centres)
-            x[FIRST_TERM:, columns] = np.divide(gaps, units[FIRST_TERM:], out=gaps).T
+            x[FIRST_TERM:, columns] = np.divide(gaps, units[FIRST_TERM:], out=gaps).clip(-_WILD, _WILD, out=gaps).T
             x[ABSORBING, columns] = ((every - alive)[::2] - (every - alive)[1::2]) / units[ABSORBING]
         x[TASK] = self._gaps / self.length / units[TASK]
         return x
@@ -127,8 +133,14 @@ class Regression:
         for columns in self._of_endings:
             scales[columns] = facts.span[columns] / self.length / 2
         scales[[ABSORBING, TASK, FIRST_TERM]] = 1, priors.task_scale(self._gaps) / self.length, 1 / self.length
-        for column, others in zip(self.own_columns, self._nudged, strict=True):
-            scales[others] = scales[column]
+        guesses = np.abs([0.0 if one.labels else one.guess or 0.0 for one in self.own])
+        size = np.linalg.norm(guesses * scales[self.own_columns])
+        for column, one, guess, others in zip(self.own_columns, self.own, guesses, self._nudged, strict=True):
+            # A peak that no step has come near seems tiny, and its weight would be huge once the agent reached it.
+            if guess and any(part.op in ("near", "exp") for part in one.formula.parts()):
+                scales[column] = max(scales[column], _LEAST_PEAK * size / guess)
+            scales[column] = max(scales[column], _LEAST_PEAK) if one.formula.op == "near" else scales[column]
+            scales[others] = (_LEAST_SCALE * facts.span[others]).clip(scales[column])
         return scales
 
     @property
@@ -142,7 +154,8 @@ class Regression:
         slots = []
         for column, one, guess, others in zip(self.own_columns, self.own, self._guesses, self._nudged, strict=True):
             options = priors.guessed(guess) if guess else priors.unguessed(one.formula)
-            slots.append(priors.among(priors.inherited(guess, one.labels) if one.labels else options, column, others))
+            options = priors.inherited(guess, one.labels) if one.labels else options
+            slots.append(priors.among(options, column, others, [*one.nudged.values()]))
         special = (priors.ABSORBING, ABSORBING), (priors.TASK, TASK), (priors.ENDING, FIRST_TERM)
         return slots + [priors.among(options, column) for options, column in special if self.x[column].any()]
 
@@ -153,7 +166,8 @@ class Regression:
         facts = Facts._make(array[first:] for array in self.facts)
         # An inherited reward's labels had no use for other terms, so a few new ones must not outvote it by those.
         sparsity *= max([1.0, *(one.labels / self.x.shape[1] for one in self.own)])
-        library = priors.of_library(facts, first, sparsity, any(one.is_offered for one in self.own))
+        sparsity /= priors.beside_own(self.x.shape[1]) if any(one.is_offered for one in self.own) else 1
+        library = priors.of_library(facts, first, sparsity)
         slots = priors.library_slots(self.x.shape[1]) * bool(len(facts.mass))
         variances = np.zeros(len(self.x), np.float32)
         for options, count in (*((options, 1) for options in own), (library, slots)):

@@ -13,7 +13,7 @@ from rlhp.reward.feedback.comparisons import Comparison, targets_of
 from rlhp.reward.feedback.dataset import Dataset
 from rlhp.reward.feedback.labellers import Answers
 from rlhp.reward.fitter import Fitter, Returns, predictions
-from rlhp.reward.library import catalogue
+from rlhp.reward.library import catalogue, nudges
 from rlhp.reward.library.families import Family, Listed
 from rlhp.reward.library.screening import Screen
 from rlhp.reward.library.survey import Survey, spread_out
@@ -47,7 +47,7 @@ class Inherited(NamedTuple):
 class TermFitter(Fitter):
     """given: the user's own terms and edits. inherited: a reward to start from.
 
-    scouted: unlabelled segments, some of which share their origins.
+    scouted: unlabelled segments, some of which share their origins. is_lost: as the `Dataset` says.
     """
 
     ensemble: TermReward
@@ -60,6 +60,7 @@ class TermFitter(Fitter):
         self.given: Sequence[GivenTerm] = ()
         self.inherited: Inherited | None = None
         self.scouted: Sequence[Segment] = ()
+        self.is_lost = False
 
     @property
     def evidence(self) -> float:
@@ -114,12 +115,13 @@ class TermFitter(Fitter):
     def _luck(self, comparisons: Sequence[Comparison], present: Sequence[Segment]) -> frozenset[Formula]:
         return exogenous(self.ensemble.signals, [*present, *self.scouted, *in_turn(comparisons[-_MOST_SEARCHED:])])
 
-    def _own(self, length: float) -> list[Own]:
+    def _own(self, length: float, survey: Survey) -> list[Own]:
         """A term with a fixed weight is not nudged, or its nudged form would be paid beside it."""
-        own = [
-            Own(term.formula, term.weight, 0, term.fixed is None and not self._settings.only_terms, term.is_own)
-            for term in self.given
-        ]
+        own, in_use = [], [term.formula for term in self.ensemble.fit.terms]
+        for term in self.given:
+            may_move = term.fixed is None and not self._settings.only_terms
+            forms = nudges.nudged(term.formula, term.weight, survey, in_use) if may_move else {}
+            own.append(Own(term.formula, term.weight, 0, forms, term.is_own and not self.is_lost))
         if self.inherited and (fit := self._unedited(self.inherited.fit)).terms:
             own.append(Own(fit.formula, _USUAL_NOISE * fit.sharpness * length, self.inherited.labels))
         return own
@@ -132,7 +134,7 @@ class TermFitter(Fitter):
         self, comparisons: Sequence[Comparison], survey: Survey, credit: float, rng: np.random.Generator
     ) -> Generator[None, None, Regression]:
         model, searched = self.ensemble, spread_out(comparisons, _MOST_SEARCHED)
-        own, library = self._own(comparisons[0].left.steps.length), list[Family]()
+        own, library = self._own(comparisons[0].left.steps.length, survey), list[Family]()
         if not self._settings.only_terms:
             targets, in_use = targets_of(searched), (p for term in model.fit.terms for p in term.formula.parts())
             leanings = np.stack([targets - 0.5, targets - predictions(model, searched)[0]])
