@@ -17,7 +17,7 @@ EPISODE_STEPS, SIDE, DOT = 120, 128, 5
 Dots = dict[str, tuple[float, float]]  # by colour, from (0, 0) at the bottom left to (1, 1)
 
 
-def _box(low: list[float], high: list[float]) -> Box:
+def box(low: list[float], high: list[float]) -> Box:
     return Box(np.array(low, np.float32), np.array(high, np.float32))
 
 
@@ -70,7 +70,7 @@ class Convoy(Wish):
     """Stay two seconds behind the car in front, however fast it goes."""
 
     observation_names = "gap", "speed", "speed ahead"  # in metres and seconds
-    observation_space, action_space = _box([0, 0, 0], [150, 45, 45]), Discrete(3)  # brake, coast, accelerate
+    observation_space, action_space = box([0, 0, 0], [150, 45, 45]), Discrete(3)  # brake, coast, accelerate
     metadata = Wish.metadata | {"render_fps": 5}
 
     def begin(self, rng: np.random.Generator) -> None:
@@ -101,7 +101,7 @@ class Sheepdog(Wish):
     """Keep between the wolf and the lamb."""
 
     observation_names = "dog east", "dog north", "wolf east", "wolf north", "lamb east", "lamb north"  # in metres
-    observation_space, action_space = _box([0] * 6, [100] * 6), _box([-4, -4], [4, 4])
+    observation_space, action_space = box([0] * 6, [100] * 6), box([-4, -4], [4, 4])
 
     def begin(self, rng: np.random.Generator) -> None:
         self.places, self.drifts = rng.uniform(0, 100, (3, 2)), rng.normal(0, 1, (2, 2))
@@ -126,7 +126,7 @@ class Lookout(Wish):
     """Keep the telescope pointed at the bird."""
 
     # The bird's place in metres, the telescope's rate of turn, and the sine and cosine of its heading. None is named.
-    observation_space, action_space = _box([-400, -400, -6, -1, -1], [400, 400, 6, 1, 1]), _box([-1], [1])
+    observation_space, action_space = box([-400, -400, -6, -1, -1], [400, 400, 6, 1, 1]), box([-1], [1])
 
     def begin(self, rng: np.random.Generator) -> None:
         self.heading, self.bearing = rng.uniform(-math.pi, math.pi, 2)
@@ -155,7 +155,7 @@ class Kiln(Wish):
     """Dry the pot at a low heat for a while, and only then fire it at about a thousand degrees."""
 
     observation_names, action_names = ("temperature", "draught"), ("gas",)
-    observation_space, action_space = _box([0, 0], [1500, 1]), _box([0], [100])
+    observation_space, action_space = box([0, 0], [1500, 1]), box([0], [100])
     DRYING_STEPS = 15
 
     def begin(self, rng: np.random.Generator) -> None:
@@ -188,7 +188,7 @@ class Bell(Wish):
     """Toll the bell evenly, about every second and a half."""
 
     observation_names = "loudness", "wind"
-    observation_space, action_space = _box([0, -30], [90, 30]), Discrete(2)  # wait, strike
+    observation_space, action_space = box([0, -30], [90, 30]), Discrete(2)  # wait, strike
     INTERVAL = 15
 
     def begin(self, rng: np.random.Generator) -> None:
@@ -214,7 +214,7 @@ class Airlock(Wish):
     """Open the two doors by turns, each all the way, and never both at once."""
 
     # The pressure in kilopascals, and how far each door is open, in percent. None is named.
-    observation_space, action_space = _box([0, 0, 0], [101, 100, 100]), _box([-1, -1], [1, 1])
+    observation_space, action_space = box([0, 0, 0], [101, 100, 100]), box([-1, -1], [1, 1])
     SHUT, OPEN = 15, 90
 
     def begin(self, rng: np.random.Generator) -> None:
@@ -244,12 +244,9 @@ class Airlock(Wish):
         return action
 
 
-WISHES: dict[str, type[Wish]] = {kind.__name__: kind for kind in (Convoy, Sheepdog, Lookout, Kiln, Bell, Airlock)}
-
-
-def mean_return(name: str, at_random: bool, episodes: int = 100) -> float:
+def mean_return(kind: type[Wish], at_random: bool, episodes: int = 100) -> float:
     """Of random play, or of the controller."""
-    env, returns = WISHES[name](), []
+    env, returns = kind(), []
     env.action_space.seed(0)
     act = env.action_space.sample if at_random else env.best_action
     for seed in range(episodes):
@@ -258,5 +255,10 @@ def mean_return(name: str, at_random: bool, episodes: int = 100) -> float:
     return fmean(returns)
 
 
-for _name in WISHES:
-    gym.register(f"{_name}-v0", f"{__name__}:{_name}", max_episode_steps=EPISODE_STEPS)
+def registered(*kinds: type[Wish]) -> dict[str, type[Wish]]:
+    for kind in kinds:
+        gym.register(f"{kind.__name__}-v0", f"{kind.__module__}:{kind.__name__}", max_episode_steps=EPISODE_STEPS)
+    return {kind.__name__: kind for kind in kinds}
+
+
+WISHES = registered(Convoy, Sheepdog, Lookout, Kiln, Bell, Airlock)

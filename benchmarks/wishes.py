@@ -2,11 +2,16 @@
 
 python -m benchmarks.wishes OUT [--folder FOLDER] [--wishes NAME ...] [--given WHAT] [--seeds S ...] [--SETTING ...]
 
-The wishes are the six of own_wishes.py, or with FOLDER the ten that its wishes.py registers. What is given:
+The wishes are those of own_wishes.py and vague_wishes.py, and with FOLDER the ten that its wishes.py registers.
+What is given:
 
   nothing   150 labels
   terms     40 labels, and the wish's file in benchmarks/terms, whose first guesses are off. Only the ten have one
   guesses   those terms, and no label
+  words     25 labels, and the terms in benchmarks/answers. A model wrote them, from what `rlhp suggest` printed for
+            the wish's sentence. The ten have some, and so do those of vague_wishes.py
+  words_alone, labels_alone   the same with no label, and with no terms
+  wrong_words                 150 labels, and the answer for another wish with the same signals
   gait      50 labels, and the twelve terms of gait.py alone. The wish is Hopper or Walker2d, with weights drawn from
             the seed. It is scored against training on the true reward, with the same steps and default settings
   truth     the true reward, as a control
@@ -21,12 +26,14 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks import own_wishes
+from benchmarks import own_wishes, vague_wishes
 from benchmarks.common import ROOT, TRAIN
 from benchmarks.scoring import FailedRunError, Returns, Scored, measure, random_return, table
 
 ON_TRUTH = "train_policy_with_original_rewards"
-TERMS = ROOT / "benchmarks" / "terms"
+TERMS, ANSWERS = ROOT / "benchmarks" / "terms", ROOT / "benchmarks" / "answers"
+OWN = own_wishes.WISHES | vague_wishes.WISHES
+MISTAKEN_FOR = {"Circle": "Errand", "Errand": "Circle", "Escort": "Circle", "Detour": "Escort", "Beat": "Ferry"}
 FOLDER_WISHES = {  # the best is PPO's on the true reward, or for Errand and Battery a hand-written controller's
     "Circle": Returns(-57, 110),
     "Escort": Returns(-69, -12),
@@ -41,6 +48,7 @@ FOLDER_WISHES = {  # the best is PPO's on the true reward, or for Errand and Bat
 }
 BODIES = "Hopper", "Walker2d"
 LABELS = {"nothing": 150, "terms": 40, "guesses": 0, "gait": 50, "truth": None}
+LABELS |= {"words": 25, "words_alone": 0, "labels_alone": 25, "wrong_words": 150}
 USUAL_STEPS, STEPS = 250_000, {"Handstand": 500_000, "Scissors": 500_000} | dict.fromkeys(BODIES, 600_000)
 SUCCESS, GAIT_SUCCESS = 0.8, 0.9
 
@@ -48,13 +56,16 @@ SUCCESS, GAIT_SUCCESS = 0.8, 0.9
 def environment(name: str, seed: int) -> list[str]:
     if name in BODIES:
         return [f"{name}-v5", "--wrapper", f"benchmarks.gait:Gait={json.dumps({'seed': seed})}"]
-    return [f"{'wishes' if name in FOLDER_WISHES else own_wishes.__name__}:{name}-v0"]
+    return [f"{'wishes' if name in FOLDER_WISHES else OWN[name].__module__}:{name}-v0"]
 
 
 def teaching(name: str, given: str) -> list[object]:
     if given == "truth":
         return []
-    terms = [] if given == "nothing" else ["--terms", TERMS / f"{name.lower()}.toml"]
+    file = TERMS / f"{name.lower()}.toml"
+    if "words" in given:
+        file = ANSWERS / f"{(MISTAKEN_FOR[name] if given == 'wrong_words' else name).lower()}.txt"
+    terms = [] if given in ("nothing", "labels_alone") else ["--terms", file]
     return ["--teacher", "crowd", "--n_prefs", LABELS[given], *terms, *["--only_terms"] * (given == "gait")]
 
 
@@ -69,7 +80,7 @@ def run_wish(name: str, seed: int, options: argparse.Namespace, flags: list[str]
     elif name in FOLDER_WISHES:
         returns = FOLDER_WISHES[name]
     else:
-        returns = Returns(own_wishes.mean_return(name, at_random=True), own_wishes.mean_return(name, at_random=False))
+        returns = Returns(*(own_wishes.mean_return(OWN[name], at_random) for at_random in (True, False)))
     score = returns.score(run.true_return)
     print(
         f"{run.folder}: return {run.true_return:.1f} (random {returns.random:.1f}, best {returns.best:.1f}), "
@@ -95,10 +106,14 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     options, flags = parser.parse_known_args()
     if options.folder and not (options.folder / "wishes.py").is_file():
         parser.error(f"{options.folder} has no wishes.py.")
-    if options.given in ("terms", "guesses") and not options.folder:
+    if options.given in ("terms", "guesses", "wrong_words") and not options.folder:
         parser.error(f"--given {options.given} is for the wishes of --folder.")
     usual = list(FOLDER_WISHES if options.folder else own_wishes.WISHES)
-    possible = [*usual, *own_wishes.WISHES] if options.given in ("nothing", "truth") else usual
+    possible = [*usual, *OWN] if options.given in ("nothing", "truth") else usual
+    if options.given in ("words", "words_alone", "labels_alone"):
+        usual = possible = [*(FOLDER_WISHES if options.folder else ()), *vague_wishes.WISHES]
+    if options.given == "wrong_words":
+        usual = possible = list(MISTAKEN_FOR)
     if options.given == "gait":
         usual, possible = [BODIES[0]], list(BODIES)
     options.wishes = options.wishes or usual

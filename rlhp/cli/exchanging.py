@@ -26,10 +26,14 @@ def export_prefs(arguments: argparse.Namespace) -> int:
         if ending == ".npz":
             data = exporting.as_arrays(database, stored_settings(folder, supplied=arguments.supplied)[1])
         else:
-            data = (exporting.as_csv if ending == ".csv" else exporting.as_json_lines)(database)
-        count = database.counts().labels
+            data = (exporting.as_csv if ending == ".csv" else exporting.as_json_lines)(database, arguments.marks)
+        counts = database.counts()
     write_chosen(path, data)
-    say(f"Wrote {count:,} labels to {arguments.file}.")
+    labels, marks, is_whole = f"{counts.labels:,} labels", f"{counts.marks:,} marks", ending == ".npz"
+    written = marks if arguments.marks and not is_whole else labels + f" and {marks}" * bool(is_whole and counts.marks)
+    say(f"Wrote {written} to {arguments.file}.")
+    if counts.marks and not (is_whole or arguments.marks):
+        say(f"The run also has {marks}. --marks writes those, and an .npz file holds both.")
     return 0
 
 
@@ -51,9 +55,9 @@ def export_queries(arguments: argparse.Namespace) -> int:
             lambda share: terminal.show_share(share, "of the clips"),
         )
     sheet = arguments.folder / queries.SHEET
-    noun, task = "pairs", "Fill in the column choice with left, right, equal or skip."
+    noun, task = "pairs", "Fill in the column choice with left, right, equal, neither or skip."
     if size > 2:
-        noun, task = "queries", "Fill in the columns best and worst with clips' numbers, or choice with equal or skip."
+        noun, task = "queries", "Fill in best and worst with clips' numbers, or choice with equal, neither or skip."
     say(f"Wrote {count:,} {noun} to {arguments.folder}. Answer them in index.html there, which saves answers.csv.")
     say(f"Or use {sheet}. {task}")
     say(f"Then: rlhp import_prefs {arguments.run} FILE.csv")
@@ -64,18 +68,20 @@ def import_prefs(arguments: argparse.Namespace) -> int:
     folder, path = RunFolder.find(arguments.run), arguments.file.expanduser()
     found: sheet.Sheet | arrays.Labelled
     if path.suffix.lower() == ".npz":
-        found = arrays.read(path, stored_settings(folder, supplied=arguments.supplied)[1])
+        found = arrays.read(path, spec := stored_settings(folder, supplied=arguments.supplied)[1])
     else:
         found = sheet.read(path)
-    with folder.writing(), folder.open_database() as database:
-        step = folder.policy_checkpoints.progress().get("steps", 0)
+    with folder.writing(), folder.open_database() as database, database.transaction():
+        step, marks = folder.policy_checkpoints.progress().get("steps", 0), 0
         if isinstance(found, arrays.Labelled):
             added, unanswered = importing.store_with_segments(found, database, arguments.labeller, step), 0
+            marks = importing.store_marks(found, database, arguments.labeller, step, spec.fps)
         else:
             added = importing.store(found.answers, path, database, arguments.labeller, step)
             unanswered = found.unanswered
     others = {"there already": len(found.answers) - added, "unanswered": unanswered}
-    say("; ".join([f"Imported {added:,} labels", *(f"{n:,} {what}" for what, n in others.items() if n)]) + ".")
-    if added:
+    imported = f"Imported {added:,} labels" + f" and {marks:,} marks" * bool(marks)
+    say("; ".join([imported, *(f"{n:,} {what}" for what, n in others.items() if n)]) + ".")
+    if added or marks:
         say("`resume` and --load_prefs_dir train on them.")
     return 0

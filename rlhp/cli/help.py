@@ -8,6 +8,7 @@ examples:
   rlhp train --synthetic_prefs        see it work, with a synthetic teacher
   rlhp check my_module:make_env       try an environment of your own
   rlhp train Pendulum-v1 --ui web     label in a browser
+  rlhp suggest Pendulum-v1            a prompt that turns a wish into terms
   rlhp resume runs/NAME               carry on where a run stopped
   rlhp watch runs/NAME                see what it learned"""
 
@@ -29,5 +30,14 @@ def examples(command: str, mode: Mode) -> str:
 
 
 def common_flags(mode: Mode) -> tuple[str, ...]:
-    labelling = (mode.budget, "ui", "instructions", "segment_length", "synthetic_prefs", "teacher", "load_prefs_dir")
+    labelling = (
+        mode.budget,
+        "ui",
+        "instructions",
+        "model",
+        "segment_length",
+        "synthetic_prefs",
+        "teacher",
+        "load_prefs_dir",
+    )
     return (*labelling, "million_timesteps", "env_kwargs", "seed", "log_dir", "test_mode")

@@ -31,7 +31,7 @@ Command = Callable[[argparse.Namespace], int]
 
 _ENV = "a Gymnasium id, module:EnvId, or module:function"
 _MAKING = [name for name in EnvSettings.fields() if name != "env"]
-_METAVARS = {"terms": "FILE", "term": "FORMULA"}
+_METAVARS = {"terms": "FILE", "term": "FORMULA", "model": "URL", "model_name": "NAME"}
 _MODES = {
     Mode.PREFERENCES: "the same as train",
     Mode.ORIGINAL_REWARDS: "train the same learner on the environment's own reward: the baseline",
@@ -162,6 +162,13 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     _add_settings(parser, _MAKING)
     _add_settings(parser, [name for name in FLAT if name not in ("env", *_MAKING)], shown=False)
 
+    parser = add("suggest", "turn a sentence into terms, through any chat or a model's server", "suggesting:suggest")
+    parser.add_argument("env", nargs="?", metavar="ENV", help=_ENV)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="with --model: a new file, for --terms")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
+    _add_settings(parser, shown := ["instructions", "model", "model_name", "model_timeout", *_MAKING])
+    _add_settings(parser, [name for name in FLAT if name not in ("env", *shown)], shown=False)
+
     def add_for_run(name: str, text: str, command: str, settings: Iterable[str] = ()) -> _Parser:
         parser = add(name, text, command)
         parser.add_argument("run", type=Path, metavar="RUN", help="a run folder, or a checkpoint folder inside one")
@@ -199,13 +206,14 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
         parser = add_for_run(name, f"write {what} an ONNX model or a SavedModel", f"inspection:{name}")
         parser.add_argument("target", type=Path, metavar=f"{files}|DIR", help="any other name is a SavedModel's folder")
 
-    parser = add_for_run("audit", "say whether the learned reward can be trusted", "reporting:audit")
+    parser = add_for_run("audit", "say what the labels support, and whether the run can be trusted", "reporting:audit")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no page")
     parser = add_for_run("explain", "say what the learned reward pays for", "reporting:explain")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and write no file")
 
     parser = add_for_run("export_prefs", "write the labels to a file", "exchanging:export_prefs")
     parser.add_argument("file", type=Path, metavar="FILE", help=".csv or .jsonl; .npz adds the segments")
+    parser.add_argument("--marks", action="store_true", help="a table of the marks instead. An .npz file has both")
     parser = add_for_run(
         "export_queries", "write queries for labelling elsewhere", "exchanging:export_queries", ["query_size"]
     )

@@ -41,6 +41,6 @@ _ACTING = _ALWAYS | {Group.ACTING, Group.WINDOW}
 _GROUPS = {
     Mode.PREFERENCES: frozenset(Group),
     Mode.ORIGINAL_REWARDS: _ACTING | {Group.POLICY, Group.PPO, Group.SAC},
-    Mode.GATHER: _ACTING | {Group.LOADING, Group.LABELS, Group.PERSON},
+    Mode.GATHER: _ACTING | {Group.LOADING, Group.LABELS, Group.PERSON, Group.MODEL},
     Mode.PRETRAIN: _ALWAYS | {Group.LOADING, Group.REWARD},
 }

@@ -9,7 +9,7 @@ from rlhp.config.section import DataSet, Group, Paths, Section, setting
 if TYPE_CHECKING:
     from rlhp.core.spec import EnvSpec
 
-PERSON = "person"
+PERSON, MODEL = "person", "model"
 TEACHERS: dict[str, Kind] = {}
 QUERIES: dict[str, Kind] = {}
 
@@ -36,9 +36,23 @@ class TeacherSettings(KindSettings):
         "what a teacher of your own is, for its labels' record: a script, or a model",
         flat="teacher_source",
     )
+    spot_checks: int = setting(
+        0, "a person too answers so many of the model's queries, where it is least sure", ge=0, le=10**5
+    )
+    marks: bool = setting(
+        False, "a synthetic teacher also marks moments, as faultily as a person", flat="synthetic_marks"
+    )
+    accept_return: float | None = setting(
+        None, "a synthetic teacher accepts the agent, which ends the run, once its episodes return so much"
+    )
 
     def idle(self, spec: "EnvSpec") -> dict[str, str | bool]:
-        return {"teacher_source": not self.is_users_own and "--teacher is not one of your own"}
+        not_synthetic = not self.is_built_in and "the teacher is not one of the synthetic ones"
+        return {
+            "teacher_source": not self.is_users_own and "--teacher is not one of your own",
+            "spot_checks": self.name != MODEL and "--teacher is not model",
+            **dict.fromkeys(("synthetic_marks", "accept_return"), not_synthetic),
+        }
 
     @property
     def name(self) -> str | None:
@@ -48,6 +62,16 @@ class TeacherSettings(KindSettings):
     @property
     def is_users_own(self) -> bool:
         return self.name is not None and self.name not in TEACHERS
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is one of the synthetic ones, which go by the true reward."""
+        return self.name in TEACHERS.keys() - {MODEL}
+
+    @property
+    def checks(self) -> int:
+        """The labels that a person gives beside a model's."""
+        return self.spot_checks if self.name == MODEL else 0
 
 
 class CrowdSettings(TeacherSettings):
@@ -83,6 +107,7 @@ class EqualSettings(TeacherSettings):
 
 TEACHERS |= {
     PERSON: Kind(None, TeacherSettings),
+    MODEL: Kind(None, TeacherSettings),
     "oracle": Kind("rlhp.preferences.teachers.synthetic:oracle", TeacherSettings),
     "crowd": Kind("rlhp.preferences.teachers.crowd:crowd", CrowdSettings, whole_queries=True),
     "inverted": Kind("rlhp.preferences.teachers.synthetic:inverted", TeacherSettings),
@@ -165,11 +190,17 @@ QUERIES |= {
 }
 
 
+VAGUE_INSTRUCTIONS = "Pick the clip in which the agent does better."
+
+
 class PersonSettings(Section):
     """What a person is shown."""
 
     group = Group.PERSON
 
-    instructions: str = setting("Pick the clip in which the agent does better.", "what to judge by", max_length=2000)
+    instructions: str = setting(VAGUE_INSTRUCTIONS, "what to judge by", max_length=2000)
     n_pause_frames: int = setting(4, "frames that a clip rests before it loops", ge=0, le=1000)
     repeat_fraction: float = setting(0.0, "the share of pairs asked again, sides swapped", ge=0, le=0.5)
+    verdict_timeout: float = setting(
+        180.0, "seconds that a run whose page is open waits, at its end, to hear whether this is what you meant", ge=0
+    )

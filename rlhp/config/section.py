@@ -30,6 +30,7 @@ class Group(StrEnum):
     LABELS = "Labels"
     SCHEDULE = "Label schedule"
     PERSON = "Labelling by a person"
+    MODEL = "A language model"
     WINDOW = "Windows"
     WEB = "The web page"
     REWARD = "The reward ensemble"

@@ -9,9 +9,11 @@ from pydantic.fields import FieldInfo
 
 from rlhp.config.kinds import ENCODERS, Kind, KindSettings, Plugins
 from rlhp.config.learners import LearnerSettings, OffPolicySettings
+from rlhp.config.model import ModelSettings
 from rlhp.config.modes import Mode
 from rlhp.config.policy import ActingSettings, TrainingSettings
 from rlhp.config.preferences import (
+    MODEL,
     PERSON,
     LabelSettings,
     LoadingSettings,
@@ -35,6 +37,9 @@ RESUME_SETTINGS = (
     "term",
     "only_terms",
     "no_memory",
+    *ModelSettings.fields(),
+    "spot_checks",
+    "verdict_timeout",
     "ui",
     "host",
     "port",
@@ -50,7 +55,7 @@ RESUME_SETTINGS = (
 # Each of these adds a part to a run, and by default adds none.
 _SWITCHES = (
     *("load_policy_ckpt_dir", "start_policy", "demonstrations", "render_episodes", "n_actors", "ray"),
-    *("load_prefs_dir", "dataset", "teacher", "synthetic_prefs", "load_reward_predictor_ckpt_dir"),
+    *("load_prefs_dir", "dataset", "teacher", "synthetic_prefs", "load_reward_predictor_ckpt_dir", "model"),
 )
 
 
@@ -72,6 +77,7 @@ class Settings(Section):
     schedule: ScheduleSettings = ScheduleSettings()
     selection: SelectionSettings = SelectionSettings()
     person: PersonSettings = PersonSettings()
+    model: ModelSettings = ModelSettings()
     window: WindowSettings = WindowSettings()
     web: WebSettings = WebSettings()
     reward: RewardSettings = RewardSettings()
@@ -131,7 +137,7 @@ class Settings(Section):
 
     @property
     def asks_a_person(self) -> bool:
-        return self.label_budget is not None and self.teacher.name is None
+        return self.label_budget is not None and (self.teacher.name is None or self.teacher.checks > 0)
 
     @property
     def instructions(self) -> Instructions:
@@ -153,6 +159,15 @@ class Settings(Section):
     @property
     def has_term_reward(self) -> bool:
         return isinstance(self.reward.network, SparseSettings)
+
+    @property
+    def takes_words(self) -> bool:
+        """Whether words can become terms of its reward."""
+        return self._mode is Mode.PREFERENCES and self.has_term_reward
+
+    @property
+    def asks_a_model(self) -> bool:
+        return bool(self.model.url) and (self.takes_words or self.teacher.name == MODEL)
 
     @property
     def reward_kind(self) -> Kind:

@@ -18,7 +18,8 @@ class Span:
     @cached_property
     def steps(self) -> Segment:
         """As a segment of their own."""
-        return self.segment.cut(self.start, self.stop) if self.start or self.stop is not None else self.segment
+        is_whole = not self.start and self.stop is None
+        return self.segment if is_whole else self.segment.cut(self.start, self.stop).deflated()
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Feedback:
 
     kind: str
     spans: tuple[Span, ...]
-    answer: Answer
+    answer: Answer | str
     labeller: str
     instructions: int = 0
     id: int = 0

@@ -4,16 +4,17 @@ import itertools
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeVar
 
 MAX_QUERY_SIZE = 6
 
-Choice = Literal["left", "right", "equal", "skip"]
+Choice = Literal["left", "right", "equal", "neither", "skip"]
 Source = Literal["human", "synthetic", "model", "imported"]
 Action = Literal["corrected", "withdrawn", "restored"]
 
 _CLEAR_PREFERENCE = 0.25  # how far from even the ensemble must be to dispute "equal"
-TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5}  # the chance that left is better, by each answer
+TARGETS = {"left": 1.0, "right": 0.0, "equal": 0.5, "neither": 0.5}  # the chance that left is better, by each answer
+NEITHERS_IN_A_ROW = 3  # show that nothing so far is what is wanted
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,22 @@ Clip = TypeVar("Clip")
 
 
 def kind_of(answer: Answer) -> str:
-    """The kind of feedback that an answer to a query is. A word that is no `Choice` names its own kind."""
+    """The kind of feedback that an answer to a query is."""
     if isinstance(answer, BestWorst):
         return "best_and_worst"
-    return "pairs" if answer in get_args(Choice) else answer
+    return "neither" if answer == "neither" else "pairs"
+
+
+def end_in_neithers(answers: Sequence[Answer | str]) -> bool:
+    """answers: in order."""
+    return [answer for answer in answers if answer != "skip"][-NEITHERS_IN_A_ROW:] == ["neither"] * NEITHERS_IN_A_ROW
 
 
 def implied_pairs(clips: Sequence[Clip], answer: Answer) -> list[tuple[Clip, Clip, Choice]]:
     """As (left, right, choice), where left is the clip that was shown earlier.
 
     Of K clips, the best beats the worst and each other one, which each beat the worst: 2K − 3 pairs.
-    `equal` and `skip` hold between neighbours: K − 1.
+    `equal`, `neither` and `skip` hold between neighbours: K − 1.
     """
     if not isinstance(answer, BestWorst):
         return [(left, right, answer) for left, right in itertools.pairwise(clips)]
@@ -146,7 +152,7 @@ class Change:
 
 
 def is_disputed(choice: Choice, p_left: float | None) -> bool:
-    if p_left is None or choice == "skip":
+    if p_left is None or choice in ("neither", "skip"):
         return False
     return abs(p_left - TARGETS[choice]) > (_CLEAR_PREFERENCE if choice == "equal" else 0.5)
 
@@ -207,19 +213,23 @@ class Label(Preference):
 
 @dataclass(frozen=True)
 class Counts:
-    """Of labels in force. `new` leaves out those loaded from another run, `trainable` the skips."""
+    """Of labels in force. `new` leaves out those loaded from another run, `trainable` the skips.
+
+    Only `trainable` includes the `marks`.
+    """
 
     revision: int
     labels: int
     new: int
     trainable: int
+    marks: int = 0
 
 
-_OPPOSITE: dict[Choice, Choice] = {"left": "right", "right": "left", "equal": "equal", "skip": "skip"}
+_OPPOSITE: dict[Choice, Choice] = {"left": "right", "right": "left"}
 
 
 def opposite(choice: Choice) -> Choice:
-    return _OPPOSITE[choice]
+    return _OPPOSITE.get(choice, choice)
 
 
 def are_nearly_all_ties(sided: int, labels: int) -> bool:

@@ -1,3 +1,3 @@
 """The release that this is."""
 
-VERSION = "0.4.0"
+VERSION = "0.5.0"

@@ -116,7 +116,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         )
     if recipe.camera is not None:
         suite.camera_index(env, recipe.camera)
-    _take_a_step(env_id, env, player := RandomPlayer(env, actions, 0))
+    observation = _take_a_step(env_id, env, player := RandomPlayer(env, actions, 0))
 
     family: Literal["moving_dot", "atari", "image", "vector"] = "image" if observations.pictures else "vector"
     if is_stack:
@@ -147,7 +147,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         unfit_mask=player.masks.misfit,
         shows_score=atari.game_of(env) is not None,
     )
-    return replace(spec, names=read_names(env, spec))
+    return replace(spec, names=read_names(env, spec, observation))
 
 
 def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Actions]:
@@ -170,7 +170,8 @@ def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Act
         ) from None
 
 
-def _take_a_step(env_id: str, env: Env, player: RandomPlayer) -> None:
+def _take_a_step(env_id: str, env: Env, player: RandomPlayer) -> Any:
+    """Returns the observation that it leads to."""
     old = UsageError(f"{env_id} has the old gym API. {OLD_API}")
     first = env.reset(seed=0)
     if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
@@ -185,6 +186,7 @@ def _take_a_step(env_id: str, env: Env, player: RandomPlayer) -> None:
         if "expected 5, got 4" in str(error):
             raise old from None
         raise
+    return outcome[0]
 
 
 def _below_repeats(env: Env) -> Env:

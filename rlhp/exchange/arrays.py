@@ -6,12 +6,13 @@ import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from rlhp.core.errors import UsageError
+from rlhp.core.feedback import Span
 from rlhp.core.labels import MAX_QUERY_SIZE, Answer, AnswerError, BestWorst, Choice, Preference, checked
 from rlhp.core.segments import MOST_PAST_STEPS, Origin, Past, Segment
 from rlhp.core.spaces import Picture
@@ -33,12 +34,22 @@ def name_of(path: tuple[str | int, ...], whole: str = "observations") -> str:
     return ".".join(map(str, (whole, *path)))
 
 
+class Marked(NamedTuple):
+    """spans: what was marked, and then the clips beside it."""
+
+    spans: list[Span]
+    good: bool
+    labeller: str
+    source: str
+
+
 @dataclass(frozen=True)
 class Labelled:
     """The answers name the segments by their ids."""
 
     answers: list[Row]
     segments: list[Segment]
+    marks: list[Marked]
 
 
 def read(path: Path, spec: EnvSpec) -> Labelled:
@@ -70,7 +81,30 @@ def read(path: Path, spec: EnvSpec) -> Labelled:
         )
         for row, (shown, answer) in enumerate(queries)
     ]
-    return Labelled(answers, [segments[i] for i in sorted({i for shown, _ in queries for i in shown})])
+    marks = _marks(file, segments) if file.has("mark_clips") else []
+    used = [segments[i] for i in sorted({i for shown, _ in queries for i in shown})]
+    return Labelled(answers, [*dict.fromkeys([*used, *(span.segment for one in marks for span in one.spans)])], marks)
+
+
+def _marks(file: "_File", segments: list[Segment]) -> list[Marked]:
+    clips = file.table("mark_clips", range(1, MAX_QUERY_SIZE + 1), -1, len(segments) - 1)
+    _limit(file, "mark_clips", count := len(clips))
+    file.require("mark_clips", clips[:, 0] >= 0, "needs the marked segment first")
+    start, stop = (file.whole_numbers(f"mark_{name}", count, 0, _MOST_LENGTH) for name in ("start", "stop"))
+    steps, lengths = np.array([(segments[i].steps, segments[i].length) for i in clips[:, 0]]).reshape(-1, 2).T
+    file.require("mark_start", start < steps, "lies past its segment's steps")
+    file.require("mark_stop", (start < stop) & (stop <= lengths), "should lie after its start, within its segment")
+    good = file.whole_numbers("mark_good", count, 0, 1)
+    names, sources = (file.texts(n, count) if file.has(n) else [""] * count for n in ("mark_labeller", "mark_source"))
+    return [
+        Marked(
+            [Span(segments[row[0]], int(start[i]), int(stop[i])), *(Span(segments[j]) for j in row[1:] if j >= 0)],
+            bool(good[i]),
+            names[i],
+            sources[i].lower(),
+        )
+        for i, row in enumerate(clips)
+    ]
 
 
 def _limit(file: "_File", name: str, count: int) -> None:
@@ -80,7 +114,7 @@ def _limit(file: "_File", name: str, count: int) -> None:
 
 def _choice(file: "_File", row: int, text: str) -> Choice:
     if (choice := choice_in(text)) is None:
-        raise file.refusal(f"choice[{row}]", f"is {text[:40]!r}. Write left, right, equal or skip")
+        raise file.refusal(f"choice[{row}]", f"is {text[:40]!r}. Write left, right, equal, neither or skip")
     return choice
 
 
@@ -220,7 +254,7 @@ class _File:
         return array
 
     def whole_numbers(self, name: str, count: int | None, least: int, most: int) -> np.ndarray:
-        return self._whole(name, self._column(name, count, "iuf", "whole numbers"), least, most)
+        return self._whole(name, self._column(name, count, "biuf", "whole numbers"), least, most)
 
     def table(self, name: str, widths: range, least: int, most: int, count: int | None = None) -> np.ndarray:
         """Rows of whole numbers."""
@@ -231,7 +265,7 @@ class _File:
         return self._whole(name, array, least, most)
 
     def _whole(self, name: str, array: np.ndarray, least: int, most: int) -> np.ndarray:
-        holds = (least <= array) & (array <= most) & (array == np.trunc(array))
+        holds = (least <= array) & (array <= most) & (array == np.trunc(array + 0))
         problem = "is not a whole number" if array.ndim == 1 else "has a value that is not a whole number"
         self.require(name, holds if array.ndim == 1 else holds.all(1), f"{problem} from {least:,} to {most:,}")
         return array.astype(int)

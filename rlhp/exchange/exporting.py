@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.core.labels import Label
+from rlhp.core.marks import GOOD
 from rlhp.core.segments import Segment
 from rlhp.core.spaces import at
 from rlhp.core.spec import EnvSpec
@@ -17,6 +18,11 @@ from rlhp.storage.files import json_lines, pack
 from rlhp.storage.tables import to_csv
 
 _COLUMNS = ("id", "left_clip", "right_clip", "choice", "labeller", "source", "created", "seconds", "policy_step")
+_MARK_COLUMNS = ("id", "clip", "start", "end", "good", "labeller", "source", "created", "policy_step")
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def _width(labels: Sequence[Label]) -> int:
@@ -49,7 +55,7 @@ def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
         own = clips | {
             "left_clip": f"{label.left}.mp4",
             "right_clip": f"{label.right}.mp4",
-            "created": datetime.fromtimestamp(label.created, UTC).isoformat(timespec="seconds"),
+            "created": _time(label.created),
             "corrected_by": _corrector(label),
             "earlier": changes,
             "best": None if label.best is None else label.best + 1,
@@ -60,18 +66,27 @@ def _table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
     return columns, list(map(row, labels, earlier))
 
 
-def as_csv(database: Database) -> bytes:
-    return to_csv(*_table(database))
+def _marks_table(database: Database) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
+    rows = [
+        {name: getattr(mark, name) for name in _MARK_COLUMNS}
+        | {"clip": f"{mark.clip}.mp4", "created": _time(mark.created)}
+        for mark in database.marks()
+    ]
+    return _MARK_COLUMNS, rows
 
 
-def as_json_lines(database: Database) -> bytes:
-    return json_lines(_table(database)[1])
+def as_csv(database: Database, marks: bool = False) -> bytes:
+    return to_csv(*(_marks_table if marks else _table)(database))
+
+
+def as_json_lines(database: Database, marks: bool = False) -> bytes:
+    return json_lines((_marks_table if marks else _table)(database)[1])
 
 
 def as_arrays(database: Database, spec: EnvSpec) -> bytes:
     """docs/exchange.md describes the arrays."""
-    labels = database.labels()
-    index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels for n in label.clips))}
+    labels, marks = database.labels(), database.marked_spans()
+    index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels + marks for n in label.clips))}
     shown = [database.segment(name) for name in index]
     segments = [*shown, *dict.fromkeys(stretch for segment in shown for stretch in segment.stretches_before)]
     arrays: dict[str, Any] = {
@@ -92,6 +107,11 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         arrays["corrected_by"] = np.array([_corrector(label) for label in labels], str)
     if any(earlier := _earlier(labels)):
         arrays["earlier"] = np.array(earlier)
+    if marks:
+        arrays["mark_clips"] = _rows([[index[name] for name in mark.clips] for mark in marks])
+        arrays["mark_start"], arrays["mark_stop"] = np.array([mark.bounds[0] for mark in marks]).T
+        arrays["mark_good"] = np.array([str(mark.answer) == GOOD for mark in marks])
+        arrays |= {f"mark_{name}": np.array([getattr(mark, name) for mark in marks]) for name in ("labeller", "source")}
     if segments:
         taken = [spec.actions.decode_batch(segment.actions) for segment in segments]
         for path in (part.path for part in spec.actions.parts):

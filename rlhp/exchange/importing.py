@@ -88,3 +88,15 @@ def store_with_segments(found: Labelled, database: Database, labeller: str, step
                     database.date_back(label_id, row.earlier)
                 added += 1
     return added
+
+
+def store_marks(found: Labelled, database: Database, labeller: str, step: int, fps: float) -> int:
+    """After `store_with_segments`. Returns how many were new."""
+    named = _namer(database)
+    with database.transaction():
+        return sum(
+            database.add_mark(spans, fps, good, named(name or labeller), _SOURCES.get(source, "imported"), step, True)[
+                1
+            ]
+            for spans, good, name, source in found.marks
+        )

@@ -32,6 +32,7 @@ _SPELLINGS: dict[Choice, tuple[str, ...]] = {
     "left": ("left", "l", "left is better"),
     "right": ("right", "r", "right is better"),
     "equal": ("equal", "e", "tie", "same", "equally good"),
+    "neither": ("neither", "n", "both bad", "neither is good"),
     "skip": ("skip", "s", "cant tell"),
 }
 _CHOICES = {spelling: choice for choice, spellings in _SPELLINGS.items() for spelling in spellings}
@@ -117,7 +118,7 @@ def _answer(cells: Mapping[str, str], clips: tuple[str, ...]) -> Answer:
     """`export_prefs` writes the headline pair's choice beside best and worst. Then the two must agree."""
     written, size = cells.get("choice", ""), len(clips)
     choice = choice_in(written)
-    advice = "Write left, right, equal or skip." if size == 2 else "Fill in best and worst, or write equal or skip."
+    advice = f"{'Write left, right,' if size == 2 else 'Fill in best and worst, or write'} equal, neither or skip."
     if written and choice is None:
         raise ValueError(f"the choice {written[:40]!r} is unclear. {advice}")
     if choice and not any(cells.get(column) for column in _PICKS):
@@ -141,7 +142,7 @@ def _position(column: str, text: str, clips: tuple[str, ...]) -> int:
     if not number or int(number[1]) > len(clips):
         raise ValueError(
             f"{column} is {repr(text[:40]) if text else 'empty'}. Give best and worst each a clip's number, from 1 to "
-            f"{len(clips)}; or leave both empty, and write equal or skip under choice."
+            f"{len(clips)}; or leave both empty, and write equal, neither or skip under choice."
         )
     return int(number[1]) - 1
 

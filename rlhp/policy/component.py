@@ -133,6 +133,8 @@ class PolicyComponent:
                     yield from self._roll_out(learning)
             else:
                 self._activity = pacer.reason_to_wait
+                if pacer.orders.awaits_verdict:
+                    yield from self._keep_stage()
             self.is_settled = training.steps > 0 and not self._has_stood_in
             yield
         self._activity, self._busy, self._is_training = "evaluating", True, False
@@ -163,13 +165,18 @@ class PolicyComponent:
         if training.memory:
             training.memory.settle_reward()
         policy, reward = training.policy, training.reward.source
-        chosen, weights = yield from hand_over.choose(policy, training.steps, reward, self._peak)
+        if verdict := self._pacer.orders.accepted:
+            chosen, weights = self._stages.policy_of(verdict.stage) or (training.steps, {})
+            text = f"The policy of step {chosen:,} was accepted, so that one is kept."
+        else:
+            chosen, weights = yield from hand_over.choose(policy, training.steps, reward, self._peak)
+            text = f"The final reward clearly prefers the policy of step {chosen:,} to the last, so that one is kept."
         if chosen != training.steps:
             self._keep_policy()
             policy.load(weights)
             self._saver.outdate()
             self._checkpoint()
-            text = f"The final reward clearly prefers the policy of step {chosen:,} to the last, so that one is kept."
+            self._stages.go_on_from(training.steps - 1)  # the last stage is the chosen one's
             self._outbox += [Notice(text), Event("earlier_policy", {"steps": chosen})]
 
     def _keep_stage(self) -> Generator[None, None, None]:
@@ -238,7 +245,8 @@ class PolicyComponent:
                     self._peak = BestInTraining(self._rank, training.steps, training.policy.arrays())
         scouted: tuple[Recording, ...] = ()
         if self._scouts and not pacer.clearance.final and any(began < s <= training.steps for s in pacer.orders.rounds):
-            scouted = yield from self._scouts.play(training.policy, training.reward.source.learned, capture)
+            learned = training.reward.source.learned
+            scouted = yield from self._scouts.play(training.policy, learned, capture, pacer.orders.widens)
         self._outbox.append(Experience(training.steps, rollout.recordings, capture, scouted=scouted))
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:

@@ -32,6 +32,8 @@ class Pacer:
         return self.segments_sent < self.orders.segments
 
     def may_learn(self, steps: int) -> bool:
+        if self.orders.accepted and steps:
+            return False
         return steps < min(max(self.clearance.steps, self._exploration), self.total_steps) and not self.orders.paused
 
     def is_finished(self, steps: int) -> bool:
@@ -41,6 +43,8 @@ class Pacer:
     def reason_to_wait(self) -> str:
         if self.orders.paused:
             return "paused"
+        if self.orders.awaits_verdict:
+            return "waits for a verdict"
         if not self.total_steps:
             return "has collected enough segments"
         return "waits for labels and the ensemble" if self._has_ensemble else "waits for the first ensemble"

@@ -99,8 +99,17 @@ class PreferenceComponent:
                 self.queue.database.set_state(labellers.MODEL, labellers.estimates(message))
 
     def _announce(self, steps: int) -> list[Message]:
-        pacer, supply = self._pacer, self._supply
-        orders = Orders(supply.segments_wanted, pacer.paused, supply.capture, self.queue.is_closed, pacer.plan.steps)
+        queue, pacer, supply = self.queue, self._pacer, self._supply
+        orders = Orders(
+            supply.segments_wanted,
+            pacer.paused,
+            supply.capture,
+            queue.is_closed,
+            pacer.plan.steps,
+            queue.is_lost,
+            queue.progress.phase == "confirming",
+            pacer.accepted,
+        )
         news: list[Message] = [orders, pacer.notice()]
         changed = [message for message in news if self._last_sent.get(type(message)) != message]
         self._last_sent |= {type(message): message for message in changed}
@@ -118,7 +127,7 @@ class PreferenceComponent:
     def status(self) -> Status:
         progress, done = self.queue.progress, self.queue.progress.phase == "finished"
         if not self.queue.wants_labels:
-            activity = "finished"
+            activity = "waits for a verdict" if progress.phase == "confirming" else "finished"
         elif progress.waiting_for == "labels":
             waits = "waits for the teacher" if self._busy else "waits for scores"
             activity = "waits for a person" if self._asks_people else waits

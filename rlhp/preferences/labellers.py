@@ -4,10 +4,11 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from statistics import median
 from typing import Any
 
+from rlhp.core.belief import beliefs
 from rlhp.core.labels import Choice, Label, opposite
 from rlhp.runtime.messages import LabellerModels
 
@@ -31,7 +32,8 @@ class Labeller:
     """left: of the answers that took a side, those whose better clip was shown before the worse.
 
     Agreement: on pairs answered twice, implied ones included, skips aside.
-    The last four are the reward process's estimates, where it has made any. A noise of 1 is the typical labeller's.
+    The last five are estimates, where it has made any. A noise of 1 is the typical labeller's.
+    belief: in a model, by the people who checked it.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Labeller:
     noise: float | None
     tie_share: float | None
     careless: bool
+    belief: dict[str, float] | None = None
 
 
 def predicted(labels: Sequence[Label]) -> Share:
@@ -94,6 +97,8 @@ def describe_labellers(labels: Sequence[Label], model: Mapping[str, Mapping[str,
             for name in {one, other}:
                 agreements[name, one == other].append(first == second)
 
+    believed = beliefs(labels)
+
     def describe(name: str, own: list[Label]) -> Labeller:
         seconds = [label.seconds for label in own if label.seconds is not None]
         left = Share.of([label.choice == "left" for label in own if label.choice in ("left", "right")])
@@ -111,6 +116,7 @@ def describe_labellers(labels: Sequence[Label], model: Mapping[str, Mapping[str,
             noise=estimates.get("noise"),
             tie_share=estimates.get("tie_share"),
             careless=bool(estimates.get("careless")),
+            belief=asdict(believed[name]) | {"weight": believed[name].weight} if name in believed else None,
         )
 
     return sorted((describe(name, own) for name, own in by_name.items()), key=lambda labeller: -labeller.labels)

@@ -1,14 +1,19 @@
 """Follows the label schedule: how many labels are due now, how far the policy may go, and what teachers are told."""
 
 import contextlib
+import time
+from dataclasses import replace
 
 from rlhp.core.errors import RunError, StorageError
+from rlhp.core.remarks import Verdict
 from rlhp.preferences.progress import Phase, Progress, Speed
 from rlhp.preferences.query_queue import QueryQueue, Request
 from rlhp.preferences.schedule import Plan
 from rlhp.runtime.messages import Alarm, Evaluation, Experience, LabelNotice, Message, Notice, Result, StopRequest
 
 PAUSED = "paused"  # a key of the database's state
+LABELS_AFTER_A_NO = 10
+_WATCHED_SECONDS = 10
 _ONLY_SKIPS = "Every answer so far is “can’t tell”, which teaches nothing. The run needs another answer."
 
 
@@ -23,6 +28,7 @@ class LabelPacer:
         stored_steps: int,
         trains: bool,
         ends_training: bool,
+        verdict_timeout: float = 0.0,
     ) -> None:
         """has_ensemble: one was loaded, or terms have first guesses, so the policy can train with no label.
 
@@ -41,11 +47,22 @@ class LabelPacer:
         self._speed = Speed()
         self._opened_early = 0  # labels that a person may give ahead of the schedule
         self._warning: str | None = None
+        self._verdict, self._verdict_timeout = queue.database.standing_verdict(), verdict_timeout
+        self._over_since: float | None = None
+        if self.accepted and ends_training and self.plan.total_steps > max(stored_steps, 1):  # it was cut off just then
+            self.handle("accept", 0)
+
+    @property
+    def accepted(self) -> Verdict | None:
+        return self._verdict if self._verdict and self._verdict.accepted else None
 
     def receive(self, message: Message) -> None:
         if isinstance(message, Experience):
             self.steps = message.steps
             self._speed.note(message.steps)
+            is_past = self._verdict and message.steps > self._verdict.policy_step
+            if is_past and not (self.accepted and self._ends_training):
+                self._outdate_verdict()
         elif isinstance(message, Alarm):
             self._warning = message.text
         elif isinstance(message, Result):
@@ -55,9 +72,18 @@ class LabelPacer:
         plan, labels, steps = self.plan, self._queue.counts.new, self.steps or self._stored_steps
         if request == "stop":
             return [StopRequest("the window was closed")]
+        if request in ("accept", "reject"):
+            self._verdict = self._queue.database.standing_verdict()
+        elif request == "more_labels" and self.accepted:
+            self._outdate_verdict()
+        if request == "reject" and labels >= plan.n_prefs:
+            request, count = "more_labels", LABELS_AFTER_A_NO
         if request in ("pause", "unpause"):
             self.paused = request == "pause"
-        elif request == "keep_labelling":
+        elif request == "accept":
+            total = max(steps, 1) if self._ends_training else plan.total_steps
+            self.paused, plan = False, replace(plan.in_one_round(labels), total_steps=total)
+        elif request in ("keep_labelling", "reject"):
             self._opened_early = plan.labels_after(plan.round_of(labels))
         elif request == "finish":
             self.paused, plan = False, plan.in_one_round(labels)
@@ -68,10 +94,15 @@ class LabelPacer:
             n_prefs = max(labels, plan.n_prefs) + count
             total = max(plan.total_steps, steps + plan.steps_for(n_prefs - labels) * self._ends_training)
             plan = plan.replanned(n_prefs, total, labels, steps, self._max_rounds)
-        if request in ("pause", "unpause", "finish"):
+        if request in ("pause", "unpause", "finish", "accept"):
             with contextlib.suppress(StorageError):  # it holds until the run stops
                 self._queue.database.set_state(PAUSED, self.paused)
         return self._adopt(plan)
+
+    def _outdate_verdict(self) -> None:
+        with contextlib.suppress(StorageError):  # it is tried again
+            self._queue.database.outdate_verdict()
+            self._verdict = None
 
     def ask_until_trainable(self) -> list[Message]:
         """For a person who has taken back all that the agent could learn from. One more is due until they give some."""
@@ -129,10 +160,20 @@ class LabelPacer:
             return "starting"
         if self.paused:
             return "paused"
-        if self.steps == plan.exploration == 0:
+        if self.steps == plan.exploration == 0 and not self.accepted:
             return "gathering" if counts.new < plan.first_labels else "pretraining"
         is_over = self.steps >= plan.total_steps and counts.new >= plan.n_prefs and self._ends_training
-        return "evaluating" if is_over else "training"
+        if not is_over:
+            self._over_since = None
+            return "training"
+        return "confirming" if self._awaits_verdict() else "evaluating"
+
+    def _awaits_verdict(self) -> bool:
+        """Only while someone is looking, so that a run which was left alone ends by itself."""
+        now = time.monotonic()
+        self._over_since = self._over_since or now
+        is_watched = now - self._queue.watched_at < _WATCHED_SECONDS and now - self._over_since < self._verdict_timeout
+        return is_watched and not (self.accepted or self._queue.is_closed)
 
     def progress(self, awaits_segments: bool, clip_warning: str | None) -> Progress:
         plan, counts, steps, allowed = self.plan, self._queue.counts, self.steps or self._stored_steps, self.allowed

@@ -3,11 +3,13 @@
 import math
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rlhp.runtime.messages import Evaluation
 
-Phase = Literal["starting", "gathering", "pretraining", "training", "paused", "evaluating", "finished", "stored"]
+Phase = Literal[
+    "starting", "gathering", "pretraining", "training", "paused", "confirming", "evaluating", "finished", "stored"
+]
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,14 @@ class Progress:
     next_round_seconds: float | None = None
     result: Evaluation | None = None
     warning: str | None = None
+
+
+class Advice(NamedTuple):
+    """Of a language model that writes terms. text: what came of its latest answer."""
+
+    is_asking: bool = False
+    text: str = ""
+    is_problem: bool = False
 
 
 class Speed:

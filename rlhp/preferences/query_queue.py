@@ -1,21 +1,23 @@
 """Where every teacher takes its queries and hands in its answers: the window, the page, scripts and models."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from rlhp.core.errors import StorageError
-from rlhp.core.labels import Answer, Label, Query, Source
+from rlhp.core.feedback import Span
+from rlhp.core.labels import NEITHERS_IN_A_ROW, Answer, Label, Query, Source, end_in_neithers
 from rlhp.core.segments import Recording
-from rlhp.preferences.progress import Progress
+from rlhp.preferences.progress import Advice, Progress
 from rlhp.storage.database import Database
 from rlhp.storage.sqlite_file import ConflictError
 from rlhp.storage.terms import store_terms, stored_terms
-from rlhp.terms.given import GivenTerm
+from rlhp.terms.given import GivenTerm, has_guesses
 
-Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "stop"]
+Request = Literal["pause", "unpause", "keep_labelling", "more_labels", "finish", "accept", "reject", "stop"]
 
 _LEASES = "leases"  # a key of the database's state: [query, labeller] pairs, in the order in which they were given
 NOTHING_TO_FINISH_ON = "There is no label to finish on yet: the agent learns nothing from “can’t tell”."
@@ -44,6 +46,10 @@ class QueryQueue:
         self.counts = database.counts()
         self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
         self.has_ensemble = False  # one was loaded or guessed, so the policy can train with no label
+        self.has_checks = False  # people answer queries that a model has answered
+        self.advice = Advice()
+        self.watched_at = -math.inf  # when a page last showed the agent, and asked for a verdict
+        self._lost: tuple[int, bool] = -1, False
         self._lease_seconds, self._reopens = lease_seconds, reopened
         self._lock = database.lock  # one lock for both, so that there is no order to get wrong
         self._offers = {query.id: _Offer(query) for query in database.open_queries() if reopened}
@@ -74,6 +80,15 @@ class QueryQueue:
         """Whether the policy has anything to train on, were no more labels to come."""
         return bool(self.counts.trainable or self.has_ensemble)
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether the latest answers all say that no clip is what is wanted."""
+        with self._lock:
+            if self._lost[0] != self.counts.revision:
+                latest = self.database.labels("newest", limit=4 * NEITHERS_IN_A_ROW)
+                self._lost = self.counts.revision, end_in_neithers([label.answer for label in reversed(latest)])
+            return self._lost[1]
+
     def _is_free(self, offer: _Offer) -> bool:
         """A lease runs from when it was given or from its holder's latest answer, whichever is later."""
         oldest = time.monotonic() - self._lease_seconds
@@ -82,7 +97,7 @@ class QueryQueue:
     @property
     def free_queries(self) -> int:
         with self._lock:
-            return sum(map(self._is_free, self._offers.values()))
+            return sum(self._is_free(offer) for offer in self._offers.values() if offer.recordings is None)
 
     def put(self, query: Query, recordings: tuple[Recording, ...] | None = None) -> None:
         with self._lock:
@@ -92,10 +107,10 @@ class QueryQueue:
         with self._lock:
             self._offers.pop(query.id, None)
 
-    def recordings(self, query: Query) -> tuple[Recording, ...]:
+    def recordings(self, query_id: int) -> tuple[Recording, ...]:
         """What a script judges in place of clips."""
         with self._lock:
-            recordings = self._offers[query.id].recordings
+            recordings = self._offers[query_id].recordings
         assert recordings is not None
         return recordings
 
@@ -104,9 +119,9 @@ class QueryQueue:
         with self._lock:
             self._offers = {number: offer for number, offer in self._offers.items() if offer.recordings is None}
 
-    @property
-    def unanswered(self) -> int:
-        return len(self._offers)
+    def unanswered(self, for_script: bool) -> int:
+        with self._lock:
+            return sum((offer.recordings is not None) == for_script for offer in self._offers.values())
 
     def next_query(self, labeller: str, after: int | None = None, for_script: bool = False) -> Query | None:
         """The labeller's oldest unanswered query, or the one that follows `after`; None if there is none yet."""
@@ -154,6 +169,33 @@ class QueryQueue:
                 self.counts = self.database.counts()
             return label_id, is_new
 
+    def mark(
+        self,
+        spans: Sequence[Span],
+        fps: float,
+        good: bool,
+        labeller: str,
+        source: Source,
+        recording: Recording | None = None,
+    ) -> tuple[int, bool]:
+        """As `answer`. recording: of the marked clip, if that may not be stored yet."""
+        with self.database.transaction():
+            if recording:
+                self.database.add_segment(recording)
+            stored = self.database.add_mark(spans, fps, good, labeller, source, self.progress.steps)
+            self.counts = self.database.counts()
+        return stored
+
+    def give_verdict(self, accepted: bool, labeller: str, source: Source, stage: int | None) -> int:
+        """While the run trains, yes ends it, and no makes sure that it goes on."""
+        with self._lock:
+            trains = self.progress.total_steps > 0 and not (self.is_closed or self.progress.phase == "stored")
+            if accepted and trains and not self.can_finish:
+                raise ConflictError(NOTHING_TO_FINISH_ON)
+            number = self.database.add_verdict(accepted, labeller, source, stage, self.progress.steps)
+            self._requests += [("accept" if accepted else "reject", 0)] if trains else []
+            return number
+
     def correct(self, label_id: int, answer: Answer, by: str | None = None) -> Label:
         with self._lock:
             label = self.database.correct(label_id, answer, by)
@@ -185,17 +227,22 @@ class QueryQueue:
         if self.progress.phase == "evaluating":
             raise ConflictError(f"{_OVER} Withdraw it once the run has finished, and resume.")
 
-    def _offer_afresh(self, labels: Iterable[Label]) -> None:
+    def _offer_afresh(self, labels: Sequence[Label]) -> None:
         """Their queries are reopened for anyone, or closed again."""
         self.counts, queries = self.database.counts(), {label.query for label in labels}
         self._offers = {number: offer for number, offer in self._offers.items() if number not in queries}
         if self._reopens and not self.is_closed:  # a script cannot take one with clips
             self._offers |= {query.id: _Offer(query) for query in self.database.open_queries() if query.id in queries}
+            checks = [
+                one for one in labels if self.has_checks and one.withdrawn and one.query and one.source != "model"
+            ]
+            self._offers |= {one.query: _Offer(self.database.query(one.query)) for one in checks}
 
     def edit_terms(self, edit: Callable[[Sequence[GivenTerm]], Sequence[GivenTerm]]) -> None:
         """Returns once the user's terms are on disk as `edit` leaves them."""
         with self._lock:
-            store_terms(self.database, edit(stored_terms(self.database)))
+            store_terms(self.database, terms := edit(stored_terms(self.database)))
+            self.has_ensemble |= has_guesses(terms)
             self.counts = self.database.counts()
 
     def request(self, request: Request, count: int = 0) -> None:

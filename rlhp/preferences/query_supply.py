@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from rlhp.core.errors import ReplayError, StorageError
+from rlhp.core.labels import Query
 from rlhp.core.segments import Recording
 from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
@@ -42,7 +44,7 @@ class RecordingQueryMaker:
         self._at_once = at_once
 
     def refill(self, wanted: int) -> list[Message]:
-        if wanted > 0 and not (self._supply.is_renewing or self._queue.unanswered):
+        if wanted > 0 and not (self._supply.is_renewing or self._queue.unanswered(for_script=True)):
             database, taken = self._queue.database, self._supply.take(min(wanted, self._at_once))
             with database.transaction():
                 queries = [database.add_query(*map(database.add_segment, recordings)) for recordings in taken]
@@ -59,7 +61,10 @@ class _Shown:
 
 
 class ClipQueryMaker:
-    """A person must not wait, so a few queries are kept ready, with their clips made."""
+    """A person must not wait, so a few queries are kept ready, with their clips made.
+
+    to_check: gives a query that another has answered, if it has one. Those come before new ones.
+    """
 
     def __init__(
         self,
@@ -68,13 +73,15 @@ class ClipQueryMaker:
         renderer: Renderer,
         repeat_fraction: float,
         rng: np.random.Generator,
+        to_check: Callable[[], tuple[Query, tuple[Recording, ...]] | None] = lambda: None,
     ) -> None:
+        self._to_check = to_check
         self._queue = queue
         self._supply = supply
         self._renderer = renderer
         self._repeat_fraction = repeat_fraction
         self._rng = rng
-        self._rendering: deque[list[_Shown]] = deque()
+        self._rendering: deque[tuple[Query | None, list[_Shown]]] = deque()
         self._retry_at = 0.0
         self._withheld = self._frozen = 0  # queries in a row
         self.warning: str | None = None
@@ -89,8 +96,10 @@ class ClipQueryMaker:
             # While a newer sample is on its way, the last one gives just enough that nobody waits.
             spare = 1 if self._supply.is_renewing else _SPARE_QUERIES
             for _ in range(min(wanted, spare) - self._queue.free_queries - len(self._rendering)):
-                if not (self._rng.random() < self._repeat_fraction and self._repeat()):
-                    self._rendering.extend([*map(self._render, recordings)] for recordings in self._supply.take(1))
+                if check := self._to_check():
+                    self._rendering.append((check[0], [*map(self._render, check[1])]))
+                elif not (self._rng.random() < self._repeat_fraction and self._repeat()):
+                    self._rendering.extend((None, [*map(self._render, shown)]) for shown in self._supply.take(1))
         except StorageError as error:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             return [Notice(f"{error} No new pair is offered until there is room.")]
@@ -106,12 +115,12 @@ class ClipQueryMaker:
     def _store_rendered(self) -> None:
         """A query is on disk before anyone sees it, so an answer finds its query even after a crash."""
         database = self._queue.database
-        while self._rendering and all(each.clip.done() for each in self._rendering[0]):
-            shown = self._rendering[0]
+        while self._rendering and all(each.clip.done() for each in self._rendering[0][1]):
+            query, shown = self._rendering[0]
             if self._can_be_judged([each.clip.result() for each in shown]):
                 with database.transaction():
                     names = [database.add_segment(each.recording, each.clip.result().mp4) for each in shown]
-                    query = database.add_query(*names)
+                    query = query or database.add_query(*names)
                 self._queue.put(query)
             self._rendering.popleft()
 

@@ -39,7 +39,8 @@ class Reporter:
                     names = ("id", "choice", "labeller", "source", *(("best", "worst") if len(label.clips) > 2 else ()))
                     events.append(Event("label", {name: getattr(label, name) for name in names}))
             self._revision = counts.revision
-            values = {"count": counts.labels, "skipped": counts.labels - counts.trainable, "wanted": progress.n_prefs}
+            skipped = counts.labels + counts.marks - counts.trainable
+            values = {"count": counts.labels, "skipped": skipped, "wanted": progress.n_prefs}
             for name, value in (values | {"pool_size": pool_size}).items():
                 self._logger.log(name, value, counts.revision)
         if progress.phase != self._phase:

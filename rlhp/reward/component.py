@@ -121,6 +121,7 @@ class RewardComponent:
             is_new = self._published is None or self._published[0] != version
             confidence = 1.0 if clearance.final else training.confidence  # no label will come to raise it
             self._outbox.append(Weights(version, training.ensemble.arrays() if is_new else None, clearance, confidence))
+            self._outbox += training.news() if is_new else []
             if is_new and training.verdict.models:
                 self._outbox.append(LabellerModels(training.verdict.models, training.careless))
             self._published = version, clearance
@@ -150,7 +151,7 @@ class RewardComponent:
             else:
                 self._stall.check(self._recent.segments, training.ensemble, comparisons)
             self._recent = None
-        is_flat = len(comparisons) >= _TIES_TO_WARN and all(one.target == 0.5 for one in comparisons)
+        is_flat = len(comparisons) >= _TIES_TO_WARN and all(one.feedback.answer == "equal" for one in comparisons)
         warning = training.fit_check.warning or self._stall.warning or self._drift.warning
         if (alarm := Alarm(_ALL_TIES if is_flat else warning)) != self._alarm:
             self._alarm = alarm

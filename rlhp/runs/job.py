@@ -35,6 +35,7 @@ class Job:
     has_own_learner: bool = False
     has_page: bool = False
     plan_began: int = 0
+    shows_model_frames: bool = False
 
     @property
     def mode(self) -> Mode:
@@ -44,6 +45,11 @@ class Job:
     def supplied(self) -> Supplied:
         """For a helper that reopens the run."""
         return Supplied(plugins={flag: kind.load() for flag, kind in self.settings.plugins.items()})
+
+    @property
+    def asks_people(self) -> bool:
+        """A run with a page may come to, though it begins with no label to ask for."""
+        return self.settings.asks_a_person and (self.ui is not None or (self.watched and self.has_page))
 
     @property
     def watched(self) -> bool:

@@ -9,7 +9,9 @@ import numpy as np
 
 from rlhp.core.answer_model import AnswerModel
 from rlhp.core.errors import UsageError, located
+from rlhp.core.remarks import Verdict
 from rlhp.core.segments import Capture, Footage, Recording, Segment
+from rlhp.terms.given import Weighed
 
 
 class Role(StrEnum):
@@ -84,6 +86,16 @@ class StageKept(Message):
 
 
 @dataclass(frozen=True)
+class StageShown(Message):
+    """A stage's episodes with their true rewards, for a synthetic teacher. true_return: the mean of the whole ones."""
+
+    steps: int
+    episodes: tuple[Recording, ...]
+    true_return: float | None
+    recipients = (Role.PREFERENCES,)
+
+
+@dataclass(frozen=True)
 class Result(Message):
     """The policy has finished and was scored."""
 
@@ -97,7 +109,8 @@ class Orders(Message):
 
     capture: the footage that segments must come with, which changes if replays fail.
     may_finish: no label can be taken back any more, and no more can be asked for.
-    rounds: the steps at which labels will fall due.
+    rounds: the steps at which labels will fall due. widens: no clip lately was what is wanted.
+    awaits_verdict: training is over, and someone is to see its last stage. accepted: a verdict that has ended training.
     """
 
     segments: int
@@ -105,6 +118,9 @@ class Orders(Message):
     capture: Capture
     may_finish: bool = False
     rounds: tuple[int, ...] = ()
+    widens: bool = False
+    awaits_verdict: bool = False
+    accepted: Verdict | None = None
     recipients = (Role.POLICY,)
 
 
@@ -213,6 +229,16 @@ class Weights(Message):
     clearance: Clearance
     confidence: float = 1.0
     recipients = (Role.POLICY, Role.PAGE)
+
+
+@dataclass(frozen=True)
+class TermsInUse(Message):
+    """The most important first, as fitted to so many labels. is_unexplained: no better than chance."""
+
+    terms: tuple[Weighed, ...] = ()
+    labels: int = 0
+    is_unexplained: bool = False
+    recipients = (Role.PREFERENCES,)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from rlhp.core.feedback import Feedback
+from rlhp.core import marks
+from rlhp.core.feedback import Feedback, Span
 from rlhp.core.labels import (
     Action,
     Answer,
@@ -24,8 +25,10 @@ from rlhp.core.labels import (
 )
 from rlhp.storage.query_tables import EXPORTED, QueryTables
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
+from rlhp.storage.word_tables import WordTables
 
 Standing = Literal["in_force", "withdrawn", "all"]
+FPS = "fps"  # a key of the state, once there is a mark: the steps in a second of a clip
 
 _CHANGES = """(SELECT json_group_array(json_array(id, action, labeller, created, old_choice, old_best, old_worst))
     FROM changes WHERE label = labels.id)"""
@@ -42,7 +45,7 @@ _DISPUTE = """abs(latest_prediction - CASE choice
 _ORDERS = {"oldest": "labels.id", "newest": "labels.id DESC", "disputed": f"{_DISPUTE} DESC, labels.id DESC"}
 
 
-def _columns(answer: Answer) -> tuple[str, int | None, int | None]:
+def _columns(answer: Answer | str) -> tuple[str, int | None, int | None]:
     """choice, best and worst."""
     return ("best_worst", answer.best, answer.worst) if isinstance(answer, BestWorst) else (answer, None, None)
 
@@ -62,16 +65,27 @@ def _label(
     return Label(clips, _answer(choice, best, worst), *rest, **own)
 
 
-class Database(QueryTables):
+class Database(QueryTables, WordTables):
     def _raise_revision(self) -> None:
         self.set_state("revision", self.state("revision") + 1)
 
     def counts(self) -> Counts:
         row = self._rows(
-            """SELECT (SELECT value FROM state WHERE key = 'revision'), count(*), total(NOT loaded),
-                      total(choice != 'skip') FROM labels WHERE NOT withdrawn AND query IS NOT NULL"""
+            """SELECT (SELECT value FROM state WHERE key = 'revision'), count(query), total(query AND NOT loaded),
+                      total(choice != 'skip'), total(query IS NULL)
+               FROM labels WHERE NOT withdrawn AND (query IS NOT NULL OR kind = ?)""",
+            marks.KIND,
         )[0]
         return Counts(*map(int, row))
+
+    def labels_since_first_of(self, labeller: str) -> tuple[int, int]:
+        """How many are that one's, and how many are others'."""
+        own, others = self._rows(
+            """SELECT total(labeller = ?1), total(labeller != ?1) FROM labels WHERE NOT withdrawn AND query IS NOT NULL
+               AND id >= (SELECT min(id) FROM labels WHERE labeller = ?1 AND NOT loaded)""",
+            labeller,
+        )[0]
+        return int(own), int(others)
 
     def instructions(self) -> dict[int, Instructions]:
         """By id. The present ones are last."""
@@ -123,15 +137,60 @@ class Database(QueryTables):
             row = {"query": query_id, "labeller": labeller, "source": source, "policy_step": step, "seconds": seconds}
             return self._add(kind_of(answer), spans, answer, **row, loaded=loaded), True
 
-    def add_feedback(self, feedback: Feedback, source: Source, step: int) -> int:
+    def add_feedback(self, feedback: Feedback, source: Source, step: int, loaded: bool = False) -> int:
         """For feedback that answers no query, about segments that are stored. Returns its label's id."""
         spans = [(span.segment.id, span.start, span.stop) for span in feedback.spans]
         with self.transaction():
-            return self._add(
-                feedback.kind, spans, feedback.answer, labeller=feedback.labeller, source=source, policy_step=step
-            )
+            row = {"labeller": feedback.labeller, "source": source, "policy_step": step, "loaded": loaded}
+            return self._add(feedback.kind, spans, feedback.answer, **row)
 
-    def _add(self, kind: str, spans: Iterable[tuple[str, int, int | None]], answer: Answer, **row: Any) -> int:
+    def add_mark(
+        self,
+        spans: Sequence[Span],
+        fps: float,
+        good: bool,
+        labeller: str,
+        source: Source,
+        step: int,
+        loaded: bool = False,
+    ) -> tuple[int, bool]:
+        """Its id, and whether it is new. spans: what was marked, and then the clips that were shown beside it."""
+        answer, marked = marks.GOOD if good else marks.BAD, spans[0]
+        same = "AND kind = ? AND labeller = ? AND choice = ? AND labels.id IN"
+        same += " (SELECT label FROM spans WHERE position = 0 AND segment = ? AND start = ? AND stop = ?)"
+        with self.transaction():
+            values = marks.KIND, labeller, answer, marked.segment.id, marked.start, marked.stop
+            for given in self._labels(same, *values, standing="all" if loaded else "in_force"):
+                return given.id, False
+            self.set_state(FPS, fps)
+            return self.add_feedback(Feedback(marks.KIND, tuple(spans), answer, labeller), source, step, loaded), True
+
+    def marked_spans(self) -> list[Label]:
+        """The marks in force, with their bounds in steps, and the clips beside them."""
+        return self._labels("AND kind = ? ORDER BY labels.id", marks.KIND)
+
+    def marks(self, standing: Standing = "in_force", mark_id: int | None = None) -> list[marks.Mark]:
+        """The oldest first."""
+        fps, clauses = self.state(FPS), "AND kind = ? AND labels.id = coalesce(?, labels.id) ORDER BY labels.id"
+        return [
+            marks.Mark(
+                one.id,
+                one.clips[0],
+                round(one.bounds[0][0] / fps, 6),
+                round((one.bounds[0][1] or 0) / fps, 6),
+                str(one.answer) == marks.GOOD,
+                one.labeller,
+                one.source,
+                one.created,
+                one.policy_step,
+                bool(one.loaded),
+                one.withdrawn,
+                one.changes,
+            )
+            for one in self._labels(clauses, marks.KIND, mark_id, standing=standing)
+        ]
+
+    def _add(self, kind: str, spans: Iterable[tuple[str, int, int | None]], answer: Answer | str, **row: Any) -> int:
         """spans: (segment, start, stop). row: other columns. By default it is new, under its query's instructions."""
         shown = f"SELECT coalesce((SELECT instructions FROM exported_under WHERE query = ?), {_PRESENT})"
         row = {"kind": kind, "created": time.time(), "instructions": self._rows(shown, row.get("query"))[0][0]} | row
@@ -157,7 +216,7 @@ class Database(QueryTables):
         """It then stands under the present instructions. The predictions go if the headline pair becomes another."""
         with self.transaction():
             old = self.label(label_id)
-            new = Preference(old.clips, checked(answer, len(old.clips)))
+            new = Preference(old.clips, checked(answer, len(old.clips)) if old.query else answer)
             if new.answer != old.answer:
                 is_same_pair = [pair[:2] for pair in new.pairs()[:1]] == [pair[:2] for pair in old.pairs()[:1]]
                 forgotten = "" if is_same_pair else ", first_prediction = NULL, latest_prediction = NULL"
@@ -232,6 +291,8 @@ class Database(QueryTables):
         here = {(label.clips, label.bounds, label.labeller, label.answer) for label in self._labels("")}
         copies: dict[int | None, int] = {}
         with self.transaction():
+            if fps := other.state(FPS):
+                self.set_state(FPS, fps)
             under = {number: self.instruct(instructions) for number, instructions in other.instructions().items()}
             for label in other._labels("ORDER BY labels.id"):
                 if (label.clips, label.bounds, label.labeller, label.answer) in here:

@@ -128,6 +128,40 @@ _5_TO_6 = """
         arrays BLOB NOT NULL
     )
 """
+# Notes, verdicts, and the requests to a language model.
+_6_TO_7 = """
+    CREATE TABLE notes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        text TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        labeller TEXT NOT NULL,
+        source TEXT NOT NULL,
+        clips TEXT NOT NULL,
+        created REAL NOT NULL,
+        policy_step INTEGER NOT NULL
+    );
+
+    CREATE TABLE verdicts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        accepted INTEGER NOT NULL,
+        labeller TEXT NOT NULL,
+        source TEXT NOT NULL,
+        stage INTEGER,
+        created REAL NOT NULL,
+        policy_step INTEGER NOT NULL
+    );
+
+    CREATE TABLE requests (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        digest TEXT NOT NULL,
+        request TEXT NOT NULL,
+        created REAL NOT NULL,
+        answer TEXT,
+        problem TEXT,
+        tokens INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX requests_by_digest ON requests (digest)
+"""
 
 
 def _executed(script: str, sql: sqlite3.Connection, path: Path) -> sqlite3.Connection:
@@ -153,4 +187,5 @@ MIGRATIONS = (
     _with_instructions,
     partial(_executed, _4_TO_5),
     partial(_executed, _5_TO_6),
+    partial(_executed, _6_TO_7),
 )

@@ -1,4 +1,7 @@
-"""`policy_checkpoints/kept/`: the weights of a few policies from along a run, one of which it may hand over."""
+"""`policy_checkpoints/kept/`: the weights of a few policies from along a run, one of which it may hand over.
+
+`shown/` has those of the stages, in a run where someone may accept one.
+"""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -18,9 +21,9 @@ _MOST = 12
 class KeptPolicies:
     """Each is a checkpoint with no optimiser, named by the steps that it had learned from."""
 
-    def __init__(self, checkpoints: CheckpointFolder, header: Mapping[str, Any]) -> None:
+    def __init__(self, checkpoints: CheckpointFolder, header: Mapping[str, Any], name: str = "kept") -> None:
         self._header = header
-        self._folder = CheckpointFolder(checkpoints.path / "kept")
+        self._folder = CheckpointFolder(checkpoints.path / name)
         self.path = self._folder.path
         self._tried = self._steps()
 

@@ -15,11 +15,14 @@ ReportKind = Literal["audit", "explanation"]
 
 
 def basis_of(folder: RunFolder, database: Database) -> dict[str, str]:
-    """`asked` differs once the labels or the run's totals have changed, and `trained` once the reward or policy has."""
+    """`asked` differs once labels, totals or the verdict have changed, and `trained` once the reward or policy has."""
     plan = database.state("plan") or {}
     newest = (kind.path / "last" / FILE_NAME for kind in (folder.reward_checkpoints, folder.policy_checkpoints))
+    verdict = database.standing_verdict()
     return {
-        "asked": str([database.counts().revision, plan.get("n_prefs"), plan.get("total_steps")]),
+        "asked": str(
+            [database.counts().revision, plan.get("n_prefs"), plan.get("total_steps"), verdict and verdict.id]
+        ),
         "trained": str([path.stat().st_mtime_ns for path in newest if path.exists()]),
     }
 

@@ -1,4 +1,4 @@
--- Format version 6, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
+-- Format version 7, kept in PRAGMA user_version. docs/run-folder.md explains the columns.
 
 CREATE TABLE state (
     key TEXT PRIMARY KEY,
@@ -91,3 +91,35 @@ CREATE TABLE changes (
     old_worst INTEGER
 );
 CREATE INDEX changes_by_label ON changes (label);
+
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    text TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    labeller TEXT NOT NULL,
+    source TEXT NOT NULL,
+    clips TEXT NOT NULL,
+    created REAL NOT NULL,
+    policy_step INTEGER NOT NULL
+);
+
+CREATE TABLE verdicts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    accepted INTEGER NOT NULL,
+    labeller TEXT NOT NULL,
+    source TEXT NOT NULL,
+    stage INTEGER,
+    created REAL NOT NULL,
+    policy_step INTEGER NOT NULL
+);
+
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    digest TEXT NOT NULL,
+    request TEXT NOT NULL,
+    created REAL NOT NULL,
+    answer TEXT,
+    problem TEXT,
+    tokens INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX requests_by_digest ON requests (digest);

@@ -12,7 +12,7 @@ from rlhp.core.checkpoint import part, prefixed
 from rlhp.core.episodes import RecordedEpisode
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement, StageScore
-from rlhp.core.segments import Segment
+from rlhp.core.segments import Recording, Replay, Segment
 from rlhp.storage.files import read_json, reading_arrays, write_arrays, write_json
 from rlhp.storage.formats import Format
 
@@ -29,6 +29,11 @@ class KeptEpisode:
     opening: Segment
     seed: int | None
     true_return: float | None
+
+    def shown(self, true_rewards: Sequence[float]) -> Recording:
+        """Its real steps, as a teacher sees them."""
+        replay = None if self.seed is None else Replay(self.seed, self.opening.actions, 0)
+        return Recording(self.opening.stretch().deflated(), np.array(true_rewards, np.float32), replay)
 
 
 def _info(arrays: Mapping[str, np.ndarray], episode: int) -> dict[str, np.ndarray]:
@@ -69,6 +74,11 @@ class StageFolder:
             with contextlib.suppress(UsageError), self._opened(steps) as arrays:
                 return int(arrays["horizon"])
         return None
+
+    def count(self, steps: int) -> int:
+        """Of its episodes."""
+        with self._opened(steps) as arrays:
+            return len(arrays["lengths"])
 
     def openings(self, steps: int) -> list[Segment]:
         with self._opened(steps) as arrays:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rlhp.core.errors import UsageError
 from rlhp.terms.formula import Formula
@@ -14,7 +14,7 @@ MOST_TERMS, _LONGEST_NAME, _LARGEST_WEIGHT = 100, 200, 1e12
 _KEYS = "formula", "weight", "name"
 _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"  # of emoji, and of Persian and Indic words
 
-Origin = Literal["file", "flag", "page", "library"]
+Origin = Literal["file", "flag", "page", "model", "library"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,14 @@ class GivenTerm:
 
     def stored(self) -> dict[str, Any]:
         return vars(self) | {"formula": self.formula.text()}
+
+
+class Weighed(NamedTuple):
+    """A term of the reward as it is. is_sure: the labels leave no doubt of its sign."""
+
+    formula: Formula
+    weight: float
+    is_sure: bool
 
 
 def from_stored(rows: Iterable[Mapping[str, Any]]) -> tuple[GivenTerm, ...]:

@@ -7,7 +7,7 @@ from rlhp.core.errors import UsageError
 from rlhp.terms.formula import Formula
 from rlhp.terms.memory import Memory
 
-SPARE_MEMORY = 4  # numbers, for terms that the user adds later
+SPARE_MEMORY, SPARE_FOR_WORDS = 4, 12  # numbers, for terms that the user adds later, or that a model may write
 
 
 def remembered(formulas: Iterable[Formula]) -> int:
@@ -25,10 +25,13 @@ class Room(NamedTuple):
     library: int = 0
     inherited: int = 0
 
-    def check(self, formulas: Iterable[Formula]) -> None:
+    def holds(self, formulas: Iterable[Formula]) -> bool:
         """formulas: all of the user's own."""
-        needed = remembered(formulas)
-        if self.slots is not None and needed > (free := self.slots - self.library - self.inherited):
+        return self.slots is None or remembered(formulas) <= self.slots - self.library - self.inherited
+
+    def check(self, formulas: Iterable[Formula]) -> None:
+        if not self.holds(formulas := [*formulas]):
+            needed, free = remembered(formulas), (self.slots or 0) - self.library - self.inherited
             raise UsageError(
                 f"Your terms would remember {needed} number{'s' * (needed != 1)}, and this run's policy has room for "
                 f"{free}. Leave out a term with memory, or start a new run, with --load_prefs_dir to keep the labels."

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rlhp.core.errors import RunError, UsageError
-from rlhp.core.segments import Footage, Segment
+from rlhp.core.segments import Footage, Recording, Segment
 from rlhp.envs.recorder import STAGE_SECONDS
 from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Episode
 from rlhp.storage.files import write_atomically
 from rlhp.storage.run_folder import RunFolder
 from rlhp.video.renderer import MakesClips
+
+_MOST_WHOLE = 9  # clips that are kept in memory
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class EpisodeClips:
         self._latest: Episode | None = None
         self._clips: dict[str, EpisodeClip] = {}
         self._stages: dict[int, Future[bytes]] = {}
+        self._whole: dict[str, Future[bytes]] = {}
         self._rendered: Episode | None = None
         if folder.first_video.exists():
             self._clips["first"] = EpisodeClip(0, finished(folder.first_video.read_bytes()))
@@ -87,3 +90,18 @@ class EpisodeClips:
                 opening = stages.episodes(steps)[0].recording(0, most)
                 self._stages[steps] = self._kept(path, opening.footage, opening.segment)
             return self._stages[steps]
+
+    def recording(self, steps: int, number: int) -> Recording | None:
+        """All that was kept of one of a stage's episodes."""
+        episodes = self._folder.stages.episodes(steps) if steps in self._folder.stages.steps() else []
+        return episodes[number].recording(0, episodes[number].steps) if number < len(episodes) else None
+
+    def whole(self, steps: int, number: int) -> Future[bytes] | None:
+        """That recording's clip. A stage's name may pass to another policy, so it goes by the episode's own."""
+        if not (recording := self.recording(steps, number)):
+            return None
+        with self._staging:
+            if (name := recording.segment.id) not in self._whole:
+                self._whole = dict([*self._whole.items()][1 - _MOST_WHOLE :])
+                self._whole[name] = self._renderer.submit(recording.footage, recording.segment)
+            return self._whole[name]

@@ -11,9 +11,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from rlhp.core.labels import Query
+from rlhp.core.labels import NEITHERS_IN_A_ROW, Query
 from rlhp.preferences.query_queue import NOTHING_TO_FINISH_ON, QueryQueue
+from rlhp.preferences.words import wish_in
 from rlhp.runtime.machine import quoted
+from rlhp.terms.given import TERMS
 from rlhp.web import forms
 from rlhp.web.media import clip_path
 from rlhp.web.shown import Access, RunInfo
@@ -66,14 +68,33 @@ class Api:
                 "run": readable(run.folder.path.name),
                 "run_id": run.id,
                 "folder": readable(quoted(str(run.folder.path))),
-                "instructions": run.person.instructions,
                 "instructions_id": run.instructions_id,
                 "query_size": run.query_size,
                 "task_reward_weight": run.task_reward_weight,
                 "fps": run.fps,
                 "pause_frames": run.person.n_pause_frames,
+                "asks_people": run.asks_people,
+                "marks": counts.marks,
+                **self._words(),
             }
         )
+
+    def _words(self) -> dict[str, Any]:
+        """wants_words: no clip lately was what is wanted, and nothing has been said since."""
+        queue, run, database = self._queue, self._run, self._queue.database
+        wish, verdict = wish_in(database, run.person.instructions), database.standing_verdict()
+        lately = database.labels("newest", limit=NEITHERS_IN_A_ROW) if queue.is_lost else []
+        is_unsaid = lately and all(note.created < lately[-1].created for note in database.notes())
+        has_own = bool(database.state(TERMS)) or not run.has_terms or run.asks_a_model
+        model = queue.advice._asdict() | database.usage()._asdict()
+        return {
+            "instructions": database.wish() or run.person.instructions,
+            "wish": wish,
+            "asks_wish": run.asks_people and queue.wants_labels and not (queue.counts.labels or (wish and has_own)),
+            "wants_words": bool(is_unsaid and queue.wants_labels),
+            "model": model if run.asks_a_model else None,
+            "verdict": asdict(verdict) if verdict else None,
+        }
 
     def _check_reach(self) -> None:
         if self._access.state == "running":

@@ -19,7 +19,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from rlhp.core.labels import Answer, BestWorst, Choice, Source
-from rlhp.web.guard import BODY_TOO_LARGE, MAX_BODY_BYTES
+from rlhp.core.remarks import LONGEST_NOTE
+from rlhp.web.guard import most_bytes, too_large
 
 MAX_NAME_LENGTH = 64
 _MAX_ID = 2**53
@@ -34,6 +35,7 @@ def _printable(name: str) -> str:
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH), AfterValidator(_printable)
 ]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NOTE)]
 Id = Annotated[int, Field(ge=0, le=_MAX_ID)]
 StrictId = Annotated[StrictInt, Field(ge=0, le=_MAX_ID)]
 
@@ -92,6 +94,49 @@ class Resumption(_Body):
 class Control(_Body):
     action: Literal["pause", "unpause", "keep_labelling", "more_labels", "finish"]
     count: Annotated[StrictInt, Field(ge=1, le=10_000)] = 20
+
+
+class _Signed(_Body):
+    labeller: Name
+    source: Source = "human"
+
+
+class NewMark(_Signed):
+    """clip: a query's, by its place, its side or its path. With no query, the path of any clip or stage's episode."""
+
+    query: StrictId | None = None
+    clip: StrictId | str
+    start: StrictFloat
+    end: StrictFloat
+    good: StrictBool
+
+
+class MarkChange(_Body):
+    good: StrictBool | None = None
+    withdrawn: StrictBool | None = None
+    labeller: Name | None = None
+
+
+class NewNote(_Signed):
+    text: Text
+    query: StrictId | None = None
+    kind: Literal["note", "wish"] = "note"
+
+
+class NewVerdict(_Signed):
+    """stage: the one whose episodes were watched. text: what is wrong."""
+
+    accepted: StrictBool
+    stage: StrictId | None = None
+    text: Text | None = None
+
+
+class Suggestion(_Body):
+    text: str
+
+
+class VerdictParameters(BaseModel):
+    watching: bool = False
 
 
 class NewTerm(_Body):
@@ -154,8 +199,8 @@ async def data(request: Request) -> bytes:
     try:
         async for chunk in request.stream():  # a chunked body states no length beforehand
             read += chunk
-            if len(read) > MAX_BODY_BYTES:
-                raise HTTPException(413, BODY_TOO_LARGE)
+            if len(read) > most_bytes(request):
+                raise HTTPException(413, too_large(request))
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
     return read

@@ -13,7 +13,7 @@ from rlhp.web.site import framed_path
 
 RUN_HEADER = "X-Run"
 MAX_BODY_BYTES = 4096
-BODY_TOO_LARGE = f"The body is larger than the limit of {MAX_BODY_BYTES} bytes."
+_MAX_WORDS_BYTES, _TAKE_WORDS = 1 << 16, ("/api/notes", "/api/suggestions", "/api/verdict")
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _POLICY = "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; base-uri 'none'; form-action 'self'"
@@ -24,6 +24,14 @@ _HEADERS = {
     "Vary": RUN_HEADER,  # another run may draw the same segment differently, so it gets no cached clip
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def most_bytes(request: Request) -> int:
+    return _MAX_WORDS_BYTES if request.scope["path"].endswith(_TAKE_WORDS) else MAX_BODY_BYTES
+
+
+def too_large(request: Request) -> str:
+    return f"The body is larger than the limit of {most_bytes(request)} bytes."
 
 
 def refusal(status: int, cause: str) -> Response:
@@ -83,8 +91,8 @@ class Guard:
             if request.method == "POST" and not (explicit or is_json):
                 return refusal(415, "The body's Content-Type must be application/json.")
         length = headers.get("content-length", "0")
-        if not length.isdecimal() or len(length) > 9 or int(length) > MAX_BODY_BYTES:
-            return refusal(413, BODY_TOO_LARGE)
+        if not length.isdecimal() or len(length) > 9 or int(length) > most_bytes(request):
+            return refusal(413, too_large(request))
         return None
 
 

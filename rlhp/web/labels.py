@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlencode
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -47,6 +48,7 @@ class Labels:
         given = await forms.body(request, forms.Correction)
 
         def correct() -> Label:
+            self._refuse_marks([label_id])
             _check_clips(given.clips, self._queue.database.label(label_id).clips)
             return self._queue.correct(label_id, given.answer, given.labeller)
 
@@ -54,13 +56,19 @@ class Labels:
 
     async def _withdraw(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.LabelParameters)
+        await run_in_threadpool(self._refuse_marks, [asked.id])
         await self._access.write(self._queue.withdraw, asked.id, asked.labeller)
         return JSONResponse({"id": asked.id})
 
     async def _set_withdrawn(self, request: Request) -> Response:
         asked = await forms.body(request, forms.Standing)
+        await run_in_threadpool(self._refuse_marks, asked.ids)
         changed = await self._access.write(self._queue.set_withdrawn, asked.ids, asked.withdrawn, asked.labeller)
         return JSONResponse({"labels": [described(label) for label in changed]})
+
+    def _refuse_marks(self, ids: Sequence[int]) -> None:
+        for number in (number for number in ids if not self._queue.database.label(number, "all").query):
+            raise HTTPException(404, f"There is no label {number}. That is a mark's number.")
 
     def _list(self, request: Request) -> Response:
         page = forms.parameters(request, forms.PageParameters)

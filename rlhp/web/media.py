@@ -24,7 +24,7 @@ class Media:
         self._renderer = renderer
         self._episodes = episodes
         self.routes = [Route("/clips/{segment}.mp4", self._clip), Route("/episodes/{which}.mp4", self._episode)]
-        self.routes.append(Route("/stages/{steps:int}.mp4", self._stage))
+        self.routes += [Route(f"/stages/{{steps:int}}{end}.mp4", self._stage) for end in ("", "/{number:int}")]
 
     async def _clip(self, request: Request) -> Response:
         name, database = request.path_params["segment"], self._database
@@ -44,7 +44,8 @@ class Media:
         return _video(request, await asyncio.shield(asyncio.wrap_future(clip.mp4)), {"X-Steps": str(clip.steps)})
 
     async def _stage(self, request: Request) -> Response:
-        clip = await run_in_threadpool(self._episodes.of_stage, request.path_params["steps"])
+        episodes, path = self._episodes, request.path_params
+        clip = await run_in_threadpool(lambda: (episodes.whole if "number" in path else episodes.of_stage)(**path))
         if clip is None:
             raise HTTPException(404, "There is no such stage.")
         return _video(request, await asyncio.shield(asyncio.wrap_future(clip)), {})

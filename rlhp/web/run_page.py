@@ -15,12 +15,14 @@ from rlhp.web.api import Api
 from rlhp.web.identity import OtherRuns
 from rlhp.web.labels import Labels
 from rlhp.web.live import Live
+from rlhp.web.marks import Marks
 from rlhp.web.media import Media
 from rlhp.web.reports import Reports
 from rlhp.web.server import Server, application
 from rlhp.web.shown import Access, RunInfo
 from rlhp.web.site import Site
 from rlhp.web.terms import Terms
+from rlhp.web.words import Notes, Verdicts
 
 # After the run has finished: time for a script to get its 410, and for an open page to fetch the result.
 _LINGER_SECONDS, _LINGER_FOR_A_PAGE_SECONDS = 1.5, 15
@@ -42,6 +44,8 @@ class RunPage:
         parts = self.api, self.live, Labels(run, queue, access), Media(queue.database, renderer, episodes)
         terms = Terms(run, queue, access, renderer)
         self.routes: list[BaseRoute] = [OtherRuns(run.id), *(route for part in parts for route in part.routes)]
+        notes, marks = Notes(run, queue, access, renderer, terms.in_use), Marks(queue, access, renderer, episodes)
+        self.routes += [*notes.routes, *marks.routes, *Verdicts(run, queue, access, episodes).routes]
         self.routes += [*terms.routes, *reports.routes(queue.database)]
 
 

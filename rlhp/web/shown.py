@@ -36,6 +36,8 @@ class RunInfo:
     has_own_learner: bool
     has_terms: bool
     settings: dict[str, Any]
+    asks_people: bool = True
+    asks_a_model: bool = False
 
     @property
     def instructions_id(self) -> str:

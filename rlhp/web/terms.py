@@ -18,7 +18,7 @@ from rlhp.reward.model.listing import fit_in, fitted_with, listing
 from rlhp.storage.reports import basis_of
 from rlhp.storage.terms import stored_terms
 from rlhp.terms.formula import FUNCTIONS
-from rlhp.terms.given import GivenTerm, checked_weight, has_guesses, with_fixed, with_terms, written
+from rlhp.terms.given import GivenTerm, Weighed, checked_weight, has_guesses, with_fixed, with_terms, written
 from rlhp.terms.info import check_recorded
 from rlhp.terms.parsing import parse
 from rlhp.terms.signals import Signals
@@ -27,7 +27,7 @@ from rlhp.web import forms
 from rlhp.web.shown import Access, RunInfo
 
 Edit = Callable[[Sequence[GivenTerm], Signals], Sequence[GivenTerm]]
-_NO_TERMS = "This run has no reward that is a sum of terms. That takes observed numbers, and --reward_network sparse."
+NO_TERMS = "This run has no reward that is a sum of terms. That takes observed numbers, and --reward_network sparse."
 _LAST_GUESS = "There is no label, so the reward needs a term with a weight. Add another one first."
 
 
@@ -61,6 +61,9 @@ class Terms:
                 )
             return self._read[1:]
 
+    def in_use(self) -> list[Weighed]:
+        return [Weighed(term.formula, term.weight, term.is_sure) for term in self._newest()[0].terms]
+
     def _listed(self) -> dict[str, Any]:
         if not self._run.has_terms:
             return {"terms": []}
@@ -75,7 +78,7 @@ class Terms:
 
     async def _edited(self, edit: Edit, status: int = 200) -> Response:
         if not self._run.has_terms:
-            raise HTTPException(400, _NO_TERMS)
+            raise HTTPException(400, NO_TERMS)
 
         def checked(before: Sequence[GivenTerm], signals: Signals) -> Sequence[GivenTerm]:
             try:

@@ -33,10 +33,10 @@ def test_a_gait_pays_the_terms_of_its_file(body):
     np.testing.assert_allclose(np.tensordot(gait.weights(3), values, 1), rewards, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", own_wishes.WISHES)
+@pytest.mark.parametrize("name", wishes.OWN)
 def test_no_constant_action_grants_a_wish(name):
-    random, best = (own_wishes.mean_return(name, at_random, episodes=4) for at_random in (True, False))
-    env = own_wishes.WISHES[name]()
+    random, best = (own_wishes.mean_return(wishes.OWN[name], at_random, episodes=4) for at_random in (True, False))
+    env = wishes.OWN[name]()
     env.action_space.seed(0)
     for action in (env.action_space.sample() for _ in range(4)):
         total = 0

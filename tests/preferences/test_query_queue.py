@@ -106,4 +106,4 @@ def test_a_persons_query_is_not_reopened_for_a_script():
         database.add_label(add_query(database, 0).id, "left", "a", "human", 0)
         queue = QueryQueue(database, Progress("training", n_prefs=2, allowed=2), 60, reopened=False)
         queue.withdraw(1)
-        assert queue.unanswered == 0
+        assert queue.unanswered(for_script=False) == 0

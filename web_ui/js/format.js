@@ -1,6 +1,6 @@
 // Numbers and times, in words.
 
-const CHOICES = { left: "left is better", right: "right is better", equal: "equally good", skip: "can’t tell" };
+const CHOICES = { left: "left is better", right: "right is better", equal: "equally good", neither: "neither", skip: "can’t tell" };
 
 /** Of a label, or of an answer as it is sent. */
 export const inWords = ({ choice, best, worst }) =>

@@ -11,14 +11,14 @@ function belongsToFocus({ target, key }) {
   return target.matches("input, textarea, select");
 }
 
-/** `actions` maps keys, letters in lower case, to functions. They apply while `isActive()`, which is asked last. */
-export function bindKeys(isActive, actions) {
+/** `actions` maps keys, letters in lower case, to functions. They apply while `isActive()`, which is asked last, and no other dialog than `within` is open. */
+export function bindKeys(isActive, actions, within = null) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !event.key) return;
     const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || $("dialog[open]") || belongsToFocus(event) || !isActive()) return;
+    if (!action || $("dialog[open]") !== within || belongsToFocus(event) || !isActive()) return;
     event.preventDefault();
-    if (!event.repeat) action();
+    if (!event.repeat) action(event);
   });
 }
 

@@ -28,6 +28,14 @@ function sideBias({ hits, total }) {
 
 const CARELESS = "This labeller’s answers look random, so they count for little.";
 
+/** Of a model. */
+function belief({ agreed, checked, weight }) {
+  const worth = weight === 1 ? "count in full" : weight ? `count for ${percent(weight)} of a person’s` : "count for nothing";
+  const record = `It agrees with people on ${percent(agreed / checked)} of ${counted(checked, "checked answer")}, where a coin would get 50%.`;
+  const text = checked ? `${record}${checked < 10 ? " That is too few to be sure." : ""}` : "No person has checked this model.";
+  return element("p", weight < 0.5 || !checked ? "note warning belief" : "note belief", `${text} Its labels ${worth}.`);
+}
+
 function card(person) {
   const heading = element("div", "heading", element("h2", "", element("bdi", "", person.name)));
   if (person.name === labeller.name) heading.append(element("span", "verdict", "you"));
@@ -46,7 +54,7 @@ function card(person) {
     figures.append(figure("Looks random", percent(person.random_share), "of answers, estimated", person.careless));
   }
   const warnings = person.careless ? [element("p", "note warning", CARELESS)] : [];
-  return element("article", "card person", heading, ...warnings, figures);
+  return element("article", "card person", heading, ...warnings, ...(person.belief ? [belief(person.belief)] : []), figures);
 }
 
 export function labellersView() {

@@ -12,6 +12,7 @@ import { setUpName } from "./name.js";
 import { auditView } from "./reports/audit.js";
 import { rewardView } from "./reports/reward.js";
 import { amongRuns, run } from "./run.js";
+import { setUpVerdict } from "./verdict.js";
 
 // The server has set a cookie. Left in the address, the token would end up in screenshots and bookmarks.
 history.replaceState(null, "", location.pathname + location.hash);
@@ -21,14 +22,15 @@ guardButtons();
 setUpName();
 setUpAttention();
 setUpLive();
+setUpVerdict();
 const views = { label: labelView(), reward: rewardView(), audit: auditView(), history: historyView(), labellers: labellersView() };
 
 /** The first is shown unless the address names another. */
-function availableViews({ asks_labels, trains_reward, teacher }) {
+function availableViews({ asks_labels, trains_reward, asks_people }) {
   if (run.isBaseline) return ["live"];
   const ofReward = trains_reward ? ["reward", "audit"] : [];
   if (run.stored) return ["history", "live", ...ofReward, "labellers"];
-  const asksPeople = asks_labels && teacher === null;
+  const asksPeople = asks_labels && asks_people;
   return [...(asksPeople ? ["label"] : []), "live", ...ofReward, "history", "labellers"];
 }
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlhp.analysis.audit import truth
+from rlhp.analysis.audit.stillness import stillness
 from rlhp.core.errors import UsageError
 from rlhp.core.improvement import Improvement
 from rlhp.core.labels import Label, is_disputed
+from rlhp.core.remarks import Verdict
 from rlhp.core.segments import Recording
 from rlhp.preferences import labellers
 from rlhp.reward.diagnostics import coverage, cross_validation
@@ -55,6 +57,8 @@ class Findings:
     foreseen: answers that were predicted before any training on them, as the page counts them.
     left_out_labels: in force, and older than `max_prefs` allows.
     earlier_labels: given under earlier instructions. Together they count for `earlier_worth` present ones.
+    stillness: the share of the agent's clips in which nothing moves. latest_neithers: the last answers are all such.
+    watcher_said: the verdict on the agent as it is, if there is one.
     """
 
     new_label_accuracy: float | None
@@ -72,6 +76,9 @@ class Findings:
     left_out_labels: int
     earlier_labels: int
     earlier_worth: float
+    stillness: float
+    latest_neithers: bool
+    watcher_said: Verdict | None
 
 
 def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth | None, list[Recording]]:
@@ -113,9 +120,17 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
         shortfall(ensemble.mean_rewards(segments), ensemble.mean_rewards(sides(comparisons))),
         int((targets != 0.5).sum()),
         labellers.predicted(foreseen),
-        max(0, sum(label.choice != "skip" for label in labels.values()) - len(dataset.record.digests)),
+        max(
+            0,
+            sum(label.choice != "skip" for label in labels.values())
+            + database.counts().marks
+            - len(dataset.record.digests),
+        ),
         len(earlier),
         sum(dataset.shares.get(instructions, 1.0) for instructions in earlier),
+        stillness([one.segment for one in _present(run, None)], sides(comparisons)),
+        dataset.is_lost,
+        database.standing_verdict(),
     )
 
     paid = database.true_rewards()
@@ -126,13 +141,13 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     return findings, compared, [present[i] for i in order]
 
 
-def _present(run: StoredRun) -> list[Recording]:
+def _present(run: StoredRun, deterministic: bool | None = False) -> list[Recording]:
     """The last stage stands in for a learner of the user's own, and where a live run has the one instance."""
     is_taken = run.spec.traits.instances == "one" and run.folder.is_locked()
     if (run.folder.has_own_learner or is_taken) and (stages := run.folder.stages.steps()):
         episodes, length = run.folder.stages.episodes(stages[-1]), run.settings.labels.segment_length
         return [episode.recording(start, length) for episode in episodes for start in range(0, episode.steps, length)]
-    return run.new_segments(_PRESENT_SEGMENTS, "audit")
+    return run.new_segments(_PRESENT_SEGMENTS, "audit", deterministic=deterministic)
 
 
 def _known(value: float) -> float | None:

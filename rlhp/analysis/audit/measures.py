@@ -9,7 +9,7 @@ from rlhp.reward.diagnostics import coverage
 from rlhp.reward.diagnostics.stall import MOST_SHORTFALL
 
 LEAST_FIT = 0.68  # pairs are chosen for being hard, so even sound labels are often fitted only four times in five
-MOST_LATE_GAIN = 0.25
+MOST_LATE_GAIN, FROZEN = 0.25, 0.5
 _CLEAR_HELD_OUT = 3.5  # standard errors above chance. Folds share labels, so that is less than it sounds
 
 
@@ -97,6 +97,8 @@ def _of_the_agent(findings: Findings) -> list[Measure]:
         _bounded("Score above the best labelled clips", above, found.overshoot, "{:.1f}", most=coverage.MOST_OVERSHOOT),
         _bounded("Score below the best labelled clips", below, findings.shortfall, "{:.1f}", most=MOST_SHORTFALL),
     ]
+    still = "From half on, the agent is called frozen. That is fine only if it should hold still."
+    measures.append(Measure("Clips in which nothing moves", still, f"{findings.stillness:.0%}"))
     if support(findings) < 1:  # a policy climbs any reward
         return measures
     if len(progress.stages) > 1:

@@ -1,11 +1,11 @@
-"""From findings to plain words. A true reward can only take trust away, and never gives it."""
+"""From findings to plain words. Only a person's yes gives trust. A true reward can take it away, and never gives it."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from rlhp.analysis.audit.findings import Findings, examine
-from rlhp.analysis.audit.measures import LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, signed, support
+from rlhp.analysis.audit.measures import FROZEN, LEAST_FIT, MOST_LATE_GAIN, Measure, measures_of, signed, support
 from rlhp.analysis.audit.truth import Truth
 from rlhp.core.segments import Recording
 from rlhp.preferences.schedule import Plan
@@ -15,17 +15,21 @@ from rlhp.runs.wiring.plan import labels_planned
 from rlhp.runtime.machine import quoted
 from rlhp.storage.database import Database
 
-Outcome = Literal["trusted", "distrusted", "unsure"]
+Outcome = Literal["trusted", "supported", "distrusted", "unsure"]
 Action = Literal["more_labels", "more_steps", "resume"]
 
 _SOME_SUPPORT = 0.5
 _SETTLED = 0.97
 _OPENINGS = {
-    "trusted": "This reward can be trusted,",
+    "trusted": "This run can be trusted.",
+    "supported": "The labels support this reward:",
     "distrusted": "Do not trust this run.",
     "unsure": "The audit cannot tell.",
 }
 _MORE = "More labels are likely to help."
+_WATCHERS = {"human": "A person", "model": "A model"}
+_UNCONFIRMED = "No person has confirmed that the agent does what was meant."
+_WATCH = "Watch it in rlhp ui, and answer “Is this what you meant?”"
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,9 @@ def _doubt_of_reward(findings: Findings) -> Verdict | None:
 
 def _doubt_of_agent(findings: Findings) -> Verdict | None:
     progress = findings.progress
+    if findings.latest_neithers:
+        reason = "The last answers all say that no clip is what is wanted."
+        return _said("unsure", reason, "Say in words what is missing, and give more labels.", "more_labels")
     if progress.fell_from or progress.trend == "worse":
         step = (progress.fell_from or progress.stages[0]).steps
         reason = f"By its own labels, the agent did clearly better at step {step:,} than it does now."
@@ -113,12 +120,38 @@ def _doubt_of_agent(findings: Findings) -> Verdict | None:
 
 
 def judge(findings: Findings) -> Verdict:
+    """By the labels alone."""
     if doubt := _doubt_of_reward(findings) or _doubt_of_agent(findings):
         return doubt
-    reason = "as far as the labels show: it predicts them, and they cover what the policy does."
+    reason = "it predicts them, and they cover what the policy does."
     if findings.coverage.agreement < _SETTLED:
-        return _said("trusted", reason, f"{_MORE[:-1]}, since the finer points are still open.", "more_labels")
-    return _said("trusted", reason, "More labels are unlikely to change much.")
+        return _said("supported", reason, f"{_MORE[:-1]}, since the finer points are still open.", "more_labels")
+    return _said("supported", reason, "More labels are unlikely to change much.")
+
+
+def _beside_a_watcher(verdict: Verdict, findings: Findings) -> Verdict:
+    """Labels cannot show that the best of what was seen is what was wanted. Only a person's yes does."""
+    said = findings.watcher_said
+    who = _WATCHERS.get(said.source, "A script") if said else ""
+    if said and not said.accepted:
+        advice = "Say what is wrong, and give more labels."
+        return _said("distrusted", f"{who} watched the agent, and it is not what was meant.", advice, "more_labels")
+    if said and said.source == "human":
+        reason = "A person watched the agent, and it does what they meant."
+        if verdict.outcome == "supported":
+            return _said("trusted", f"{reason} {verdict.verdict}", "Nothing more is needed.")
+        rest = verdict.verdict.removeprefix(_OPENINGS[verdict.outcome]).strip()
+        reason = f"{reason} But do not count on its reward to train another. {rest}"
+        return replace(verdict, outcome="unsure", verdict=reason)
+    is_frozen = findings.stillness >= FROZEN
+    if is_frozen and verdict.outcome == "supported":
+        verdict = _said(
+            "unsure", "The labels support its reward.", f"If it should move: {_MORE.lower()}", "more_labels"
+        )
+    frozen = ["The agent has frozen: it ends up still, in one pose."] * is_frozen
+    told = [f"{who} has accepted it."] * bool(said)
+    advice = f"{_WATCH} {verdict.advice}" if verdict.outcome == "supported" or is_frozen else verdict.advice
+    return replace(verdict, verdict=" ".join([verdict.verdict, *frozen, *told, _UNCONFIRMED]), advice=advice)
 
 
 def _beside_truth(verdict: Verdict, truth: Truth | None) -> Verdict:
@@ -150,5 +183,5 @@ def _with_command(verdict: Verdict, run: StoredRun, database: Database) -> Verdi
 
 def audit(run: StoredRun, database: Database) -> Audit:
     findings, truth, ranked = examine(run, database)
-    verdict = _with_command(_beside_truth(judge(findings), truth), run, database)
+    verdict = _with_command(_beside_a_watcher(_beside_truth(judge(findings), truth), findings), run, database)
     return Audit(verdict, findings, measures_of(findings, truth), truth, ranked)

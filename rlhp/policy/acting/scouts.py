@@ -52,11 +52,14 @@ class Scouts:
         self._episodes: list[Segment] = []
         self._moments = InputMoments(spec.observations)
 
-    def _next_quirks(self, reward: RewardSource) -> Quirks:
-        """The first of each group is the policy as it is."""
+    def _next_quirks(self, reward: RewardSource, widens: bool) -> Quirks:
+        """The first of each group is the policy as it is. widens: all are new, and half have no part of the policy."""
         rng = self._rng
         quirks = Quirks.drawn(self._spec, SCOUTS, self._length, rng).beside_a_policy(rng)
-        if self._quirks and (returns := reward.plausible_returns(self._episodes)) is not None:
+        if widens:
+            for own, wild in zip(quirks, Quirks.drawn(self._spec, SCOUTS // 2, self._length, rng), strict=True):
+                own[1::2] = wild
+        elif self._quirks and (returns := reward.plausible_returns(self._episodes)) is not None:
             grouped = returns.reshape(len(returns), -1, GROUP)
             gains = (grouped - grouped.mean(2, keepdims=True)).reshape(returns.shape)
             gains[:, ::GROUP] = -np.inf
@@ -69,13 +72,13 @@ class Scouts:
         return quirks
 
     def play(
-        self, policy: Behaviour, reward: RewardSource, capture: Capture
+        self, policy: Behaviour, reward: RewardSource, capture: Capture, widens: bool = False
     ) -> Generator[None, None, tuple[Recording, ...]]:
         if self.actor.capture is capture:
             self.actor.reset(alike=GROUP)
         else:
             self.actor.start(capture, alike=GROUP)
-        self._quirks = self._next_quirks(reward)
+        self._quirks = self._next_quirks(reward, widens)
         behaviour = VariedBehaviour(self._spec, self._length, policy, self._quirks, self._moments)
         rollout = yield from self.actor.collect(behaviour)
         self._episodes = _first_episodes(without_memory(rollout.transitions, slots_of(policy).size), self._spec)

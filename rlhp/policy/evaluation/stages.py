@@ -1,8 +1,10 @@
 """Keeping a few episodes from each stage of training, by which progress is judged."""
 
+import contextlib
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -20,7 +22,8 @@ from rlhp.envs.track import Taken
 from rlhp.policy.evaluation.scoring import film, longest_episode, player
 from rlhp.policy.learners.interface import Policy
 from rlhp.runtime.logger import Logger
-from rlhp.runtime.messages import Episode, Message, Notice, StageKept
+from rlhp.runtime.messages import Episode, Message, Notice, StageKept, StageShown
+from rlhp.storage.kept_policies import KeptPolicies, Weights
 from rlhp.storage.stages import KeptEpisode, StageFolder
 
 _ENOUGH_STAGES, _MOST_STAGES = 6, 12  # after the first
@@ -73,6 +76,7 @@ class StagePlayer:
     Actions are sampled, as in the clips that are labelled. An untrained policy's likeliest ones can be good by chance.
 
     logger: given where training's own episodes are cut short, so that only these have a return.
+    policies: keeps each stage's, where someone may accept one. shows: a synthetic teacher watches the episodes.
     """
 
     def __init__(
@@ -84,7 +88,10 @@ class StagePlayer:
         seed: int,
         workers: int,
         logger: Logger | None,
+        policies: KeptPolicies | None = None,
+        shows: bool = False,
     ) -> None:
+        self._policies, self._shows = policies, shows
         self._spec, self._noops, self._plan, self._folder = spec, acting.max_n_noops, plan, folder
         self._seed, self._workers, self._logger = seed, workers, logger
         self._envs: EnvBatch | None = None
@@ -98,14 +105,24 @@ class StagePlayer:
     def is_due(self, steps: int, total_steps: int) -> bool:
         return self._plan.is_due(self._last, steps, total_steps)
 
+    def policy_of(self, stage: int | None) -> tuple[int, Weights] | None:
+        return next((kept for kept in self._policies.read() if kept[0] == stage), None) if self._policies else None
+
     def play(self, policy: Policy, steps: int, capture: Capture) -> Generator[None, None, list[Message]]:
         """Footage other than a replay is sent to be made into a clip, since it is too large to keep."""
         spec, self._last = self._spec, steps
-        episodes = yield from self._episodes(policy)
+        episodes, rewards = yield from self._episodes(policy)
         returns = [episode.true_return or 0.0 for episode in episodes]
         if self._logger and any(returns):
             self._logger.log_list("true_return", returns, steps)
         messages: list[Message] = []
+        if self._policies:
+            with contextlib.suppress(StorageError):  # a verdict is then taken to be about the last policy
+                self._policies.write(steps, policy.arrays())
+        if self._shows:
+            whole = [episode.true_return for episode in episodes if episode.true_return is not None]
+            shown = tuple(episode.shown(own) for episode, own in zip(episodes, rewards, strict=True))
+            messages.append(StageShown(steps, shown, fmean(whole) if len(whole) == len(shown) else None))
         if self.plays_alone:
             self.close()
         if capture is not Capture.REPLAY:
@@ -115,7 +132,8 @@ class StagePlayer:
             messages += [Episode(steps, filmed.footage, is_stage=True)] if filmed.footage else []
         return [*messages, _kept(self._folder, steps, episodes, self._plan.horizon)]
 
-    def _episodes(self, policy: Policy) -> Generator[None, None, list[KeptEpisode]]:
+    def _episodes(self, policy: Policy) -> Generator[None, None, tuple[list[KeptEpisode], list[list[float]]]]:
+        """And their true rewards."""
         spec, plan, n = self._spec, self._plan, most_instances(self._spec, self._plan.episodes)
         envs = self._envs = self._envs or make_batch(spec, n, self._noops, workers=min(n, self._workers))
         act = player(policy, spec, self._seed, False)
@@ -124,6 +142,7 @@ class StagePlayer:
         seen = [list(first.copy()) if spec.stack else [first.copy()] for first in observations]
         taken: list[list[np.ndarray]] = [[] for _ in range(n)]
         named: list[list[dict[str, float]]] = [[] for _ in range(n)]
+        paid: list[list[float]] = [[] for _ in range(n)]
         returns, running, absorbed = np.zeros(n), np.ones(n, bool), np.zeros(n, bool)
         for t in range(plan.played):
             actions, step = advance(act, envs, observations)
@@ -131,6 +150,7 @@ class StagePlayer:
                 for i in np.flatnonzero(running).tolist():
                     seen[i].append((step.outcomes[i, -1] if spec.stack else step.outcomes[i]).copy())
                     taken[i].append(actions[i])
+                    paid[i].append(step.true_rewards[i])
                     named[i] += step.named[i : i + 1]
                 absorbed |= running & step.terminated & (not spec.hides_ends)
             returns += step.true_rewards * running
@@ -147,7 +167,7 @@ class StagePlayer:
                 float(returns[i]) if is_whole[i] else None,
             )
             for i in range(n)
-        ]
+        ], paid
 
     def close(self) -> None:
         envs, self._envs = self._envs, None

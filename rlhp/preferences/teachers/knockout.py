@@ -30,7 +30,7 @@ def knockout(size: int) -> Generator[Pair, Choice, Answer]:
 
     if (best := (yield from survivor(range(size), "right"))) is None:
         return "skip"
-    if set(known.values()) == {"equal"}:
-        return "equal"
+    if set(known.values()) <= {"equal", "neither"}:
+        return "equal" if "equal" in known.values() else "neither"
     worst = yield from survivor([position for position in range(size) if position != best], "left")
     return "skip" if worst is None else BestWorst(best, worst)

@@ -32,7 +32,7 @@ def as_choice(answer: Any) -> Choice:
     for choice in typing.get_args(Choice):
         if isinstance(answer, str) and answer.strip().lower() == choice:
             return typing.cast(Choice, choice)
-    raise UsageError(f"It returned {answer!r:.60}. Return 'left', 'right', 'equal' or 'skip'.")
+    raise UsageError(f"It returned {answer!r:.60}. Return 'left', 'right', 'equal', 'neither' or 'skip'.")
 
 
 WholeJudge = Callable[[Sequence[Recording]], Answer]  # of a whole query, at once
@@ -84,8 +84,15 @@ class ScriptTeacher:
     """After a failure the judge is asked again, a few times, before the run stops with the cause."""
 
     def __init__(
-        self, queue: QueryQueue, judge: Judge | WholeJudge, settings: TeacherSettings, hang_timeout: float
+        self,
+        queue: QueryQueue,
+        judge: Judge | WholeJudge,
+        settings: TeacherSettings,
+        hang_timeout: float,
+        mark: Callable[[Sequence[Recording]], None] = lambda shown: None,
     ) -> None:
+        """mark: is shown each query that is answered."""
+        self._mark = mark
         self._queue = queue
         self._judge = judge
         self._name, self._source = str(settings.name), settings.source
@@ -97,7 +104,7 @@ class ScriptTeacher:
         answers: dict[int, Answer] = {}
         try:
             while query := self._queue.next_query(self._name, next(reversed(answers), None), for_script=True):
-                if (answer := self._answer(query.id, self._queue.recordings(query))) is None:
+                if (answer := self._answer(query.id, self._queue.recordings(query.id))) is None:
                     break
                 answers[query.id] = answer
         except DeadlineError:
@@ -123,6 +130,7 @@ class ScriptTeacher:
         if answers:
             with self._queue.database.transaction():
                 for query, answer in answers.items():
+                    self._mark(self._queue.recordings(query))
                     self._queue.answer(query, answer, self._name, self._source)
 
     def _failed(self, error: BaseException) -> Notice:

@@ -24,11 +24,13 @@ _CHOICES: dict[int, Choice] = {
     **dict.fromkeys((key.L, key.LEFT), "left"),
     **dict.fromkeys((key.R, key.RIGHT), "right"),
     **dict.fromkeys((key.E, key.UP), "equal"),
+    key.N: "neither",
     **dict.fromkeys((key.ENTER, key.NUM_ENTER, key.DOWN), "skip"),
 }
 _POSITIONS: dict[int, int] = {first + i: i for first in (key._1, key.NUM_1) for i in range(MAX_QUERY_SIZE)}
 _DOUBLE_CLICK_SECONDS = 0.3
-_NEITHER_KEYS = "E or ↑  equal      Enter or ↓  can't tell"
+_OTHER_KEYS = "E or ↑  equal      N  neither      Enter or ↓  can't tell"
+_LOST = "Nothing like it yet, so the search widens. Words help: resume with --ui web, or with --model."
 _RUN_KEYS = "U  undo      F  finish on the labels given"
 
 
@@ -71,7 +73,9 @@ class WindowTeacher:
         footer = f"{queue.counts.new} of {progress.n_prefs} labels"
         if progress.total_steps:
             footer += f"      training {100 * min(progress.steps, progress.total_steps) // progress.total_steps}% done"
-        self._window.write(notice=self._notice(), keys=self._keys(), footer=self._trouble or footer)
+        self._window.write(
+            notice=self._notice(), keys=self._keys(), footer=self._trouble or (_LOST if queue.is_lost else footer)
+        )
         self._window.tick()
         self._is_drawn = self._shown is not None
         return []
@@ -94,9 +98,9 @@ class WindowTeacher:
     def _keys(self) -> str:
         if self._size > 2:
             task = "Pick the BEST clip" if self._best is None else "Now pick the WORST clip"
-            return f"{task}: press 1 to {self._size}, or click it\n{_NEITHER_KEYS}      {_RUN_KEYS}"
+            return f"{task}: press 1 to {self._size}, or click it\n{_OTHER_KEYS}      {_RUN_KEYS}"
         if self._size == 2:
-            return f"L or ←  left is better      R or →  right is better      {_NEITHER_KEYS}\n{_RUN_KEYS}"
+            return f"L or ←  left is better      R or →  right is better      {_OTHER_KEYS}\n{_RUN_KEYS}"
         return _RUN_KEYS
 
     def _notice(self) -> str:

@@ -24,12 +24,16 @@ def _looks(segments: Sequence[Segment], labelled: Sequence[Segment]) -> list[np.
 
 
 def rejections(segments: Sequence[Segment], comparisons: Sequence[Comparison]) -> np.ndarray | None:
-    """[segment]: how many more of its like have lost than won, lately, as when a policy is stuck in one pose."""
-    sided = [one for one in comparisons[-_LATEST:] if one.target != 0.5]
+    """[segment]: how many more of its like have lost than won, lately, as when a policy is stuck in one pose.
+
+    Both clips lose a "neither".
+    """
+    labels = [one for one in comparisons[-_LATEST:] if one.is_headline or one.feedback.kind == "best_and_worst"]
+    sided = [one for one in labels if one.target != 0.5 or one.feedback.kind == "neither"]
     if not (looks := _looks(segments, [side.steps for one in sided for side in (one.left, one.right)])):
         return None
     distances, usual = cdist(*looks), np.sqrt(2 * looks[1].var(0).sum())
-    losses = np.outer([1 - 2 * one.target for one in sided], [1, -1]).ravel()
+    losses = np.ravel([(1, 1) if one.target == 0.5 else (1 - 2 * one.target, 2 * one.target - 1) for one in sided])
     return np.asarray(((distances < _ALIKE * usual) @ losses).clip(0))
 
 

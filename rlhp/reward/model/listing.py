@@ -99,7 +99,7 @@ def listing(fit: Fit, fitted: Sequence[GivenTerm], given: Sequence[GivenTerm], n
             phrases.of_term(term.formula, term.weight or own.fixed or own.weight or 0.0),
             own.name or term.name,
             term.source,
-            _NOTES.get(term.source, ""),
+            _NOTES.get(term.source, "A model wrote it." if own.origin == "model" else ""),
             own.is_own,
             own.weight,
             own.fixed,

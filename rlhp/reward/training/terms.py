@@ -15,8 +15,10 @@ from rlhp.reward.model.fit import Fit
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.reward.posterior.term_fitter import Inherited, TermFitter
 from rlhp.reward.training.trainer import RewardTraining, Trained
-from rlhp.runtime.messages import LabelNotice, Role, Status
-from rlhp.terms.given import from_stored, has_guesses
+from rlhp.runtime.messages import LabelNotice, Message, Role, Status, TermsInUse
+from rlhp.terms.given import Weighed, from_stored, has_guesses
+
+_ENOUGH_LABELS, _NO_EVIDENCE = 15, 1.0  # nats
 
 
 class TermTraining(RewardTraining):
@@ -48,6 +50,15 @@ class TermTraining(RewardTraining):
             counters.version, counters.batches = counters.version + 1, counters.batches + 1
             self.reporter.logger.log("terms", len(self.ensemble.fit.terms), counters.batches)
 
+    def news(self) -> list[Message]:
+        """For a language model that revises the terms."""
+        labels = sum(one.is_headline for one in self.dataset.comparisons)
+        is_unexplained = bool(self.fit_check.warning) or (
+            labels >= _ENOUGH_LABELS and self.fitter.evidence < _NO_EVIDENCE
+        )
+        weighed = (Weighed(term.formula, term.weight, term.is_sure) for term in self.ensemble.fit.terms)
+        return [TermsInUse(tuple(weighed), labels, is_unexplained)]
+
     def _forget(self) -> None:
         self.fitter.inherited = None
 
@@ -56,6 +67,7 @@ class TermTraining(RewardTraining):
         if len(comparisons) >= self._inherited_labels:
             self._forget()
         fitter.given, fitter.scouted, self.in_round = self.dataset.terms, self.earlier, True
+        fitter.is_lost = self.dataset.is_lost
         work, activity = fitter.fit(comparisons, self.sample, is_last, self.rng), self.counters.pretrained
         while True:
             try:

@@ -26,7 +26,7 @@ from rlhp.reward.fitters import fitter_for
 from rlhp.reward.model.base import RewardModel
 from rlhp.reward.reporting import Reporter
 from rlhp.reward.training.budget import BatchBudget
-from rlhp.runtime.messages import LabelNotice, Status
+from rlhp.runtime.messages import LabelNotice, Message, Status
 
 
 @dataclass
@@ -124,7 +124,7 @@ class RewardTraining(ABC):
     @property
     def careless(self) -> list[str]:
         """Only beside a careful labeller under the same instructions. Under others, they may want another thing."""
-        suspects = self.verdict.careless
+        suspects = [name for name in self.verdict.careless if name not in self.dataset.checkers]
         given = {(one.labeller, one.instructions) for one in self.dataset.comparisons}
         shown = {instructions for name, instructions in given if name not in suspects}
         return [name for name in suspects if any((name, instructions) in given for instructions in shown)]
@@ -168,6 +168,10 @@ class RewardTraining(ABC):
 
     def watch(self, present: Sequence[Segment]) -> None:  # noqa: B027
         """Is given the policy's newest segments now and then, between rounds. It may make a new version."""
+
+    def news(self) -> list[Message]:
+        """Of a new version, beside its weights."""
+        return []
 
     def _meet_new_labels(self) -> None:
         """Predicts them before any training on them, which is the fair test of the ensemble."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rlhp.config.preferences import MODEL
 from rlhp.core.errors import RunError
 from rlhp.core.labels import are_nearly_all_ties
 from rlhp.preferences import labellers
@@ -17,6 +18,7 @@ from rlhp.runs.output import notebook
 from rlhp.runs.output.choices import choices
 from rlhp.runs.output.terminal import Terminal, duration, say
 from rlhp.runs.running.execution import execute
+from rlhp.runs.setup.words import what_is_sent
 from rlhp.runtime import machine, signals, tensorboard
 from rlhp.runtime.machine import quoted
 from rlhp.runtime.messages import Failure, Role
@@ -52,6 +54,8 @@ def introduced(job: Job, terminal: Terminal) -> Iterator[None]:
     """Says what is about to run, and serves TensorBoard for as long."""
     with contextlib.ExitStack() as stack:
         say(_introduction(job))
+        if job.settings.asks_a_model:
+            say(what_is_sent(job.settings, job.spec))
         if job.site:
             offer_link("Label here" if job.ui else "Watch here", job.site.link, job.site.framed_link)
         if job.settings.run.tensorboard:
@@ -78,7 +82,9 @@ def _short(path: Path) -> str:
 
 def _introduction(job: Job) -> str:
     settings, parts = job.settings, []
-    if job.ui or settings.teacher.name:
+    if settings.teacher.name == MODEL:
+        parts.append("a model's labels" + ", which you check" * bool(job.ui))
+    elif job.ui or settings.teacher.name:
         parts.append("your labels" if job.ui else f"the {settings.teacher.source} teacher {settings.teacher.name}")
     device = job.gpu or f"CPU, {machine.cores()} cores, {machine.memory_bytes() / 2**30:.0f} GiB"
     parts += [f"seed {settings.run.seed}", device] + [f"{job.workers} workers"] * (job.workers > 1)
@@ -125,9 +131,11 @@ def conclude(job: Job, outcome: Outcome, summary: dict[str, Any], to_resume: str
             say(line)
     if (improvement := job.folder.stages.scores()).trend != "unknown":
         say(f"Progress: {improvement.sentence}")
+    if used := summary["model"]:
+        say(f"The model: {used['requests']:,} request{'s' * (used['requests'] != 1)}, {used['tokens']:,} tokens")
     rates = summary["answer_rates"] or {}
-    ties, skips = (round((rates.get(name) or 0) * summary["labels"]) for name in ("equal", "skip"))
-    sided = summary["labels"] - ties - skips
+    ties, *others = (round((rates.get(name) or 0) * summary["labels"]) for name in ("equal", "neither", "skip"))
+    sided = summary["labels"] - ties - sum(others)
     if ties and are_nearly_all_ties(sided, sided + ties):
         share = f"All {ties:,}" if not sided else f"{ties:,} of {sided + ties:,}"
         say(f"warning: {share} answers were 'equal', so the reward has learned little or nothing.", error=True)

@@ -11,6 +11,7 @@ from rlhp.runs.job import Job
 from rlhp.runtime.messages import Role
 from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.database import Database
+from rlhp.storage.word_tables import Usage
 
 _PACKAGES = ("tensorflow", "gymnasium", "ale-py", "mujoco", "numpy")
 
@@ -35,16 +36,19 @@ def answer_rates(database: Database) -> dict[str, float | None]:
         and label.right in returns
         and returns[label.left] != returns[label.right]
     ]
-    answers = {"error": wrong} | {name: [label.choice == name for label in labels] for name in ("equal", "skip")}
+    answers = {"error": wrong} | {
+        name: [label.choice == name for label in labels] for name in ("equal", "neither", "skip")
+    }
     return {name: sum(flags) / len(flags) if flags else None for name, flags in answers.items()}
 
 
 def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
     policy = outcome.statuses.get(Role.POLICY)
-    labels, answers = 0, None
+    labels, marks, answers, verdict, usage = 0, 0, None, None, Usage(0, 0)
     if job.folder.database.exists():
         with job.folder.open_database() as database:
             labels, answers = database.counts().labels, answer_rates(database)
+            marks, verdict, usage = database.counts().marks, database.standing_verdict(), database.usage()
     evaluation = outcome.evaluation
     return {
         "env": job.settings.env.id,
@@ -55,7 +59,10 @@ def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
         "steps": policy.count if policy else 0,
         "env_steps": policy.env_steps if policy else 0,
         "labels": labels,
+        "marks": marks,
         "answer_rates": answers,
+        "verdict": asdict(verdict) if verdict else None,
+        "model": usage._asdict() if usage.requests else None,
         "seconds": round(outcome.seconds, 2),
         "steps_per_second": round(policy.rate, 1) if policy else 0.0,
         "true_return": evaluation.mean if evaluation else None,

@@ -27,6 +27,9 @@ def ignored(given: Mapping[str, Given], settings: Settings, spec: EnvSpec, ui: s
     reasons |= {name: _other_kind(name, values) for name in settings.unused if name in FLAT and FLAT[name].flag}
     reasons |= {"ui": not ui and settings.web.ui != "web" and _NO_PERSON}
     reasons["task_reward_weight"] = "task_reward_weight" in settings.unused and "that is all that this run trains on"
+    if settings.model.url and not settings.asks_a_model:
+        reasons["model"] = "this run's reward has no terms, and --teacher is not model"
+    reasons["verdict_timeout"] = reasons["port"]
     reasons["run_name"] = settings.run.log_dir is not None and "--log_dir is given"
     warnings = []
     for name, setting in given.items():

@@ -11,7 +11,7 @@ from rlhp.runs.job import Job
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
 from rlhp.terms.given import GivenTerm
 from rlhp.terms.memory import LIBRARY_MEMORY
-from rlhp.terms.room import SPARE_MEMORY, Room, remembered
+from rlhp.terms.room import SPARE_FOR_WORDS, SPARE_MEMORY, Room, remembered
 
 
 def first_room(job: Job, terms: Sequence[GivenTerm], loaded: Mapping[str, Checkpoint]) -> Room:
@@ -30,7 +30,8 @@ def first_room(job: Job, terms: Sequence[GivenTerm], loaded: Mapping[str, Checkp
         return Room(needed, 0, needed - own)
     if slots is None:
         keeps_inputs = no_memory and settings.learner.plugin and not needed
-        return Room(library + inherited + own + (0 if keeps_inputs else SPARE_MEMORY), library, inherited)
+        spare = SPARE_FOR_WORDS if settings.model.url or job.has_page else SPARE_MEMORY
+        return Room(library + inherited + own + (0 if keeps_inputs else spare), library, inherited)
     if needed > slots:
         raise UsageError(
             f"The reward's terms remember {needed} number{'s' * (needed != 1)}, and the policy to start from has room "

@@ -18,6 +18,8 @@ from rlhp.envs import scores
 from rlhp.envs.metrics import with_info_keys
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
+from rlhp.preferences.advisor import Told
+from rlhp.preferences.words import wish_in
 from rlhp.reward.feedback.label_record import labels_known
 from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.job import Job
@@ -31,6 +33,7 @@ from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
 from rlhp.runs.setup.terms import asked_terms, warn_of_missing_info
+from rlhp.runs.setup.words import first_terms, rests_on_words
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
@@ -95,10 +98,13 @@ def created(
     settings = _fitted_to_networks(settings, given, loaded)
     terms = asked_terms(settings, spec, given)
     spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *formulas_in(earlier)]), warn)
+    requests = Database(None, create=True)
+    if rests_on_words(settings, terms):
+        terms = first_terms(settings, spec, requests, terms, warn) if makes_folder else terms
     settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
     if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
-    check_plan(settings, has_guesses(terms))
+    check_plan(settings, has_guesses(terms) or rests_on_words(settings, terms))
     settings, spec, recorded = with_recorded(settings, spec, warn)
     with contextlib.ExitStack() as stack:
         labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
@@ -131,6 +137,10 @@ def created(
             database.instruct(settings.instructions)
             plan.store(database)
             store_terms(database, terms)
+            if requests.usage().requests:
+                database.copy_requests_from(requests)
+                Told(wish_in(database, settings.person.instructions)).store(database)
+            requests.close()
         if job.site:
             remember(job.site, folder.web)
         environment = {"spaces": spec.spaces(), "traits": asdict(spec.traits), "suite_views": True}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from rlhp.config import presets
+from rlhp.config.preferences import MODEL
 from rlhp.config.section import Group
 from rlhp.config.settings import RESUME_SETTINGS, Settings, known_settings
 from rlhp.core.errors import UsageError
@@ -95,8 +96,9 @@ def _resolved(given: Mapping[str, Given], spec: EnvSpec) -> Settings:
 
 
 def _surveyed(own: OwnEnv, job: Job, wants_labels: bool, warn: Warn) -> Job:
-    job = replace(job, has_own_learner=True)
-    return replace(job, capture=_capture(own, job.watched, job.teacher is not None))
+    shows = job.settings.teacher.name == MODEL and (own.draws or (own.replays and own.spec.renders))
+    job = replace(job, has_own_learner=True, shows_model_frames=shows)
+    return replace(job, capture=_capture(own, job.watched, job.teacher is not None or shows))
 
 
 def _capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:

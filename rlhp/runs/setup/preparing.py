@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from rlhp.config.preferences import MODEL
 from rlhp.config.settings import Settings
 from rlhp.core import imports
 from rlhp.core.errors import UsageError
@@ -13,6 +14,7 @@ from rlhp.envs.trial import ENOUGH_STEPS
 from rlhp.policy.starts.start_policy import StartPolicy
 from rlhp.runs.job import Job
 from rlhp.runs.setup import checks, env_problems
+from rlhp.runs.setup.words import check_model
 from rlhp.runs.stored.sampling import play
 from rlhp.runs.wiring.plan import needs_true_reward
 from rlhp.web.site import open_site
@@ -28,6 +30,7 @@ def prepare(
     """Completes a job that has only its settings, environment and folder. Looks at this machine, and writes nothing."""
     settings, spec = job.settings, job.spec
     checks.check_memory(settings, spec)
+    check_model(settings, wants_labels)
     if settings.plugins:
         from rlhp.runs.setup.plugin_trials import try_plugins
 
@@ -60,14 +63,18 @@ def surveyed(job: Job, wants_labels: bool, warn: Warn) -> Job:
             raise UsageError(problem.text)
         warn(problem.text)
     warn_if_unpaid(job, wants_labels, warn)
-    if not job.watched:  # a teacher of the user's own may ask for frames all the same
+    judges = settings.teacher.name == MODEL and wants_labels
+    if not (
+        job.watched or (judges and (spec.renders or spec.is_image))
+    ):  # a teacher of the user's own may still ask for frames
         return replace(job, capture=capture_for_clips(spec)) if job.teacher and spec.renders else job
     found, capture = env_problems.in_pictures(spec)
     for problem in found:
-        if not problem.handled and job.ui and wants_labels:
+        if not problem.handled and wants_labels and (job.ui or (judges and spec.is_image)):
             raise UsageError(f"{problem.text} {env_problems.WITHOUT_A_PERSON}")
         warn(problem.text)
-    return replace(job, capture=capture, viewer=job.viewer and all(problem.handled for problem in found))
+    shows = all(problem.handled for problem in found)
+    return replace(job, capture=capture, viewer=job.viewer and shows, shows_model_frames=judges and shows)
 
 
 def warn_if_unpaid(job: Job, wants_labels: bool, warn: Warn) -> None:

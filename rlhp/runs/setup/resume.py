@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from rlhp.config.preferences import PERSON
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
@@ -80,6 +81,8 @@ def continued(
         if "term" in given:  # they are added to the earlier ones
             formulas = [*(before.flat()["term"] or ()), *(settings.flat()["term"] or ())]
             settings = settings.with_flat(term=list(dict.fromkeys(formulas)))
+        if settings.person.instructions != before.person.instructions and database.wish():  # the later words rule
+            database.add_note(settings.person.instructions, "wish", PERSON, "human", (), 0)
         planned, finished = next_plan(folder, database, before, settings, given, terms), folder.is_finished
         if (labels := database.counts().labels) and settings.instructions != before.instructions:
             warn(f"The {labels:,} earlier labels will count only as far as they agree with the new ones.")
@@ -107,6 +110,8 @@ def continued(
         if spec.info_keys:  # before any term names them
             folder.update_record(info_keys=spec.info_keys)
         store_terms(database, terms)
+        if plan.total_steps > max(1, folder.policy_checkpoints.progress().get("steps", 0)) and (finished or given):
+            database.outdate_verdict()
         if finished:
             database.close_withdrawn_queries()
         if database.state(PAUSED) and job.site:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from rlhp.config.learners import LEARNERS, PPOSettings, SACSettings
+from rlhp.config.model import HOLDS_A_SECRET
 from rlhp.config.settings import Settings, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
@@ -56,7 +57,8 @@ def validate(given: Mapping[str, Given], under: Mapping[str, Any] | None = None)
         name = str(problem["loc"][0]) if problem["loc"] else error.title
         reason = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
         origin = given[name].origin if name in given else "The preset"
-        raise UsageError(f"{origin}: {name} cannot be {str(problem['input'])[:60]!r}: {reason}.") from None
+        value = "that" if reason == HOLDS_A_SECRET else repr(str(problem["input"])[:60])
+        raise UsageError(f"{origin}: {name} cannot be {value}: {reason}.") from None
 
 
 def with_plugins(settings: Settings, supplied: Supplied, *flags: str) -> Settings:

@@ -27,7 +27,7 @@ def asked_terms(
         raise UsageError(f"--{next(iter(asked))} needs a reward that is a sum of terms, but {cause}.")
     terms = without_file(earlier) if "terms" in asked else earlier
     terms = with_terms(terms, _read(asked.get("terms"), asked.get("term", ()), spec) if asked else ())
-    if "only_terms" in asked and not terms:
+    if "only_terms" in asked and not (terms or settings.model.url):
         raise UsageError("--only_terms weighs your own terms alone, and there are none. Give --terms FILE or --term.")
     return terms
 

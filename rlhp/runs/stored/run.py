@@ -116,11 +116,13 @@ class StoredRun:
     def has_ensemble(self) -> bool:
         return self.folder.reward_checkpoints.newest() is not None
 
-    def new_segments(self, count: int, purpose: str, capture: Capture | None = None) -> list[Recording]:
-        """Of the policy as it plays in training, exploring. Before any training, that is close to random."""
+    def new_segments(
+        self, count: int, purpose: str, capture: Capture | None = None, deterministic: bool | None = False
+    ) -> list[Recording]:
+        """By default of the policy as it plays in training, exploring. Before any training that is close to random."""
         rng = generator(self.settings.run.seed, purpose)
         seed = draw_seed(rng)
-        act = self.player(seed, deterministic=False, random=not self.has_policy)
+        act = self.player(seed, deterministic, random=not self.has_policy)
         capture = capture or capture_for_clips(self.spec)
         most = cameras(self.spec, capture) or _MOST_ENVS
         limit = self.settings.acting.train_episode_steps or self.spec.episode_steps or 1

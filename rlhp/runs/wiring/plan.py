@@ -8,6 +8,7 @@ from rlhp.config.modes import Mode
 from rlhp.config.reward import SparseSettings
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
+from rlhp.preferences.advisor import has_untold_words
 from rlhp.preferences.schedule import Plan
 from rlhp.reward.feedback.label_record import LabelRecord
 from rlhp.reward.model.listing import fitted_with
@@ -25,7 +26,7 @@ def labels_of(folder: RunFolder, settings: Settings, create: bool = False) -> Da
 
 def needs_true_reward(settings: Settings, wants_labels: bool) -> bool:
     """Whether the run learns from nothing else: directly, or through a built-in teacher."""
-    judges_by_it = wants_labels and settings.teacher.name is not None and not settings.teacher.is_users_own
+    judges_by_it = wants_labels and settings.teacher.is_built_in
     return judges_by_it or settings.mode is Mode.ORIGINAL_REWARDS
 
 
@@ -34,7 +35,7 @@ def check_plan(settings: Settings, has_guesses: bool | None = None) -> None:
 
     has_guesses: the user's terms have first guesses. Until their file is read, it is taken to have some.
     """
-    has_guesses = bool(settings.flat()["terms"]) if has_guesses is None else has_guesses
+    has_guesses = bool(settings.flat()["terms"] or settings.model.url) if has_guesses is None else has_guesses
     mode, labels, loads = settings.mode, settings.labels, settings.loading.prefs_dirs
     if mode is Mode.PRETRAIN and not loads:
         raise UsageError(f"{mode} needs labels. Give --load_prefs_dir the folder of a run that has some.")
@@ -45,7 +46,7 @@ def check_plan(settings: Settings, has_guesses: bool | None = None) -> None:
     if labels.n_prefs == 0 and not (settings.reward.load_ckpt_dir or has_guesses):
         raise UsageError(
             "With --n_prefs 0 there is nothing to learn from. Add --load_prefs_dir, --load_reward_predictor_ckpt_dir, "
-            "or --terms with a file in which terms have weights."
+            "--model with --instructions, or --terms with a file in which terms have weights."
         )
     if labels.initial > labels.n_prefs > 0:
         raise UsageError(
@@ -54,10 +55,16 @@ def check_plan(settings: Settings, has_guesses: bool | None = None) -> None:
         )
 
 
+def _checks(settings: Settings) -> int:
+    """The labels that are planned beyond `n_prefs`."""
+    return settings.teacher.checks if settings.mode is Mode.PREFERENCES else 0
+
+
 def first_plan(settings: Settings, loaded: int = 0, exploration: int = 0) -> Plan:
     """loaded: labels from other runs. exploration: steps before the first label, if a policy is to learn from them."""
     steps, exploration = settings.training.total_steps, exploration if settings.mode is Mode.PREFERENCES else 0
-    return Plan.initial(settings.labels, settings.schedule, steps, loaded, exploration, settings.mode is Mode.GATHER)
+    labels = settings.labels.model_copy(update={"n_prefs": settings.labels.n_prefs + _checks(settings)})
+    return Plan.initial(labels, settings.schedule, steps, loaded, exploration, settings.mode is Mode.GATHER)
 
 
 def next_plan(
@@ -76,13 +83,16 @@ def next_plan(
     mode, counts = settings.mode, database.counts()
     steps = folder.policy_checkpoints.progress().get("steps", 0)
     plan = first_plan(before) if mode is Mode.ORIGINAL_REWARDS else Plan.stored(database)
-    n_prefs = settings.labels.n_prefs if "n_prefs" in given else min(plan.n_prefs, labels_planned(folder, database))
+    n_prefs = min(plan.n_prefs, labels_planned(folder, database)) + max(0, _checks(settings) - _checks(before))
+    n_prefs = settings.labels.n_prefs + _checks(settings) if "n_prefs" in given else n_prefs
     if "n_prefs" in given and n_prefs < counts.new:
         raise UsageError(f"--n_prefs is a total, and the run has {counts.new} labels already. Give at least that.")
     wants_labels = mode.asks_labels and counts.new < n_prefs
     has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
     has_news = has_news or (mode.trains_reward and tuple(terms) != fitted_with(folder.reward_checkpoints.progress()))
     has_news = has_news or (mode.trains_reward and counts.trainable and _limits(settings) != _limits(before))
+    if settings.takes_words and settings.model.url:
+        has_news = has_news or has_untold_words(database, settings.person.instructions)
     starts_over = bool(wants_labels and steps and database.awaits_first_label(settings.instructions))
 
     total = plan.total_steps
@@ -101,7 +111,8 @@ def next_plan(
     elif starts_over or (n_prefs, total) != (plan.n_prefs, plan.total_steps):
         plan = plan.replanned(n_prefs, total, counts.new, steps, settings.schedule.n_rounds)
         plan = replace(plan, began=steps) if starts_over else plan
-    asked = n_prefs if "n_prefs" in given or mode is Mode.GATHER else max(n_prefs, before.labels.n_prefs)
+    asked = max(0, n_prefs - _checks(settings))
+    asked = asked if "n_prefs" in given or mode is Mode.GATHER else max(asked, before.labels.n_prefs)
     changes: dict[str, Any] = {mode.budget: asked} if mode.asks_labels else {}
     if mode.trains_policy and total != before.training.total_steps:
         changes["million_timesteps"] = total / 1e6

@@ -95,7 +95,7 @@ def policy_component(job: Job) -> PolicyComponent:
             job.workers,
             video,
         ),
-        _stage_player(job, logger),
+        _stage_player(job, logger, header),
         sends_episodes=job.watched,
         start=replace(_start(job), actor=local_actor(job, rng, threads) if acting.has_actors else None),
         hand_over=_hand_over(job, header, sees_task) if job.mode is Mode.PREFERENCES else None,
@@ -109,12 +109,20 @@ def _hand_over(job: Job, header: dict[str, Any], sees_task: bool) -> BestPolicy:
     return BestPolicy(job.spec, kept, *options)
 
 
-def _stage_player(job: Job, logger: Logger) -> StagePlayer:
+def _stage_player(job: Job, logger: Logger, header: dict[str, Any]) -> StagePlayer:
     spec, settings, folder = job.spec, job.settings, job.folder.stages
     is_cut, training = settings.acting.cuts(spec.episode_steps), settings.training
-    plan = StagePlan.of(spec, training.total_steps, training.stage_episodes, folder, is_cut, job.workers)
-    seed = evaluation_seed(settings.run.seed)
-    return StagePlayer(spec, settings.acting, plan, folder, seed, job.workers, logger if is_cut else None)
+    teacher, is_taught = settings.teacher, job.mode is Mode.PREFERENCES
+    accepts = is_taught and teacher.is_built_in and teacher.accept_return is not None
+    plan = StagePlan.of(spec, training.total_steps, training.stage_episodes, folder, is_cut or accepts, job.workers)
+    seed, shows = evaluation_seed(settings.run.seed), accepts or (is_taught and teacher.is_built_in and teacher.marks)
+    policies = (
+        KeptPolicies(job.folder.policy_checkpoints, header, "shown")
+        if accepts or (is_taught and job.has_page)
+        else None
+    )
+    own_logger = logger if is_cut else None
+    return StagePlayer(spec, settings.acting, plan, folder, seed, job.workers, own_logger, policies, shows)
 
 
 def _warm_up_steps(job: Job) -> int:

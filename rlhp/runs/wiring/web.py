@@ -34,6 +34,8 @@ def run_info(folder: RunFolder, settings: Settings, fps: float) -> RunInfo:
         folder.has_own_learner,
         mode.trains_reward and settings.has_term_reward,
         settings.in_use(),
+        settings.asks_a_person,
+        settings.asks_a_model,
     )
 
 

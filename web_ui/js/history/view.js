@@ -7,6 +7,7 @@ import { trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
 import { filters, listLabellers, recallFilters, rememberFilters } from "./filters.js";
 import { LabelRecord } from "./record.js";
+import { remarksList } from "./remarks.js";
 import { Selection } from "./selection.js";
 
 const PAGE_SIZE = 12;
@@ -15,6 +16,7 @@ const GONE = "The run has finished and closed. To browse and correct its labels:
 
 export function historyView() {
   const records = new Map();
+  const remarks = remarksList();
   const more = $("#more-records");
   let order = "disputed";
   let open = false;
@@ -95,6 +97,7 @@ export function historyView() {
     showText($("#history-note"), note);
     for (const button of $$("[data-order]")) button.setAttribute("aria-pressed", button.dataset.order === order);
     for (const record of records.values()) record.draw();
+    remarks.draw();
   }
 
   more.onclick = loadPage;
@@ -125,7 +128,7 @@ export function historyView() {
   return {
     setOpen(isOpen) {
       if (isOpen === open) return;
-      open = isOpen;
+      remarks.setOpen((open = isOpen));
       if (open) {
         order = recallFilters() ?? order;
         listLabellers();

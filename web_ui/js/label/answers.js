@@ -35,12 +35,12 @@ export class Answers {
     remember("names", JSON.stringify([...this.#names]), "sessionStorage");
     this.pending = answer;
     this.#enqueue(async () => {
-      this.#say("", "Saving…");
+      this.say("", "Saving…");
       try {
         await this.#insist("api/labels", { method: "POST", body }, "Not saved yet.");
-        this.#say("saved", `Saved: ${inWords(answer)}`);
+        this.say("saved", `Saved: ${inWords(answer)}`);
       } catch (error) {
-        this.#say("unsaved", `Not saved. ${error.message}`);
+        this.say("unsaved", `Not saved. ${error.message}`);
       }
       this.pending = null;
       this.#supply.advance();
@@ -51,18 +51,18 @@ export class Answers {
   undo() {
     if (this.#delayed) return;
     this.#enqueue(async () => {
-      this.#say("", "Undoing…");
+      this.say("", "Undoing…");
       try {
         const label = await this.#lastLabel();
         if (label) {
           await this.#withdraw(label);
           await this.#supply.goBackTo({ id: label.query, clips: label.clips });
-          this.#say("", `Undone: ${inWords(label)}`);
+          this.say("", `Undone: ${inWords(label)}`);
           return;
         }
-        this.#say("", "Nothing of yours to undo");
+        this.say("", "Nothing of yours to undo");
       } catch (error) {
-        this.#say("unsaved", `Not undone. ${error.message}`);
+        this.say("unsaved", `Not undone. ${error.message}`);
       }
       this.#supply.resume();
     });
@@ -93,7 +93,7 @@ export class Answers {
     try {
       return await insist(path, options, (error) => {
         this.#delayed = true;
-        this.#say("unsaved", error.unreachable ? `${notYet} Trying again…` : `${notYet} ${error.message} Trying again…`);
+        this.say("unsaved", error.unreachable ? `${notYet} Trying again…` : `${notYet} ${error.message} Trying again…`);
         run.refresh();
       });
     } finally {
@@ -110,7 +110,7 @@ export class Answers {
     run.refresh();
   }
 
-  #say(tone, text) {
+  say(tone, text) {
     this.receipt = { tone, text };
     this.#onChange();
   }

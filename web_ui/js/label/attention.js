@@ -10,6 +10,7 @@ let notification = null;
 let calling = false;
 let awaitsRound = false;
 let wasRunning = false;
+let wasConfirming = false;
 let expected = false;
 
 /** The person has asked for the next query, so its coming needs no call. */
@@ -28,7 +29,7 @@ export function setUpAttention() {
   window.addEventListener("focus", stopCalling);
   run.subscribe(() => {
     const { next_round, waiting_for } = run.status;
-    if (run.status.teacher !== null) awaitsRound = false;
+    if (!run.status.asks_people) awaitsRound = false;
     if (next_round && !awaitsRound) expected = false;
     if (next_round) {
       awaitsRound = true;
@@ -37,6 +38,8 @@ export function setUpAttention() {
       awaitsRound = false;
       if (!expected) call("Your turn", "New clips are ready to compare.");
     }
+    if (run.status.phase === "confirming" && !wasConfirming) call("Is this what you meant?", "Training is over.");
+    wasConfirming = run.status.phase === "confirming";
     if (run.finished && wasRunning) call("Finished", "The run has finished.");
     wasRunning = !run.finished;
     if (!calling) stopCalling();

@@ -26,6 +26,7 @@ function steadied(action) {
  * give(answer, seconds)  takes `{choice}` or `{best, worst}`, about clips that were seen
  * undo()                 takes back the last answer
  * pass()                 if it can go on without an answer, from clips that cannot be played
+ * onDraw()               if it has controls of its own on stage
  * describe()             gives `{instructions, querySize, count, receipt, busy, pending, canUndo, finished, rest}`.
  *                        `pending` is the answer that is being saved, and `rest` a title and a text on why no query comes.
  */
@@ -90,6 +91,7 @@ export function setUpStage(source) {
     $("#receipt").dataset.tone = receipt.tone;
     $("#undo").setAttribute("aria-disabled", !canUndo && picker.best === null);
     setText($("#count"), count);
+    source.onDraw?.();
   }
 
   function followVisibility() {
@@ -128,6 +130,7 @@ export function setUpStage(source) {
     r: answer("right"),
     ArrowRight: answer("right"),
     e: answer("equal"),
+    n: answer("neither"),
     Enter: answer("skip"),
     u: steadied(undo),
     Backspace: steadied(undo),
@@ -139,12 +142,15 @@ export function setUpStage(source) {
     Escape: () => picker.drop(),
   });
   new ResizeObserver(() => fitClips($("#picks"))).observe($("#picks"));
-  setUpTransport(player);
+  setUpTransport(player, $("#stage"));
   document.addEventListener("visibilitychange", followVisibility);
 
   return {
     show,
     draw,
+    player,
+    sight,
+    frames: () => (size > 2 ? picker.frames : $$("#pair .frame")),
     setOpen(isOpen) {
       open = isOpen;
       followVisibility();

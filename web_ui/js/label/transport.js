@@ -1,12 +1,12 @@
-// Pause, scrubber and speed for the query on stage.
+// Pause, scrubber and speed for a player.
 
 import { timing } from "../clips.js";
 import { $, setText } from "../dom.js";
 
 const SPEEDS = [1, 0.5, 0.25, 2];
 
-export function setUpTransport(player) {
-  const [toggle, scrubber, speed] = [$("#play"), $("#scrubber"), $("#speed")];
+export function setUpTransport(player, root) {
+  const [toggle, scrubber, speed] = [$(".play", root), $(".scrub input", root), $(".speed", root)];
   let frameRequest;
 
   // The scrubber counts frames, so that an arrow key moves by one.

@@ -5,8 +5,10 @@ import { counted, roughly, whole } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { control } from "../live/controls.js";
 import { run } from "../run.js";
+import { setUpWords } from "../words.js";
 import { Answers } from "./answers.js";
 import { expectQuery } from "./attention.js";
+import { setUpMarking } from "./marking.js";
 import { setUpStage } from "./stage.js";
 import { QuerySupply } from "./supply.js";
 
@@ -14,7 +16,7 @@ import { QuerySupply } from "./supply.js";
 function reasonToRest(status) {
   if (run.error?.unreachable && !run.finished) return ["The run does not answer", "Every label that was saved is kept."];
   if (!run.wantsLabels) {
-    const otherwise = { paused: "Training is paused.", evaluating: "Training is over. The agent is being scored." };
+    const otherwise = { paused: "Training is paused.", confirming: "Training is over. Is this what you meant?", evaluating: "Training is over. The agent is being scored." };
     const training = "The agent trains on them to the end. You can watch it below.";
     const text = status.total_steps ? (otherwise[status.phase] ?? training) : "";
     return [`That’s all: ${counted(status.labels, "label")} given`, text];
@@ -37,17 +39,25 @@ function keepLabelling() {
 }
 
 export function labelView() {
-  const stage = setUpStage({ give, undo, describe });
-  const supply = new QuerySupply(stage.show);
+  const stage = setUpStage({ give, undo, describe, onDraw: () => marking.draw() });
+  const supply = new QuerySupply(show);
   const answers = new Answers(supply, stage.draw);
   let open = false;
+  const shown = () => (open ? supply.current : null);
+  const marking = setUpMarking(stage, shown, (tone, text) => answers.say(tone, text));
+  setUpWords(shown);
+
+  function show(query) {
+    marking.marker.reset();
+    stage.show(query);
+  }
 
   function give(answer, seconds) {
     if (!run.finished) answers.give(answer, seconds);
   }
 
   function undo() {
-    if (isClosed()) return;
+    if (isClosed() || marking.marker.undo()) return;
     expectQuery();
     answers.undo();
   }
@@ -61,7 +71,7 @@ export function labelView() {
       receipt: answers.receipt,
       busy: answers.busy,
       pending: answers.pending,
-      canUndo: status.labels > 0 && !isClosed(),
+      canUndo: (status.labels > 0 || marking.marker.canUndo) && !isClosed(),
       finished: run.finished,
       rest: supply.current ? null : reasonToRest(status),
     };

@@ -42,7 +42,7 @@ async function resume(count, steps) {
     await json("api/resume", { method: "POST", body: { count, steps }, timeout: RESUME_SECONDS });
     await run.until(() => true); // a poll that was under way may still tell of the stopped run
     await run.until(() => !run.stored || !run.status.read_only);
-    location.hash = run.status.teacher === null && run.wantsLabels ? "#label" : "#live";
+    location.hash = run.status.asks_people && run.wantsLabels ? "#label" : "#live";
   } catch (error) {
     reportProblem(error.message);
   }

@@ -17,6 +17,7 @@ function activity({ phase, waiting_for, next_round }) {
   if (phase === "stored") return "The run is going, and this is what it has written so far.";
   if (phase === "starting") return "Starting up.";
   if (phase === "paused") return "Training is paused.";
+  if (phase === "confirming") return "Training is over. The run waits a while for your verdict.";
   if (phase === "evaluating") return "Training is over. The agent is being scored.";
   if (run.isBaseline) return "Training on the environment’s own reward.";
   if (waiting_for === "segments") return "Waiting for the agent to make new clips.";

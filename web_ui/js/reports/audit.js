@@ -4,6 +4,7 @@ import { json } from "../api.js";
 import { $, showText } from "../dom.js";
 import { askForMore, canAskForMore, canResume, trainForLonger, trainOnChanges } from "../live/controls.js";
 import { run } from "../run.js";
+import { askVerdict, canAskVerdict } from "../verdict.js";
 import { setUpFindings } from "./findings.js";
 import { hasStopped, reportView } from "./report.js";
 
@@ -25,6 +26,7 @@ export function auditView() {
     $("#audit-card").dataset.outcome = stands ? report.outcome : "outdated";
     showText($("#audit-advice"), stands ? isWaiting || report.advice : reply.state && SPENT);
     showText($("#audit-command"), stands && hasStopped() ? report.command : null);
+    $("#audit-judge").hidden = !(stands && canAskVerdict() && !run.status.verdict);
     $("#audit-more").hidden = !(action === "more_labels" && canAskForMore());
     $("#audit-longer").hidden = !(action === "more_steps" && canResume() && run.status.total_steps);
     $("#audit-resume").hidden = !(canResume() && run.status.untrained_labels);
@@ -37,6 +39,7 @@ export function auditView() {
     records = showFindings(report, pages.flatMap((page) => page.labels));
   }
 
+  $("#audit-judge").onclick = askVerdict;
   $("#audit-more").onclick = () => askForMore(report.more_labels);
   $("#audit-longer").onclick = () => trainForLonger(report.more_steps);
   $("#audit-resume").onclick = trainOnChanges;

@@ -1,0 +1,1 @@
+"""All that is asked of a language model, and all that is read from its answers."""
