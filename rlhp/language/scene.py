@@ -37,8 +37,8 @@ class Scene:
         return f"  {name}: {low:.3g} to {high:.3g}{more}"
 
     def lines(self) -> Iterator[str]:
-        """Those that have names are the last to be left out."""
-        by_need = sorted(self.ranges, key=lambda one: (one.op != "info", one not in self.signals.names))
+        """Actions, and then signals that have names, are the last to be left out."""
+        by_need = sorted(self.ranges, key=lambda one: (one.op == "obs", one not in self.signals.names))
         listed = {*by_need[:_MOST_LISTED]}
         for title, ops in ("Observed:", ("obs", "info")), ("The agent's actions:", ("action",)):
             own = [self._line(signal) for signal in self.ranges if signal in listed and signal.op in ops]

@@ -19,7 +19,7 @@ from rlhp.storage.word_tables import WordTables
 _MOST_BYTES, _LONGEST_CAUSE = 1 << 20, 200
 _PAUSES = 0.5, 2.0  # seconds, before a busy server is asked again
 _BUSY, _MALFORMED = (408, 429, 502, 503, 504), (400, 422)
-_HEADERS = "host", "accept", "content-type", "content-length", "user-agent"
+_HEADERS = "host", "accept", "content-type", "content-length", "user-agent", "x-stainless-raw-response"
 _CHARACTERS_A_TOKEN = 3
 Outcome = TypeVar("Outcome")
 
@@ -114,9 +114,7 @@ class Server:
             self._check_caps()
             number = database.add_request(digest, request)
         try:
-            reply = self._fetched(
-                lambda client: client.chat.completions.with_streaming_response.create(model=name, **body)
-            )
+            reply = self._fetched(lambda: self._completion(model=name, **body))
             try:
                 answer = _storable(reply["choices"][0]["message"]["content"] or "")
             except (LookupError, TypeError, AttributeError):
@@ -143,7 +141,8 @@ class Server:
         if self._settings.name:
             return self._settings.name
         try:
-            names = [str(one["id"]) for one in self._fetched(lambda c: c.models.with_streaming_response.list())["data"]]
+            listing = self._fetched(lambda: self._client.get("/models", cast_to=object))
+            names = [str(one["id"]) for one in listing["data"]]
         except (LookupError, TypeError):
             names = []
         except ModelError as error:
@@ -169,25 +168,24 @@ class Server:
         options: dict[str, Any] = {"timeout": self._settings.timeout, "max_retries": 0, "http_client": http}
         return openai.OpenAI(base_url=self._settings.url, api_key="unused", **options)
 
-    def _fetched(self, send: Callable[[Any], Any]) -> Any:
+    def _completion(self, **body: Any) -> Any:
+        data, deadline = bytearray(), time.monotonic() + self._settings.timeout
+        with self._client.chat.completions.with_streaming_response.create(**body) as response:
+            for chunk in response.iter_bytes():
+                data += chunk
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if len(data) > _MOST_BYTES:
+                    raise ValueError("it is longer than a megabyte")
+        return json.loads(data)
+
+    def _fetched(self, fetch: Callable[[], Any]) -> Any:
         """The client's own time limit starts again with each byte, so a server that dribbles would never reach it."""
-        client, (url, seconds) = self._client, (self._settings.url, self._settings.timeout)
-        deadline = time.monotonic() + seconds
         import openai
 
-        def fetch() -> bytearray:
-            data = bytearray()
-            with send(client) as response:
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    if time.monotonic() > deadline:
-                        raise TimeoutError
-                    if len(data) > _MOST_BYTES:
-                        raise ValueError("it is longer than a megabyte")
-            return data
-
+        url, seconds = self._settings.url, self._settings.timeout
         try:
-            return json.loads(in_background(fetch).result(seconds))
+            return in_background(fetch).result(seconds)
         except (TimeoutError, openai.APITimeoutError):
             raise ModelError(f"{url} gave no answer in {seconds:g} seconds (--model_timeout).") from None
         except openai.APIStatusError as error:

@@ -39,7 +39,7 @@ class LabelPacer:
         self._stored_steps = stored_steps
         self._queue = queue
         self._max_rounds = max_rounds
-        queue.has_ensemble = has_ensemble
+        queue.began_with_ensemble = has_ensemble
         self.plan = Plan.stored(queue.database)
         self.steps: int | None = None
         self.paused = bool(queue.database.state(PAUSED))

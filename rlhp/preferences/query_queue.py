@@ -45,7 +45,7 @@ class QueryQueue:
         self.progress = progress
         self.counts = database.counts()
         self.suits: Callable[[str, Query], bool] = lambda labeller, query: True  # such queries are given first
-        self.has_ensemble = False  # one was loaded or guessed, so the policy can train with no label
+        self.began_with_ensemble = self._has_guesses = False
         self.has_checks = False  # people answer queries that a model has answered
         self.advice = Advice()
         self.watched_at = -math.inf  # when a page last showed the agent, and asked for a verdict
@@ -74,6 +74,11 @@ class QueryQueue:
             self.progress.next_round_step is not None
             and self.progress.allowed <= self.counts.new < self.progress.n_prefs
         )
+
+    @property
+    def has_ensemble(self) -> bool:
+        """One was loaded or guessed, so the policy can train with no label."""
+        return self.began_with_ensemble or self._has_guesses
 
     @property
     def can_finish(self) -> bool:
@@ -242,7 +247,7 @@ class QueryQueue:
         """Returns once the user's terms are on disk as `edit` leaves them."""
         with self._lock:
             store_terms(self.database, terms := edit(stored_terms(self.database)))
-            self.has_ensemble |= has_guesses(terms)
+            self._has_guesses = has_guesses(terms)
             self.counts = self.database.counts()
 
     def request(self, request: Request, count: int = 0) -> None:

@@ -88,7 +88,8 @@ class Terms:
                 raise HTTPException(400, str(error)) from None
             is_loaded = self._run.settings.get("load_reward_predictor_ckpt_dir")
             rests_on_guesses = has_guesses(before) and not (is_loaded or self._queue.database.counts().trainable)
-            if rests_on_guesses and not has_guesses(after) and (self._queue.has_ensemble or self._newest()[0].terms):
+            is_used = self._queue.began_with_ensemble or (self._queue.has_ensemble and not self._queue.wants_labels)
+            if rests_on_guesses and not has_guesses(after) and (is_used or self._newest()[0].terms):
                 raise HTTPException(409, _LAST_GUESS)
             return after
 

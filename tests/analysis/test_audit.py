@@ -7,7 +7,9 @@ from scipy.stats import spearmanr
 import rlhp
 from rlhp.analysis import reports
 from rlhp.analysis.audit import findings, page, truth, verdict
+from rlhp.analysis.audit.stillness import stillness
 from rlhp.core.labels import is_disputed, opposite
+from rlhp.core.segments import Segment
 from tests.support.parts import QUICK_LINE, spec_of
 from tests.support.runs import here, metrics
 from tests.support.toys import LINE
@@ -44,15 +46,23 @@ def test_epic_ignores_scale_and_shaping_and_sees_a_changed_sign():
     assert truth.epic_distance(canonical(plain), canonical(shaped, fitted)) < 0.15
 
 
-def test_a_sound_reward_is_trusted_and_flipped_labels_are_disputed(tmp_path, capsys):
+def test_a_sound_reward_is_trusted_once_a_person_says_so_and_flipped_labels_are_disputed(tmp_path, capsys):
     run = rlhp.train(n_prefs=200, million_timesteps=0.06, log_dir=tmp_path, **PENDULUM)
     assert "warning" not in capsys.readouterr().err
     found = json.loads(here("audit", tmp_path, "--json"))
-    assert (
-        found["trusted"]
-        and found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]
-    )
+    assert (found["outcome"], found["trusted"], found["stillness"] > 0.5) in (
+        ("supported", False, False),
+        ("unsure", False, True),
+    ) and found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]
     assert all(measure["passed"] is not False for measure in found["measures"])
+    for accepted, source, outcome in (
+        (True, "model", found["outcome"]),
+        (False, "human", "distrusted"),
+        (True, "human", "trusted"),
+    ):
+        with run._stored.folder.open_database() as database:
+            database.add_verdict(accepted, "North", source, None, 0)
+            assert verdict.audit(run._stored, database).verdict.outcome == outcome
     stages, logged = run._stored.folder.stages.scores().stages, dict(metrics(tmp_path)["policy/true_return_mean"])
     assert spearmanr([stage.gain for stage in stages], [logged[stage.steps] for stage in stages])[0] > 0.7
     untrained = json.loads(here("evaluate", tmp_path, "--json", "--random"))["mean"]
@@ -86,3 +96,17 @@ def test_noise_is_distrusted_and_a_labellers_name_stays_text(tmp_path):
     assert audit.findings.progress.trend == "unsure" and sum(measure.passed is False for measure in audit.measures) >= 2
     assert all(is_disputed(dispute.choice, dispute.p_left) for dispute in audit.findings.disputed)
     assert "&lt;script&gt;" in html and "<script>" not in html
+
+
+def test_an_agent_that_has_frozen_is_named(tmp_path):
+    long = {"max_episode_steps": 200}  # for most of which it rests at the wall
+    rlhp.train(LINE, env_kwargs=long, teacher="oracle", log_dir=tmp_path, **QUICK_LINE)
+    found = json.loads(here("audit", tmp_path, "--json"))
+    assert "The agent has frozen" in found["verdict"] and found["outcome"] != "supported"
+
+
+def test_stillness_goes_by_each_numbers_own_motion():
+    def clips(size):
+        return [Segment(np.outer(np.arange(5) % 2, [1e6 * size, 1e-6 * size, 0]), np.zeros(4), 4)] * 3
+
+    assert stillness(clips(0.001) + clips(0.2), clips(1)) == 0.5

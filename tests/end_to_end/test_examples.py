@@ -26,7 +26,7 @@ def test_the_tutorial(tmp_path):
         for words in map(shlex.split, block.splitlines()):
             said[words[1]] = rlhp(*words[1:], cwd=tmp_path)
     assert int(re.search(r"Success rate: (\d+)%", said["evaluate"])[1]) >= 90
-    assert said["audit"].startswith("This reward can be trusted")
+    assert said["audit"].startswith("The labels support this reward") and "No person has confirmed" in said["audit"]
     assert "✓ Evidence that it predicts answers" in said["audit"] and "true reward" not in said["audit"]
     disputed = json.loads((tmp_path / "runs/pond/audit.json").read_text())["disputed"]
     assert len(audit_clips(tmp_path / "runs/pond/audit.html")) == 6 + 2 * len(disputed[:4])

@@ -19,6 +19,7 @@ import pytest
 from examples.teach_from_videos import Client
 from tests.support.datasets import collected, gliding
 from tests.support.manual import SECTIONS, words_of
+from tests.support.model_server import ModelServer, terms
 from tests.support.runs import ROOT, labels, rlhp, summary
 from tests.support.stored import STORED
 
@@ -86,7 +87,9 @@ def label_as_a_person(start, words, **options):
 
 def test_every_extra_is_tried():
     in_the_table = {extra for line, _ in ROWS for extra in re.findall(r"\[(\w+)\]", line)}
-    assert in_the_table | {"gpu", "minari", "onnx", "ray"} == PROJECT["project"]["optional-dependencies"].keys()
+    assert (
+        in_the_table | {"gpu", "minari", "model", "onnx", "ray"} == PROJECT["project"]["optional-dependencies"].keys()
+    )
 
 
 @pytest.mark.parametrize("line", dict(ROWS))
@@ -103,6 +106,16 @@ def test_minari(fresh, start, tmp_path):
     options = fresh.command(tmp_path)
     options["env"] = options["env"] | {"MINARI_DATASETS_PATH": str(tmp_path / "data")}
     label_as_a_person(start, words_of(line), **options)
+
+
+def test_model(fresh, tmp_path):
+    line = SECTIONS["words: With a server"].lines()[1]
+    with ModelServer(lambda body: terms("abs(angular_velocity)")) as server:
+        words = words_of(re.sub(r"http://\S+", server.url, line))
+        fresh.install("pip install .")
+        assert "pip install '.[model]'" in rlhp(*words, status=2, **fresh.command(tmp_path))
+        fresh.install("pip install '.[model]'")
+        assert "Wrote 1 term" in rlhp(*words, **fresh.command(tmp_path))
 
 
 def test_onnx(fresh, tmp_path):

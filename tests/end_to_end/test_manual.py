@@ -32,6 +32,7 @@ from rlhp.config.settings import FLAT
 from rlhp.web import forms
 from tests.support.datasets import collected, gliding
 from tests.support.manual import SECTIONS, lines_of, words_of
+from tests.support.model_server import ModelServer, is_a_query, judge_of_line, terms
 from tests.support.runs import ROOT, here, summary
 
 # By the start of a section's name.
@@ -126,6 +127,8 @@ class Reader:
             with Path(name).open("w", newline="") as sheet:
                 (writer := csv.DictWriter(sheet, rows[0])).writeheader()
                 writer.writerows(row | {"choice": "left"} for row in rows)
+        elif name == "answer.txt":
+            Path(name).write_text(f"Here you are: {terms('abs(angular_velocity)')} Good luck!")
         elif name == "model.zip":
             self._name("SAC")("MlpPolicy", ENV, buffer_size=1, policy_kwargs={"net_arch": [8]}).save(name)
         elif name.startswith("pendulum/"):
@@ -160,6 +163,14 @@ class Reader:
                 assert database.execute(words[1]).fetchall()
 
     def _command(self, words):
+        """A stand-in takes the place of the reader's model."""
+        if "--model" not in words:
+            return self._run(words)
+        with ModelServer(lambda body: judge_of_line(body) if is_a_query(body) else terms("cos_angle")) as server:
+            self._run([server.url if word.startswith("http://") else word for word in words])
+        assert server.bodies
+
+    def _run(self, words):
         for before, word in itertools.pairwise(words):
             if before != "--log_dir":
                 self._provide(word)

@@ -199,3 +199,21 @@ def test_a_damaged_file_is_refused_or_read_rightly(path, place, byte, is_cut):
     path.write_bytes(data[:at] if is_cut else data)
     with contextlib.suppress(UsageError):
         assert arrays.read(path, SPEC).answers == whole
+
+
+def test_marks_and_neither_go_out_and_come_back_once(path, database):
+    marks = {"mark_clips": [[2, 0], [1, -1]], "mark_start": [1, 0], "mark_stop": [2, 3], "mark_good": [True, False]}
+    found = read(path, choice=["neither", "Both bad"], mark_source=["model", ""], **marks)
+    importing.store_with_segments(found, database, "=a", 0)
+    assert [importing.store_marks(found, database, "=a", 0, SPEC.fps) for _ in range(2)] == [2, 0]
+    path.write_bytes(exporting.as_arrays(database, SPEC))
+    with Database(None, create=True) as other:
+        importing.store_with_segments(again := arrays.read(path, SPEC), other, "b", 0)
+        importing.store_marks(again, other, "b", 0, SPEC.fps)
+        assert [label.choice for label in other.labels()] == ["neither"] * 2
+        assert [(m.clips, m.bounds, m.answer) for m in other.marked_spans()] == [
+            (m.clips, m.bounds, m.answer) for m in database.marked_spans()
+        ]
+        assert b",0.05,0.1,True,'=a,model," in exporting.as_csv(other, marks=True)
+    with pytest.raises(UsageError, match=r"mark_stop\[1\] should lie after its start"):
+        read(path, **marks | {"mark_stop": [2, 4]})

@@ -7,6 +7,6 @@ from rlhp.reward.feedback.kinds import likelihood
 
 def compared(label_id, left, right, target, first_prediction=None):
     """The one comparison of a choice between two segments."""
-    (choice,) = (choice for choice, own in TARGETS.items() if own == target)
+    choice = next(choice for choice, own in TARGETS.items() if own == target)
     feedback = Feedback("pairs", (Span(left), Span(right)), choice, "", id=label_id, first_prediction=first_prediction)
     return likelihood(feedback, [])[0]

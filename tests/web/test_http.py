@@ -1,6 +1,7 @@
 """The real server on a loopback port, over a stocked queue."""
 
 import contextlib
+import json
 import random
 import socket
 import threading
@@ -296,3 +297,53 @@ def test_a_term_that_cannot_be_used_is_refused_with_the_cause(served, http):
         reply = http.post("/api/terms", json=body)
         assert reply.status_code == 400 and cause in reply.json()["error"], body
     assert served[1].database.counts().revision == 0
+
+
+def test_a_marks_life(http, served):
+    mark = {"query": 1, "clip": 1, "start": 0, "end": 0.05, "good": True, "labeller": "a", "source": "model"}
+    clips = http.get("/api/query?labeller=a").json()["clips"]
+    statuses = [http.post("/api/marks", json=mark | {"clip": clip}).status_code for clip in (1, "right", clips[1])]
+    (listed,) = http.get("/api/marks").json()["marks"]
+    assert statuses == [201, 200, 200] and (listed["clip"], listed["end"], listed["source"]) == (
+        clips[1],
+        0.05,
+        "model",
+    )
+    for change in (
+        {"clip": 2},
+        {"clip": "top"},
+        {"start": -1},
+        {"start": 0.06},
+        {"end": 9},
+        {"good": "yes"},
+        {"query": None},
+    ):
+        assert http.post("/api/marks", json=mark | change).status_code == 400, change
+    assert http.post("/api/marks", json=mark | {"query": 9}).status_code == 404
+    status = http.get("/api/status").json()
+    assert (status["labels"], status["marks"], http.get("/api/labels").json()["total"]) == (0, 1, 0)
+    path = f"/api/marks/{listed['id']}"
+    assert http.patch(f"/api/labels/{listed['id']}", json={"choice": "left"}).status_code == 404
+    assert http.delete(f"/api/marks/{answer(http).json()['id']}").status_code == 404
+    assert http.patch(path, json={"good": False}).json()["good"] is False
+    assert http.delete(path).json()["withdrawn"] and not served[1].counts.marks
+
+
+def test_notes_and_verdicts_are_checked_and_stored(http, served):
+    said, yes = {"text": "é" * 2000, "labeller": "a"}, {"accepted": True, "labeller": "a", "source": "synthetic"}
+    assert http.post("/api/notes", content=json.dumps(said)).status_code == 201
+    for change, status in (
+        ({"text": " "}, 400),
+        ({"text": "x" * 2001}, 400),
+        ({"query": 9}, 404),
+        ({"text": "x" * 70_000}, 413),
+    ):
+        assert http.post("/api/notes", json=said | change).status_code == status
+    assert [note["text"] for note in http.get("/api/notes").json()["notes"]] == [said["text"]]
+    queue = served[1]
+    queue.progress = replace(queue.progress, total_steps=100)
+    assert http.post("/api/verdict", json=yes).status_code == 409  # there is nothing to finish on
+    answer(http, choice="neither")
+    assert http.post("/api/verdict", json=yes | {"stage": 50}).status_code == 409
+    assert http.post("/api/verdict", json=yes).status_code == 201 and queue.take_requests() == [("accept", 0)]
+    assert http.get("/api/status").json()["verdict"]["source"] == "synthetic"

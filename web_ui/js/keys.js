@@ -28,7 +28,7 @@ export function guardButtons() {
     const byPointer = event.detail > 0;
     if (byPointer) event.target.closest("button, a, input[type=checkbox], input[type=range]")?.blur();
     // The second click may land on whatever the first uncovered. Playback's buttons change nothing that is stored.
-    if (event.detail > 1 && event.target.closest("button:not(.transport button)")) {
+    if (event.detail > 1 && event.target.closest("button:not(.transport button, .which)")) {
       event.preventDefault();
       event.stopPropagation();
     }

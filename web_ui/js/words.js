@@ -8,8 +8,8 @@ import { labeller } from "./name.js";
 import { run } from "./run.js";
 
 const QUESTIONS = {
-  wish: ["What should the agent do?", "For example: raise the hand and wave"],
-  note: ["Nothing like it yet. What is missing?", "For example: it should be much higher"],
+  wish: ["What should the agent do?", "Raise the hand and wave"],
+  note: ["Nothing like it yet. What is missing?", "It should be much higher"],
 };
 
 const post = (path, body) => json(path, { method: "POST", body });
@@ -26,6 +26,7 @@ export function setUpWords(query) {
   function tell(text, isProblem = false) {
     setText($(".outcome", dialog), text);
     $(".outcome", dialog).dataset.tone = isProblem ? "unsaved" : "saved";
+    if (text) $(".outcome", dialog).scrollIntoView({ block: "nearest" });
   }
 
   async function loadPrompt() {
@@ -133,6 +134,6 @@ export function setUpWords(query) {
   }
 
   $("input", line).oninput = ({ target }) => (target.dataset.edited = target.value && "yes");
-  $("input", line).onkeydown = ({ key }) => key === "Escape" && line.reset();
+  line.addEventListener("keydown", ({ key }) => key === "Escape" && line.reset());
   run.subscribe(draw);
 }

@@ -11,7 +11,7 @@ from rlhp.terms.formula import COMPARISONS, Formula, call, number
 # Either way: in steps of the range of what the number is set against, or else in powers of `_FACTOR`.
 _SHIFTS, _FINE_SHIFTS, _FACTOR = (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12), (0.2, 0.5, 1, 2), 1.12
 _POWERS, _FINE_POWERS = (1, 2, 3, 4, 5, 6, 7.5, 9, 11), (3,)
-_USUAL_SHIFT = 5
+_USUAL_SHIFT, _FARTHEST_LIMIT = 5, 4
 # How likely a number is to be off, and to matter: a value or a period to aim for, a limit, and any other.
 _TARGET_ODDS, _LIMIT_ODDS, _OTHER_ODDS = 3, 1.2, 0.4
 _CAPS, _CAP_ODDS = (0.55, 0.7, 0.85), 0.1  # as shares of the term's range
@@ -64,9 +64,9 @@ def _numbers(formula: Formula, within: str | None = None) -> Iterator[_Number]:
             yield _Number(formula, place, _OTHER_ODDS)
 
 
-def _either_way(shifts: Sequence[float]) -> Iterator[tuple[float, float]]:
+def _either_way(shifts: Sequence[float], usual: float = _USUAL_SHIFT) -> Iterator[tuple[float, float]]:
     """Each with its odds, which fall with its size and cover the way to it."""
-    odds = np.diff(shifts, prepend=0) / (1 + (np.array(shifts) / _USUAL_SHIFT) ** 2)
+    odds = np.diff(shifts, prepend=0) / (1 + (np.array(shifts) / usual) ** 2)
     return ((sign * shift, own) for shift, own in zip(shifts, odds / odds.sum(), strict=True) for sign in (-1, 1))
 
 
@@ -77,7 +77,11 @@ def _forms(formula: Formula, survey: Survey, powers: Sequence[float], shifts: Se
         old, favour = one.value, one.odds
         values = {rounded(old * _FACTOR**power, 2): odds for power, odds in _either_way(powers)}
         if one.quantity and (ranges := Ranges.of(survey.values([one.quantity]))).deviation[0]:
-            values = {rounded(old + shift * ranges.step[0]): odds for shift, odds in _either_way(shifts)}
+            step = rounded(min(ranges.step[0], np.sqrt(ranges.step[0] * abs(old) / _USUAL_SHIFT)), 1)  # finer near 0
+            moves = _either_way(shifts)
+            if favour == _LIMIT_ODDS:  # moved far, it would take away the slope that leads a policy to the rest
+                moves = _either_way([shift for shift in shifts if shift <= _FARTHEST_LIMIT], _FARTHEST_LIMIT / 2)
+            values = {rounded(old + shift * step) * (abs(old / step + shift) > 1e-9): odds for shift, odds in moves}
             if favour == _LIMIT_ODDS and not ranges.low[0] < old < ranges.high[0]:  # it is only a safeguard
                 favour = _OTHER_ODDS / 2
         forms |= {one.changed(formula, new): favour * odds for new, odds in values.items() if new != old}

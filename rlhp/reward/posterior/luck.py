@@ -22,9 +22,10 @@ def exogenous(signals: Signals, segments: Iterable[Segment]) -> frozenset[Formul
     for segment in segments:
         seen = signals.of_observations(segment.observations)
         moves |= (own_moves := (seen != seen[0]).any(0))
-        if segment.origin and (first := firsts.setdefault(segment.origin, segment)).id != segment.id:
-            steps = min(first.steps, segment.steps) + 1
-            differs |= (signals.of_observations(first.observations[:steps]) != seen[:steps]).any(0)
+        first = firsts.setdefault(segment.origin, segment) if segment.origin else segment
+        steps = min(first.steps, segment.steps)
+        if segment.origin and not np.array_equal(first.actions[:steps], segment.actions[:steps]):
+            differs |= (signals.of_observations(first.observations[: steps + 1]) != seen[: steps + 1]).any(0)
             moves_when_compared |= own_moves
             compared.add(segment.origin)
     are_luck = ~differs & (moves == moves_when_compared) & (len(compared) >= _LEAST_ORIGINS)

@@ -13,7 +13,7 @@ _ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal 
 _USUAL_SPARSITY, _USED_SHARE = 0.8, 0.6
 _BESIDE_OWN, _LABELS_THAT_TELL = 0.16, (40, 100)
 _LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
-_NUDGED_SHARE = 0.65
+_NUDGED_SHARE = 0.8
 _LIKELY_GUESS = 0.25, 0.45  # the chance that a trifling guess is about right, and how much more for a large one
 _TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
 

@@ -19,7 +19,8 @@ from rlhp.terms.formula import ENDED, Formula
 ABSORBING, TASK, FIRST_TERM = range(3)  # columns
 _LEAST_SCALE = 0.1  # of a term's span. Or one that is seldom other than 0 could take a huge weight
 _WILD = 1e6  # spans. A narrow peak may be all but 0 in the surveyed segments, and reached in another
-_LEAST_PEAK = 0.05
+_LEAST_PEAK, _UNSEEN = 0.05, 0.3  # beside all the guesses
+_LEAST_FORM = 0.3  # of a nudged form's scale, beside that of its term
 _BY_STEPS = 0.75  # see `_scales`
 _GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
 
@@ -89,6 +90,11 @@ class Regression:
         return range(FIRST_TERM + 1, FIRST_TERM + 1 + len(self.own))
 
     @property
+    def slots_of_forms(self) -> list[list[int]]:
+        """The columns of each own term that has nudged forms, with those."""
+        return [[column, *others] for column, others in zip(self.own_columns, self._nudged, strict=True) if others]
+
+    @property
     def first_of_library(self) -> int:
         return int(self._firsts[1])
 
@@ -134,13 +140,16 @@ class Regression:
             scales[columns] = facts.span[columns] / self.length / 2
         scales[[ABSORBING, TASK, FIRST_TERM]] = 1, priors.task_scale(self._gaps) / self.length, 1 / self.length
         guesses = np.abs([0.0 if one.labels else one.guess or 0.0 for one in self.own])
-        size = np.linalg.norm(guesses * scales[self.own_columns])
+        have_varied = facts.span[self.own_columns] > 0
+        size = np.linalg.norm(guesses * scales[self.own_columns] * have_varied)
         for column, one, guess, others in zip(self.own_columns, self.own, guesses, self._nudged, strict=True):
             # A peak that no step has come near seems tiny, and its weight would be huge once the agent reached it.
             if guess and any(part.op in ("near", "exp") for part in one.formula.parts()):
                 scales[column] = max(scales[column], _LEAST_PEAK * size / guess)
+            if guess and size and not facts.span[column]:  # or its guess could dwarf those that labels can test
+                scales[column] = _UNSEEN * size / guess
             scales[column] = max(scales[column], _LEAST_PEAK) if one.formula.op == "near" else scales[column]
-            scales[others] = (_LEAST_SCALE * facts.span[others]).clip(scales[column])
+            scales[others] = np.where(facts.span[others] > 0, scales[others], scales[column]).clip(_LEAST_FORM * scales[column])
         return scales
 
     @property

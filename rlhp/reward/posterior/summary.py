@@ -16,6 +16,7 @@ from rlhp.terms.memory import LIBRARY_MEMORY
 
 _LEAST_TERMS, _LABELS_A_TERM, _MOST_TERMS = 10, 50, 40
 _DRAWS_OF_EACH_CHOICE = 4
+_GIVEN_FORM_FAVOUR = 1.01  # a form that pays nearly the same does not replace it
 _MOST_DEVIATIONS = 100  # of the reward, that one of the user's terms may pay beyond its usual values
 # Memory changes how the policy must be called. So it comes into use only when it surely matters, and then stays.
 _MATTERS, _SURE, _STILL_SURE, _KEPT_MEMORY_FAVOUR = 0.25, 0.8, 0.4, 1.5
@@ -43,7 +44,9 @@ def _guessed_size(given: Sequence[GivenTerm], survey: Survey) -> float:
     return float((np.array([t.weight for t in guessed]) @ values.clip(*ranges.columns)).std()) or 1.0
 
 
-def _term(formula: Formula, weights: np.ndarray, ranges: Ranges, size: float, given: GivenTerm | None) -> Term:
+def _term(
+    formula: Formula, weights: np.ndarray, ranges: Ranges, size: float, given: GivenTerm | None, name: str = ""
+) -> Term:
     """weights: the mean, and then draws. ranges: of this formula alone. size: the reward's deviation."""
     (least,), (most,) = ranges.bounds
     weight, (low, high), source = weights[0], np.quantile(weights[-(len(weights) - 1) :], [0.05, 0.95]), "library"
@@ -56,7 +59,7 @@ def _term(formula: Formula, weights: np.ndarray, ranges: Ranges, size: float, gi
             least, most = ranges.low[0] - room, ranges.high[0] + room
     numbers = weight, min(low, weight), max(high, weight), least, most, abs(weight) * ranges.deviation[0]
     weight, low, high, least, most, importance = map(float, numbers)
-    return Term(formula, weight, low, high, least, most, importance, source, given.name if given else "")
+    return Term(formula, weight, low, high, least, most, importance, source, given.name if given else name)
 
 
 def _fit(terms: Sequence[Term], situation: Situation) -> Fit:
@@ -134,13 +137,27 @@ def summarised(
         return np.asarray((sizes <= LIBRARY_MEMORY) & may_remember)
 
     weighed = _with_ends(values, formulas, ranges, situation.survey)
+    slots = [np.flatnonzero(np.isin(columns, slot)) for slot in regression.slots_of_forms]
+    gathered, superseded = _in_one_form(weighed, weights, slots, may_remember)
+    names = {i: given[formulas[rows[0]]].name for rows in slots for i in rows[1:].tolist()}
     for group in (~are_luck, are_luck):  # apart, so that luck is not paid through another term
-        kept = np.flatnonzero(own & group).tolist()
-        chosen, found = few_terms(weighed, weights * group, kept, favour, lambda c, g=group: may_join(c) & g, most)  # type: ignore[misc]
+        kept, group = np.flatnonzero(own & group & ~superseded).tolist(), group & ~superseded
+        chosen, found = few_terms(weighed, gathered * group, kept, favour, lambda c, g=group: may_join(c) & g, most)  # type: ignore[misc]
         terms += [
-            _term(formulas[i], found[:, j], ranges.take([i]), size, given.get(formulas[i]) if own[i] else None)
+            _term(
+                formulas[i],
+                found[:, j],
+                ranges.take([i]),
+                size,
+                given.get(formulas[i]) if own[i] else None,
+                names.get(i, ""),
+            )
             for j, i in enumerate(chosen)
         ]
+    terms += [
+        _term(formulas[i], np.zeros(1), ranges.take([i]), size, given[formulas[i]])
+        for i in np.flatnonzero(own & superseded)
+    ]
     fit = _fit(terms, situation)
     means = dict(zip(formulas, values.mean(1).tolist(), strict=True))
     offset = sum(term.weight * means[term.formula] for term in fit.terms) - weights[0] @ values.mean(1)
@@ -148,6 +165,26 @@ def summarised(
     sharpness = 1 / (unit * posterior.noise * regression.length)
     plausible = Draws(formulas, weights[rows], absorbing[rows], *ranges.bounds)
     return replace(fit, absorbing=float(absorbing[0] + offset), sharpness=sharpness, draws=plausible)
+
+
+def _in_one_form(
+    values: np.ndarray, weights: np.ndarray, slots: Sequence[np.ndarray], is_allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, with all of a slot's on the form that is most like its mean; and [term]: its other forms.
+
+    A sum of several forms would be hard to read, and could have several peaks, on any of which a policy might settle.
+    slots: the terms of each, with the given one first.
+    """
+    weights, superseded = weights.copy(), np.zeros(len(values), bool)
+    for rows in (rows for rows in slots if len(rows) > 1):
+        centred = values[rows] - values[rows].mean(1, keepdims=True)
+        overlaps, sizes = weights[:, rows] @ (centred @ centred.T), (centred**2).sum(1)
+        likeness = overlaps[0] ** 2 / sizes.clip(1e-12 * sizes.max() or 1) * is_allowed[rows]
+        if likeness.any() and sizes[0]:
+            best = np.argmax(likeness * np.r_[_GIVEN_FORM_FAVOUR, np.ones(len(rows) - 1)])
+            weights[:, rows], superseded[rows] = 0, rows != rows[best]
+            weights[:, rows[best]] = overlaps[:, best] / sizes[best]
+    return weights, superseded
 
 
 def _with_ends(values: np.ndarray, formulas: Sequence[Formula], ranges: Ranges, survey: Survey) -> np.ndarray:

@@ -115,11 +115,11 @@ def test_a_curve_that_has_gone_flat_is_not_called_still_improving_and_has_one_ac
     audited(with_stages(runs.add(trained("oracle")), {0: False, 0.46: False, 0.71: True, 1: True}))
     page = runs.open("oracle", "audit")
     expect(measure(page, "Progress made in the last third").locator(".value b")).to_have_text("0%")
-    expect(page.locator("#audit-card")).to_have_attribute("data-outcome", "trusted")
+    expect(page.locator("#audit-card")).to_have_attribute("data-outcome", "supported")
 
     accuracy = page.locator("#predicted").text_content()
     expect(measure(page, "Answers predicted").locator(".value b")).to_have_text(accuracy)
-    expect(page.locator("#measures .value b").filter(has_text="%")).to_have_text([accuracy, "0%"])
+    expect(page.locator("#measures .value b").filter(has_text="%")).to_have_text([accuracy, re.compile(r"\d+%"), "0%"])
     go_to(page, "Labellers")
     expect(page.locator(".person div").filter(has_text="foresaw").locator(".figure")).to_have_text(accuracy)
 

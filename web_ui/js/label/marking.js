@@ -5,7 +5,7 @@ import { bindKeys } from "../keys.js";
 import { Marker } from "../marker.js";
 import { recall, remember } from "../settings.js";
 
-const HOW = "Hold a button during the moment, or drag on the scrubber first";
+const HOW = "Hold, or drag first";
 
 /** `query()` gives the one that is shown, in an open view. `say(tone, text)` writes the receipt. */
 export function setUpMarking(stage, query, say) {
@@ -20,7 +20,7 @@ export function setUpMarking(stage, query, say) {
     if (chosen >= frames.length) chosen = 0;
     [toggle.hidden, panel.hidden] = [false, !isOn];
     toggle.setAttribute("aria-expanded", isOn);
-    setText($(".which span", panel), frames.length > 2 ? `In clip ${chosen + 1}` : ["On the left", "On the right"][chosen]);
+    setText($(".which span", panel), frames.length > 2 ? `Clip ${chosen + 1}` : ["Left clip", "Right clip"][chosen]);
     frames.forEach((frame, i) => frame.classList.toggle("chosen", isOn && i === chosen));
     marker.draw();
   }

@@ -50,6 +50,9 @@ def with_contrasts(marks: Sequence[Feedback], fps: float, longest: int) -> list[
             for span in others
             if all(span.start >= stop or (span.stop or 0) <= start for start, stop in marked[span.segment, mark.answer])
         ]
+        # Its own clip may have nothing of the usual behaviour, which would then seem as good as the moment.
+        beside = [span for span in unmarked if span.segment is not moment.segment]
+        unmarked = [*dict.fromkeys([*unmarked[:1], *beside[:1], *unmarked])]
         found.append(replace(mark, spans=(moment, *(unmarked[:_CONTRASTS] or others[:1]))))
     return found
 
