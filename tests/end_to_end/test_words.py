@@ -241,5 +241,8 @@ def test_a_run_can_finish_on_marks_alone_and_they_go_with_its_labels(tmp_path, s
     assert "Wrote 2 marks" in here("export_prefs", tmp_path / "a", tmp_path / "marks.csv", "--marks")
     brief = {"test_mode": True, "lockstep": True, "video": False, "n_prefs": 4}
     rlhp.train(env, teacher="oracle", load_prefs_dir=tmp_path / "a", log_dir=tmp_path / "b", **brief)
-    assert [(summary(tmp_path / name)["labels"], summary(tmp_path / name)["marks"]) for name in "ab"] == [(0, 2), (4, 2)]
+    assert [(summary(tmp_path / name)["labels"], summary(tmp_path / name)["marks"]) for name in "ab"] == [
+        (0, 2),
+        (4, 2),
+    ]
     assert "No person has confirmed" in here("audit", tmp_path / "b")

@@ -18,6 +18,7 @@ import rlhp
 from examples.teach_from_videos import Client
 from rlhp.reward.model.listing import fit_in
 from rlhp.runs.stored.run import StoredRun
+from rlhp.storage.database import Database
 from rlhp.storage.run_folder import REWARD_CHECKPOINTS
 from tests.support.runs import assert_no_doubled_step, here, metrics, summary
 from tests.support.stored import NO_ID, RECORDED, SEED, STEPS, STORED, WRAPPED, digests, load, play
@@ -140,6 +141,13 @@ def test_it_carries_on_under_the_wrapper_with_more_steps_and_labels(tmp_path, na
     assert (after["status"], after["steps"]) == ("finished", before["steps"] + 800)
     assert len(new_labels) == len(old_labels) + 4 and new_labels[: len(old_labels)] == old_labels
     assert_no_doubled_step(folder)
+
+
+def test_its_marks_words_and_verdict_are_still_there(tmp_path):
+    with Database(copy_of("format_9_words", tmp_path) / "preferences.db") as database:
+        assert len(database.marks()) == summary(STORED / "format_9_words")["marks"] > 0
+        assert [(note.text, len(note.clips)) for note in database.notes()] == [("Like the left one, but higher", 2)]
+        assert not database.standing_verdict().accepted and database.stored_answer("0" * 64) == "Hello"
 
 
 def test_it_resumes_with_more_labels_over_http(start, tmp_path):

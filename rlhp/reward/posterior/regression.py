@@ -149,7 +149,9 @@ class Regression:
             if guess and size and not facts.span[column]:  # or its guess could dwarf those that labels can test
                 scales[column] = _UNSEEN * size / guess
             scales[column] = max(scales[column], _LEAST_PEAK) if one.formula.op == "near" else scales[column]
-            scales[others] = np.where(facts.span[others] > 0, scales[others], scales[column]).clip(_LEAST_FORM * scales[column])
+            scales[others] = np.where(facts.span[others] > 0, scales[others], scales[column]).clip(
+                _LEAST_FORM * scales[column]
+            )
         return scales
 
     @property
