@@ -69,7 +69,10 @@ def export(
             write_atomically(folder / name, clip if kind == "mp4" else gif.encode(mp4.decode(clip), run.spec.fps))
         rows.append(dict(zip(head, (number, *names), strict=False)))
     title = f"{'Pairs' if size == 2 else 'Queries'} from {run.spec.id}"
-    write_atomically(folder / "index.html", page(title, run.settings.person, run.spec.fps, head, rows))
+    person = run.settings.person.model_copy(
+        update={"instructions": database.wish() or run.settings.person.instructions}
+    )
+    write_atomically(folder / "index.html", page(title, person, run.spec.fps, head, rows))
     write_atomically(folder / SHEET, to_csv(head, rows))
     return len(queries)
 

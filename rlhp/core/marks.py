@@ -8,6 +8,7 @@ from rlhp.core.labels import AnswerError, Change, Source
 from rlhp.core.segments import Segment
 
 KIND, GOOD, BAD = "marks", "good", "bad"
+_REACTION_SECONDS = 0.6  # a key is pressed up to so long after what it is about
 _PAST_THE_END = 0.25  # seconds. A player's clock may run a little over
 
 
@@ -41,3 +42,8 @@ def marked_span(segment: Segment, start: float, end: float, fps: float) -> Span:
         raise AnswerError(f"This clip lasts {seconds:.3g} s, and the mark ends at {end:g} s.")
     first = min(math.floor(round(start * fps, 3)), segment.steps - 1)
     return Span(segment, first, min(max(math.ceil(round(end * fps, 3)), first + 1), segment.length))
+
+
+def reach(marked: Span, fps: float) -> tuple[int, int]:
+    """The first step that a mark may be about, and the one after its last."""
+    return max(0, marked.start - math.ceil(_REACTION_SECONDS * fps)), marked.stop or marked.segment.length

@@ -1,6 +1,8 @@
 """A run's labels as a table, or with their segments as plain arrays."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +20,7 @@ from rlhp.storage.files import json_lines, pack
 from rlhp.storage.tables import to_csv
 
 _COLUMNS = ("id", "left_clip", "right_clip", "choice", "labeller", "source", "created", "seconds", "policy_step")
+_SECONDS_AROUND_A_MARK = 2
 _MARK_COLUMNS = ("id", "clip", "start", "end", "good", "labeller", "source", "created", "policy_step")
 
 
@@ -86,8 +89,9 @@ def as_json_lines(database: Database, marks: bool = False) -> bytes:
 def as_arrays(database: Database, spec: EnvSpec) -> bytes:
     """docs/exchange.md describes the arrays."""
     labels, marks = database.labels(), database.marked_spans()
-    index = {name: i for i, name in enumerate(dict.fromkeys(n for label in labels + marks for n in label.clips))}
-    shown = [database.segment(name) for name in index]
+    known = {name: database.segment(name) for label in labels for name in label.clips}
+    marks = [_trimmed(mark, database, spec, known) for mark in marks]
+    index, shown = {name: i for i, name in enumerate(known)}, [*known.values()]
     segments = [*shown, *dict.fromkeys(stretch for segment in shown for stretch in segment.stretches_before)]
     arrays: dict[str, Any] = {
         **{side: np.array([index[getattr(label, side)] for label in labels], int) for side in ("left", "right")},
@@ -121,6 +125,17 @@ def as_arrays(database: Database, spec: EnvSpec) -> bytes:
         for part in layout.parts:
             arrays[name_of(part.path)] = _padded([at(each, part.path) for each in seen])
     return pack(arrays | _surroundings(segments), compress=True)
+
+
+def _trimmed(mark: Label, database: Database, spec: EnvSpec, known: dict[str, Segment]) -> Label:
+    """Adds its segments to those `known`. Of an episode in pictures that is a part, since all are padded alike."""
+    (marked, *beside), (start, stop) = map(database.segment, mark.clips), mark.bounds[0]
+    assert stop is not None
+    if spec.is_image and not beside and marked.id not in known:
+        first = max(0, start - (margin := math.ceil(_SECONDS_AROUND_A_MARK * spec.fps)))
+        marked, start, stop = marked.cut(first, stop + margin), start - first, stop - first
+    known |= {segment.id: segment for segment in (marked, *beside) if segment.id not in known}
+    return replace(mark, clips=(marked.id, *mark.clips[1:]), bounds=((start, stop), *mark.bounds[1:]))
 
 
 def _surroundings(segments: Sequence[Segment]) -> dict[str, np.ndarray]:

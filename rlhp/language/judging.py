@@ -84,6 +84,8 @@ class ModelJudge:
         texts = [] if self._spec.is_image else Scene.seen_in(self._spec, segments).summaries(segments, _SIGNALS, wish)
         moments = [np.linspace(0, one.steps - 1, _FRAMES).round().astype(int) for one in segments]
         rows = [draw(one)[own] for one, own in zip(pair, moments, strict=True)] if draw else []
+        if not (texts or rows):
+            raise ModelError("These clips cannot be drawn, so there is nothing to show the model.")
         asked = [in_background(self._ask, wish, texts[::order], rows[::order]) for order in (1, -1)]
         for answer in asked:  # so that none is still on its way when the pair is asked again
             answer.exception()

@@ -1,7 +1,5 @@
 """The terms that a model proposes: read from its answer, tried, and taken in among a run's own."""
 
-import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,11 +8,11 @@ from rlhp.core.errors import UsageError
 from rlhp.language.prompts import TERMS_SCHEMA, for_mending
 from rlhp.language.scene import Scene
 from rlhp.language.server import ModelError, Server
+from rlhp.storage.terms_file import last_list
 from rlhp.terms.given import MOST_TERMS, GivenTerm, Weighed, with_terms, written
 from rlhp.terms.info import info_keys
 from rlhp.terms.room import Room
 
-_LIST = re.compile(r'"terms"\s*:\s*(?=\[)')
 _MOST_PROPOSED, _LONGEST_PROBLEM = 12, 300
 _ANSWER_TOKENS, _REPEATED_CHARACTERS = 4000, 3000
 
@@ -27,16 +25,12 @@ class Proposal(NamedTuple):
 
 
 def _entries(answer: str) -> list[Any]:
-    """Of its last list, since a draft may come before that."""
-    text = answer.replace("\N{NO-BREAK SPACE}", " ")
-    if not (starts := [found.end() for found in _LIST.finditer(text)]):
-        raise UsageError('The answer holds no list of the form {"terms": [...]}.')
     try:
-        entries = list(json.JSONDecoder(strict=False).raw_decode(text, starts[-1])[0])
+        entries = last_list(answer)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"The list of terms is not JSON: {error}.") from None
     if not entries:
-        raise UsageError("The list of terms is empty.")
+        raise UsageError('The answer holds no list of the form {"terms": [...]}.')
     return entries
 
 
@@ -97,9 +91,13 @@ def ask(server: Server, prompt: str, scene: Scene, room: Room, beside: Sequence[
 
 def staying(terms: Iterable[GivenTerm], in_use: Iterable[Weighed]) -> list[GivenTerm]:
     """When a model proposes anew. Of its earlier terms, those stay that the labels bear out, and lose their guesses."""
-    sure = {term.formula for term in in_use if term.is_sure}
-    kept = (term for term in terms if term.origin != "model" or term.fixed is not None or term.formula in sure)
-    return [replace(term, weight=None) if term.origin == "model" else term for term in kept]
+    sure, kept = [term.formula for term in in_use if term.is_sure], {}
+    for term in terms:
+        if term.origin != "model" or term.fixed is not None:
+            kept[term.formula] = replace(term, weight=None) if term.origin == "model" else term
+        elif form := next((one for one in sure if one.is_like(term.formula)), None):  # with the numbers that they chose
+            kept.setdefault(form, replace(term, formula=form, weight=None))
+    return [*kept.values()]
 
 
 def adopted(kept: Sequence[GivenTerm], proposed: Iterable[GivenTerm], room: Room) -> tuple[GivenTerm, ...]:

@@ -107,6 +107,8 @@ class Server:
 
     def _counted(self, digest: str, request: str, body: dict[str, Any]) -> str:
         settings, database = self._settings, self._database
+        if not settings.url:  # the client has an address of its own for that case
+            raise ModelError("There is no model to ask. Give --model.")
         self._check_caps()
         with self._naming:
             name = self._name

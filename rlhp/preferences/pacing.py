@@ -109,7 +109,8 @@ class LabelPacer:
         queue, plan = self._queue, self.plan
         if queue.can_finish or queue.is_closed or queue.counts.new < plan.n_prefs or not self._trains:
             return []
-        if all(answer == "skip" for label in queue.database.labels(standing="all") for answer in label.answers):
+        given = (answer for label in queue.database.labels(standing="all") for answer in label.answers)
+        if all(answer == "skip" for answer in given) and not queue.database.marks("all"):
             return []
         return self._adopt(plan.in_one_round(queue.counts.new + 1))
 

@@ -36,6 +36,7 @@ class Job:
     has_page: bool = False
     plan_began: int = 0
     shows_model_frames: bool = False
+    has_asked_model: bool = False
 
     @property
     def mode(self) -> Mode:

@@ -30,6 +30,9 @@ class KeptPolicies:
     def _steps(self) -> list[int]:
         return sorted(int(folder.name) for folder in self.path.glob("*") if folder.name.isdecimal())
 
+    def __contains__(self, steps: int) -> bool:
+        return steps in self._steps()
+
     def last(self, until: int) -> int | None:
         """The step of the latest that was to be kept. Any after `until` is left from before a resume."""
         return max((steps for steps in self._tried if steps <= until), default=None)

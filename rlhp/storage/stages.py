@@ -75,6 +75,10 @@ class StageFolder:
                 return int(arrays["horizon"])
         return None
 
+    def version(self, steps: int) -> str:
+        """It changes when another policy's episodes take the stage's place."""
+        return str(self.clip(steps).with_suffix(".npz").stat().st_mtime_ns)
+
     def count(self, steps: int) -> int:
         """Of its episodes."""
         with self._opened(steps) as arrays:

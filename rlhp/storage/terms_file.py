@@ -13,7 +13,7 @@ _MOST_MIB = 1
 _SHAPES = 'Begin each term with a line [[term]], or write JSON: {"terms": [{"formula": "…"}]}.'
 _TOML_TERM = re.compile(r"^\s*\[\[\s*term\s*\]\]", re.MULTILINE)
 _FENCE = re.compile(r"^```.*", re.MULTILINE)
-_JSON_TERMS = re.compile(r'\{\s*"terms"')
+_JSON_TERMS = re.compile(r'"terms"\s*:\s*(?=\[)')
 
 
 def read(path: Path) -> list[tuple[str, Any]]:
@@ -42,12 +42,15 @@ def _unfenced(text: str) -> str:
     return "".join(kept) if any(is_code) else text
 
 
+def last_list(text: str) -> list[Any] | None:
+    """Of terms in JSON, whatever lies around it, such as a draft. Raises what `json` does."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    starts = [found.end() for found in _JSON_TERMS.finditer(text)]
+    return list(json.JSONDecoder(strict=False).raw_decode(text, starts[-1])[0]) if starts else None
+
+
 def _json_table(path: Path, text: str) -> dict[str, Any]:
-    """Words and code fences around it are passed over."""
-    starts = [found.start() for found in _JSON_TERMS.finditer(text)] or [text.index("{")]
-    if starts[1:]:
-        raise UsageError(f"{path} has {len(starts)} lists of terms. Keep one.")
     try:
-        return dict(json.JSONDecoder().raw_decode(text.replace("\N{NO-BREAK SPACE}", " "), starts[0])[0])
+        return {"terms": entries} if (entries := last_list(text)) is not None else dict(json.loads(text))
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}, column {error.colno}: this is not JSON: {error.msg}.") from None

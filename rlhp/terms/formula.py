@@ -75,6 +75,14 @@ class Formula:
             yield from argument.parts()
         yield self
 
+    def is_like(self, other: "Formula") -> bool:
+        """Whether they differ only in their numbers."""
+        if self.op != other.op or len(self.arguments) != len(other.arguments):
+            return False
+        return self.op == "number" or (
+            self.value == other.value and all(map(Formula.is_like, self.arguments, other.arguments))
+        )
+
     @cached_property
     def size(self) -> int:
         """How many `parts` it has, with repeats."""

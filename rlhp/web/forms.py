@@ -128,6 +128,7 @@ class NewVerdict(_Signed):
 
     accepted: StrictBool
     stage: StrictId | None = None
+    stage_version: str | None = None
     text: Text | None = None
 
 

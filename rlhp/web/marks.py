@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rlhp.core.feedback import Span
-from rlhp.core.marks import BAD, GOOD, Mark, marked_span
+from rlhp.core.marks import BAD, GOOD, Mark, marked_span, reach
 from rlhp.core.segments import Recording
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.video.episodes import EpisodeClips
@@ -57,6 +57,9 @@ class Marks:
         def store() -> tuple[int, bool]:
             ((whole, *beside), recording), fps = self._shown(asked), self._source.spec.fps
             spans = [marked_span(whole.segment, asked.start, asked.end, fps), *beside]
+            first, stop = reach(spans[0], fps)
+            if not (beside or first or stop < whole.segment.steps):
+                raise HTTPException(400, "Mark only a part of it. A moment is good or bad beside the rest of its clip.")
             return self._queue.mark(spans, fps, asked.good, asked.labeller, asked.source, recording)
 
         number, is_new = await self._access.write(store)

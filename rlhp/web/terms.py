@@ -51,8 +51,11 @@ class Terms:
 
     def _newest(self) -> tuple[Fit, Sequence[GivenTerm]]:
         """The newest checkpoint's fit, and the user's terms as they were for it."""
+        version = basis_of(self._run.folder, self._queue.database)[
+            "trained"
+        ]  # an edit takes the two locks in this order
         with self._reading:
-            if (version := basis_of(self._run.folder, self._queue.database)["trained"]) != self._read[0]:
+            if version != self._read[0]:
                 checkpoint = self._run.folder.reward_checkpoints.newest()
                 self._read = (
                     version,

@@ -10,11 +10,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from rlhp.core.remarks import NoteKind
 from rlhp.language import proposals
 from rlhp.language.prompts import for_mending
 from rlhp.language.scene import Scene
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.preferences.words import Words
+from rlhp.storage.kept_policies import KeptPolicies
 from rlhp.terms.given import Weighed
 from rlhp.video.episodes import EpisodeClips
 from rlhp.video.renderer import MakesClips
@@ -107,7 +109,18 @@ class Verdicts:
         is_behind = progress.phase == "confirming" and stages and stages[-1] < progress.total_steps
         if not stages or not stages[-1] or is_behind or (self._is_over and not progress.result):
             return None
-        return stages[-1]
+        return stages[-1] if self._can_be_handed_over(stages[-1]) else None
+
+    def _can_be_handed_over(self, stage: int) -> bool:
+        """A stage from before the run had a page has no policy beside it."""
+        is_present = self._is_over or self._run.has_own_learner or stage >= self._queue.progress.steps
+        return is_present or stage in KeptPolicies(self._run.folder.policy_checkpoints, {}, "shown")
+
+    def _check(self, stage: int, version: str | None) -> None:
+        stages = self._run.folder.stages
+        is_current = stage == self._stage() if self._is_over else self._can_be_handed_over(stage)
+        if not (stage in stages.steps() and is_current and version in (None, stages.version(stage))):
+            raise HTTPException(409, _STALE)
 
     def _question(self, request: Request) -> Response:
         asked, stage = forms.parameters(request, forms.VerdictParameters), self._stage()
@@ -116,6 +129,7 @@ class Verdicts:
         count = min(self._run.folder.stages.count(stage), _MOST_EPISODES) if stage else 0
         verdict = self._queue.database.standing_verdict()
         episodes: dict[str, Any] = {"stage": stage, "episodes": [f"/stages/{stage}/{i}.mp4" for i in range(count)]}
+        episodes["stage_version"] = stage and self._run.folder.stages.version(stage)
         return JSONResponse(episodes | {"verdict": asdict(verdict) if verdict else None})
 
     async def _add(self, request: Request) -> Response:
@@ -126,12 +140,12 @@ class Verdicts:
         def store() -> int:
             shown = None if given.stage is None else self._episodes.recording(given.stage, 0)
             with queue.database.transaction():
-                if given.stage is not None and (not shown or (self._is_over and given.stage != self._stage())):
-                    raise HTTPException(409, _STALE)
+                if given.stage is not None:
+                    self._check(given.stage, given.stage_version)
                 if given.text:
                     clips = [queue.database.add_segment(shown)] if shown else []
-                    kind = "note" if given.accepted else "objection"
-                    queue.database.add_note(given.text, kind, given.labeller, given.source, clips, queue.progress.steps)  # type: ignore[arg-type]
+                    kind: NoteKind = "note" if given.accepted else "objection"
+                    queue.database.add_note(given.text, kind, given.labeller, given.source, clips, queue.progress.steps)
                 return queue.give_verdict(given.accepted, given.labeller, given.source, given.stage)
 
         return JSONResponse({"id": await self._access.write(store)}, 201)

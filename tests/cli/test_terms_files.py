@@ -35,6 +35,7 @@ def read(cart_pole, tmp_path):
         (f"Here they are:\n\n```toml\n{TOML}```\nThen run:\n```\nrlhp train\n```", "utf-8"),
         (JSON, "utf-8"),
         (f"Sure {{!}}\n```json\n{JSON}\n```\nGood luck.", "utf-8"),
+        (f'A draft: {{"terms": [1]}}. And so: {{"why": "It is so.", {JSON[1:]}', "utf-8"),
     ],
 )
 def test_each_form_gives_the_same_terms(read, text, encoding):

@@ -171,6 +171,19 @@ def test_spot_checks_say_how_far_a_model_can_be_believed(tmp_path, start, sign, 
     assert (belief["checked"], belief["weight"]) == (9, weight) and summary(tmp_path)["true_return"] > 10
 
 
+def test_spot_checks_that_are_added_on_resume_are_of_the_models_own_queries(tmp_path, start):
+    with ModelServer(teaches) as server:
+        rlhp.train(LINE, teacher="model", model=server.url, log_dir=tmp_path, **RIGHT, **QUICK_LINE | {"n_prefs": 8})
+        assert "needs --model" in here("resume", tmp_path, "--model", "", "--million_timesteps", 0.02, status=2)
+        by_model, run = (
+            {label.query for label in labels(tmp_path)},
+            start("resume", tmp_path, "--spot_checks", 2, "--ui", "web"),
+        )
+        run.folder = tmp_path
+        assert {answer(run, page_of(run), further_right) for _ in range(2)} < by_model
+        run.ends()
+
+
 def test_a_person_takes_over_from_a_model_that_has_failed(tmp_path, start):
     with ModelServer(lambda body: teaches(body) if len(server.bodies) < 12 else (401, b"expired")) as server:
         words = "--teacher", "model", "--model", server.url, "--instructions", "Go right.", "--n_prefs", 8

@@ -100,6 +100,12 @@ def test_a_revision_replaces_the_models_guesses_and_never_a_persons():
     assert [(term.weight, term.fixed) for term in now] == [(-3, None), (None, None), (1, 0), (1, None)]
 
 
+def test_a_term_whose_number_the_labels_have_mended_stays_with_that_number():
+    earlier = [GivenTerm(formula("abs(torque - 1)"), -1.0, "steady", origin="model")]
+    in_use = [Weighed(formula("abs(torque - 1.5)"), -2, True), Weighed(earlier[0].formula, 0, False)]
+    assert proposals.staying(earlier, in_use) == [GivenTerm(in_use[0].formula, None, "steady", origin="model")]
+
+
 def test_the_longest_prompt_suits_a_small_context_and_names_no_environment():
     spec = spec_of("Humanoid-v5")
     clips = [(f"Clip {i}", one.segment) for i, one in enumerate(record(spec, 4, 10))]

@@ -97,6 +97,13 @@ def test_nothing_is_sent_past_a_cap_and_stored_answers_still_serve(database, cap
         assert ask(stand_in, database, "a", **cap) == "fine" and len(stand_in.bodies) == 2
 
 
+def test_with_no_address_no_client_is_made(database):
+    server = Server(ModelSettings(), database)
+    server.__dict__["_client"] = None  # so that even a failing test sends nothing
+    with pytest.raises(ModelError, match="Give --model"):
+        server.ask(["Hello"], {}, 50)
+
+
 def test_among_several_models_the_user_must_choose(database):
     with ModelServer(lambda body: body["model"], models=("small", "large")) as stand_in:
         with pytest.raises(ModelError, match="--model_name one of 'small, large'"):

@@ -117,6 +117,9 @@ def test_any_mark_is_compared_with_stretches_of_its_own_length(steps, padding, s
     (mark,) = with_contrasts([Feedback("marks", (span, *[Span(other)] * has_neighbour), "good", "a")], 10, 30)
     found = kinds.likelihood(mark, ())
     assert all(one.left.steps.length == one.right.steps.length and one.right.steps.steps for one in found)
+    assert not any(
+        one.right.segment is marked and one.right.stop > span.start and one.right.start < span.stop for one in found
+    )
     assert sum(one.weight for one in found) <= 1.5 and (found or not has_neighbour)
 
 

@@ -62,7 +62,8 @@ async function showEpisode(number) {
 export function askVerdict() {
   if (!canAskVerdict() || $("dialog[open]")) return;
   [shown, wasSeen] = [question, false];
-  const ends = run.isOver ? "" : " Yes ends the run with this agent, and no carries on.";
+  const yes = run.status.own_learner ? "asks for no more labels" : "ends the run with this agent";
+  const ends = run.isOver ? "" : ` Yes ${yes}, and no carries on.`;
   setText($("#verdict-about"), `The agent at step ${whole(shown.stage)}.${ends}`);
   $(".objection", dialog).hidden = true;
   dialog.showModal();
@@ -77,7 +78,7 @@ async function answer(accepted) {
   if (!wasSeen) return;
   const text = accepted ? "" : $("#objection").value.trim();
   try {
-    await json("api/verdict", { method: "POST", body: { accepted, stage: shown.stage, labeller: labeller.name, ...(text && { text }) } });
+    await json("api/verdict", { method: "POST", body: { accepted, stage: shown.stage, stage_version: shown.stage_version, labeller: labeller.name, ...(text && { text }) } });
   } catch (error) {
     return say("unsaved", `Not saved. ${error.message}`);
   }

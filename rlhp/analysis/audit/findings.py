@@ -86,7 +86,8 @@ def examine(run: StoredRun, database: Database) -> tuple[Findings, truth.Truth |
     dataset = run.dataset(database)
     # One pair for each label: its other pairs would tell a held-out member the answer.
     if not (comparisons := [one for one in dataset.comparisons if one.is_headline]):
-        mend = "Resume it with a larger --n_prefs." if dataset.terms else "Audit the run that its reward came from."
+        is_own = dataset.terms or dataset.comparisons  # words, or marks
+        mend = "Resume it with a larger --n_prefs." if is_own else "Audit the run that its reward came from."
         raise UsageError(f"{run.folder.path} has no labels to audit by. {mend}")
     ensemble, labels = run.ensemble, {label.id: label for label in database.labels()}
     present = _present(run)

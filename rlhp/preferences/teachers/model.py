@@ -38,11 +38,14 @@ class ModelTeacher:
         self._person, self._waits = person, waits
         self._asked: dict[Query, tuple[tuple[Recording, ...], Future[Judgement]]] = {}
         self._doubted: list[tuple[Judgement, Query, tuple[Recording, ...]]] = []
-        self._failures, self._retry_at, self._checks = 0, 0.0, 0
+        self._failures, self._retry_at, self._checked = 0, 0.0, set[int]()
         self._draws, self.has_given_up = judge.draw is not None, False
 
     def poll(self) -> list[Message]:
         news = self._person.poll() if self._person else []
+        if self.has_given_up and not self._person and self._queue.wants_labels:  # more were asked for on the page
+            self._queue.request("finish")
+            return [Notice("The model is asked no more, so the run finishes on the labels that it has.")]
         if not (self._asked or self.has_given_up) and time.monotonic() >= self._retry_at:
             query = None
             while query := self._queue.next_query(self.name, query.id if query else None, for_script=True):
@@ -95,11 +98,25 @@ class ModelTeacher:
 
     def least_sure(self) -> tuple[Query, tuple[Recording, ...]] | None:
         """Of its latest queries, each once. Every other one is a pick, since only those show whether it is right."""
-        picks = [one for one in self._doubted if one[0].choice != "skip" and self._checks % 2 == 0]
+        if self.has_given_up:
+            return None
+        self._doubted = self._doubted or self._unchecked()
+        picks = [one for one in self._doubted if one[0].choice != "skip" and len(self._checked) % 2 == 0]
         if not (found := min(picks or self._doubted, key=lambda one: one[0].sureness, default=None)):
             return None
-        self._doubted, self._checks = [one for one in self._doubted if one is not found], self._checks + 1
+        self._doubted = [one for one in self._doubted if one is not found]
+        self._checked.add(found[1].id)
         return found[1:]
+
+    def _unchecked(self) -> list[tuple[Judgement, Query, tuple[Recording, ...]]]:
+        """From before a resume. How sure it was of those is not kept."""
+        database, labels = self._queue.database, self._queue.database.labels("newest")
+        done = self._checked | {label.query for label in labels if label.labeller != self.name}
+        found = [
+            (Judgement(label.choice, 1.0), database.query(label.query), tuple(map(database.recording, label.clips)))
+            for label in [label for label in labels if label.query not in done][:_MOST_DOUBTED]
+        ]
+        return [one for one in found if all(recording.footage for recording in one[2])]
 
     def close(self) -> None:
         """Answers that have come are kept."""

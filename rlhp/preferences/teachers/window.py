@@ -42,7 +42,7 @@ class WindowTeacher:
         self._window = ClipWindow(
             f"rlhp: {spec.id}", spec.fps, window.zoom, self._on_key, self._on_close, self._on_click
         )
-        self._window.write(heading=person.instructions)
+        self._window.write(heading=queue.database.wish() or person.instructions)
         self._decoder = ThreadPoolExecutor(1, "decoder")
         self._decoded: dict[int, Future[list[np.ndarray]]] = {}
         self._shown: Query | None = None

@@ -88,20 +88,13 @@ def _forms(formula: Formula, survey: Survey, powers: Sequence[float], shifts: Se
     return forms
 
 
-def _are_alike(one: Formula, other: Formula) -> bool:
-    """But for their numbers."""
-    if one.op != other.op or len(one.arguments) != len(other.arguments):
-        return False
-    return one.op == "number" or (one.value == other.value and all(map(_are_alike, one.arguments, other.arguments)))
-
-
 def nudged(formula: Formula, guess: float | None, survey: Survey, in_use: Sequence[Formula]) -> dict[Formula, float]:
     """Of a user's term, since a guess at a distance is seldom exact. One with no number may pay only up to a point.
 
     in_use: the reward's terms, the most important first. From a form among those, the other numbers may move too.
     """
     forms = _forms(formula, survey, _POWERS, _SHIFTS)
-    if forms and (best := next((one for one in in_use if _are_alike(one, formula)), formula)) != formula:
+    if forms and (best := next((one for one in in_use if one.is_like(formula)), formula)) != formula:
         further = {best: _FURTHER_ODDS} | _forms(best, survey, _POWERS[1::2], _SHIFTS[1::2])
         forms = {form: _FURTHER_ODDS * odds for form, odds in further.items() if form != formula} | forms
     if not forms and guess and (ranges := Ranges.of(survey.values([formula]))).deviation[0] and not ranges.is_flag[0]:

@@ -14,7 +14,8 @@ _USUAL_SPARSITY, _USED_SHARE = 0.8, 0.6
 _BESIDE_OWN, _LABELS_THAT_TELL = 0.16, (40, 100)
 _LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
 _NUDGED_SHARE = 0.8
-_LIKELY_GUESS = 0.25, 0.45  # the chance that a trifling guess is about right, and how much more for a large one
+# The chance that a guess is about right, by its size. A missing main term costs more than a needless one.
+_GUESS_SIZES, _LIKELY_GUESS = (0, 0.9), (0.25, 0.86)
 _TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
 
 
@@ -64,7 +65,7 @@ def guessed(weight: float) -> Options:
 
     Whoever writes terms adds small ones for good measure, and few of those are a part of what they go by.
     """
-    near = weight, np.hypot(0.5 * weight, 0.03), _LIKELY_GUESS[0] + _LIKELY_GUESS[1] * min(abs(weight), 1)
+    near = weight, np.hypot(0.5 * weight, 0.03), float(np.interp(abs(weight), _GUESS_SIZES, _LIKELY_GUESS))
     return _options(near, (0.7 * np.sign(weight), 0.45, 0.08), (0, 0.7, 0.03))
 
 

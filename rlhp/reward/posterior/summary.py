@@ -156,7 +156,7 @@ def summarised(
         ]
     terms += [
         _term(formulas[i], np.zeros(1), ranges.take([i]), size, given[formulas[i]])
-        for i in np.flatnonzero(own & superseded)
+        for i in np.flatnonzero(own & superseded).tolist()
     ]
     fit = _fit(terms, situation)
     means = dict(zip(formulas, values.mean(1).tolist(), strict=True))

@@ -54,7 +54,7 @@ def introduced(job: Job, terminal: Terminal) -> Iterator[None]:
     """Says what is about to run, and serves TensorBoard for as long."""
     with contextlib.ExitStack() as stack:
         say(_introduction(job))
-        if job.settings.asks_a_model:
+        if job.settings.asks_a_model and not job.has_asked_model:
             say(what_is_sent(job.settings, job.spec))
         if job.site:
             offer_link("Label here" if job.ui else "Watch here", job.site.link, job.site.framed_link)

@@ -23,6 +23,7 @@ from rlhp.preferences.words import wish_in
 from rlhp.reward.feedback.label_record import labels_known
 from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.job import Job
+from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import checks, plugins
 from rlhp.runs.setup.clips import fitted_to_terms
 from rlhp.runs.setup.encoding import check_spaces, fitted_to
@@ -33,7 +34,7 @@ from rlhp.runs.setup.recorded import check_clips, with_recorded
 from rlhp.runs.setup.recorded_env import with_recorded_env
 from rlhp.runs.setup.settings import fitted_to_a_person, resolve, validate
 from rlhp.runs.setup.terms import asked_terms, warn_of_missing_info
-from rlhp.runs.setup.words import first_terms, rests_on_words
+from rlhp.runs.setup.words import first_terms, rests_on_words, what_is_sent
 from rlhp.runs.wiring.checkpoint_header import checkpoint_header
 from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
@@ -99,8 +100,9 @@ def created(
     terms = asked_terms(settings, spec, given)
     spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *formulas_in(earlier)]), warn)
     requests = Database(None, create=True)
-    if rests_on_words(settings, terms):
-        terms = first_terms(settings, spec, requests, terms, warn) if makes_folder else terms
+    if asks_now := makes_folder and rests_on_words(settings, terms):
+        say(what_is_sent(settings, spec))
+        terms = first_terms(settings, spec, requests, terms, warn)
     settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
     if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
@@ -111,7 +113,7 @@ def created(
         if labels:
             warn_of_missing_info(labels, spec.info_keys, warn)
         plan = first_plan(settings, labels.counts().labels if labels else 0, exploration)
-        job = prepare(Job(settings, spec, folder), plan.n_prefs > 0, warn, supplied, survey)
+        job = prepare(Job(settings, spec, folder, has_asked_model=asks_now), plan.n_prefs > 0, warn, supplied, survey)
         room = first_room(job, terms, loaded)
         if job.ui and "dataset" in recorded and plan.first_labels:
             check_clips(job, recorded["dataset"])

@@ -30,7 +30,7 @@ def prepare(
     """Completes a job that has only its settings, environment and folder. Looks at this machine, and writes nothing."""
     settings, spec = job.settings, job.spec
     checks.check_memory(settings, spec)
-    check_model(settings, wants_labels)
+    check_model(settings)
     if settings.plugins:
         from rlhp.runs.setup.plugin_trials import try_plugins
 
@@ -63,7 +63,7 @@ def surveyed(job: Job, wants_labels: bool, warn: Warn) -> Job:
             raise UsageError(problem.text)
         warn(problem.text)
     warn_if_unpaid(job, wants_labels, warn)
-    judges = settings.teacher.name == MODEL and wants_labels
+    judges = settings.teacher.name == MODEL
     if not (
         job.watched or (judges and (spec.renders or spec.is_image))
     ):  # a teacher of the user's own may still ask for frames

@@ -18,8 +18,9 @@ from rlhp.terms.room import Room
 _FOR_TERMS = "your instructions and notes, the signals' names and ranges, the reward's terms, and some clips' signals"
 
 
-def check_model(settings: Settings, wants_labels: bool) -> None:
-    if settings.teacher.name == MODEL and wants_labels:
+def check_model(settings: Settings) -> None:
+    """Also where no label is wanted yet, since the page can ask for more."""
+    if settings.teacher.name == MODEL:
         if not settings.model.url:
             raise UsageError("--teacher model needs --model, the address of its server.")
         if settings.selection.query_size > 2:

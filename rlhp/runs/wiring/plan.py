@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rlhp.config.modes import Mode
+from rlhp.config.preferences import MODEL
 from rlhp.config.reward import SparseSettings
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
@@ -91,8 +92,7 @@ def next_plan(
     has_news = wants_labels or (mode.trains_reward and untrained_labels(folder, settings))
     has_news = has_news or (mode.trains_reward and tuple(terms) != fitted_with(folder.reward_checkpoints.progress()))
     has_news = has_news or (mode.trains_reward and counts.trainable and _limits(settings) != _limits(before))
-    if settings.takes_words and settings.model.url:
-        has_news = has_news or has_untold_words(database, settings.person.instructions)
+    has_news = has_news or _has_words_to_send(database, settings, n_prefs)
     starts_over = bool(wants_labels and steps and database.awaits_first_label(settings.instructions))
 
     total = plan.total_steps
@@ -119,6 +119,16 @@ def next_plan(
         if (lr_zero := settings.training.lr_zero_million_timesteps) is not None:
             changes["lr_zero_million_timesteps"] = lr_zero * total / before.training.total_steps
     return plan, settings.with_flat(**changes), wants_labels
+
+
+def _has_words_to_send(database: Database, settings: Settings, n_prefs: int) -> bool:
+    """That alone is no reason to change an agent that was accepted."""
+    model, used, verdict = settings.model, database.usage(), database.standing_verdict()
+    most = model.most_requests(n_prefs * (settings.teacher.name == MODEL))
+    may_ask = settings.takes_words and model.url and used.requests < most and used.tokens < model.tokens
+    return bool(
+        may_ask and not (verdict and verdict.accepted) and has_untold_words(database, settings.person.instructions)
+    )
 
 
 def _limits(settings: Settings) -> list[str]:

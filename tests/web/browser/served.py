@@ -11,6 +11,7 @@ from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runs.wiring.web import web_server
 from rlhp.runtime.messages import Episode
 from rlhp.storage.database import Database
+from rlhp.storage.kept_policies import KeptPolicies
 from rlhp.storage.stages import KeptEpisode
 from rlhp.video.episodes import EpisodeClips
 from rlhp.web.site import open_site
@@ -77,6 +78,7 @@ class ServedRun:
         stages = self.job.folder.stages
         for steps, (recording, _) in zip(gains, self._footage, strict=False):
             stages.write(steps, [KeptEpisode(recording.segment, recording.footage.seed, 1.0)], 25)
+            KeptPolicies(self.job.folder.policy_checkpoints, {}, "shown").write(steps, {})
         stages.write_scores(Improvement(tuple(StageScore(*stage, 0.1) for stage in gains.items()), 20, foresight))
 
     def log(self, name, points):

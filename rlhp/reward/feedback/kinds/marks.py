@@ -1,33 +1,30 @@
 """A moment that was marked good is better than the unmarked ones around it, and one that was marked bad is worse."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rlhp.core.feedback import Feedback, Span
-from rlhp.core.marks import GOOD
+from rlhp.core.marks import GOOD, reach
 from rlhp.reward.feedback.comparisons import Comparison
 
-_REACTION_SECONDS = 0.6  # a key is pressed up to so long after what it is about
 _CONTRASTS, _WORTH = 3, 1.5  # they share the marked moment, and so count for fewer labels than they are
 
 
 def _moment(feedback: Feedback, fps: float, longest: int) -> Span:
-    """It leaves room in its clip for something to compare it with, unless another was shown beside that."""
-    marked, *beside = feedback.spans
-    start, stop = max(0, marked.start - math.ceil(_REACTION_SECONDS * fps)), marked.stop or marked.segment.length
+    """The middle of what was marked, no longer than what there is to compare it with."""
+    (start, stop), (marked, *beside) = reach(feedback.spans[0], fps), feedback.spans
     room = min(one.segment.length for one in beside) if beside else max(start, marked.segment.steps - stop, 1)
     spare = max(0, stop - start - min(room, longest))
     start = min(start + spare // 2, marked.segment.steps - 1)
     return Span(marked.segment, start, min(stop, start + min(room, longest)))
 
 
-def _alike_in_length(moment: Span, beside: Sequence[Span]) -> Iterator[Span]:
-    """The nearest in its own clip first, which differ from it in little else."""
+def _alike_in_length(moment: Span, around: tuple[int, int], beside: Sequence[Span]) -> Iterator[Span]:
+    """The nearest in its own clip first, which differ from it in little else. around: all that was marked."""
     assert moment.stop is not None
     length, own = moment.stop - moment.start, moment.segment
-    starts = [*range(moment.start - length, -1, -length), *range(moment.stop, own.steps - length + 1, length)]
+    starts = [*range(around[0] - length, -1, -length), *range(around[1], own.steps - length + 1, length)]
     yield from (Span(own, start, start + length) for start in sorted(starts, key=lambda at: abs(at - moment.start)))
     for other in (span.segment for span in beside):
         starts = [min(moment.start, other.length - length), *range(0, other.length - length + 1, length)]
@@ -39,12 +36,12 @@ def with_contrasts(marks: Sequence[Feedback], fps: float, longest: int) -> list[
 
     longest: the most steps of a moment, since a long span costs much to train on, and says no more.
     """
-    moments, marked = [_moment(mark, fps, longest) for mark in marks], defaultdict(list)
-    for mark, moment in zip(marks, moments, strict=True):
-        marked[moment.segment, mark.answer].append((moment.start, mark.spans[0].stop or math.inf))
-    found = []
-    for mark, moment in zip(marks, moments, strict=True):
-        others = [*_alike_in_length(moment, mark.spans[1:])]
+    marked, found = defaultdict(list), []
+    for mark in marks:
+        marked[mark.spans[0].segment, mark.answer].append(reach(mark.spans[0], fps))
+    for mark in marks:
+        moment = _moment(mark, fps, longest)
+        others = [*_alike_in_length(moment, reach(mark.spans[0], fps), mark.spans[1:])]
         unmarked = [
             span
             for span in others
