@@ -15,6 +15,7 @@ from benchmarks.growth import watched
 # Each task's environment and flags, and then those for its labels.
 TASKS = {
     "breakout": ("BreakoutNoFrameskip-v4", "--synthetic_prefs"),
+    "breakout_marks": ("BreakoutNoFrameskip-v4", "--synthetic_prefs --synthetic_marks --n_prefs 320"),
     "enduro": ("EnduroNoFrameskip-v4", "--teacher examples.enduro:judge"),
     "pendulum": ("Pendulum-v1 --observe render", "--synthetic_prefs --n_prefs 200"),
     "pong": ("PongNoFrameskip-v4 --preset general", "--synthetic_prefs"),
@@ -35,7 +36,8 @@ def run(out: Path, case: str) -> str:
     result, random = summary(folder), json.loads(start("evaluate", folder, "--random", "--json").communicate()[0])
     return (
         f"{case}: {result['true_return']:.1f} (worst episode {result['evaluation']['min']:.0f}; random play "
-        f"{random['mean']:.1f}) after {result['steps']:,} steps, {result['labels']:,} labels and "
+        f"{random['mean']:.1f}) after {result['steps']:,} steps, {result['labels']:,} labels, "
+        f"{result.get('marks', 0):,} marks and "
         f"{result['seconds'] / 60:.1f} minutes, in {peak.read_text()} MB"
     )
 

@@ -23,10 +23,12 @@ rlhp has changed since.
 import argparse
 import json
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import own_wishes, vague_wishes
+from benchmarks.audit import audit
 from benchmarks.common import ROOT, TRAIN
 from benchmarks.scoring import FailedRunError, Returns, Scored, measure, random_return, table
 
@@ -102,6 +104,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     parser.add_argument("--steps", type=int, help=f"by default {USUAL_STEPS:,}, and more for bodies that fall")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--audit", action="store_true", help="also count what the audit says of the runs")
     parser.add_argument("--references", type=Path, help="keeps the gait's runs on the true reward; by default OUT")
     options, flags = parser.parse_known_args()
     if options.folder and not (options.folder / "wishes.py").is_file():
@@ -139,6 +142,10 @@ def main() -> None:
         results = dict(zip(jobs, pool.map(attempt, jobs), strict=True))
     tasks = {name: [results[name, seed] for seed in options.seeds] for name in options.wishes}
     print(table(tasks, GAIT_SUCCESS if options.given == "gait" else SUCCESS))
+    if options.audit:
+        outcomes = Counter((one.score >= SUCCESS, audit(one.run.folder)["outcome"]) for one in results.values() if one)
+        for (succeeded, outcome), count in sorted(outcomes.items()):
+            print(f"{'Succeeded' if succeeded else 'Failed'}, and the audit says {outcome}: {count}")
     raise SystemExit(None in results.values())
 
 

@@ -35,7 +35,6 @@ def common_flags(mode: Mode) -> tuple[str, ...]:
         "ui",
         "instructions",
         "model",
-        "segment_length",
         "synthetic_prefs",
         "teacher",
         "load_prefs_dir",

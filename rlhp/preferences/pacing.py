@@ -170,11 +170,11 @@ class LabelPacer:
         return "confirming" if self._awaits_verdict() else "evaluating"
 
     def _awaits_verdict(self) -> bool:
-        """Only while someone is looking, so that a run which was left alone ends by itself."""
+        """Only if it has trained, and while someone is looking, so that a run which was left alone ends by itself."""
         now = time.monotonic()
         self._over_since = self._over_since or now
         is_watched = now - self._queue.watched_at < _WATCHED_SECONDS and now - self._over_since < self._verdict_timeout
-        return is_watched and not (self.accepted or self._queue.is_closed)
+        return is_watched and self.steps != self._stored_steps and not (self.accepted or self._queue.is_closed)
 
     def progress(self, awaits_segments: bool, clip_warning: str | None) -> Progress:
         plan, counts, steps, allowed = self.plan, self._queue.counts, self.steps or self._stored_steps, self.allowed

@@ -50,13 +50,11 @@ def test_a_sound_reward_is_trusted_once_a_person_says_so_and_flipped_labels_are_
     run = rlhp.train(n_prefs=200, million_timesteps=0.06, log_dir=tmp_path, **PENDULUM)
     assert "warning" not in capsys.readouterr().err
     found = json.loads(here("audit", tmp_path, "--json"))
-    assert (found["outcome"], found["trusted"], found["stillness"] > 0.5) in (
-        ("supported", False, False),
-        ("unsure", False, True),
-    ) and found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]
+    assert found["outcome"] == "supported" and not found["trusted"]
+    assert found["true_reward"]["step_correlation"] > 0.9 > 0.25 > found["true_reward"]["epic_distance"]
     assert all(measure["passed"] is not False for measure in found["measures"])
     for accepted, source, outcome in (
-        (True, "model", found["outcome"]),
+        (True, "model", "supported"),
         (False, "human", "distrusted"),
         (True, "human", "trusted"),
     ):
@@ -102,7 +100,7 @@ def test_an_agent_that_has_frozen_is_named(tmp_path):
     long = {"max_episode_steps": 200}  # for most of which it rests at the wall
     rlhp.train(LINE, env_kwargs=long, teacher="oracle", log_dir=tmp_path, **QUICK_LINE)
     found = json.loads(here("audit", tmp_path, "--json"))
-    assert "The agent has frozen" in found["verdict"] and found["outcome"] != "supported"
+    assert "The agent has frozen" in found["verdict"] and not found["trusted"]
 
 
 def test_stillness_goes_by_each_numbers_own_motion():

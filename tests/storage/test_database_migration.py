@@ -35,6 +35,7 @@ def test_no_row_or_column_is_lost(tmp_path):
     assert len(after.pop("spans")) == 2 * len(labels) and len(before["instructions"]) == 2
     assert after.pop("labels") == [(*row, "pairs") for row in before.pop("labels")]
     assert after.pop("segments") == [(*row, "") for row in before.pop("segments")] and not after.pop("stretches")
+    assert [after.pop(name) for name in ("notes", "verdicts", "requests")] == [[], [], []]
     assert after == before
 
 

@@ -144,11 +144,7 @@ def _beside_a_watcher(verdict: Verdict, findings: Findings) -> Verdict:
         reason = f"{reason} But do not count on its reward to train another. {rest}"
         return replace(verdict, outcome="unsure", verdict=reason)
     is_frozen = findings.stillness >= FROZEN
-    if is_frozen and verdict.outcome == "supported":
-        verdict = _said(
-            "unsure", "The labels support its reward.", f"If it should move: {_MORE.lower()}", "more_labels"
-        )
-    frozen = ["The agent has frozen: it ends up still, in one pose."] * is_frozen
+    frozen = ["The agent has frozen: it ends up still, in one pose. That is fine only if you meant it to."] * is_frozen
     told = [f"{who} has accepted it."] * bool(said)
     advice = f"{_WATCH} {verdict.advice}" if verdict.outcome == "supported" or is_frozen else verdict.advice
     return replace(verdict, verdict=" ".join([verdict.verdict, *frozen, *told, _UNCONFIRMED]), advice=advice)

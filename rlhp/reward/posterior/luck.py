@@ -24,7 +24,7 @@ def exogenous(signals: Signals, segments: Iterable[Segment]) -> frozenset[Formul
         moves |= (own_moves := (seen != seen[0]).any(0))
         first = firsts.setdefault(segment.origin, segment) if segment.origin else segment
         steps = min(first.steps, segment.steps)
-        if segment.origin and not np.array_equal(first.actions[:steps], segment.actions[:steps]):
+        if segment.origin and first.stretch(0, steps).id != segment.stretch(0, steps).id:  # or both are one episode's
             differs |= (signals.of_observations(first.observations[: steps + 1]) != seen[: steps + 1]).any(0)
             moves_when_compared |= own_moves
             compared.add(segment.origin)

@@ -11,11 +11,11 @@ from rlhp.terms.formula import Formula
 _SIZES, _SIZE_SHARES = np.array([0.2, 1.0]), np.array([0.6, 0.4])  # of the library's weights: small or large
 _ONE_SIDED = 0.8, 0.45  # the mean and the deviation that stand in for a normal of deviation 1 with a known sign
 _USUAL_SPARSITY, _USED_SHARE = 0.8, 0.6
-_BESIDE_OWN, _LABELS_THAT_TELL = 0.16, (40, 100)
+_BESIDE_OWN, _LABELS_THAT_TELL = 0.08, (40, 100)
 _LEAST_SLOTS, _LABELS_A_SLOT, _MOST_SLOTS = 8, 40, 40
-_NUDGED_SHARE = 0.8
+_NUDGED_SHARE = 0.6
 # The chance that a guess is about right, by its size. A missing main term costs more than a needless one.
-_GUESS_SIZES, _LIKELY_GUESS = (0, 0.9), (0.25, 0.86)
+_GUESS_SIZES, _LIKELY_GUESS = (0, 0.55), (0.25, 0.86)
 _TYPICAL_GAP = 2.0  # of two clips' task returns, beside about √2 in a scaled term
 
 
@@ -65,8 +65,8 @@ def guessed(weight: float) -> Options:
 
     Whoever writes terms adds small ones for good measure, and few of those are a part of what they go by.
     """
-    near = weight, np.hypot(0.5 * weight, 0.03), float(np.interp(abs(weight), _GUESS_SIZES, _LIKELY_GUESS))
-    return _options(near, (0.7 * np.sign(weight), 0.45, 0.08), (0, 0.7, 0.03))
+    near = weight, np.hypot(0.35 * weight, 0.02), float(np.interp(abs(weight), _GUESS_SIZES, _LIKELY_GUESS))
+    return _options(near, (0.45 * np.sign(weight), 0.3, 0.08), (0, 0.45, 0.03))
 
 
 def inherited(weight: float, labels: int) -> Options:

@@ -22,7 +22,7 @@ _WILD = 1e6  # spans. A narrow peak may be all but 0 in the surveyed segments, a
 _LEAST_PEAK, _UNSEEN = 0.05, 0.3  # beside all the guesses
 _LEAST_FORM = 0.3  # of a nudged form's scale, beside that of its term
 _BY_STEPS = 0.75  # see `_scales`
-_GUESSED_SIZE = 1.3  # of all the guesses together, in the prior's units
+_GUESSED_SIZE = 0.8  # of all the guesses together, in the prior's units. Larger, they would promise too clear answers
 
 
 class Own(NamedTuple):

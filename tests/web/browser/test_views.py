@@ -56,7 +56,7 @@ def test_a_stored_run_that_is_read_only(served, visit):
     page = visit(served.link)
     expect(page.locator("#history-note")).to_contain_text("cannot be changed here")
     expect(page.get_by_role("link")).to_have_text(["Live", "Reward", "Audit", "History", "Labellers"])
-    expect(page.locator(".record button:visible:disabled")).to_have_count(5)
+    expect(page.locator(".record button:visible:disabled")).to_have_count(6)
 
 
 def test_labellers(served, visit):
