@@ -29,8 +29,9 @@ _CHOICES: dict[int, Choice] = {
 }
 _POSITIONS: dict[int, int] = {first + i: i for first in (key._1, key.NUM_1) for i in range(MAX_QUERY_SIZE)}
 _DOUBLE_CLICK_SECONDS = 0.3
-_OTHER_KEYS = "E or ↑  equal      N  neither      Enter or ↓  can't tell"
-_LOST = "Nothing like it yet, so the search widens. Words help: resume with --ui web, or with --model."
+_OTHER_KEYS = "E or ↑  equal      N  neither"
+_SKIP_KEYS = "Enter or ↓  can't tell"
+_LOST = "Nothing like it yet, so the search widens. To say it in words, resume with --ui web."
 _RUN_KEYS = "U  undo      F  finish on the labels given"
 
 
@@ -98,9 +99,11 @@ class WindowTeacher:
     def _keys(self) -> str:
         if self._size > 2:
             task = "Pick the BEST clip" if self._best is None else "Now pick the WORST clip"
-            return f"{task}: press 1 to {self._size}, or click it\n{_OTHER_KEYS}      {_RUN_KEYS}"
+            return f"{task}: press 1 to {self._size}, or click it      {_OTHER_KEYS}\n{_SKIP_KEYS}      {_RUN_KEYS}"
         if self._size == 2:
-            return f"L or ←  left is better      R or →  right is better      {_OTHER_KEYS}\n{_RUN_KEYS}"
+            return (
+                f"L or ←  left is better      R or →  right is better      {_OTHER_KEYS}\n{_SKIP_KEYS}      {_RUN_KEYS}"
+            )
         return _RUN_KEYS
 
     def _notice(self) -> str:
