@@ -10,7 +10,18 @@ from rlhp.core.errors import RunError, UsageError
 from rlhp.core.version import VERSION
 
 if TYPE_CHECKING:
-    from rlhp.api import Agent, LearnedReward, Live, PreferenceReward, Run, hashed_words, load, start, train
+    from rlhp.api import (
+        Agent,
+        LearnedReward,
+        Live,
+        PreferenceReward,
+        Run,
+        SceneSignals,
+        hashed_words,
+        load,
+        start,
+        train,
+    )
 
 __version__ = VERSION
 __all__ = [
@@ -20,6 +31,7 @@ __all__ = [
     "PreferenceReward",
     "Run",
     "RunError",
+    "SceneSignals",
     "UsageError",
     "hashed_words",
     "load",

@@ -15,7 +15,7 @@ from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture, Recording
 from rlhp.envs.make import cameras, capture_for_clips, next_capture
 from rlhp.exchange.sheet import CLIP_COLUMNS
-from rlhp.preferences.selection import Selector
+from rlhp.preferences.selection import Selector, twins_first
 from rlhp.runs.setup.settings import with_plugins
 from rlhp.runs.stored.run import StoredRun
 from rlhp.runtime.messages import Scores
@@ -24,6 +24,7 @@ from rlhp.storage.files import write_atomically
 from rlhp.storage.query_tables import EXPORTED
 from rlhp.storage.tables import to_csv
 from rlhp.video import gif, mp4
+from rlhp.video.charts import in_clip
 from rlhp.video.defects import defect_of
 from rlhp.video.renderer import Renderer
 from rlhp.web.files import page_as_file
@@ -43,7 +44,7 @@ def export(
             chosen, found, defects = _choose(run, database, n, size, capture), [], []
             for done, recordings in enumerate(chosen, 1):
                 try:
-                    clips = [renderer.submit_watched(recording).result() for recording in recordings]
+                    clips = [renderer.submit_watched(recording, recordings).result() for recording in recordings]
                 except ReplayError:
                     return filmed(next_capture(run.spec, capture))
                 if defect := defect_of(*clips):
@@ -62,25 +63,34 @@ def export(
 
     places = _SIDES if size == 2 else CLIP_COLUMNS[:size]
     head = ("pair", "left_clip", "right_clip", "choice") if size == 2 else ("query", *places, "best", "worst", "choice")
-    rows = []
+    rows, charts = [], dict[str, Any]()
     for number, query in enumerate(queries, 1):
         names = [f"{number:04d}_{place}_{r.segment.id}.{kind}" for place, (r, _) in zip(places, query, strict=False)]
         for name, (_, clip) in zip(names, query, strict=True):
+            charts |= {name: chart} if kind == "mp4" and (chart := in_clip(clip)) else {}
             write_atomically(folder / name, clip if kind == "mp4" else gif.encode(mp4.decode(clip), run.spec.fps))
         rows.append(dict(zip(head, (number, *names), strict=False)))
     title = f"{'Pairs' if size == 2 else 'Queries'} from {run.spec.id}"
     person = run.settings.person.model_copy(
         update={"instructions": database.wish() or run.settings.person.instructions}
     )
-    write_atomically(folder / "index.html", page(title, person, run.spec.fps, head, rows))
+    write_atomically(folder / "index.html", page(title, person, run.spec.fps, head, rows, charts))
     write_atomically(folder / SHEET, to_csv(head, rows))
     return len(queries)
 
 
 def page(
-    title: str, person: PersonSettings, fps: float, head: Sequence[str], rows: Sequence[Mapping[str, Any]]
+    title: str,
+    person: PersonSettings,
+    fps: float,
+    head: Sequence[str],
+    rows: Sequence[Mapping[str, Any]],
+    charts: Mapping[str, Any] | None = None,
 ) -> bytes:
-    """The page's Label view, as a file that lies beside the clips. head, rows: the empty sheet's."""
+    """The page's Label view, as a file that lies beside the clips. head, rows: the empty sheet's.
+
+    charts: by a clip's name, since a page cannot read a file beside it.
+    """
     content = {
         "title": title,
         "id": hashlib.sha256(json.dumps([person.instructions, rows]).encode()).hexdigest()[:32],
@@ -88,6 +98,7 @@ def page(
         "timing": {"fps": fps, "pause_frames": person.n_pause_frames},
         "head": head,
         "rows": rows,
+        "charts": charts or {},
     }
     return page_as_file("sheet", content)
 
@@ -111,6 +122,6 @@ def _choose(run: StoredRun, database: Database, n: int, size: int, capture: Capt
     def is_new(pair: tuple[int, int]) -> bool:
         return not database.was_asked(*(segments[i].id for i in pair))
 
-    if not (pairs := selector.pairs(n, is_new)):
+    if not (pairs := selector.pairs(n, twins_first(segments, is_new) if run.spec.is_charted else is_new)):
         raise UsageError(f"Every pair of the segments that {run.spec.id} shows has been asked already.")
     return [tuple(sample[i] for i in selector.filled(pair)) for pair in pairs]

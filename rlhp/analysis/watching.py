@@ -16,6 +16,8 @@ from rlhp.envs.acting import Act
 from rlhp.envs.pictures import fitted
 from rlhp.runs.output.figures import COLOURS
 from rlhp.runs.stored.sampling import play
+from rlhp.video.charts import Painter, axes_of
+from rlhp.video.clips import Clips
 from rlhp.video.renderer import Renderer
 
 _PLOT_WIDTH, _LEAST_HEIGHT, _DPI = 440, 280, 100
@@ -38,7 +40,14 @@ class Movie(Sequence[np.ndarray]):
 def bare(episode: Recording, spec: EnvSpec) -> Movie:
     frames = episode.footage
     assert isinstance(frames, Frames)
-    return Movie(len(frames.deflated), lambda index: fitted(frames.picture(index), spec.recipe.clip_size))
+
+    def picture(index: int) -> np.ndarray:
+        return fitted(frames.picture(index), spec.recipe.clip_size)
+
+    if not (chart := Clips(spec).chart(frames, episode.segment)):
+        return Movie(len(frames.deflated), picture)
+    painter = Painter(chart, axes_of([chart]))
+    return Movie(chart.length, lambda index: painter.frame(index, picture(index) if spec.renders else None))
 
 
 def with_plot(movie: Movie, rewards: np.ndarray, fps: float) -> Movie:
@@ -79,7 +88,8 @@ def pairs(spec: EnvSpec, settings: Settings, act: Act, seed: int) -> Movie:
     """A few queries, one after another, as a labeller would see them."""
     recordings = play(spec, settings, act, 2 * _PREVIEWED_PAIRS, seed, n_envs=2, capture=Capture.FRAMES)
     with closing(Renderer(spec)) as renderer:
-        clips = [renderer.frames(recording.footage, recording.segment) for recording in recordings]
+        shown = [recordings[i - i % 2 :][:2] for i in range(len(recordings))]
+        clips = [renderer.frames(one.footage, one.segment, pair) for one, pair in zip(recordings, shown, strict=True)]
     length = settings.labels.segment_length + settings.person.n_pause_frames
 
     def frame(index: int) -> np.ndarray:

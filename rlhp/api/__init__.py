@@ -6,5 +6,17 @@ from rlhp.api.preference_reward import PreferenceReward
 from rlhp.api.reward import LearnedReward
 from rlhp.api.run import Run, load, train
 from rlhp.core.words import hashed_words
+from rlhp.envs.mujoco.scene import SceneSignals
 
-__all__ = ["Agent", "LearnedReward", "Live", "PreferenceReward", "Run", "hashed_words", "load", "start", "train"]
+__all__ = [
+    "Agent",
+    "LearnedReward",
+    "Live",
+    "PreferenceReward",
+    "Run",
+    "SceneSignals",
+    "hashed_words",
+    "load",
+    "start",
+    "train",
+]

@@ -22,13 +22,15 @@ from rlhp.envs.foreign import mend_for
 from rlhp.envs.make import make_env
 from rlhp.envs.masks import in_observation, in_observations
 from rlhp.policy.memory.recall import slots_of
+from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.setup.new import new_run
 from rlhp.runs.setup.resume import resumed_run
 from rlhp.runs.stored.reward_function import Payer, shown_slots
 from rlhp.runs.stored.run import StoredRun
 from rlhp.storage.events import Listener
 from rlhp.storage.files import read_json
-from rlhp.storage.run_folder import RunFolder
+from rlhp.storage.run_folder import REWARD_CHECKPOINTS, RunFolder
+from rlhp.terms.info import reading_only
 
 Factory = Callable[..., gym.Env[Any, Any]]
 AnyPath = str | os.PathLike[str]
@@ -138,7 +140,8 @@ class Run:
     @cached_property
     def _payer(self) -> Payer:
         stored, model = self._stored, self._stored.ensemble
-        return Payer(stored.spec, model, stored.settings.learner.gamma, shown_slots(stored.folder, model))
+        spec = reading_only(stored.spec, formulas_in(stored.checkpoint(REWARD_CHECKPOINTS)))
+        return Payer(spec, model, stored.settings.learner.gamma, shown_slots(stored.folder, model))
 
     def resume(self, *, callback: Listener | None = None, **settings: Any) -> "Run":
         """Continues the run, and returns it anew. `million_timesteps` and `n_prefs` give new totals."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from rlhp.core.errors import UsageError
+from rlhp.core.signals import IN_SCENE
+from rlhp.envs.metrics import recording
 from rlhp.envs.signal_ranges import SignalRange, signal_ranges
 from rlhp.runs.job import Job
 from rlhp.runs.output.choices import choices
@@ -44,7 +46,10 @@ def check(arguments: argparse.Namespace) -> int:
             problem = env_problems.Problem("unusable", str(error), handled=False)
             say(json.dumps({"ok": False, "problems": [asdict(problem)], "settings": {}, "signals": []}))
         raise
-    ok, signals = all(problem.handled for problem in found), signal_ranges(spec)
+    ok, signals = (
+        all(problem.handled for problem in found),
+        signal_ranges(recording(spec, [IN_SCENE + name for name in spec.scene])),
+    )
     if arguments.json:
         report = {"ok": ok, "problems": [asdict(problem) for problem in found], "settings": settings.flat()}
         report |= {"episode_steps": spec.episode_steps, "fps": spec.fps, "signals": [one._asdict() for one in signals]}

@@ -41,7 +41,7 @@ def export_queries(arguments: argparse.Namespace) -> int:
     run, terminal = opened(arguments), Terminal()
     settings = with_plugins(run.settings, arguments.supplied, "query")  # one that is missing is named before any work
     size = validate(arguments.given, settings.flat()).selection.query_size
-    if not run.spec.renders:
+    if not run.spec.has_clips:
         raise UsageError(f"{run.spec.id} has no rgb_array among its render_modes, so there are no clips to export.")
     with run.folder.writing(), run.folder.open_database() as database, terminal.progress():
         folder = empty_folder(arguments.folder)

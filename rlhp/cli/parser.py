@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 
 from rlhp.cli.help import OVERVIEW, common_flags, examples
 from rlhp.config.modes import Mode
-from rlhp.config.run import DEFAULT_ENV, EnvSettings
+from rlhp.config.run import DEFAULT_ENV, ENV_HELP, EnvSettings
 from rlhp.config.section import Group, Names, Paths, Sizes, is_list
 from rlhp.config.settings import FLAT, RESUME_SETTINGS, SEAMS, FlatSetting, known_settings
 from rlhp.core.errors import UsageError
@@ -29,9 +29,15 @@ from rlhp.storage.settings_migrations import CHANGES, fate_of
 
 Command = Callable[[argparse.Namespace], int]
 
-_ENV = "a Gymnasium id, module:EnvId, or module:function"
 _MAKING = [name for name in EnvSettings.fields() if name != "env"]
-_METAVARS = {"terms": "FILE", "term": "FORMULA", "model": "URL", "model_name": "NAME"}
+_METAVARS = {
+    "terms": "FILE",
+    "term": "FORMULA",
+    "model": "URL",
+    "model_name": "NAME",
+    "chart": "SIGNAL",
+    "metric": "KEY",
+}
 _MODES = {
     Mode.PREFERENCES: "the same as train",
     Mode.ORIGINAL_REWARDS: "train the same learner on the environment's own reward: the baseline",
@@ -123,7 +129,7 @@ def _add_training(parser: _Parser, name: str, mode: Mode, all_flags: bool) -> No
     parser.description = f"{parser.description}\n\n{examples(name, mode)}"
     parser.epilog = "Defaults come from the environment's preset. --no_NAME turns a switch off."
     parser.set_defaults(mode=mode)
-    parser.add_argument("env", nargs="?", metavar="ENV", help=f"{_ENV} (default: {DEFAULT_ENV})")
+    parser.add_argument("env", nargs="?", metavar="ENV", help=f"{ENV_HELP} (default: {DEFAULT_ENV})")
     parser.add_argument("--help_all", action="help", help="show every setting")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
     used = [name for name, setting in FLAT.items() if setting.group in mode.groups and name != "env"]
@@ -156,14 +162,14 @@ def _build(all_flags: bool) -> tuple[_Parser, dict[str, _Parser]]:
     parser = add("check", "try, in seconds, whether a person could teach an environment", "checking:check")
     parser.epilog = "It takes every setting of train."
     parser.set_defaults(mode=Mode.PREFERENCES)
-    parser.add_argument("env", nargs="?", metavar="ENV", help=_ENV)
+    parser.add_argument("env", nargs="?", metavar="ENV", help=ENV_HELP)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
     _add_settings(parser, _MAKING)
     _add_settings(parser, [name for name in FLAT if name not in ("env", *_MAKING)], shown=False)
 
     parser = add("suggest", "turn a sentence into terms, through any chat or a model's server", "suggesting:suggest")
-    parser.add_argument("env", nargs="?", metavar="ENV", help=_ENV)
+    parser.add_argument("env", nargs="?", metavar="ENV", help=ENV_HELP)
     parser.add_argument("--out", type=Path, metavar="FILE", help="with --model: a new file, for --terms")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings; flags win over it")
     _add_settings(parser, shown := ["instructions", "model", "model_name", "model_timeout", *_MAKING])
@@ -288,6 +294,7 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     arguments = parser.parse_intermixed_args(words)
     for values in [value for value in vars(arguments).values() if isinstance(value, list)]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()
+        is_id = is_id or (values[1:] and values[-1].endswith((".xml", ".urdf")))
         if is_id and getattr(arguments, "env", "") is None:
             arguments.env = values.pop()  # it came last, and was taken for one more value
     if hasattr(arguments, "term"):

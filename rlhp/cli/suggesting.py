@@ -8,6 +8,7 @@ import tomli_w
 
 from rlhp.config.preferences import VAGUE_INSTRUCTIONS
 from rlhp.core.errors import UsageError
+from rlhp.envs.metrics import with_scene
 from rlhp.envs.signal_ranges import signal_ranges
 from rlhp.language.prompts import for_terms
 from rlhp.language.scene import Scene
@@ -26,6 +27,7 @@ def suggest(arguments: argparse.Namespace) -> int:
     if out and (out.exists() or not out.parent.is_dir()):
         raise UsageError(f"{out} exists. Give another name." if out.exists() else f"There is no folder {out.parent}.")
     settings, spec = resolve(given)
+    spec = with_scene(spec)
     if spec.is_image:
         raise UsageError(f"Terms are formulas over observed numbers, and {spec.id}'s observations are pictures.")
     if (wish := settings.person.instructions.strip()) in ("", VAGUE_INSTRUCTIONS):

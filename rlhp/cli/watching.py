@@ -13,11 +13,13 @@ from rlhp.core.errors import UsageError
 from rlhp.core.seeding import generator
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
+from rlhp.core.view import View
 from rlhp.envs.acting import random_policy
 from rlhp.policy.evaluation.scoring import film
 from rlhp.runs.output.choices import choices
 from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import checks
+from rlhp.runs.setup.resume import stored_settings
 from rlhp.runs.setup.settings import resolve
 from rlhp.runtime.component import finish
 from rlhp.storage.settings_file import Given
@@ -38,10 +40,14 @@ def watch(arguments: argparse.Namespace) -> int:
             raise UsageError(f"There is no folder {arguments.run}. Give a run, or an environment's id with --random.")
         run = opened(arguments)
         settings, spec = run.settings, run.spec
-        for name in arguments.given.keys() - {"debug"}:
+        for name in arguments.given.keys() - {"debug", *View._fields}:
             raise UsageError(f"--{name} is for previewing an environment; a run has its own. Leave it out.")
+        if "camera" in arguments.given and spec.recipe.draws:
+            raise UsageError("--camera cannot change, since this run's networks see the picture.")
+        if arguments.given.keys() & {*View._fields}:
+            spec = stored_settings(run.folder, arguments.given, arguments.supplied)[1]
     seed = first_seed(arguments, settings)
-    if not spec.renders:
+    if not spec.has_clips:
         raise UsageError(f"{spec.id} has no rgb_array among its render_modes, so there is nothing to watch.")
     if not video and (problem := checks.window_problem()):
         raise UsageError(f"{problem} Add --video FILE.mp4.")

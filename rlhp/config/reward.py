@@ -59,6 +59,7 @@ class SparseSettings(RewardNetworkSettings):
     term: Names | None = setting(None, "formulas of your own terms")
     only_terms: bool = setting(False, "weigh your own terms alone, with no library")
     no_memory: bool = setting(False, "take no term with memory from the library")
+    scene_signals: bool = setting(False, "the library searches a MuJoCo scene's signals, even if no term names one")
     peaked: bool = setting(True, "the library has no term that rises without bound both ways", flat="peaked_reward")
     dips: bool = setting(True, "the library has terms for a signal being all but zero", flat="reward_dips")
     changes: bool = setting(True, "the library has terms for how a step changed a signal", flat="reward_changes")

@@ -9,8 +9,10 @@ from pydantic import field_validator
 
 from rlhp.config.section import Group, Names, Section, setting
 from rlhp.core.observe import Observe
+from rlhp.core.view import MOST_CHARTED
 
 DEFAULT_ENV = "MovingDotNoFrameskip-v0"
+ENV_HELP = "a Gymnasium id, module:EnvId, module:function, or a robot's .xml or .urdf file"
 _AN_OBJECT = "a JSON object, such as '{\"g\": 9.81}'"
 
 
@@ -34,7 +36,7 @@ class EnvSettings(Section):
 
     group = Group.RUN
 
-    id: str = setting(DEFAULT_ENV, "a Gymnasium id, module:EnvId, or module:function", min_length=1, flat="env")
+    id: str = setting(DEFAULT_ENV, ENV_HELP, min_length=1, flat="env")
     kwargs: dict[str, Any] = setting(
         {}, "a JSON object passed to gymnasium.make, or to the function", flat="env_kwargs"
     )
@@ -51,7 +53,12 @@ class EnvSettings(Section):
     action_repeat: int = setting(1, "the simulator's steps for each of the agent's", ge=1, le=1000)
     frame_stack: int = setting(1, "the agent sees so many of the latest observations", ge=1, le=64)
     jpeg: bool = setting(False, "observed pictures pass through JPEG, as those of a Minari data set did")
-    camera: str | None = setting(None, "a MuJoCo model's camera, by name or number", min_length=1)
+    camera: str | None = setting(
+        None, "a MuJoCo model's camera, by name or number, or a side to look from, such as 135,-20", min_length=1
+    )
+    chart: Names | None = setting(
+        None, "clips show these signals over time, under any picture", min_length=1, max_length=MOST_CHARTED
+    )
     clip_size: int | None = setting(None, "the longer side of clips, in pixels", ge=16, le=2048)
     metrics: Names | None = setting(
         None, "entries of info, or signals, whose episode totals are logged and scored", flat="metric"

@@ -37,6 +37,8 @@ RESUME_SETTINGS = (
     "term",
     "only_terms",
     "no_memory",
+    "camera",
+    "chart",
     *ModelSettings.fields(),
     "spot_checks",
     "verdict_timeout",

@@ -163,14 +163,20 @@ class Replay:
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """The picture after each step, deflated, from an environment that cannot be replayed."""
+    """The picture after each step, deflated, from an environment that cannot be replayed.
+
+    readings: after each step, all that a chart can show, if that was kept.
+    """
 
     shape: tuple[int, ...]
     deflated: tuple[bytes, ...]
+    readings: tuple[np.ndarray, ...] = ()
 
     @classmethod
-    def of(cls, *pictures: np.ndarray) -> "Frames":
-        return cls(pictures[0].shape, tuple(zlib.compress(picture.tobytes(), 1) for picture in pictures))
+    def of(cls, *pictures: np.ndarray, readings: Sequence[np.ndarray] = ()) -> "Frames":
+        return cls(
+            pictures[0].shape, tuple(zlib.compress(picture.tobytes(), 1) for picture in pictures), tuple(readings)
+        )
 
     def picture(self, index: int) -> np.ndarray:
         return np.frombuffer(zlib.decompress(self.deflated[index]), np.uint8).reshape(self.shape)

@@ -11,6 +11,9 @@ import numpy as np
 from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Path, at
 
+SCENE = "mujoco_scene"  # the entry of `info` that holds a MuJoCo scene's signals, by name
+IN_SCENE = f"{SCENE}."
+
 
 def signal_name(text: str) -> str:
     """As it is typed: `Sin(hour)` is `sin_hour`."""
@@ -57,9 +60,16 @@ def finite_number(value: Any) -> float:
     return number if math.isfinite(number := one_number(value)) else 0.0
 
 
-def named_in(info: dict[str, Any], keys: Iterable[str]) -> dict[str, float]:
+def named_in(info: dict[str, Any], keys: Sequence[str]) -> dict[str, float]:
     """The entries that terms name, and nothing else of `info`."""
-    return {key: finite_number(Signal.of_info(key).in_info(info)) for key in keys}
+    scene, cut = info.get(SCENE), len(IN_SCENE)
+    if scene is None and any(key.startswith(IN_SCENE) for key in keys):
+        raise UsageError("The reward reads a MuJoCo scene's signals. Wrap each environment in rlhp.SceneSignals.")
+    return {key: scene.get(key[cut:], 0.0) if scene and key.startswith(IN_SCENE) else _entry(info, key) for key in keys}
+
+
+def _entry(info: dict[str, Any], key: str) -> float:
+    return finite_number(Signal.of_info(key).in_info(info))
 
 
 def by_key(rows: Iterable[dict[str, float]], keys: Iterable[str]) -> dict[str, np.ndarray]:

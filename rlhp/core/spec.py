@@ -1,6 +1,7 @@
 """What the rest of rlhp needs to know about an environment."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from rlhp.core.actions import Actions
 from rlhp.core.observe import Observe
 from rlhp.core.signals import Signal
 from rlhp.core.spaces import Observations
+from rlhp.core.view import View
 
 HANG_TIMEOUT = 300.0
 
@@ -22,6 +24,7 @@ class Recipe:
     has_plain_view: it is drawn as `envs/plain_view.py` says.
     hang_timeout: the seconds that one call into it may take. closes: its `close` returns, and so may be called.
     metrics: by name, the signals that are summed over each episode.
+    charted: by name, the entries of `info` that charts can show. reads_scene: a MuJoCo scene's signals go into `info`.
     """
 
     id: str
@@ -42,6 +45,13 @@ class Recipe:
     hang_timeout: float = HANG_TIMEOUT
     closes: bool = True
     metrics: dict[str, Signal] = field(default_factory=dict)
+    chart: tuple[str, ...] | None = None
+    charted: dict[str, Signal] = field(default_factory=dict)
+    reads_scene: bool = False
+
+    @property
+    def view(self) -> View:
+        return View(self.camera, self.chart)
 
     @property
     def draws(self) -> bool:
@@ -68,6 +78,7 @@ class Traits:
     noise: how many observed numbers change at every step, with no relation to the step before.
     seconds, cpu_seconds: of a step, with its share of the resets. median_seconds: of a usual step alone.
     None of the three counts time in the queue for a core.
+    distinct: the places of the first observed signals that vary, and that each tell something new.
     """
 
     instances: Literal["many", "isolated", "one"] = "many"
@@ -79,6 +90,14 @@ class Traits:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     median_seconds: float = 0.0
+    distinct: Sequence[int] = ()
+
+
+class RobotFacts(NamedTuple):
+    """travels: nothing ties it to a place. added: what its file lacked, in words."""
+
+    travels: bool
+    added: str
 
 
 class Names(NamedTuple):
@@ -101,6 +120,8 @@ class EnvSpec:
     layers: the names of the wrappers' classes around it. names: of what it observes and does, if it was made.
     info_keys: the entries of `info` that the user's terms name. Learners and segments get no others.
     stands_in: its recipe makes only the spaces of a user's own environment.
+    scene: the names of its MuJoCo scene's signals, but for those that it observes. tips: where its limbs' ends start.
+    robot: where it was made from a model's file.
     """
 
     recipe: Recipe
@@ -122,6 +143,9 @@ class EnvSpec:
     info_keys: tuple[str, ...] = ()
     stands_in: bool = False
     layers: tuple[str, ...] = ()
+    scene: tuple[str, ...] = ()
+    tips: str = ""
+    robot: RobotFacts | None = None
     traits: Traits = Traits()
     names: Names | None = field(default=None, compare=False)
 
@@ -139,6 +163,30 @@ class EnvSpec:
     def is_image(self) -> bool:
         """Whether observations hold any picture."""
         return self.family != "vector"
+
+    @property
+    def has_clips(self) -> bool:
+        """Pictures, or else charts of what it observes."""
+        return self.renders or not self.is_image
+
+    @property
+    def is_charted(self) -> bool:
+        return not self.is_image and bool(self.recipe.chart or not self.renders)
+
+    @property
+    def can_turn(self) -> bool:
+        """Whether its camera can, with no change to what the networks see."""
+        return self.has_physics and self.renders and not self.recipe.draws
+
+    @property
+    def is_bare_robot(self) -> bool:
+        """Whether nothing lies between the agent and its model, so that MuJoCo can step a whole batch."""
+        recipe = self.recipe
+        is_wrapped = recipe.wrappers or recipe.draws or recipe.action_repeat > 1 or recipe.frame_stack > 1
+        return self.robot is not None and not is_wrapped
+
+    def seen_in(self, view: View) -> "EnvSpec":
+        return replace(self, recipe=replace(self.recipe, camera=view.camera, chart=view.chart))
 
     @property
     def is_game(self) -> bool:

@@ -18,7 +18,7 @@ class Step:
     states: likewise MuJoCo's states, of all environments.
     left_out_repeats: those of --action_repeat that were not made. infos: where the spec asks for them.
     metrics: of each environment's episode so far, where the recipe has any. named: each one's entries of `info`,
-        where the spec has `info_keys`.
+        where the spec has `info_keys`. readings: beside each screen, all that a chart can show.
     """
 
     outcomes: np.ndarray
@@ -33,6 +33,7 @@ class Step:
     infos: Sequence[dict[str, Any]] = ()
     metrics: Sequence[dict[str, float]] = ()
     named: Sequence[dict[str, float]] = ()
+    readings: Sequence[np.ndarray] = ()
 
     @property
     def ended(self) -> np.ndarray:

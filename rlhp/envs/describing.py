@@ -15,14 +15,18 @@ from rlhp.core import imports
 from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.errors import describe as describe_error
+from rlhp.core.signals import signal_name
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import HANG_TIMEOUT, EnvSpec, Recipe
+from rlhp.core.view import angles_in
 from rlhp.envs import atari, frames, makers, moving_dot, registry, suites
 from rlhp.envs.acting import RandomPlayer
 from rlhp.envs.foreign import OLD_API
-from rlhp.envs.metrics import with_metrics
+from rlhp.envs.metrics import with_charted, with_metrics
 from rlhp.envs.mujoco.physics import Physics
+from rlhp.envs.mujoco.scene import Scene
 from rlhp.envs.naming import read_names
+from rlhp.envs.robot import Robot, is_model_file
 from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration, layers_of, time_limit
 from rlhp.envs.wrappers import ActionRepeat, seen_space
@@ -48,6 +52,7 @@ def describe(
             spec = without_score(replace(spec, recipe=replace(spec.recipe, closes=closes)))
         if settings.metrics:
             spec = with_metrics(spec, settings.metrics)
+        spec = with_charted(spec)
     if spec.stack and recipe.observe != "state":
         raise UsageError(f"{settings.id} is seen as pictures already. Leave out --observe.")
     return spec
@@ -74,6 +79,8 @@ def _making(
         raise UsageError("Leave render_mode out of --env_kwargs: rlhp sets it where it needs pictures.")
     try:
         with watched(env_id, hang_timeout):
+            if is_model_file(env_id) and not factory:
+                factory = Robot.from_file(env_id, settings.kwargs)
             how = factory or registry.find(env_id, settings.entry_point)
             registration = how if isinstance(how, Registration) else None
             values: dict[str, Any] = dict(settings) | {"wrappers": settings.wrappers or (), "metrics": {}}
@@ -114,7 +121,8 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         raise UsageError(
             f"--observe {recipe.observe} needs pictures, and {env_id} has no rgb_array among its render_modes."
         )
-    if recipe.camera is not None:
+    physics, robot = Physics.of(env), env.get_wrapper_attr("facts") if makers.robot_of(recipe) else None
+    if recipe.camera is not None and not (physics and angles_in(recipe.camera)):
         suite.camera_index(env, recipe.camera)
     observation = _take_a_step(env_id, env, player := RandomPlayer(env, actions, 0))
 
@@ -127,7 +135,7 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
     elif game:
         skip, fps = atari.frame_skip(recipe.kwargs), atari.FPS
     limit, skip = min(filter(None, limits), default=None), skip * recipe.action_repeat
-    known = bool(is_dot or game or makers.suite_of(recipe) is not suites.OTHER) and not recipe.wrappers
+    known = bool(is_dot or game or robot or makers.suite_of(recipe) is not suites.OTHER) and not recipe.wrappers
     if known:  # float32 holds a suite's numbers well, in half of the memory
         observations = observations.encoded_as(observations.encoding._replace(wide=False))
     spec = EnvSpec(
@@ -141,13 +149,19 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         skip=skip,
         known=known,
         renders=renders,
-        has_physics=Physics.of(env) is not None,
+        has_physics=physics is not None,
         game=game,
         layers=_layers(env),
         unfit_mask=player.masks.misfit,
         shows_score=atari.game_of(env) is not None,
+        robot=robot,
     )
-    return replace(spec, names=read_names(env, spec, observation))
+    names, physics = read_names(env, spec, observation), Physics.of(env)
+    taken = {*map(signal_name, [*names.observations, *names.actions])}
+    if physics is None or spec.is_image:
+        return replace(spec, names=names)
+    scene = Scene(physics.model)
+    return replace(spec, names=names, scene=tuple(n for n in scene.names if n not in taken), tips=scene.tips_at_start())
 
 
 def _spaces(recipe: Recipe, env: Env, is_stack: bool) -> tuple[Observations, Actions]:

@@ -14,9 +14,10 @@ from rlhp.core.signals import named_in
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import makers, masks, suites
 from rlhp.envs.batch import Past, Step
+from rlhp.envs.charts import Readings
 from rlhp.envs.infos import plain_info
 from rlhp.envs.mujoco.physics import Physics
-from rlhp.envs.pictures import Camera
+from rlhp.envs.pictures import NO_PICTURE, Camera
 from rlhp.envs.suites.base import Ending
 from rlhp.envs.wrappers import LEFT_OUT_REPEATS, REPEATED_METRICS, success_of
 from rlhp.runtime import heartbeat
@@ -25,7 +26,7 @@ from rlhp.runtime import heartbeat
 class _Instance:
     """One environment of a batch. All that it gives is copied at once, since it may reuse its buffers."""
 
-    def __init__(self, env: gym.Env[Any, Any], spec: EnvSpec) -> None:
+    def __init__(self, env: gym.Env[Any, Any], spec: EnvSpec, readings: Readings | None) -> None:
         self.env, self._spec = env, spec
         self._suite = suite if (suite := suites.of_env(env)).judges(env) else suites.OTHER
         self._mask_reader = masks.MaskReader(env, spec.actions)
@@ -35,6 +36,8 @@ class _Instance:
         self._keeps_infos = spec.keeps_infos
         self.info: dict[str, Any] = {}
         self.named: dict[str, float] = {}
+        self._readings = readings
+        self.entries: list[float] = []
         self.totals: dict[str, float] = {}  # the running episode's metrics
 
     def reset(self, seed: int) -> Any:
@@ -54,6 +57,7 @@ class _Instance:
             self.totals = {name: total + amounts[name] for name, total in self.totals.items()}
         self.info = plain_info(info) if self._keeps_infos else {}
         self.named = named_in(info, self._spec.info_keys) if self._spec.info_keys else {}
+        self.entries = self._readings.in_info(info) if self._readings else []
         if (success := success_of(info)) is not None:  # at any step, as Meta-World defines it
             self._succeeded = self._succeeded or success
         succeeded = None
@@ -90,12 +94,14 @@ class GymBatch:
         self._spec = spec
         self._cameras = cameras
         self._keeps_states = keeps_states
+        self._readings = Readings(spec) if cameras and not spec.is_image else None
         self._envs: list[_Instance] = []
         with contextlib.ExitStack() as made:
             for i in range(n):
-                env = makers.build_seen(spec.recipe, "rgb_array" if i < cameras else None)
+                env = makers.build_seen(spec.recipe, "rgb_array" if i < cameras and spec.renders else None)
                 made.callback(_close, env)
-                self._envs.append(_Instance(gym.wrappers.TimeLimit(env, time_limit) if time_limit else env, spec))
+                env = gym.wrappers.TimeLimit(env, time_limit) if time_limit else env
+                self._envs.append(_Instance(env, spec, self._readings if i < cameras else None))
                 heartbeat.beat()
             self._closing = made.pop_all()
         self._rngs: list[np.random.Generator] = []
@@ -131,7 +137,10 @@ class GymBatch:
         results = [env.step(action) for env, action in zip(self._envs, self._spec.actions.decode(actions), strict=True)]
         seen, rewards, terminated, truncated, succeeded, left_out = zip(*results, strict=True)
         outcomes = observations = self._gather(seen)
-        screens = [env.camera.draw() for env in self._envs[: self._cameras]]
+        filmed = self._envs[: self._cameras]
+        screens = [env.camera.draw() if self._spec.renders else NO_PICTURE for env in filmed]
+        shown = outcomes[: len(filmed)], actions[: len(filmed)], [env.entries for env in filmed]
+        readings = [*self._readings.rows(*shown)] if self._readings else []
         states = [env.state() for env in self._envs] if self._keeps_states else None
         true_rewards = np.array(rewards, float).reshape(-1)
         if not np.isfinite(true_rewards).all():
@@ -147,7 +156,7 @@ class GymBatch:
         ends = np.array(terminated, bool), np.array(truncated, bool)
         infos = [env.info for env in self._envs if self._spec.keeps_infos]
         named = [env.named for env in self._envs if env.named]
-        extras = successes, screens or None, states, sum(left_out), infos, metrics, named
+        extras = successes, screens or None, states, sum(left_out), infos, metrics, named, readings
         return Step(outcomes, observations, true_rewards, ends[0], ends[1], *extras)
 
     def _gather(self, observations: Sequence[Any]) -> np.ndarray:

@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from rlhp.core.signals import SCENE
+
 _MOST_NUMBERS = 1024  # every segment in the pool keeps its own
 _LEFT_OUT = object()
 
 
 def plain_info(info: Mapping[Any, Any]) -> dict[Any, Any]:
-    """A copy, of its numbers, text and small arrays, and of dicts, lists and tuples of those."""
-    return {name: kept for name, value in info.items() if (kept := _plain(value)) is not _LEFT_OUT}
+    """A copy, of its numbers, text and small arrays, and of dicts, lists and tuples of those.
+
+    A MuJoCo scene's signals are left out, since they are many.
+    """
+    return {name: kept for name, value in info.items() if name != SCENE and (kept := _plain(value)) is not _LEFT_OUT}
 
 
 def info_of(infos: Mapping[Any, Any], i: int) -> dict[Any, Any]:

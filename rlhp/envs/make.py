@@ -7,6 +7,7 @@ from rlhp.envs.batch import EnvBatch
 from rlhp.envs.gym_batch import GymBatch
 from rlhp.envs.suites.base import Env
 from rlhp.envs.workers import WorkerBatch
+from rlhp.runtime import machine
 
 HOW_CLIPS_ARE_MADE = {
     Capture.STATES: "clips are drawn from MuJoCo's recorded states",
@@ -35,12 +36,14 @@ def capture_for_clips(spec: EnvSpec) -> Capture:
 
 
 def next_capture(spec: EnvSpec, failed: Capture) -> Capture:
-    return Capture.STATES if failed is Capture.REPLAY and spec.has_physics else Capture.FRAMES
+    return Capture.STATES if failed is Capture.REPLAY and spec.has_physics and spec.renders else Capture.FRAMES
 
 
 def cameras(spec: EnvSpec, capture: Capture) -> int | None:
     """How many environments of a batch give segments, where drawing every step is too slow for all to do so."""
-    is_slowed = capture is Capture.FRAMES and not spec.emulated and spec.traits.seconds < _SLOW_STEP_SECONDS
+    is_slowed = (
+        capture is Capture.FRAMES and spec.renders and not spec.emulated and spec.traits.seconds < _SLOW_STEP_SECONDS
+    )
     return _CAMERAS if is_slowed else None
 
 
@@ -50,19 +53,24 @@ def make_batch(
     max_n_noops: int,
     capture: Capture = Capture.REPLAY,
     *,
-    threads: int = 1,
+    threads: int | None = None,
     time_limit: int | None = None,
     workers: int = 0,
     may_draw_here: bool = False,
 ) -> EnvBatch:
-    """threads: the emulator's. workers: processes that step any other environment.
+    """threads: the emulator's, by default one, or a robot's, by default all.
 
+    workers: processes that step any other environment.
     may_draw_here: this process has neither TensorFlow nor a window, which OpenGL does not get on with.
     """
     if spec.emulated:
-        return atari.AtariBatch(spec, n, max_n_noops, threads, capture is Capture.FRAMES, time_limit)
+        return atari.AtariBatch(spec, n, max_n_noops, threads or 1, capture is Capture.FRAMES, time_limit)
+    if spec.is_bare_robot and capture is Capture.REPLAY and not workers and (robot := makers.robot_of(spec.recipe)):
+        from rlhp.envs.robot.batch import RobotBatch
+
+        return RobotBatch(spec, robot.archive, n, time_limit, threads or machine.cores())
     drawing = (cameras(spec, capture) or n) if capture is Capture.FRAMES else 0
-    draws_apart = (drawing > 0 or spec.recipe.draws) and not may_draw_here
+    draws_apart = ((drawing > 0 and spec.renders) or spec.recipe.draws) and not may_draw_here
     workers = n if spec.traits.instances == "isolated" else max(workers, draws_apart)
     options = spec, n, time_limit, drawing, capture is Capture.STATES
     return WorkerBatch(*options, workers) if workers else GymBatch(*options)

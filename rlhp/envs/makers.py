@@ -15,24 +15,32 @@ from gymnasium.envs.registration import load_env_creator
 from rlhp.core import imports
 from rlhp.core.errors import UsageError, describe
 from rlhp.core.spec import Recipe
+from rlhp.core.view import angles_in
 from rlhp.envs import atari, moving_dot, suites
 from rlhp.envs.as_recorded import ResetOptions, ThroughJpeg
 from rlhp.envs.foreign import mend_for
-from rlhp.envs.mujoco import opengl
+from rlhp.envs.mujoco import opengl, view
+from rlhp.envs.mujoco.framing import Framed
+from rlhp.envs.mujoco.scene import SceneSignals
 from rlhp.envs.plain_view import plain_view
 from rlhp.envs.registry import Factory
+from rlhp.envs.robot import Robot, is_model_file
 from rlhp.envs.suites.base import Env, Registration
 from rlhp.envs.wrappers import ActionRepeat, Seen, stacked
 
 
 @functools.lru_cache(maxsize=4)
 def _received(env_id: str, maker: bytes) -> Registration | Factory:
-    if not env_id.startswith(imports.FROM_PYTHON) and (module := env_id.rpartition(":")[0]):
+    if not (env_id.startswith(imports.FROM_PYTHON) or is_model_file(env_id)) and (module := env_id.rpartition(":")[0]):
         imports.users_module(module)  # it may register what its environment builds on
     elif isinstance(suite := suites.of_id(env_id), suites.DeepMindControl):
         suite.load()  # quietly, where unpickling would import it aloud
     found: Registration | Factory = cloudpickle.loads(maker)
     return found
+
+
+def robot_of(recipe: Recipe) -> Robot | None:
+    return how if is_model_file(recipe.id) and isinstance(how := _received(recipe.id, recipe.maker), Robot) else None
 
 
 def suite_of(recipe: Recipe) -> suites.Suite:
@@ -51,7 +59,7 @@ def modules_of(recipe: Recipe) -> set[str]:
     how = _received(recipe.id, recipe.maker)  # which loads the modules that it names
     texts = [text for _, text, _ in pickletools.genops(recipe.maker) if isinstance(text, str)]
     named = {text.partition(":")[0] for text in texts}
-    names = (*(wrapper.partition("=")[0] for wrapper in recipe.wrappers), recipe.id)
+    names = (*(wrapper.partition("=")[0] for wrapper in recipe.wrappers), "" if robot_of(recipe) else recipe.id)
     given = {name.rpartition(":")[0] for name in names if not name.startswith(imports.FROM_PYTHON)}
     if isinstance(how, Registration) and isinstance(how.entry_point, str):
         given.add(how.entry_point.partition(":")[0])
@@ -65,7 +73,9 @@ def build(recipe: Recipe, render_mode: str | None) -> Env:
     env = _bare(recipe, "rgb_array" if recipe.wrapper_draws else render_mode)
     try:
         if render_mode == "rgb_array" and not recipe.wrapper_draws:  # or the networks would see another picture
-            env = plain_view(env, recipe) if recipe.has_plain_view else suites.of_env(env).shown(env, recipe)
+            env = plain_view(env, recipe) if recipe.has_plain_view else _shown(env, recipe)
+        if recipe.reads_scene:
+            env = SceneSignals(env)
         if isinstance(env.unwrapped, moving_dot.MovingDot):
             env = moving_dot.StackedDot(env)
         for name in recipe.wrappers:
@@ -82,6 +92,14 @@ def build(recipe: Recipe, render_mode: str | None) -> Env:
     if not recipe.closes:
         env.close = _leave_open  # type: ignore[method-assign]
     return env
+
+
+def _shown(env: Env, recipe: Recipe) -> Env:
+    """A suite knows its own tasks' best views. rlhp frames a robot, and a scene that has no view."""
+    suite = suites.of_env(env)
+    if robot_of(recipe) or angles_in(recipe.camera) or (not recipe.draws and suite.lacks_a_view(env, recipe)):
+        return Framed(env, recipe.camera, recipe.clip_size or view.SIDE)
+    return suite.shown(env, recipe)
 
 
 def _leave_open() -> None:

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from rlhp.core.errors import RunError
 
+NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 _MOST_PIXELS = 480 * 480  # encoding time follows the area
 _VISIBLE = 6  # of 255 levels
 _CHANNELS = (1, 3, 4)

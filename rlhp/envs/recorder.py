@@ -53,7 +53,7 @@ class Recorder:
     def add(self, actions: np.ndarray, step: Step) -> None:
         shots: Sequence[Shot] = step.states or ()
         if step.screens is not None:
-            shots = [Frames.of(screen) for screen in step.screens]
+            shots = [Frames.of(screen, readings=step.readings[i : i + 1]) for i, screen in enumerate(step.screens)]
         if shots and len(self._opening) < EPISODE_SECONDS * self._spec.fps:
             self._opening.append(shots[0])
         rewards, ends = step.true_rewards.tolist(), (step.terminated.tolist(), step.ended.tolist())

@@ -12,6 +12,7 @@ import gymnasium as gym
 from rlhp.core import imports
 from rlhp.core.errors import UsageError, describe
 from rlhp.envs import atari, moving_dot, suites  # noqa: F401 (the first two register their ids)
+from rlhp.envs.robot import is_model_file
 from rlhp.envs.suites.base import Env, Registration
 
 Factory = Callable[..., Env]
@@ -60,5 +61,5 @@ def _versions(name: str) -> list[Registration]:
 
 def full_name(env_id: str, entry_point: str | None = None) -> str:
     """What presets know it by."""
-    found = None if env_id.startswith(imports.FROM_PYTHON) else find(env_id, entry_point)
+    found = None if env_id.startswith(imports.FROM_PYTHON) or is_model_file(env_id) else find(env_id, entry_point)
     return found.id if isinstance(found, Registration) else env_id

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlhp.core.signals import IN_SCENE
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch
@@ -25,7 +26,8 @@ class SignalRange(NamedTuple):
 
 
 def every_signal(signals: Signals) -> list[Formula]:
-    return [*signals.observed, *signals.acted, *(Formula("info", value=key) for key in signals.spec.info_keys)]
+    others = (Formula("info", value=key) for key in signals.spec.info_keys if not key.startswith(IN_SCENE))
+    return [*signals.observed, *signals.acted, *others, *signals.scene]
 
 
 def signal_ranges(spec: EnvSpec) -> list[SignalRange]:
@@ -41,7 +43,7 @@ def signal_ranges(spec: EnvSpec) -> list[SignalRange]:
             if t <= 2 * steps / 3 or t % _LONGEST_HOLD == 0 or envs.masks is not None:
                 actions = act(observations, envs.masks)
             step = envs.step(actions)
-            named = [step.named[0].get(key, 0.0) for key in spec.info_keys]
+            named = [step.named[0].get(one.value, 0.0) for one in every if one.op == "info"]
             rows.append([*signals.of_observations(step.outcomes)[0], *signals.of_actions(actions)[0], *named])
             observations = step.observations
     return ranges_of(signals, np.array(rows))
@@ -53,7 +55,7 @@ def ranges_of(signals: Signals, rows: np.ndarray) -> list[SignalRange]:
     ends = np.stack([own.filled(0) for own in (seen.min(0), seen.max(0), np.ma.median(seen, 0))], 1).tolist()
     found = []
     for signal, own in zip(every_signal(signals), ends, strict=True):
-        *span, median = (float(f"{number:.4g}") for number in own)
+        *span, median = (float(f"{number * (abs(number) > 1e-4 * (own[1] - own[0])):.4g}") + 0.0 for number in own)
         values = signals.values.get(signal) or span
         found.append(SignalRange(signal.text(signals.names), values[0], values[-1], median))
     return found

@@ -30,7 +30,8 @@ def footage_of(shots: Sequence[Any]) -> Frames | States | None:
     if any(shot is None for shot in shots):
         return None
     if isinstance(shots[0], Frames):
-        return Frames(shots[0].shape, tuple(shot.deflated[0] for shot in shots))
+        readings = tuple(row for shot in shots for row in shot.readings)
+        return Frames(shots[0].shape, tuple(shot.deflated[0] for shot in shots), readings)
     return States.of(np.stack(shots))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlhp.core.errors import RunError, UsageError, located
 from rlhp.core.spec import EnvSpec, Traits
-from rlhp.envs import instances
+from rlhp.envs import charts, instances
 from rlhp.envs.acting import random_policy
 from rlhp.envs.make import make_batch
 from rlhp.runtime.hangs import watched
@@ -76,6 +76,7 @@ def _play(spec: EnvSpec) -> Traits:
         seconds=cost.seconds,
         median_seconds=typical(stopwatch.laps).seconds,
         cpu_seconds=cost.cpu,
+        distinct=charts.distinct(spec, np.stack(seen)) if len(seen) >= _LEAST_STEPS else [],
     )
 
 

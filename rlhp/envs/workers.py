@@ -64,8 +64,9 @@ class WorkerBatch:
         infos = [info for s in steps for info in s.infos]
         metrics = [totals for s in steps for totals in s.metrics]
         named = [entries for s in steps for entries in s.named]
+        readings = [row for s in steps for row in s.readings]
         extras = successes, screens or None, states or None, sum(s.left_out_repeats for s in steps)
-        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos, metrics, named)
+        return Step(outcomes, observations, rewards, terminated, truncated, *extras, infos, metrics, named, readings)
 
     def close(self) -> None:
         close_each(self._workers, _CLOSE_SECONDS)

@@ -11,6 +11,7 @@ import numpy as np
 from rlhp.core import words
 from rlhp.core.ends import absorbing_value
 from rlhp.core.errors import UsageError
+from rlhp.core.signals import IN_SCENE, SCENE
 from rlhp.core.spaces import Path
 from rlhp.core.version import VERSION
 from rlhp.reward.model.base import RewardModel
@@ -241,7 +242,10 @@ class _File:
                         value += f".clip({low!r}, {high!r})"
                     yield f"{name}={value},"
         for signal, name in self._names.items():
-            if signal.op == "info":
+            if signal.op == "info" and signal.value.startswith(IN_SCENE):
+                entry = f"info[{SCENE!r}][{signal.value.removeprefix(IN_SCENE)!r}]"
+                yield f"{name}=number({entry}),  # as rlhp.SceneSignals gives it"
+            elif signal.op == "info":
                 yield f"{name}=from_info(info, {', '.join(map(repr, signal.value.split('.')))}),"
             elif signal is ENDED:
                 yield f"{name}=number(terminated),"

@@ -10,7 +10,7 @@ from rlhp.language.scene import Scene
 from rlhp.language.server import ModelError, Server
 from rlhp.storage.terms_file import last_list
 from rlhp.terms.given import MOST_TERMS, GivenTerm, Weighed, with_terms, written
-from rlhp.terms.info import info_keys
+from rlhp.terms.info import as_typed, info_keys
 from rlhp.terms.room import Room
 
 _MOST_PROPOSED, _LONGEST_PROBLEM = 12, 300
@@ -41,7 +41,7 @@ def _tried(entry: Any, scene: Scene) -> GivenTerm:
         entry = {key: entry.get(key) for key in ("formula", "weight")} | {"name": name and str(name)[:80]}
     term = written(entry, scene.signals.by_name, "model")
     for key in sorted(info_keys([term.formula]) - {*scene.spec.info_keys}):  # it may well hold the true reward
-        raise UsageError(f"There is no signal info.{key}.")
+        raise UsageError(f"There is no signal {as_typed(key)}.")
     if not scene.varies(term.formula):
         raise UsageError(f"{entry['formula']!r} has the same value whatever the agent does.")
     return term if term.weight is not None else replace(term, weight=1.0)

@@ -11,17 +11,24 @@ from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.formula import Formula
 from rlhp.terms.signals import Signals, Steps
 
-_MOST_LISTED = 80  # a small server's context holds 4,000 tokens
+_MOST_LISTED = 110  # a small server's context holds 4,000 tokens
+_OF_A_BODY = (
+    "Units are metres, radians and seconds, and z is up. A body's x, y and z are where it is joined on, and its "
+    "tip is its far end. Upright is 1 as the body is built, and -1 upside down. "
+    "A contact is 1 while it touches anything. "
+    "A body that travels starts facing along x, with y to its left, and its turn speed is to the left."
+)
 _MOMENTS = 7
 _TRIAL_SHAPE, _AT_AN_END = (48, 64), 0.1
 
 
 class Scene:
-    """ranges: in the order of `every_signal`. A run that names more of `info` than it did may have too few."""
+    """ranges: of `every_signal`. A run that names more of `info` than it did may have too few."""
 
     def __init__(self, spec: EnvSpec, ranges: Sequence[SignalRange]) -> None:
         self.spec, self.signals = spec, Signals(spec)
-        self.ranges = dict(zip(every_signal(self.signals), ranges, strict=False))
+        by_name, names = {one.name: one for one in ranges}, self.signals.names
+        self.ranges = {one: by_name[name] for one in every_signal(self.signals) if (name := one.text(names)) in by_name}
 
     @classmethod
     def seen_in(cls, spec: EnvSpec, segments: Sequence[Segment]) -> "Scene":
@@ -38,11 +45,14 @@ class Scene:
 
     def lines(self) -> Iterator[str]:
         """Actions, and then signals that have names, are the last to be left out."""
-        by_need = sorted(self.ranges, key=lambda one: (one.op == "obs", one not in self.signals.names))
+        scene, names = {*self.signals.scene}, self.signals.names
+        by_need = sorted(self.ranges, key=lambda one: (one.op == "obs" or one in scene, one not in names))
         listed = {*by_need[:_MOST_LISTED]}
         for title, ops in ("Observed:", ("obs", "info")), ("The agent's actions:", ("action",)):
             own = [self._line(signal) for signal in self.ranges if signal in listed and signal.op in ops]
             yield from [title, *own] if own else []
+        yield from [_OF_A_BODY] if self.spec.scene else []
+        yield from [f"The limbs' ends start at: {self.spec.tips}."] if self.spec.tips else []
         if more := len(self.ranges) - len(listed):
             yield f"{more:,} more are not listed."
 

@@ -12,7 +12,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.envs.make import cameras, next_capture
 from rlhp.envs.recorder import Joiner
 from rlhp.preferences.pool import Pool, distinct
-from rlhp.preferences.selection import Pair, Selector
+from rlhp.preferences.selection import Pair, Selector, twins_first
 from rlhp.runtime.messages import Experience, Message, PoolSample, Scores
 from rlhp.storage.database import Database
 
@@ -47,11 +47,14 @@ class PairSupply:
         scored: bool,
         capture: Capture = Capture.REPLAY,
         is_thrifty: bool = False,
+        shows_twins: bool = False,
     ) -> None:
         """`scored` says whether there is a reward component to score samples.
 
         is_thrifty: the steps that make new segments count against the run's, so it asks for few.
+        shows_twins: a pair's clips share their start and their luck, wherever the sample has such a pair.
         """
+        self._shows_twins = shows_twins
         self._growth = 1 if is_thrifty else _RENEWAL_GROWTH
         self._spec = spec
         self._labels = labels
@@ -181,7 +184,8 @@ class PairSupply:
             a, b = names[pair[0]], names[pair[1]]
             return frozenset((a, b)) not in self._handed_out and not self._database.was_asked(a, b)
 
-        pairs = selector.pairs(count, is_new) if names else []
+        is_wanted = twins_first([one.segment for one in self._sample], is_new) if self._shows_twins else is_new
+        pairs = selector.pairs(count, is_wanted) if names else []
         self._handed_out |= {frozenset((names[a], names[b])) for a, b in pairs}
         self._checks += [{names[a], names[b]} for a, b in pairs if (a, b) in selector.checks]
         if pairs:

@@ -48,6 +48,7 @@ class QueryQueue:
         self.began_with_ensemble = self._has_guesses = False
         self.has_checks = False  # people answer queries that a model has answered
         self.advice = Advice()
+        self.redrawn = 0  # how often the open queries' clips have been drawn in another view
         self.watched_at = -math.inf  # when a page last showed the agent, and asked for a verdict
         self._lost: tuple[int, bool] = -1, False
         self._lease_seconds, self._reopens = lease_seconds, reopened
@@ -107,6 +108,11 @@ class QueryQueue:
     def put(self, query: Query, recordings: tuple[Recording, ...] | None = None) -> None:
         with self._lock:
             self._offers[query.id] = _Offer(query, recordings=recordings)
+
+    def offered(self) -> list[Query]:
+        """Those that wait for a person."""
+        with self._lock:
+            return [offer.query for offer in self._offers.values() if offer.recordings is None]
 
     def discard(self, query: Query) -> None:
         with self._lock:

@@ -52,6 +52,12 @@ def _of_one_origin(segments: Sequence[Segment]) -> np.ndarray:
     )
 
 
+def twins_first(segments: Sequence[Segment], is_new: Callable[[Pair], bool]) -> Callable[[Pair], bool]:
+    """Narrows `is_new` to the pairs that share a start and its luck, if any of those is new."""
+    twins = {frozenset(pair) for pair in _of_one_origin(segments).tolist() if is_new(tuple(pair))}
+    return (lambda pair: frozenset(pair) in twins and is_new(pair)) if twins else is_new
+
+
 def disagreement(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The variance across plausible rewards of P(left)."""
     return np.asarray(p_left(rewards[..., 0] - rewards[..., 1]).var(0))

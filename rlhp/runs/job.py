@@ -53,6 +53,11 @@ class Job:
         return self.settings.asks_a_person and (self.ui is not None or (self.watched and self.has_page))
 
     @property
+    def shows_twins(self) -> bool:
+        """Whether a query's clips share their start and their luck. Charts can be compared at a glance only then."""
+        return self.asks_people and self.spec.is_charted
+
+    @property
     def watched(self) -> bool:
         """Whether anyone will see clips."""
         return self.ui is not None or self.viewer or (self.has_page and not self.has_own_learner)

@@ -43,6 +43,11 @@ class QueryTables(SqliteFile):
                 self._insert("INSERT OR IGNORE INTO clips VALUES (?, ?)", segment.id, clip)
         return segment.id
 
+    def replace_clip(self, segment_id: str, clip: bytes) -> None:
+        """With one of the same steps, in another view."""
+        with self.transaction():
+            self._insert("INSERT OR REPLACE INTO clips VALUES (?, ?)", segment_id, clip)
+
     def _add_past(self, segment: Segment) -> str:
         """Stores those of its stretches that are new, and returns the ids of all."""
         names = [stretch_id(stretch) for stretch in segment.stretches_before]

@@ -31,7 +31,7 @@ _FRUITLESS = ".fruitless"  # the run ended early with nothing to lose, and nobod
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
 _PATIENCE_SECONDS = 0.5  # a page holds the lock for a moment, to look at it or to change a label
 _CONTENTS = (
-    *("preferences.db-journal", "experience", "recorded", "stages"),
+    *("preferences.db-journal", "experience", "recorded", "stages", "robot.zip"),
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
@@ -69,6 +69,7 @@ class RunFolder:
     explanation = _Entry("explanation.png", Path)
     video = _Entry("policy.mp4", Path)
     first_video = _Entry("first_episode.mp4", Path)
+    robot = _Entry("robot.zip", Path)
     experience = _Entry("experience", Path)
     recorded = _Entry("recorded", RecordedFolder)
     stages = _Entry("stages", StageFolder)

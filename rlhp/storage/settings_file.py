@@ -1,5 +1,6 @@
 """Settings files, read as people save them."""
 
+import functools
 import json
 import re
 import tomllib
@@ -13,6 +14,7 @@ import tomli_w
 from rlhp.config.kinds import Kind
 from rlhp.config.settings import FLAT, Settings
 from rlhp.core.errors import UsageError
+from rlhp.core.view import View
 from rlhp.storage.files import write_atomically
 from rlhp.storage.formats import Format
 from rlhp.storage.settings_migrations import CHANGES, Table, fate_of
@@ -97,3 +99,21 @@ def write(path: Path, settings: Settings) -> None:
     except TypeError:  # TOML has no null
         values["env_kwargs"] = json.dumps(values["env_kwargs"])
     write_atomically(path, tomli_w.dumps({"format_version": _FORMAT.version, **values}).encode())
+
+
+def read_view(path: Path) -> View:
+    """Quick, for as long as the file is unchanged."""
+    status = path.stat()
+    return _view_in(path, status.st_mtime_ns, status.st_ino)
+
+
+@functools.lru_cache(maxsize=4)
+def _view_in(path: Path, *version: int) -> View:
+    table = read_table(path)[0]
+    return View(table.get("camera"), tuple(table.get("chart", ())) or None)
+
+
+def write_view(path: Path, view: View) -> None:
+    table = read_table(path)[0] | view._asdict()
+    kept = {name: value for name, value in table.items() if value is not None}
+    write_atomically(path, tomli_w.dumps({"format_version": _FORMAT.version, **kept}).encode())

@@ -14,7 +14,7 @@ MOST_TERMS, _LONGEST_NAME, _LARGEST_WEIGHT = 100, 200, 1e12
 _KEYS = "formula", "weight", "name"
 _JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"  # of emoji, and of Persian and Indic words
 
-Origin = Literal["file", "flag", "page", "model", "library"]
+Origin = Literal["file", "flag", "page", "pose", "model", "library"]
 
 
 @dataclass(frozen=True)

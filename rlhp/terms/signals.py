@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.core.signals import signal_name
+from rlhp.core.signals import IN_SCENE, signal_name
 from rlhp.core.spec import EnvSpec
 from rlhp.terms.formula import Formula, acted, observed
 
@@ -66,12 +66,18 @@ class Signals:
             return {}
         texts = [*given.observations, *(given.actions[column] for column in self._order)]
         counts = Counter(typed := [*map(signal_name, texts)])
-        return {
+        return {Formula("info", value=IN_SCENE + name): name for name in self.spec.scene} | {
             signal: name
             for signal, name, text in zip([*self.observed, *self.acted], typed, texts, strict=True)
             if counts[name] == 1 and name.isidentifier() and not keyword.iskeyword(name) and name != "ended"
             if not text.startswith(("observation[", "action["))
         }
+
+    @cached_property
+    def scene(self) -> list[Formula]:
+        """Those of a MuJoCo scene that the run records, the most telling first."""
+        recorded = {*self.spec.info_keys}
+        return [Formula("info", value=key) for name in self.spec.scene if (key := IN_SCENE + name) in recorded]
 
     @cached_property
     def by_name(self) -> dict[str, Formula]:

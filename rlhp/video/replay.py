@@ -1,5 +1,6 @@
 """Clips from playing an episode again. Each observation is checked, so a clip shows the steps that were trained on."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from rlhp.core.errors import ReplayError, RunError, describe
 from rlhp.core.segments import Replay, Segment
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.as_recorded import options_from
+from rlhp.envs.charts import Readings
 from rlhp.envs.make import make_env
 from rlhp.envs.pictures import Camera, look_the_same
 
@@ -27,6 +29,16 @@ class Replayer:
         env.reset(seed=0)
         camera.draw()
 
+    def close(self) -> None:
+        if "_scene" in vars(self):
+            self._scene[0].close()
+
+    def readings(self, replay: Replay, segment: Segment | None, readings: Readings, most: int | None) -> np.ndarray:
+        """[step, column], with nothing drawn."""
+        steps = itertools.islice(self._steps(replay, segment), most)
+        seen, entries = zip(*((seen, readings.in_info(info)) for seen, info in steps), strict=True)
+        return readings.rows(np.stack(seen), replay.actions[replay.start :][: len(seen)], entries)
+
     def frames(self, footage: Replay, segment: Segment | None) -> Iterator[np.ndarray]:
         self._prove_pictures_repeat(footage)
         return self._replay(footage, segment)
@@ -41,13 +53,17 @@ class Replayer:
             self._proved = True
 
     def _replay(self, replay: Replay, segment: Segment | None) -> Iterator[np.ndarray]:
-        (env, camera), stack = self._scene, self._spec.stack
+        return (self._scene[1].draw() for _ in self._steps(replay, segment))
+
+    def _steps(self, replay: Replay, segment: Segment | None) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+        """Each one's outcome and `info`."""
+        env, stack = self._scene[0], self._spec.stack
         recorded = None if segment is None else segment.observations[max(stack, 1) :]
         env.reset(seed=replay.seed, options=options_from(replay.options))
         within = None if recorded is None else tolerance(recorded, self._spec.known)
         for index, action in enumerate(self._spec.actions.decode(replay.actions), start=-replay.start):
             try:
-                observation, _, terminated, _, _ = env.step(action)
+                observation, _, terminated, _, info = env.step(action)
             except Exception as error:  # the action was legal when it was taken
                 raise self._differs() from error
             is_last = index == len(replay.actions) - replay.start - 1
@@ -60,7 +76,7 @@ class Replayer:
                 self._verify(seen[-1] if stack else seen, recorded[index], within)
             elif is_last and replay.end is not None:
                 self._verify(seen, replay.end, tolerance(replay.end[None], self._spec.known))
-            yield camera.draw()
+            yield seen, info
 
     def _verify(self, seen: np.ndarray, recorded: np.ndarray, within: np.ndarray | None) -> None:
         if not alike(seen, recorded, within):
@@ -71,7 +87,7 @@ class Replayer:
 
     @cached_property
     def _scene(self) -> tuple[gym.Env[Any, Any], Camera]:
-        env = rendering_env(self._spec)
+        env = rendering_env(self._spec) if self._spec.renders or self._spec.is_image else make_env(self._spec)
         return env, Camera(env, self._spec.recipe.clip_size)
 
 

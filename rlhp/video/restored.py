@@ -38,9 +38,13 @@ class RestoredStates:
     def prepare(self) -> None:
         self._scene[1].draw()
 
+    def close(self) -> None:
+        if "_scene" in vars(self):
+            self._env.close()
+
     @cached_property
     def _scene(self) -> tuple[Physics, Camera]:
-        env = make_env(self._spec, "rgb_array")
+        env = self._env = make_env(self._spec, "rgb_array")
         if not (state_decides_picture(env, self._spec) and (physics := Physics.of(env))):
             env.close()
             raise ReplayError(f"{self._spec.id}'s picture depends on more than MuJoCo's state.")

@@ -75,6 +75,9 @@ class Api:
                 "pause_frames": run.person.n_pause_frames,
                 "asks_people": run.asks_people,
                 "marks": counts.marks,
+                "can_change_view": run.can_change_view,
+                "can_pose": run.can_pose,
+                "redrawn": queue.redrawn,
                 **self._words(),
             }
         )

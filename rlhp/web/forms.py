@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    Json,
     StrictBool,
     StrictFloat,
     StrictInt,
@@ -20,6 +21,8 @@ from starlette.requests import ClientDisconnect, Request
 
 from rlhp.core.labels import Answer, BestWorst, Choice, Source
 from rlhp.core.remarks import LONGEST_NOTE
+from rlhp.core.view import MOST_CHARTED, angles_in
+from rlhp.terms.poses import MOST_POSES, Order
 from rlhp.web.guard import most_bytes, too_large
 
 MAX_NAME_LENGTH = 64
@@ -30,6 +33,12 @@ def _printable(name: str) -> str:
     if any(unicodedata.category(character) == "Cc" for character in name):
         raise ValueError("a name cannot hold control characters")
     return name
+
+
+def _two_angles(camera: str) -> str:
+    if angles_in(camera) is None:
+        raise ValueError("give two angles in degrees, such as 135,-20")
+    return camera
 
 
 Name = Annotated[
@@ -151,6 +160,30 @@ class FixedWeight(_Body):
 
     formula: str
     fixed: StrictFloat | None
+
+
+Camera = Annotated[str, AfterValidator(_two_angles)]
+Pose = dict[str, Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]]
+
+
+class NewView(_Body):
+    """What is left out stays, and None is the default."""
+
+    camera: Camera | None = None
+    chart: list[str] | None = Field(None, max_length=MOST_CHARTED)
+
+
+class StillParameters(BaseModel):
+    camera: Camera | None = None
+    pose: Json[Pose] = {}
+
+
+class NewPoses(_Body):
+    """seconds: of one round of a loop."""
+
+    poses: list[Pose] = Field(min_length=1, max_length=MOST_POSES)
+    order: Order = "in_order"
+    seconds: float = Field(2.0, ge=0.2, le=60)
 
 
 class TermParameters(BaseModel):

@@ -21,7 +21,6 @@ _HEADERS = {
     "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
-    "Vary": RUN_HEADER,  # another run may draw the same segment differently, so it gets no cached clip
     "X-Content-Type-Options": "nosniff",
 }
 

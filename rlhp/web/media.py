@@ -34,7 +34,7 @@ class Media:
                 lambda: self._renderer.submit(segment=database.segment(name), footage=database.replay(name))
             )
             data = await asyncio.wrap_future(job)
-        return _video(request, data, {"Cache-Control": "private, max-age=86400, immutable"})
+        return _video(request, data, {})
 
     async def _episode(self, request: Request) -> Response:
         clip = self._episodes.clip(request.path_params["which"])

@@ -22,6 +22,7 @@ from rlhp.web.server import Server, application
 from rlhp.web.shown import Access, RunInfo
 from rlhp.web.site import Site
 from rlhp.web.terms import Terms
+from rlhp.web.viewing import Viewing
 from rlhp.web.words import Notes, Verdicts
 
 # After the run has finished: time for a script to get its 410, and for an open page to fetch the result.
@@ -46,7 +47,8 @@ class RunPage:
         self.routes: list[BaseRoute] = [OtherRuns(run.id), *(route for part in parts for route in part.routes)]
         notes, marks = Notes(run, queue, access, renderer, terms.in_use), Marks(queue, access, renderer, episodes)
         self.routes += [*notes.routes, *marks.routes, *Verdicts(run, queue, access, episodes).routes]
-        self.routes += [*terms.routes, *reports.routes(queue.database)]
+        self.viewing = Viewing(run, access, lambda: renderer.spec, terms)
+        self.routes += [*self.viewing.routes, *terms.routes, *reports.routes(queue.database)]
 
 
 class WebServer(Component):
@@ -77,3 +79,4 @@ class WebServer(Component):
         self._page.api.closing = True
         self._server.close()
         self._page.reports.close()
+        self._page.viewing.close()

@@ -38,6 +38,8 @@ class RunInfo:
     settings: dict[str, Any]
     asks_people: bool = True
     asks_a_model: bool = False
+    can_change_view: bool = False
+    can_pose: bool = False
 
     @property
     def instructions_id(self) -> str:

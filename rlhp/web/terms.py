@@ -12,12 +12,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rlhp.core.errors import UsageError
+from rlhp.envs.signal_ranges import every_signal
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.reward.model.fit import Fit
 from rlhp.reward.model.listing import fit_in, fitted_with, listing
 from rlhp.storage.reports import basis_of
 from rlhp.storage.terms import stored_terms
-from rlhp.terms.formula import FUNCTIONS
+from rlhp.terms.formula import FUNCTIONS, Formula
 from rlhp.terms.given import GivenTerm, Weighed, checked_weight, has_guesses, with_fixed, with_terms, written
 from rlhp.terms.info import check_recorded
 from rlhp.terms.parsing import parse
@@ -71,7 +72,7 @@ class Terms:
         if not self._run.has_terms:
             return {"terms": []}
         found = listing(*self._newest(), stored_terms(self._queue.database), self._signals.names)
-        names = [signal.text(self._signals.names) for signal in (*self._signals.observed, *self._signals.acted)]
+        names = [signal.text(self._signals.names) for signal in every_signal(self._signals)]
         is_over = self._queue.is_closed or self._queue.progress.phase == "stored"
         return asdict(found) | {
             "signals": names,
@@ -79,7 +80,7 @@ class Terms:
             "edits_count": "on_resume" if is_over else "now",
         }
 
-    async def _edited(self, edit: Edit, status: int = 200) -> Response:
+    async def edited(self, edit: Edit, status: int = 200) -> Response:
         if not self._run.has_terms:
             raise HTTPException(400, NO_TERMS)
 
@@ -112,30 +113,36 @@ class Terms:
             is_removed = any(term.formula == new.formula and term.fixed == 0 for term in terms)
             return with_terms(with_fixed(terms, new.formula, None) if is_removed else terms, [new])
 
-        return await self._edited(add, 201)
+        return await self.edited(add, 201)
 
     async def _fix(self, request: Request) -> Response:
         asked = await forms.body(request, forms.FixedWeight)
 
         def fix(terms: Sequence[GivenTerm], signals: Signals) -> Sequence[GivenTerm]:
             weight = None if asked.fixed is None else checked_weight(asked.fixed)
-            formula, fit = parse(asked.formula, signals.by_name), self._newest()[0]
+            formula, fit = _formula(asked.formula, terms, signals), self._newest()[0]
             known = {term.formula for term in terms} | {term.formula for term in (*fit.terms, *fit.unpaid)}
             if formula not in known:
                 raise HTTPException(404, "The reward does not have that term now. Add it first.")
             return with_fixed(terms, formula, weight)
 
-        return await self._edited(fix)
+        return await self.edited(fix)
 
     async def _delete(self, request: Request) -> Response:
         asked = forms.parameters(request, forms.TermParameters)
 
         def delete(terms: Sequence[GivenTerm], signals: Signals) -> Sequence[GivenTerm]:
-            formula = parse(asked.formula, signals.by_name)
+            formula = _formula(asked.formula, terms, signals)
             if all(term.formula != formula for term in terms):
                 raise HTTPException(
                     404, "That is none of your own terms. To remove the library's, fix its weight at 0."
                 )
             return [term for term in terms if term.formula != formula]
 
-        return await self._edited(delete)
+        return await self.edited(delete)
+
+
+def _formula(text: str, terms: Sequence[GivenTerm], signals: Signals) -> Formula:
+    """A pose's term may be longer than one that a person could write."""
+    listed = (term.formula for term in terms if term.formula.text(signals.names) == text)
+    return next(listed, None) or parse(text, signals.by_name)

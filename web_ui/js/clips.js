@@ -1,8 +1,10 @@
 // Clips as elements. They are fetched whole, so that they loop and seek without the network.
 
 import { request } from "./api.js";
+import { chartIn } from "./chart.js";
 
 const RENDER_SECONDS = 300; // the server may have to draw the clip first
+const CHART_ASPECT = 1.2;
 const COARSE_WIDTH = 160; // of Atari and MovingDot, whose pixels should stay crisp when enlarged
 
 /** Of the run's clips: their frames a second, and the frames of rest before they loop. */
@@ -19,7 +21,7 @@ export function clipOf(src) {
   return video;
 }
 
-export const videoOf = (blob) => clipOf(URL.createObjectURL(blob));
+export const videoOf = (blob) => Object.assign(clipOf(URL.createObjectURL(blob)), { chart: chartIn(blob) });
 
 export async function fetchVideos(paths, signal) {
   const clips = await Promise.all(paths.map((path) => fetchClip(path, signal)));
@@ -29,7 +31,8 @@ export async function fetchVideos(paths, signal) {
 
 export function release(clip) {
   URL.revokeObjectURL(clip.src);
-  clip.remove();
+  clip.parentElement?.removeAttribute("aria-describedby");
+  clip.parentElement?.replaceChildren();
   clip.removeAttribute("src");
   clip.load?.();
 }
@@ -48,9 +51,10 @@ export async function mount(clip, frame) {
     clip.remove();
     return false;
   }
+  clip.chart = await clip.chart;
   const [width, height] = [clip.videoWidth ?? clip.naturalWidth, clip.videoHeight ?? clip.naturalHeight];
   clip.classList.toggle("coarse", width <= COARSE_WIDTH);
   // All of a run's clips have one shape, so empty frames take it too, and nothing jumps when they fill.
-  if (height) document.body.style.setProperty("--aspect", width / height);
+  if (height) document.body.style.setProperty("--aspect", clip.chart && height <= clip.chart.height ? CHART_ASPECT : width / height);
   return true;
 }

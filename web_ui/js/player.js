@@ -1,5 +1,6 @@
 // Plays clips in step, over and over, with a rest at the end. A shorter one holds its last frame.
 
+import { drawCharts } from "./chart.js";
 import { mount, release, timing } from "./clips.js";
 
 const MAX_DRIFT_SECONDS = 0.1;
@@ -64,6 +65,7 @@ export class ClipPlayer {
     this.#apply();
     const playable = await Promise.all(clips.map((clip, i) => mount(clip, frames[i])));
     if (clips !== this.#clips) return;
+    drawCharts(clips);
     this.hasFailed = playable.includes(false);
     if (this.hasFailed || !this.#videos.length) return;
     for (const video of this.#videos) {

@@ -15,6 +15,7 @@ from typing import Any
 
 from rlhp.analysis.benchmark.references import module_in, references, specs_along
 from rlhp.core.imports import users_module
+from rlhp.envs.robot import is_model_file
 from rlhp.runs.setup import plugins
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
 
@@ -52,6 +53,8 @@ class Provenance:
         in_json = filter(None, [settings.get("reset_options"), *(arguments for _, _, arguments in wrappers)])
         arguments = list(_texts([settings.get("env_kwargs"), *map(json.loads, in_json)]))
         files = {f"the file {text}": Path(text) for text in arguments if _is_data(text)}
+        if is_model_file(env := str(settings.get("env"))):
+            files[f"the file {env}"] = Path(env)
         for name, part in _LOADED_PARTS.items():
             for path in map(Path, _texts(settings.get(name))):
                 files[f"{name} {path}"] = path / part if (path / part).exists() else path

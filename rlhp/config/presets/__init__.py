@@ -105,6 +105,8 @@ def _for_environment(spec: EnvSpec, name: str) -> dict[str, Any]:
         "one_action": not spec.n_actions and spec.action_size == 1,
         "long_episodes": (spec.episode_steps or 0) >= _LONG_EPISODE_STEPS,
         "noisy": spec.traits.noise > _MANY_NUMBERS and name != "paper",
+        "robot": spec.robot,
+        "travelling_robot": spec.robot and spec.robot.travels,
         "paper": name == "paper",
         spec.recipe.name: name != "general",
         f"game:{spec.game}": name not in ("general", "paper"),

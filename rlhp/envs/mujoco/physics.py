@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rlhp.runtime import machine
+
 _POSE = ("qpos", "mocap_pos", "mocap_quat")
 # Tasks place their goals and objects by changing the model.
 _SCENERY = (
@@ -66,3 +68,11 @@ class Physics(NamedTuple):
             array[:] = piece.reshape(array.shape)
         mujoco.mj_fwdPosition(self.model, self.data)
         arrays[-1][:] = pieces[-1].reshape(arrays[-1].shape)  # some tasks mark a goal by writing its site's place
+
+
+def silence_warnings() -> None:
+    """Or MuJoCo prints them, and leaves MUJOCO_LOG.TXT behind."""
+    import mujoco
+
+    if not machine.is_verbose():
+        mujoco.set_mju_user_warning(lambda text: None)

@@ -12,7 +12,7 @@ from rlhp.envs.mujoco.physics import Physics
 
 SIDE = 320
 FREE_CAMERA = -1
-_FOLLOWING = (1, 2)  # mjCAMLIGHT_TRACK and mjCAMLIGHT_TRACKCOM
+FOLLOWING = (1, 2)  # mjCAMLIGHT_TRACK and mjCAMLIGHT_TRACKCOM
 _PLANE = 0  # mjGEOM_PLANE
 
 
@@ -27,12 +27,12 @@ def camera_index(model: Any, camera: str) -> int:
     if camera.removeprefix("-").isdecimal() and FREE_CAMERA <= int(camera) < len(names):
         return int(camera)
     known = ", ".join([*(name or str(i) for i, name in enumerate(names)), "-1 (the free one)"])
-    raise UsageError(f"There is no --camera {camera!r}. This model has {known}.")
+    raise UsageError(f"There is no --camera {camera!r}. This model has {known}. Or give two angles: 135,-20.")
 
 
 def following_camera(model: Any) -> int | None:
     """The first that follows a whole body, and not a limb."""
-    on_roots = np.isin(model.cam_mode, _FOLLOWING) & (model.body_parentid[model.cam_bodyid] == 0)
+    on_roots = np.isin(model.cam_mode, FOLLOWING) & (model.body_parentid[model.cam_bodyid] == 0)
     return int(on_roots.argmax()) if on_roots.any() else None
 
 
@@ -42,7 +42,12 @@ def fit_buffer(model: Any, size: Sequence[int]) -> None:
     buffer.offwidth, buffer.offheight = max(buffer.offwidth, size[0]), max(buffer.offheight, size[1])
 
 
-def _extend_floors(model: Any) -> None:
+def make_quick(model: Any) -> None:
+    """Shadows, reflections and multisampling make a frame twenty times as slow without a GPU."""
+    model.vis.quality.offsamples = model.light_castshadow[:] = model.mat_reflectance[:] = 0
+
+
+def extend_floors(model: Any) -> None:
     """A plane is drawn only so far, and past its edge a body that is followed would seem to stand still."""
     for geom in np.flatnonzero((model.geom_type == _PLANE) & (model.geom_size[:, :2] > 0).all(1)):
         if (material := model.geom_matid[geom]) >= 0 and not model.mat_texuniform[material]:
@@ -64,10 +69,9 @@ class View(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         physics = Physics.of(self.env)
         assert physics is not None
         model, data = physics
-        # Shadows, reflections and multisampling make a frame twenty times as slow without a GPU.
-        model.vis.quality.offsamples = model.light_castshadow[:] = model.mat_reflectance[:] = 0
+        make_quick(model)
         if self._camera == following_camera(model):
-            _extend_floors(model)
+            extend_floors(model)
         if self._upside_down is None:
             self._upside_down = self._camera >= 0 and data.cam_xmat[self._camera].reshape(3, 3)[2, 1] < -0.1
         # Without this, all but the newest environment of a process draw black or wrong frames.

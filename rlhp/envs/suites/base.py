@@ -21,7 +21,7 @@ _KEEP_THE_TASK = (
     *("Wrapper", "ObservationWrapper", "ActionWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
     *("FrameStackObservation", "TimeAwareObservation", "RecordEpisodeStatistics", "Monitor"),
 )
-_VIEW_KWARGS = {"camera_name", "camera_id", "default_camera_config"}
+VIEW_KWARGS = {"camera_name", "camera_id", "default_camera_config"}
 
 
 class Ending(NamedTuple):
@@ -111,6 +111,10 @@ class Suite:
         """Where MuJoCo's free camera shows the task better than the model's own do."""
         return None
 
+    def lacks_a_view(self, env: Env, recipe: Recipe) -> bool:
+        """Whether it is a MuJoCo scene of the user's own, with no word on how to draw it."""
+        return False
+
     def shown(self, env: Env, recipe: Recipe) -> Env:
         """Set up to draw what a labeller needs to see."""
         physics, renderer = Physics.of(env), getattr(env.unwrapped, "mujoco_renderer", None)
@@ -123,7 +127,7 @@ class Suite:
         view.fit_buffer(physics.model, (renderer.width, renderer.height))
         if recipe.camera is not None:
             renderer.camera_id = self.camera_index(env, recipe.camera)
-        elif renderer.camera_id == view.FREE_CAMERA and not _VIEW_KWARGS & recipe.kwargs.keys():
+        elif renderer.camera_id == view.FREE_CAMERA and not VIEW_KWARGS & recipe.kwargs.keys():
             if free := self.free_camera(env):
                 renderer.default_cam_config = free
             elif (following := view.following_camera(physics.model)) is not None:
@@ -131,6 +135,8 @@ class Suite:
         return view.View(env, renderer.camera_id)
 
     def camera_index(self, env: Env, camera: str) -> int:
-        if (physics := Physics.of(env)) is None or not hasattr(env.unwrapped, "mujoco_renderer"):
+        if (physics := Physics.of(env)) is None or not any(
+            hasattr(env.unwrapped, name) for name in ("mujoco_renderer", "facts")
+        ):
             raise UsageError("--camera chooses among a MuJoCo model's, and this environment has none. Leave it out.")
         return view.camera_index(physics.model, camera)

@@ -8,9 +8,8 @@ import numpy as np
 
 from rlhp.core.spec import Recipe
 from rlhp.envs.mujoco import view
-from rlhp.envs.mujoco.physics import Physics
-from rlhp.envs.suites.base import Ending, Env, Redrawn, Registration, Suite, install_extra
-from rlhp.runtime import machine
+from rlhp.envs.mujoco.physics import Physics, silence_warnings
+from rlhp.envs.suites.base import VIEW_KWARGS, Ending, Env, Redrawn, Registration, Suite, install_extra
 
 # By class. Tasks that only have a return are not here.
 _SUCCESS: dict[str, Callable[[Any, Ending], bool]] = {
@@ -92,10 +91,7 @@ class GymnasiumMuJoCo(GymnasiumOwn):
     mujoco_side = view.SIDE
 
     def make(self, registration: Registration, kwargs: dict[str, Any]) -> Env:
-        import mujoco
-
-        if not machine.is_verbose():
-            mujoco.set_mju_user_warning(lambda text: None)  # or it prints, and leaves MUJOCO_LOG.TXT behind
+        silence_warnings()
         return super().make(registration, kwargs)
 
     def observation_names(self, env: Env) -> list[str]:
@@ -106,6 +102,21 @@ class GymnasiumMuJoCo(GymnasiumOwn):
         skipped, (positions, velocities) = parts.pop("skipped_qpos", 0), physics.joint_names()
         named = {"qpos": positions[skipped:], "qvel": velocities}
         return [n for part, size in parts.items() for n in named.get(part) or (f"{part}[{i}]" for i in range(size))]
+
+    def lacks_a_view(self, env: Env, recipe: Recipe) -> bool:
+        bare: Any = env.unwrapped
+        physics, renderer = Physics.of(env), getattr(bare, "mujoco_renderer", None)
+        is_plain = type(bare).render.__module__.startswith(self.package) and not type(bare).__module__.startswith(
+            self.package
+        )
+        if (
+            not (is_plain and physics and renderer)
+            or recipe.camera
+            or {*VIEW_KWARGS, "width", "height"} & recipe.kwargs.keys()
+        ):
+            return False
+        is_free = renderer.camera_id == view.FREE_CAMERA and view.following_camera(physics.model) is None
+        return is_free and not renderer.default_cam_config
 
     def free_camera(self, env: Env) -> dict[str, Any] | None:
         return _FREE_CAMERAS.get(type(env.unwrapped).__name__)

@@ -98,9 +98,10 @@ class Actor:
         rng: np.random.Generator,
         shares_task_reward: bool = False,
         pauses_often: bool = False,
+        alike: int = 1,
     ) -> None:
-        """pauses_often: after each step, for slow ones."""
-        self._spec = spec
+        """pauses_often: after each step, for slow ones. alike: so many environments in a row share starts and luck."""
+        self._spec, self._alike = spec, alike
         self._steps_between_pauses = 1 if pauses_often else _STEPS_BETWEEN_PAUSES
         self._make_envs = make_envs
         self._settings = settings
@@ -111,14 +112,15 @@ class Actor:
         self.capture: Capture | None = None
         self.news: deque[Message] = deque()
 
-    def start(self, capture: Capture, alike: int = 1) -> None:
+    def start(self, capture: Capture) -> None:
         """Begins new episodes, as `reset` does, in new environments that keep this footage."""
         self.close()
         self._envs, self.capture = self._make_envs(capture), capture
-        self.reset(alike)
+        self.reset()
 
     def reset(self, alike: int = 1) -> None:
-        """Begins new episodes. So many environments in a row share their starts and their luck."""
+        """Begins new episodes. alike: for now, if that is more than usual."""
+        alike = max(alike, self._alike)
         seeds = [draw_seed(self._rng) for _ in range(0, self._settings.n_envs, alike)]
         self._seeds = [seeds[i // alike] for i in range(self._settings.n_envs)]
         self._observations, self._ended = self._envs.reset(self._seeds), np.zeros(len(self._seeds), int)
@@ -189,10 +191,11 @@ class Actor:
         return rollout
 
     def _places(self, ended: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
-        """As in `Transitions`. An environment's episodes are numbered on from its seed, which no other has."""
+        """As in `Transitions`. Episodes are numbered on from their environment's seed and its place among the alike."""
         earlier, time = ended.cumsum(0) - ended, np.arange(len(ended))[:, None]
         began = np.maximum.accumulate(np.vstack([-elapsed, np.where(ended, time + 1, -elapsed)[:-1]]))
-        return np.stack([(np.array(self._seeds, np.int64) << 32) + self._ended + earlier, time - began], -1)
+        firsts = (np.array(self._seeds, np.int64) << 32) + (np.arange(len(elapsed)) % self._alike << 28)
+        return np.stack([firsts + self._ended + earlier, time - began], -1)
 
     def close(self) -> None:
         """Frees the environments too: a closed simulator keeps its memory, which the next ones need."""

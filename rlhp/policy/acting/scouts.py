@@ -46,7 +46,7 @@ class Scouts:
     WORKING_STATE = ("_rng", "_quirks", "_episodes", "_moments")
 
     def __init__(self, spec: EnvSpec, actor: Actor, segment_length: int, rng: np.random.Generator) -> None:
-        """actor: of `SCOUTS` environments, whose rollout is one outing."""
+        """actor: of `SCOUTS` environments, alike by the `GROUP`, whose rollout is one outing."""
         self._spec, self.actor, self._length, self._rng = spec, actor, segment_length, rng
         self._quirks: Quirks | None = None
         self._episodes: list[Segment] = []
@@ -75,9 +75,9 @@ class Scouts:
         self, policy: Behaviour, reward: RewardSource, capture: Capture, widens: bool = False
     ) -> Generator[None, None, tuple[Recording, ...]]:
         if self.actor.capture is capture:
-            self.actor.reset(alike=GROUP)
+            self.actor.reset()
         else:
-            self.actor.start(capture, alike=GROUP)
+            self.actor.start(capture)
         self._quirks = self._next_quirks(reward, widens)
         behaviour = VariedBehaviour(self._spec, self._length, policy, self._quirks, self._moments)
         rollout = yield from self.actor.collect(behaviour)

@@ -20,7 +20,7 @@ from rlhp.video.renderer import Renderer
 
 @dataclass(frozen=True)
 class FinalEvaluation:
-    """seed: the first episode's. video: where to write one, if at all."""
+    """seed: the first episode's. video: where to write one, if at all. config: the file that has its view."""
 
     spec: EnvSpec
     episodes: int
@@ -28,12 +28,13 @@ class FinalEvaluation:
     max_n_noops: int
     workers: int
     video: Path | None
+    config: Path | None = None
 
     def run(self, policy: Policy, capture: Capture) -> Generator[Any, None, list[Message]]:
         """Pauses often. A helper makes the video while the policy is scored."""
         if self.video is None:
             return [(yield from self._score(policy))]
-        with closing(Renderer(self.spec)) as renderer:
+        with closing(Renderer(self.spec, config=self.config)) as renderer:
             capture = capture_for_clips(self.spec) if capture is Capture.REPLAY else capture
             clip = yield from self._film(policy, renderer, capture)
             result = yield from self._score(policy)

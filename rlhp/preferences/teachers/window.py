@@ -17,7 +17,7 @@ from rlhp.core.spec import EnvSpec
 from rlhp.preferences.query_queue import NOTHING_TO_FINISH_ON, QueryQueue
 from rlhp.runtime.messages import Message, Notice
 from rlhp.storage.sqlite_file import ConflictError, NotFoundError
-from rlhp.video import mp4
+from rlhp.video.charts import side_by_side
 from rlhp.video.window import ClipWindow
 
 _CHOICES: dict[int, Choice] = {
@@ -83,7 +83,7 @@ class WindowTeacher:
 
     def _decode(self, query: Query) -> list[np.ndarray]:
         """From the database, so that what is shown is exactly what is stored."""
-        return [mp4.decode(self._queue.database.clip(name) or b"") for name in query.clips]
+        return side_by_side([self._queue.database.clip(name) or b"" for name in query.clips])
 
     def _show(self, query: Query | None) -> None:
         self._shown, self._shown_at, self._best = query, time.monotonic(), None

@@ -57,8 +57,10 @@ def _sharing(kind: str, quantities: Iterable[Weighed | Formula], share: float = 
     return [(formula, share * _MASSES[kind] * odds / total) for formula, odds in weighed]
 
 
-def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers: bool) -> list[Family]:
-    """Their number of terms is bounded, however many signals there are."""
+def families(
+    survey: Survey, screen: Screen, settings: SparseSettings, remembers: bool, in_scene: bool = False
+) -> list[Family]:
+    """Their number of terms is bounded, however many signals there are. in_scene: a MuJoCo scene's count too."""
 
     def ranked(quantities: Sequence[Weighed]) -> _Ranked:
         formulas, masses = [formula for formula, _ in quantities], np.array([mass for _, mass in quantities])
@@ -66,15 +68,16 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         return _Ranked(formulas, masses, ranges).take(screen.order(formulas, ranges) if formulas else ())
 
     signals = survey.signals
-    every = ranked(_signals(survey))
+    measured = [*signals.observed, *signals.scene * in_scene]
+    every = ranked(_signals(survey, measured))
     main = every.take(range(settings.inputs))
-    numbers = main.take(i for i, one in enumerate(main.formulas) if one.op == "obs" and not main.ranges.is_flag[i])
-    spans = dict.fromkeys(signals.observed, 0.0) | dict(
-        zip(every.formulas, every.ranges.high - every.ranges.low, strict=True)
+    numbers = main.take(
+        i for i, one in enumerate(main.formulas) if one.op in ("obs", "info") and not main.ranges.is_flag[i]
     )
-    ranks = dict.fromkeys(signals.observed, len(spans)) | {formula: i for i, formula in enumerate(every.formulas)}
+    spans = dict.fromkeys(measured, 0.0) | dict(zip(every.formulas, every.ranges.high - every.ranges.low, strict=True))
+    ranks = dict.fromkeys(measured, len(spans)) | {formula: i for i, formula in enumerate(every.formulas)}
     flags = {formula for formula, is_flag in zip(every.formulas, every.ranges.is_flag, strict=True) if is_flag}
-    places = points.find_points([one for one in signals.observed if one not in flags], signals.names, spans, ranks)
+    places = points.find_points([one for one in measured if one not in flags], signals.names, spans, ranks)
     lengths = ranked(_sharing("length", points.lengths(places)))
     directions = ranked(_sharing("direction", points.directions(places)))
     spots = ranked(_sharing("spot", points.from_spots(places, survey), min(1, sum(p.plausibility for p in places))))
@@ -88,7 +91,7 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     ]
     gains = changes + [one - call("prev", one) for one in sizes] * settings.changes
     alike = [(a, b) for (a, size), (b, other) in _each_two(numbers) if 1 / _ALIKE < size / other < _ALIKE]
-    mirrored = points.mirrored(sorted(numbers.formulas, key=lambda one: one.value), signals.names)
+    mirrored = points.mirrored(sorted(numbers.formulas, key=points.in_order), signals.names)
     across = [(a - b, _MIRRORED_ODDS) for a, b in mirrored]
 
     minor = [
@@ -101,14 +104,14 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
         *_sharing("rhythm", _rhythms(numbers.formulas[:_MOST_REMEMBERED] * remembers, signals.fps)),
     ]
     summed = numbers.take(range(_MOST_IN_SUMS))
-    major = chief.weighed + _sharing("sum", _sums(summed), (len(summed.formulas) / len(signals.observed)) ** 2)
+    major = chief.weighed + _sharing("sum", _sums(summed), (len(summed.formulas) / len(measured)) ** 2)
     found: list[Family] = [
         Shaped(survey, own, shapes(own is major, settings.peaked, settings.dips)) for own in (major, minor) if own
     ]
 
     levels, plain = _levels(chief), [(formula, 1.0) for formula in main.formulas]
     gaps = _gaps(ranked([(a - b, 1.0) for a, b in alike]).take(range(2 * _MOST_CONDITIONS))) + _gaps(ranked(across))
-    earlier = [(call("prev", formula), 1.0) for formula in numbers.formulas]
+    earlier = [(call("prev", formula), 1.0) for formula in numbers.formulas if formula.is_observed]
     flows = [(one, 1.0) for one in (*changes, *signals.acted[: settings.inputs]) if len(one.signals) == 1]
     events = [(call("ever", event), 1.0) for event in _events(states.take(range(_MOST_REMEMBERED * remembers)))]
     yet_to_come = [(call("-", 1, event), 1.0) for event, _ in events]
@@ -121,7 +124,9 @@ def families(survey: Survey, screen: Screen, settings: SparseSettings, remembers
     for kind, (lefts, rights, may_share) in products.items():
         found += [Products(survey, lefts, rights, _MASSES[kind], may_share)] if lefts and rights else []
     cues = main.take(i for i, one in enumerate(main.formulas) if one.is_observed)
-    replies = _centred(main.take(i for i, one in enumerate(main.formulas) if not one.is_observed and one.op != "+"))
+    replies = _centred(
+        main.take(i for i, one in enumerate(main.formulas) if not one.is_observed and one.op not in ("+", "info"))
+    )
     if cues.ranges.is_flag.any() and replies:  # which is much of what matters where a state is one of a few
         mass = _MASSES["response"] * cues.ranges.is_flag.mean()
         found.append(Products(survey, _centred(cues, lambda one: call("prev", one)), replies, mass))
@@ -144,10 +149,10 @@ def refinements(survey: Survey, in_use: Sequence[Term]) -> list[Family]:
     return [Listed(survey, formulas, np.array(masses), np.array(signs))] if found else []
 
 
-def _signals(survey: Survey) -> list[Weighed]:
+def _signals(survey: Survey, measured: Sequence[Formula]) -> list[Weighed]:
     """A discrete one also gives a flag for each value that it has taken."""
     signals, found = survey.signals, []
-    for kind, own in (("observed", signals.observed), ("action", signals.acted)):
+    for kind, own in (("observed", measured), ("action", signals.acted)):
         discrete = [signal for signal in own if len(signals.values.get(signal, ())) > 2]
         taken = zip(discrete, survey.values(discrete), strict=True)
         found += _sharing(kind, [*own, *(call("==", one, value) for one, seen in taken for value in np.unique(seen))])
@@ -157,7 +162,9 @@ def _signals(survey: Survey) -> list[Weighed]:
 
 def _each_two(numbers: _Ranked) -> Iterator[tuple[tuple[Formula, float], tuple[Formula, float]]]:
     """In the observation's order, each with its deviation."""
-    sized = sorted(zip(numbers.formulas, numbers.ranges.deviation.tolist(), strict=True), key=lambda one: one[0].value)
+    sized = sorted(
+        zip(numbers.formulas, numbers.ranges.deviation.tolist(), strict=True), key=lambda one: points.in_order(one[0])
+    )
     return itertools.combinations(sized, 2)
 
 

@@ -26,6 +26,11 @@ class Point(NamedTuple):
     plausibility: float
 
 
+def in_order(signal: Formula) -> tuple[bool, int | str]:
+    """A key that sorts the observed signals by their places, and then a scene's."""
+    return signal.op == "info", signal.value
+
+
 def find_points(
     numbers: Sequence[Formula],
     names: Mapping[Formula, str],
@@ -61,7 +66,7 @@ def mirrored(numbers: Sequence[Formula], names: Mapping[Formula, str]) -> list[t
 
 
 def _pairs(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
-    for a, b in itertools.combinations(sorted(points, key=lambda point: point.axes[0].value), 2):
+    for a, b in itertools.combinations(sorted(points, key=lambda point: in_order(point.axes[0])), 2):
         if len(a.axes) == len(b.axes) and not set(a.axes) & set(b.axes):
             yield a, b
 

@@ -28,6 +28,7 @@ from rlhp.runtime.component import finish
 from rlhp.runtime.messages import Role, Status
 from rlhp.terms.formula import ENDED, Formula
 from rlhp.terms.given import GivenTerm
+from rlhp.terms.info import names_scene
 
 _MOST_SEARCHED = 500  # comparisons. With more, so many pick the terms, and all of them then weigh those
 _CREDIT_SLIP = 0.15  # a credit for progress that moves by more has the terms searched again
@@ -139,7 +140,8 @@ class TermFitter(Fitter):
             targets, in_use = targets_of(searched), (p for term in model.fit.terms for p in term.formula.parts())
             leanings = np.stack([targets - 0.5, targets - predictions(model, searched)[0]])
             screen = Screen(model.signals, in_turn(searched), leanings, frozenset(in_use))
-            library = catalogue.families(survey, screen, self._settings, not self._settings.no_memory)
+            in_scene = self._settings.scene_signals or names_scene(term.formula for term in self.given)
+            library = catalogue.families(survey, screen, self._settings, not self._settings.no_memory, in_scene)
             library += catalogue.refinements(survey, model.fit.terms)
             yield
         regression = Regression(survey, searched, own, library, credit)

@@ -53,7 +53,7 @@ class OccasionalRenderer:
 
     def submit(self, footage: Footage | None, segment: Segment | None = None) -> Future[bytes]:
         with self._lock:
-            self._renderer = self._renderer or Renderer(self.spec)
+            self._renderer = self._renderer or Renderer(self.spec, config=self._folder.config)
             self._latest, self._used_at = self._renderer.submit(footage, segment), time.monotonic()
             return self._latest
 

@@ -68,6 +68,8 @@ class StoredPage:
                 summary = summary_of(folder)
                 if self._opened is None or self._opened[0] != self._version(self._opened[1]):
                     page = self._page(summary)
+                    if self._opened:
+                        self._opened[1].viewing.close()
                     resuming = Route("/api/resume", self._growth), Route("/api/resume", self._resume, methods=["POST"])
                     self._opened = self._version(page), page, application([*page.routes, *resuming])
                 self._opened[1].queue.progress = self._progress(summary, self._opened[1])
@@ -163,6 +165,8 @@ class StoredPage:
     def close(self) -> None:
         self._reports.close()
         self._renderer.close()
+        if self._opened:
+            self._opened[1].viewing.close()
         if self._resumed:
             self._resumed.close()
 

@@ -29,6 +29,8 @@ def choices(settings: Settings, spec: EnvSpec, has_own_learner: bool = False) ->
     if (labels := settings.label_budget) is not None:
         length = settings.labels.segment_length
         parts.append(f"{labels:,} labels on clips of {length} steps ({length / spec.fps:.1f} s)")
+    if spec.robot and spec.robot.added:
+        parts.append(f"the model was given {spec.robot.added}")
     return f"Settings: {'; '.join(parts)}"
 
 

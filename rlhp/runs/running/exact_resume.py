@@ -25,7 +25,9 @@ class ExactResume:
 
     def _standing(self) -> str:
         job, values = self._job, self._job.settings.flat()
-        settings = {name: values[name] for name in RESUME_SETTINGS if name not in ("debug", "profile")}
+        settings = {
+            name: values[name] for name in RESUME_SETTINGS if name not in ("debug", "profile", "camera", "chart")
+        }
         steps = resume_steps(job.folder, lambda text: None)
         return json.dumps([VERSION, settings, job.capture, job.spec.info_keys, steps], default=str)
 

@@ -10,6 +10,7 @@ from rlhp.core.errors import UsageError
 from rlhp.core.spaces import Encoding, UnsupportedSpaceError
 from rlhp.core.spec import EnvSpec
 from rlhp.envs import scores
+from rlhp.envs.metrics import recording
 from rlhp.envs.naming import names_within
 from rlhp.storage.run_folder import RunFolder
 
@@ -19,7 +20,7 @@ def as_recorded(spec: EnvSpec, folder: RunFolder) -> EnvSpec:
     record = folder.record()
     spec = _encoded(spec, Encoding(**record["encoding"]))
     check_spaces(record["spaces"], spec, folder.path)
-    return scores.as_recorded(replace(spec, info_keys=tuple(record.get("info_keys", ()))), record)
+    return scores.as_recorded(recording(replace(spec, info_keys=()), record.get("info_keys", ())), record)
 
 
 def check_spaces(theirs: Mapping[str, Any], spec: EnvSpec, what: object) -> None:

@@ -6,6 +6,7 @@ from rlhp.config.settings import Settings
 from rlhp.core.errors import RunError
 from rlhp.core.segments import Capture
 from rlhp.core.spec import EnvSpec
+from rlhp.envs import charts
 from rlhp.envs.make import HOW_CLIPS_ARE_MADE, capture_for_clips
 from rlhp.envs.masks import misfit_text
 from rlhp.runs.output.terminal import duration
@@ -34,7 +35,7 @@ def choose_workers(settings: Settings, spec: EnvSpec) -> int:
     traits = spec.traits
     if spec.emulated or settings.acting.n_workers is not None:
         return settings.acting.n_workers or 0
-    if traits.instances != "many":
+    if traits.instances != "many" or spec.is_bare_robot:
         return 0
     if traits.seconds - traits.cpu_seconds > max(_WAITING_STEP_SECONDS, 3 * traits.cpu_seconds):
         return min(settings.acting.n_envs, _MOST_WAITING_WORKERS)
@@ -76,6 +77,9 @@ def in_stepping(settings: Settings, spec: EnvSpec) -> list[Problem]:
 def in_pictures(spec: EnvSpec) -> tuple[list[Problem], Capture]:
     """Also the footage that gives true clips most cheaply."""
     name, capture = spec.id, capture_for_clips(spec)
+    if spec.has_clips and not spec.renders:  # keeping a chart's numbers costs little
+        text = f"{name} has no picture, so its clips are charts of {', '.join(charts.shown(spec))}. --chart chooses."
+        return [Problem("no_picture", text)], Capture.FRAMES
     replays_slowly = spec.traits.seconds * (spec.episode_steps or 0) / 2 > _SLOW_REPLAY_SECONDS
     try:
         seen = check_rendering(spec, tries_states=replays_slowly)

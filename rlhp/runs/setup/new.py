@@ -14,8 +14,11 @@ from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec
-from rlhp.envs import scores
-from rlhp.envs.metrics import with_info_keys
+from rlhp.core.view import View
+from rlhp.envs import charts, scores
+from rlhp.envs.makers import robot_of
+from rlhp.envs.metrics import with_info_keys, with_scene
+from rlhp.envs.robot import is_model_file
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
 from rlhp.preferences.advisor import Told
@@ -40,11 +43,12 @@ from rlhp.runs.wiring.plan import check_plan, first_plan, labels_of
 from rlhp.storage import settings_file
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
+from rlhp.storage.files import write_atomically
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS, RunFolder, find_checkpoint
 from rlhp.storage.settings_file import Given
 from rlhp.storage.terms import store_terms
 from rlhp.terms.given import has_guesses
-from rlhp.terms.info import info_keys
+from rlhp.terms.info import info_keys, reading_only
 from rlhp.web.site import remember
 
 
@@ -99,11 +103,18 @@ def created(
     settings = _fitted_to_networks(settings, given, loaded)
     terms = asked_terms(settings, spec, given)
     spec = with_info_keys(spec, info_keys([*(term.formula for term in terms), *formulas_in(earlier)]), warn)
+    if spec.has_physics and _may_need_scene(settings):
+        spec = with_scene(spec)
     requests = Database(None, create=True)
     if asks_now := makes_folder and rests_on_words(settings, terms):
         say(what_is_sent(settings, spec))
         terms = first_terms(settings, spec, requests, terms, warn)
     settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
+    if spec.is_charted and terms and not spec.recipe.chart:
+        chart = charts.shown(
+            spec, (one for term in terms for one in term.formula.parts() if one in term.formula.signals)
+        )
+        settings, spec = settings.with_flat(chart=chart), spec.seen_in(View(spec.recipe.camera, chart))
     if settings.asks_a_person and "min_segments_to_test" not in given:
         settings = fitted_to_a_person(settings, spec)
     check_plan(settings, has_guesses(terms) or rests_on_words(settings, terms))
@@ -111,7 +122,7 @@ def created(
     with contextlib.ExitStack() as stack:
         labels = stack.enter_context(_merged_labels(paths, spec)) if paths else None
         if labels:
-            warn_of_missing_info(labels, spec.info_keys, warn)
+            warn_of_missing_info(labels, reading_only(spec, (term.formula for term in terms)).info_keys, warn)
         plan = first_plan(settings, labels.counts().labels if labels else 0, exploration)
         job = prepare(Job(settings, spec, folder, has_asked_model=asks_now), plan.n_prefs > 0, warn, supplied, survey)
         room = first_room(job, terms, loaded)
@@ -125,6 +136,8 @@ def created(
 
         stack.enter_context(folder.creating())
         settings_file.write(folder.config, settings)
+        if robot := robot_of(spec.recipe):
+            write_atomically(folder.robot, robot.archive)
         # Earlier work is copied in, so that the run never needs it again.
         for name, episodes in recorded.items():
             folder.recorded.write(name, episodes)
@@ -153,6 +166,13 @@ def created(
         yield job
 
 
+def _may_need_scene(settings: Settings) -> bool:
+    """Words or a pose may come to name any of its signals. Recorded episodes lack them."""
+    is_told = settings.takes_words and (settings.asks_a_person or settings.model.url)
+    is_asked = settings.has_term_reward and settings.flat()["scene_signals"]
+    return bool(is_asked or (is_told and not (settings.labels.dataset or settings.acting.demonstrations)))
+
+
 def _fitted_to_networks(settings: Settings, given: Mapping[str, Given], loaded: Mapping[str, Checkpoint]) -> Settings:
     """Loaded networks keep their shapes. Code that only a checkpoint names is never imported."""
     networks = {name: value for found in loaded.values() for name, value in found.values["network"].items()}
@@ -178,7 +198,8 @@ def _choose_path(settings: Settings) -> Path:
     runs = Path("runs").absolute()
     if settings.run.name:
         return RunFolder.named(settings.run.name).path
-    env = settings.env.id.rpartition(":")[2].replace("/", "-")
+    env = settings.env.id
+    env = Path(env).stem if is_model_file(env) else env.rpartition(":")[2].replace("/", "-")
     name = f"{env}_{time.strftime('%Y%m%d-%H%M%S')}_seed{settings.run.seed}"
     candidates = (runs / (f"{name}_{n}" if n > 1 else name) for n in itertools.count(1))
     return next(path for path in candidates if not path.exists())

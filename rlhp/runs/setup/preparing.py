@@ -74,7 +74,12 @@ def surveyed(job: Job, wants_labels: bool, warn: Warn) -> Job:
             raise UsageError(f"{problem.text} {env_problems.WITHOUT_A_PERSON}")
         warn(problem.text)
     shows = all(problem.handled for problem in found)
-    return replace(job, capture=capture, viewer=job.viewer and shows, shows_model_frames=judges and shows)
+    return replace(
+        job,
+        capture=capture,
+        viewer=job.viewer and shows,
+        shows_model_frames=judges and shows and (spec.renders or spec.is_image),
+    )
 
 
 def warn_if_unpaid(job: Job, wants_labels: bool, warn: Warn) -> None:

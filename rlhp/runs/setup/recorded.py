@@ -96,6 +96,8 @@ def check_clips(job: Job, episodes: list[RecordedEpisode]) -> None:
     """A person must see what was recorded."""
     length, name = job.settings.labels.segment_length, f"--dataset {job.settings.labels.dataset}"
     mend = "Record each step's picture in its infos, or label it with a script (--teacher)."
+    if job.spec.is_charted and not job.spec.renders:
+        return
     if not job.spec.stack and any(episode.seed is None and not episode.frames for episode in episodes):
         raise UsageError(f"{name} has episodes with neither a seed nor frames, so they have no clips. {mend}")
     with closing(Renderer(job.spec)) as renderer:

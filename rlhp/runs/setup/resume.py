@@ -10,8 +10,10 @@ from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
 from rlhp.core.spec import EnvSpec, Traits
+from rlhp.core.view import View
 from rlhp.envs.describing import describe
 from rlhp.envs.metrics import with_info_keys
+from rlhp.envs.robot import Robot
 from rlhp.envs.trial import tried_out
 from rlhp.preferences.pacing import PAUSED
 from rlhp.runs.job import Job
@@ -42,7 +44,8 @@ def stored_settings(
 ) -> tuple[Settings, EnvSpec]:
     """tries_again: the environment's traits are measured afresh, even if the run has stored them."""
     settings, record = read_settings(folder, given), folder.record()
-    spec = describe(settings.env, supplied.env, settings.run.hang_timeout)
+    robot = Robot(folder.robot.read_bytes()) if folder.robot.exists() else None
+    spec = describe(settings.env, robot or supplied.env, settings.run.hang_timeout)
     if settings.env.observe != "state" and not record["suite_views"]:
         spec = replace(spec, recipe=replace(spec.recipe, has_plain_view=True))
     spec = encoding.as_recorded(spec, folder)
@@ -74,6 +77,8 @@ def continued(
     for name in _REFUSED_IF_UNUSED:
         if name in given and not settings.uses(name):
             raise UsageError(f"--{name} means nothing to this run, which is one of {settings.mode}. Leave it out.")
+    if settings.env.camera != before.env.camera and job.spec.recipe.draws:
+        raise UsageError("--camera cannot change, since this run's networks see the picture.")
     with labels_of(folder, settings) as database:
         terms = asked_terms(settings, job.spec, given, stored_terms(database))
         if terms != stored_terms(database):
@@ -87,7 +92,7 @@ def continued(
         if (labels := database.counts().labels) and settings.instructions != before.instructions:
             warn(f"The {labels:,} earlier labels will count only as far as they agree with the new ones.")
         if planned is None:
-            if told := {name: given[name].value for name in _MINDS if name in given}:
+            if told := {name: given[name].value for name in (*_MINDS, *View._fields) if name in given}:
                 settings_file.write(folder.config, before.with_flat(**told))
                 database.instruct(settings.instructions)
             return None

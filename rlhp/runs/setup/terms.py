@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
+from rlhp.core.signals import IN_SCENE
 from rlhp.core.spec import EnvSpec
 from rlhp.storage import terms_file
 from rlhp.storage.database import Database
@@ -36,10 +37,12 @@ def warn_of_missing_info(database: Database, keys: Collection[str], warn: Callab
     """For labels that were given before a term named these entries."""
     shown = [label.clips for label in database.labels()] if keys else []
     known = {name: {*database.segment(name).info} for name in {name for clips in shown for name in clips}}
-    for key in sorted(keys):
+    of_scene = sorted(key for key in keys if key.startswith(IN_SCENE))[:1]
+    for key in [*sorted(key for key in keys if not key.startswith(IN_SCENE)), *of_scene]:
         if count := sum(any(key not in known[name] for name in clips) for clips in shown):
             earlier = f"{count:,} earlier label{'s' * (count != 1)}"
-            warn(f"The clips of {earlier} have no info.{key}, so only other labels can weigh it.")
+            what = "record of the MuJoCo scene" if key in of_scene else f"info.{key}"
+            warn(f"The clips of {earlier} have no {what}, so only other labels can weigh it.")
 
 
 def _read(path: str | None, formulas: Sequence[str], spec: EnvSpec) -> list[GivenTerm]:

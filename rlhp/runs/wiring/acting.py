@@ -9,7 +9,7 @@ from rlhp.envs.make import make_batch
 from rlhp.envs.makers import modules_of
 from rlhp.policy.acting.actor import Actor
 from rlhp.policy.acting.pool import ActorPool
-from rlhp.policy.acting.scouts import SCOUTS, Scouts, clips_each
+from rlhp.policy.acting.scouts import GROUP, SCOUTS, Scouts, clips_each
 from rlhp.runs.job import Job
 from rlhp.runtime.cluster import RayHosts
 from rlhp.runtime.hosts import LocalHosts
@@ -22,7 +22,7 @@ def local_actor(job: Job, rng: np.random.Generator, threads: int, sees_task: boo
     make_envs = partial(make_batch, spec, acting.n_envs, acting.max_n_noops, time_limit=acting.train_episode_steps)
     make_envs = partial(make_envs, threads=threads, workers=job.workers)
     is_slow = spec.traits.seconds * acting.n_envs > _SLOW_BATCH_SECONDS and not settings.run.lockstep
-    return Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, pauses_often=is_slow)
+    return Actor(spec, make_envs, acting, settings.labels.segment_length, rng, sees_task, is_slow, 1 + job.shows_twins)
 
 
 def scouts(job: Job) -> Scouts | None:
@@ -35,7 +35,7 @@ def scouts(job: Job) -> Scouts | None:
     own = acting.model_copy(update={"n_envs": SCOUTS, "steps_per_update": clips * length})
     make_envs = partial(make_batch, spec, SCOUTS, 0, time_limit=acting.train_episode_steps, workers=job.workers)
     rng = generator(settings.run.seed, "scouts")
-    return Scouts(spec, Actor(spec, make_envs, own, length, rng, pauses_often=True), length, rng)
+    return Scouts(spec, Actor(spec, make_envs, own, length, rng, pauses_often=True, alike=GROUP), length, rng)
 
 
 def _modules(job: Job) -> set[str]:
@@ -50,7 +50,9 @@ def actor_pool(job: Job, rng: np.random.Generator, sees_task: bool) -> ActorPool
     def make_actor(n_envs: int, own_rng: np.random.Generator) -> Actor:
         make_envs = partial(make_batch, spec, n_envs, acting.max_n_noops, time_limit=acting.train_episode_steps)
         own, length = acting.model_copy(update={"n_envs": n_envs}), settings.labels.segment_length
-        return Actor(spec, partial(make_envs, may_draw_here=True), own, length, own_rng, sees_task, pauses_often=True)
+        return Actor(
+            spec, partial(make_envs, may_draw_here=True), own, length, own_rng, sees_task, True, 1 + job.shows_twins
+        )
 
     hosts = partial(RayHosts, acting.ray, _modules(job)) if acting.ray else LocalHosts
     return ActorPool(make_actor, hosts, acting, spec.stack, rng, settings.run.hang_timeout)

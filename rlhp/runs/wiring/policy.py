@@ -94,6 +94,7 @@ def policy_component(job: Job) -> PolicyComponent:
             acting.max_n_noops,
             job.workers,
             video,
+            job.folder.config,
         ),
         _stage_player(job, logger, header),
         sends_episodes=job.watched,

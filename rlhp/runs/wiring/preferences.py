@@ -50,6 +50,7 @@ def preference_component(job: Job) -> Together:
         job.mode.trains_reward,
         job.capture,
         job.has_own_learner,
+        job.shows_twins,
     )
     has_ensemble = settings.reward.load_ckpt_dir is not None or has_guesses(stored_terms(database))
     pacer = LabelPacer(
@@ -62,7 +63,7 @@ def preference_component(job: Job) -> Together:
         verdict_timeout=settings.person.verdict_timeout,
     )
     draws = job.asks_people or job.site or job.shows_model_frames
-    renderer = Renderer(job.spec, prepares_for=job.capture) if draws else None
+    renderer = Renderer(job.spec, prepares_for=job.capture, config=job.folder.config) if draws else None
     parts, beside = _Parts(job, queue, supply, renderer, rng), list[Component]()
     if settings.teacher.name == MODEL:
         query_maker, teacher = parts.model()
@@ -82,7 +83,8 @@ def preference_component(job: Job) -> Together:
     if renderer and job.site:
         from rlhp.runs.wiring.web import web_server
 
-        shared.append(for_episodes := Renderer(job.spec, in_background=True))  # a whole episode must hold up no pair
+        for_episodes = Renderer(job.spec, in_background=True, config=job.folder.config)  # they must hold up no pair
+        shared.append(for_episodes)
         beside.append(web_server(job, queue, renderer, EpisodeClips(for_episodes, job.folder)))
     return Together([first, *beside], shared)
 

@@ -1,5 +1,7 @@
 """Puts a run's web server together. Any run can have one, whoever its teacher is."""
 
+from dataclasses import replace
+
 from rlhp.config.settings import Settings
 from rlhp.preferences.progress import Progress
 from rlhp.preferences.query_queue import QueryQueue
@@ -44,6 +46,8 @@ def web_server(
 ) -> WebServer:
     assert job.site is not None
     run = run_info(job.folder, job.settings, job.spec.fps)
+    is_posable = job.spec.has_physics and run.has_terms and not read_only
+    run = replace(run, can_change_view=job.spec.can_turn or not job.spec.is_image, can_pose=is_posable)
     reports = Reports(job.folder, job.spec, job.supplied)
     return WebServer(job.site, RunPage(run, queue, renderer, episodes, reports, Access(read_only)))
 

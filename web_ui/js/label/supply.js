@@ -32,6 +32,16 @@ export class QuerySupply {
     if (!this.#held) this.#restart(true);
   }
 
+  /** Fetches the clips again, since they were drawn in another view. */
+  async reload() {
+    if (this.#held || !this.current) return;
+    const shown = this.current;
+    const loaded = await this.#load(shown).catch(() => null);
+    if (loaded && this.current === shown && !this.#held) this.#show(loaded);
+    else loaded?.videos.forEach(release);
+    if (!this.#held) this.#restart(!this.current);
+  }
+
   /** Keeps the current query on screen until `advance`, `goBackTo` or `resume`. */
   hold() {
     this.#held = true;

@@ -5,6 +5,8 @@ import { counted, roughly, whole } from "../format.js";
 import { bindKeys } from "../keys.js";
 import { control } from "../live/controls.js";
 import { run } from "../run.js";
+import { setUpPoses } from "../scene/poses.js";
+import { setUpViewing } from "../scene/viewing.js";
 import { setUpWords } from "../words.js";
 import { Answers } from "./answers.js";
 import { expectQuery } from "./attention.js";
@@ -46,6 +48,8 @@ export function labelView() {
   const shown = () => (open ? supply.current : null);
   const marking = setUpMarking(stage, shown, (tone, text) => answers.say(tone, text));
   setUpWords(shown);
+  setUpViewing(() => supply.reload(), (text) => answers.say("", text));
+  setUpPoses((text) => answers.say("saved", text));
 
   function show(query) {
     marking.marker.reset();

@@ -67,6 +67,7 @@ function draw() {
 
 function clipOfFile(file) {
   const clip = clipOf(file);
+  clip.chart = content.charts[file];
   clip.dataset.failure = `Cannot play ${file}.`;
   return clip;
 }
