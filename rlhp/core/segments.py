@@ -7,16 +7,34 @@ Learners are given `Segment`s, which have no place for it.
 import hashlib
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 MOST_PAST_STEPS, _MOST_PAST_BYTES = 1000, 2**18
+
+
+class OnDemand(Mapping[str, np.ndarray]):
+    """Makes an entry when it is first read. A MuJoCo scene has many, and a term reads few."""
+
+    def __init__(self, keys: Collection[str], make: Callable[[str], np.ndarray]) -> None:
+        self._keys, self._make = keys, cache(make)
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key not in self._keys:
+            raise KeyError(key)
+        return self._make(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
 
 class Origin(NamedTuple):
@@ -129,7 +147,7 @@ class Past(Segment):
 
     @property
     def info(self) -> Mapping[str, np.ndarray]:
-        return {key: np.concatenate([one.info[key] for one in self.stretches]) for key in self.stretches[0].info}
+        return OnDemand(self.stretches[0].info, lambda key: np.concatenate([one.info[key] for one in self.stretches]))
 
 
 class _Deflated(Segment):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlhp.core.segments import Segment
+from rlhp.core.segments import OnDemand, Segment
 from rlhp.core.signals import IN_SCENE, signal_name
 from rlhp.core.spec import EnvSpec
 from rlhp.terms.formula import Formula, acted, observed
@@ -120,10 +120,11 @@ class Signals:
         time = time + (counts - counts.max()) * end_together
         rows, starts = time.clip(0, counts - 1), np.cumsum(counts) - counts
         seen = np.concatenate([segment.observations for segment in segments])
-        keys = {key for segment in segments for key in segment.info}
-        info = {
-            key: np.concatenate([s.info.get(key, np.zeros(s.steps)) for s in segments])[starts + rows] for key in keys
-        }
+        infos = [(segment.info, np.zeros(segment.steps)) for segment in segments]
+        info = OnDemand(
+            set[str]().union(*(own for own, _ in infos)),
+            lambda key: np.concatenate([own.get(key, zeros) for own, zeros in infos])[starts + rows],
+        )
         moments = starts + np.arange(len(segments)) + rows
         return self.steps(
             seen[moments],

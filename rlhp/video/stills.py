@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
 from PIL import Image
 
 from rlhp.core.spec import EnvSpec

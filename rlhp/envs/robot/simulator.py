@@ -17,7 +17,7 @@ from rlhp.envs.robot.files import opened
 STATE = mujoco.mjtState.mjSTATE_FULLPHYSICS  # it begins with the time, `qpos` and `qvel`
 _CONTROL_SECONDS = 0.05
 _START_NOISE, _MOST_NOISE = 0.03, 0.1  # as a share of a joint's range, and in its own units
-_SENSORS = {"FRAMEPOS": 3, "FRAMEXAXIS": 3, "FRAMEYAXIS": 3, "FRAMEZAXIS": 3, "FRAMELINVEL": 3, "FRAMEANGVEL": 3}
+_SENSORS = {"FRAMEPOS": 3, "FRAMEQUAT": 4, "FRAMELINVEL": 3, "FRAMEANGVEL": 3}
 _TRIED_COPIES, _TRIED_STEPS, _MOST_TRIED_SUBSTEPS, _HELD_STEPS = 2, 60, 3000, 5
 _MOST_SUBSTEPS = 1000
 _WILD_SPEED = 1e4
@@ -39,6 +39,17 @@ def compiled(archive: bytes, timestep: float | None) -> tuple[Any, Scene]:
         touch = {"objtype": mujoco.mjtObj.mjOBJ_BODY, "objname": body.name, "intprm": [1, 0, 1]}  # whether there is any
         spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, **touch)
     return spec.compile(), scene
+
+
+@functools.cache
+def _to_matrices() -> np.ndarray:
+    """[16, 9]: a rotation matrix is linear in the products of its quaternion's numbers."""
+    quaternions, matrices = np.random.default_rng(0).normal(size=(32, 4)), np.zeros((32, 9))
+    for quaternion, matrix in zip(quaternions, matrices, strict=True):
+        mujoco.mju_quat2Mat(matrix, quaternion)
+    return np.asarray(
+        np.linalg.lstsq((quaternions[:, :, None] * quaternions[:, None]).reshape(32, 16), matrices)[0].round()
+    )
 
 
 def _control_ranges(model: Any) -> np.ndarray:
@@ -131,10 +142,10 @@ class Simulator:
     def _signals(self, states: np.ndarray, sensed: np.ndarray) -> np.ndarray:
         model, count, size = self.model, len(self.scene.bodies), sum(_SENSORS.values()) + 1
         own = sensed[:, -count * size :].reshape(len(states), count, size)
-        turns = own[..., 3:12].reshape(len(states), count, 3, 3).swapaxes(2, 3)
+        turns = ((own[..., 3:7, None] * own[..., None, 3:7]).reshape(-1, 16) @ _to_matrices()).reshape(-1, count, 3, 3)
         qpos, qvel = states[:, 1 : 1 + model.nq], states[:, 1 + model.nq : 1 + model.nq + model.nv]
         return self.scene.values(
-            Reading(qpos, qvel, own[..., :3], turns, own[..., 12:15], own[..., 15:18], own[..., 18] > 0)
+            Reading(qpos, qvel, own[..., :3], turns, own[..., 7:10], own[..., 10:13], own[..., 13] > 0)
         )
 
     def close(self) -> None:

@@ -88,7 +88,7 @@ export function setUpPoses(say) {
       return $(".outcome", dialog).scrollIntoView({ block: "nearest" });
     }
     dialog.close();
-    say(`${counted(poses.length, "pose")} taken. Your answers will refine the rest.`);
+    say(`${counted(poses.length, "pose")} taken`);
     run.refresh();
   };
   $(".close", dialog).onclick = () => dialog.close();
