@@ -2,8 +2,8 @@
 
 python -m benchmarks.quadruped OUT [--behaviours NAME ...] [--seeds S ...] [--SETTING ...]
 
-The file is Gymnasium's ant.xml. A model wrote the terms in benchmarks/answers, from what `rlhp suggest` printed for each
-sentence. A run's score is the share of 20 episodes that pass the behaviour's test, and it succeeds at 0.8.
+The file is Gymnasium's ant.xml. A model wrote the terms in benchmarks/answers, from what `rlhp suggest` printed for
+each sentence. A run's score is the share of 20 episodes that pass the behaviour's test, and it succeeds at 0.8.
 """
 
 import argparse

@@ -62,7 +62,7 @@ def finite_number(value: Any) -> float:
 
 def named_in(info: dict[str, Any], keys: Sequence[str]) -> dict[str, float]:
     """The entries that terms name, and nothing else of `info`."""
-    scene, cut = info.get(SCENE), len(IN_SCENE)
+    scene, cut = info.get(SCENE) if keys else None, len(IN_SCENE)
     if scene is None and any(key.startswith(IN_SCENE) for key in keys):
         raise UsageError("The reward reads a MuJoCo scene's signals. Wrap each environment in rlhp.SceneSignals.")
     return {key: scene.get(key[cut:], 0.0) if scene and key.startswith(IN_SCENE) else _entry(info, key) for key in keys}

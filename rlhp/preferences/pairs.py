@@ -111,7 +111,7 @@ class PairSupply:
         if labels_due == self._sampled_for or self.is_renewing:
             return []
         self._sampled_for = labels_due
-        recent = self.pool.sample(self._selection.pool_sample, self._rng)
+        recent = self.pool.sample(self._selection.pool_sample, self._rng, self._shows_twins)
         scouted = distinct(self.pool.scouted, besides=recent)
         ends, earlier = list[Recording](), list[Recording]()
         if self._selection.measure == "information":

@@ -75,9 +75,12 @@ class Pool:
         self.scouted.clear()
         self._first, self._thinned = [], []
 
-    def sample(self, size: int, rng: np.random.Generator) -> list[Recording]:
-        recordings = list(self._recordings.values())
-        return [recordings[i] for i in rng.permutation(len(recordings))[:size]]
+    def sample(self, size: int, rng: np.random.Generator, with_twins: bool = False) -> list[Recording]:
+        """with_twins: each brings along those that share its start and its luck."""
+        recordings, groups = list(self._recordings.values()), dict[object, list[Recording]]()
+        for i in rng.permutation(len(recordings))[: None if with_twins else size].tolist():
+            groups.setdefault((with_twins and recordings[i].segment.origin) or i, []).append(recordings[i])
+        return [recording for group in groups.values() for recording in group][:size]
 
     def newest(self, count: int, among: int) -> tuple[Segment, ...]:
         """Evenly spaced among the newest so many."""

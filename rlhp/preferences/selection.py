@@ -53,8 +53,8 @@ def _of_one_origin(segments: Sequence[Segment]) -> np.ndarray:
 
 
 def twins_first(segments: Sequence[Segment], is_new: Callable[[Pair], bool]) -> Callable[[Pair], bool]:
-    """Narrows `is_new` to the pairs that share a start and its luck, if any of those is new."""
-    twins = {frozenset(pair) for pair in _of_one_origin(segments).tolist() if is_new(tuple(pair))}
+    """Narrows `is_new` to the pairs that share a start and its luck, if there are any."""
+    twins = {*map(frozenset, _of_one_origin(segments).tolist())}
     return (lambda pair: frozenset(pair) in twins and is_new(pair)) if twins else is_new
 
 

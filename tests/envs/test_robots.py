@@ -22,7 +22,8 @@ from tests.support.robots import ARM, TETRAHEDRON, crane_urdf, mjcf, table_urdf
 from tests.support.runs import here, summary
 
 ANT = Path(gym.__file__).parent / "envs/mujoco/assets/ant.xml"
-ROD = '<body name="rod" pos="0 0 1"><joint name="pivot" axis="0 1 0" {}/><geom size=".02" fromto="0 0 0 .3 0 0" type="capsule"/></body>'
+ROD = """<body name="rod" pos="0 0 1"><joint name="pivot" axis="0 1 0" {}/>
+    <geom size=".02" fromto="0 0 0 .3 0 0" type="capsule"/></body>"""
 
 
 def saved(folder, text, name="robot.xml"):
@@ -136,7 +137,8 @@ def test_the_native_batch_gives_the_steps_of_single_environments_and_resumes(thr
 def test_a_run_reopens_after_its_files_have_gone_and_takes_another_camera(tmp_path, monkeypatch):
     saved(tmp_path, TETRAHEDRON, "files/parts/hook.obj")
     saved(tmp_path, '<mujoco><asset><mesh file="hook.obj"/></asset></mujoco>', "files/shared/assets.xml")
-    body = '<body name="hook" pos="0 0 .5"><joint name="tilt" range="-60 60" axis="0 1 0"/><geom type="mesh" mesh="hook"/></body>'
+    body = """<body name="hook" pos="0 0 .5"><joint name="tilt" range="-60 60" axis="0 1 0"/>
+        <geom type="mesh" mesh="hook"/></body>"""
     saved(tmp_path, mjcf(body, '<compiler meshdir="parts"/><include file="shared/assets.xml"/>'), "files/hook.xml")
     monkeypatch.chdir(tmp_path)
     small = {"test_mode": True, "lockstep": True, "eval_episodes": 1, "env_kwargs": {"max_episode_steps": 40}}

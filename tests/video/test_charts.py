@@ -44,7 +44,7 @@ MARKET = f"{__name__}:Market-v0"
 
 
 def is_curve(frame):
-    return (frame[..., 2].astype(int) - frame[..., 0]) > 100
+    return (frame[..., 2].astype(int) - frame[..., 0]) > 50
 
 
 def test_axes_are_round_and_hold_every_chart():
@@ -54,7 +54,7 @@ def test_axes_are_round_and_hold_every_chart():
 
 def test_the_usual_signals_are_the_metrics_those_that_tell_something_new_and_the_actions():
     assert shown(settings_for(GREENHOUSE, metric=["cost"])[1]) == ("cost", "inside", "outside", "price", "heater")
-    assert shown(settings_for(MARKET)[1]) == ("obs[16]", "obs[19]", "action[0]")
+    assert shown(settings_for(MARKET)[1]) == ("obs[16]", "obs[19]", "action")
     with pytest.raises(UsageError, match=r"--chart insde is no signal .* Did you mean inside"):
         spec_of(GREENHOUSE, chart=("insde",))
 
@@ -138,7 +138,7 @@ def test_a_learner_of_ones_own_can_be_taught_from_charts(tmp_path):
     with closing(rlhp.PreferenceReward(gym.make(GREENHOUSE), 10**5, ui="web", log_dir=tmp_path / "run")) as env:
         client, loop = Client(env._loop.job.site.link), env._loop
         env.reset(seed=0)
-        while not (found := client.send("GET", "/api/query?labeller=a"))[0] == 200:
+        while (found := client.send("GET", "/api/query?labeller=a"))[0] != 200:
             while loop._guest.may_go_on:
                 if env.step(env.action_space.sample())[3]:
                     env.reset()

@@ -26,6 +26,7 @@ from rlhp.envs.mujoco.bodies import (
 from rlhp.envs.mujoco.physics import Physics
 
 _USUAL = Angles(120, -20)
+_LEAST_LIGHT = 0.25
 _FARTHEST_OWN = 1.8  # times the distance that is needed. From farther, the model's camera leaves the body tiny
 _LONG_RAIL = 6  # times the body's size. It is followed along one
 _NEAR_SCENERY = 1.5  # times the body's reach
@@ -122,6 +123,7 @@ class Painter:
         self.framing = Framing(model, start_of(model))
         view.make_quick(model)
         view.extend_floors(model)
+        model.vis.headlight.ambient = model.vis.headlight.ambient.clip(_LEAST_LIGHT)
         view.fit_buffer(model, (side, side))
         try:
             self._renderer = mujoco.Renderer(model, side, side)
@@ -130,6 +132,7 @@ class Painter:
         self._free, self._options = mujoco.MjvCamera(), mujoco.MjvOption()
         self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
         self._copy = mujoco.MjData(model)
+        self.draw(None)  # a context's first picture differs from all later ones
 
     def draw(self, camera: str | None) -> np.ndarray:
         """camera: as --camera has it. The data are left as they are, since the next step may rest on them."""

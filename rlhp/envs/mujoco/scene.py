@@ -14,7 +14,7 @@ from rlhp.envs.mujoco.physics import Physics
 
 _OF_A_TRAVELLER = (
     *("forward_speed", "leftward_speed", "turn_speed", "roll_speed", "pitch_speed"),
-    *("pitch", "roll", "heading_cos", "heading_sin"),
+    *("pitch", "roll", "heading_cos", "heading_sin", "origin_ahead", "origin_leftward"),
 )
 _MOST_TIPS = 12
 _RESERVED = "ended", "info", "obs", "action"
@@ -110,9 +110,9 @@ class Scene:
         if len(lead):
             (x, y, pitch), roll = turned[..., 0][:, lead].transpose(2, 0, 1), turned[:, lead, 2, 1]
             heading = np.exp(1j * np.arctan2(y, x))
-            speed, spin = ((one[:, lead, 0] + 1j * one[:, lead, 1]) / heading for one in (speeds, spins))
+            speed, spin, place = ((v[:, lead, 0] + 1j * v[:, lead, 1]) / heading for v in (speeds, spins, places))
             parts += [speed.real, speed.imag, spins[:, lead, 2], spin.real, -spin.imag]
-            parts += [pitch, roll, heading.real, heading.imag]
+            parts += [pitch, roll, heading.real, heading.imag, -place.real, -place.imag]
         return np.concatenate([part.reshape(n, -1) for part in parts], 1)[:, self._columns]
 
     def tips_at_start(self) -> str:
