@@ -39,7 +39,13 @@ def test_a_free_bodys_signals_are_those_worked_out_on_paper():
     facing_y = read(model, [3, 4, 1, half, 0, 0, half, 0], [1, 2, 0, 0, 0, 5, 0])
     expected = {"bird_x": 3, "bird_forward_speed": 2, "bird_leftward_speed": -1, "bird_turn_speed": 5}
     expected |= {"bird_heading_sin": 1, "bird_upright": 1, "bird_contact": 0, "wing_x": 2.8, "wing_tip_x": 2.4}
-    expected |= {"wing_tip_y_speed": 2 - 5 * 0.6, "wing_tip_x_speed": 1, "bird_origin_ahead": -4, "bird_origin_leftward": 3, "part_if": 0}
+    expected |= {
+        "wing_tip_y_speed": 2 - 5 * 0.6,
+        "wing_tip_x_speed": 1,
+        "bird_origin_ahead": -4,
+        "bird_origin_leftward": 3,
+        "part_if": 0,
+    }
     assert {name: facing_y[name] for name in expected} == pytest.approx(expected, abs=1e-9)
     nose_up = read(model, [0, 0, 0.09, np.cos(0.3), 0, -np.sin(0.3), 0, 0.5], [0, 0, 0, 0, -2, 0, 7])
     expected = {"bird_pitch": np.sin(0.6), "bird_upright": np.cos(0.6), "bird_pitch_speed": 2, "bird_contact": 1}
