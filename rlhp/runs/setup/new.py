@@ -28,7 +28,7 @@ from rlhp.reward.model.fit import formulas_in
 from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import say
 from rlhp.runs.setup import checks, plugins
-from rlhp.runs.setup.clips import fitted_to_terms
+from rlhp.runs.setup.clips import lengthened
 from rlhp.runs.setup.encoding import check_spaces, fitted_to
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.memory import first_room
@@ -109,7 +109,7 @@ def created(
     if asks_now := makes_folder and rests_on_words(settings, terms):
         say(what_is_sent(settings, spec))
         terms = first_terms(settings, spec, requests, terms, warn)
-    settings = fitted_to_terms(settings, spec, (term.formula for term in terms), given)
+    settings = lengthened(settings, spec, (term.formula for term in terms), given)
     if spec.is_charted and terms and not spec.recipe.chart:
         chart = charts.shown(
             spec, (one for term in terms for one in term.formula.parts() if one in term.formula.signals)
