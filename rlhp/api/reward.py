@@ -95,7 +95,7 @@ def _payer(run: Run, env: Any) -> Payer:
         if not fits:
             raise UsageError(f"The run's {kind} are {ours}, not {theirs}. Wrap run.make_env() itself.")
     payer = copy.copy(run._payer)
-    payer.spec = replace(spec, observations=layout or spec.observations)
+    payer.spec = replace(payer.spec, observations=layout or spec.observations)
     return payer
 
 

@@ -254,11 +254,12 @@ def _underscored(word: str) -> str:
 
 
 def _with_formulas_shielded(words: Sequence[str]) -> Iterator[str]:
-    """After --term, a word that begins with one minus sign is a formula. A space keeps argparse from seeing a flag."""
+    """A formula or an angle may begin with one minus sign. A space keeps argparse from seeing a flag."""
     flag = ""
     for word in words:
         flag = word if word.startswith("--") else flag
-        yield f" {word}" if flag == "--term" and re.match(r"-[^-]", word) else word
+        is_value = re.match(r"-[^-]", word) and (flag == "--term" or (flag == "--camera" and "," in word))
+        yield f" {word}" if is_value else word
 
 
 def _add_plugins(parser: _Parser, words: Sequence[str]) -> dict[str, FlatSetting]:
@@ -294,7 +295,7 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     arguments = parser.parse_intermixed_args(words)
     for values in [value for value in vars(arguments).values() if isinstance(value, list)]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()
-        is_id = is_id or (values[1:] and values[-1].endswith((".xml", ".urdf")))
+        is_id = is_id or (values[1:] and values[-1].endswith((".xml", ".urdf", "robot.zip")))
         if is_id and getattr(arguments, "env", "") is None:
             arguments.env = values.pop()  # it came last, and was taken for one more value
     if hasattr(arguments, "term"):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlhp.core.segments import Segment
-from rlhp.core.signals import Signal
+from rlhp.core.signals import Signal, signal_name
 from rlhp.core.spec import EnvSpec
 from rlhp.envs.wrappers import REPEATED_METRICS
 from rlhp.terms.formula import Formula
@@ -27,7 +27,8 @@ class Readings:
         self._entries = recorded | spec.recipe.charted
         plain = [*signals.observed, *signals.acted]
         self.names = [*(one.text(signals.names) for one in plain), *self._entries]
-        self.columns = {one.text(): i for i, one in enumerate(plain)} | {name: i for i, name in enumerate(self.names)}
+        ways = map(signal_name, signals.stated), (one.text() for one in plain), self.names  # to name a column
+        self.columns = {name: i for names in ways for i, name in enumerate(names)}
 
     def are_in_segments(self, names: Iterable[str]) -> bool:
         return not self._signals.spec.recipe.charted.keys() & {*names}

@@ -31,6 +31,7 @@ from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration, layers_of, time_limit
 from rlhp.envs.wrappers import ActionRepeat, seen_space
 from rlhp.runtime.hangs import HungError, watched
+from rlhp.terms.signals import Signals
 
 _CLOSE_SECONDS, _CLOSE_SHARE = 20, 0.1  # of --hang_timeout
 _SIGNS_OF_GYM = ("Gym is incompatible with Gymnasium", "keyword argument 'seed'", "keyword argument 'options'")
@@ -157,10 +158,15 @@ def _describe_made(recipe: Recipe, env: Env, game: str | None) -> EnvSpec:
         robot=robot,
     )
     names, physics = read_names(env, spec, observation), Physics.of(env)
-    taken = {*map(signal_name, [*names.observations, *names.actions])}
     if physics is None or spec.is_image:
         return replace(spec, names=names)
     scene = Scene(physics.model)
+    numbers = Signals(spec).of_observations(spec.observations.encode([observation]))[0]
+    seen = dict.fromkeys(map(signal_name, names.actions), math.nan)
+    seen |= zip(map(signal_name, names.observations), numbers, strict=True)
+    places = {name: physics.data.qpos[physics.model.jnt_qposadr[joint]] for name, joint in scene.joints.items()}
+    # A pose needs a joint's own position, which a signal of that name may not be: it may be in degrees.
+    taken = {name for name, value in seen.items() if name not in places or np.isclose(value, places[name], 1e-4, 1e-6)}
     return replace(spec, names=names, scene=tuple(n for n in scene.names if n not in taken), tips=scene.tips_at_start())
 
 

@@ -74,12 +74,12 @@ def build(recipe: Recipe, render_mode: str | None) -> Env:
     try:
         if render_mode == "rgb_array" and not recipe.wrapper_draws:  # or the networks would see another picture
             env = plain_view(env, recipe) if recipe.has_plain_view else _shown(env, recipe)
-        if recipe.reads_scene:
-            env = SceneSignals(env)
         if isinstance(env.unwrapped, moving_dot.MovingDot):
             env = moving_dot.StackedDot(env)
         for name in recipe.wrappers:
             env = _wrapped(env, name)
+        if recipe.reads_scene:
+            env = SceneSignals(env)
         if recipe.action_repeat > 1:
             env = ActionRepeat(env, recipe.action_repeat, recipe.metrics)
         if recipe.frame_stack > 1 and recipe.observe != "render":

@@ -17,8 +17,8 @@ from rlhp.core.labels import MAX_QUERY_SIZE, Answer, AnswerError, BestWorst, Cho
 from rlhp.core.segments import MOST_PAST_STEPS, Origin, Past, Segment
 from rlhp.core.spaces import Picture
 from rlhp.core.spec import EnvSpec
+from rlhp.core.text import read_bounded
 from rlhp.exchange.sheet import Row, choice_in
-from rlhp.storage.text import read_bounded
 
 MOST_MIB = 2048  # of the file, of its arrays, and of its segments as the ensemble reads them
 MOST_LABELS = 100_000

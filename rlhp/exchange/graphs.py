@@ -28,7 +28,7 @@ from rlhp.reward.model.base import RewardModel
 from rlhp.reward.model.ensemble import Ensemble, by_member, by_name, forward
 from rlhp.reward.model.term_reward import TermReward
 from rlhp.terms.evaluation import Evaluator
-from rlhp.terms.info import info_keys
+from rlhp.terms.info import as_typed, info_keys
 
 _TINY = 1e-7
 
@@ -115,8 +115,8 @@ def weights_of(model: RewardModel) -> Weights:
     assert isinstance(model, TermReward)
     for key in sorted(info_keys(term.formula for term in model.fit.terms)):
         raise UsageError(
-            f"This reward reads info.{key}, which a SavedModel or an ONNX model cannot. Give a name that ends in .py, "
-            "for a file that needs only NumPy."
+            f"This reward reads {as_typed(key)}, which a SavedModel or an ONNX model cannot. "
+            "Give a name that ends in .py, for a file that needs only NumPy."
         )
     return {}
 

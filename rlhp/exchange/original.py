@@ -14,10 +14,10 @@ from rlhp.core.errors import UsageError
 from rlhp.core.labels import Choice
 from rlhp.core.segments import Recording, Segment
 from rlhp.core.spec import EnvSpec
+from rlhp.core.text import read_bounded
 from rlhp.envs import frames
 from rlhp.exchange import inert_pickle
 from rlhp.storage.database import Database
-from rlhp.storage.text import read_bounded
 
 MOST_MIB = 512  # of a file, packed or unpacked
 _MOST_SEGMENT_MIB = 8

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from rlhp.core.errors import UsageError
 from rlhp.core.labels import MAX_QUERY_SIZE, Answer, BestWorst, Choice, Preference, checked
+from rlhp.core.text import read_text
 from rlhp.storage.tables import unguarded
-from rlhp.storage.text import read_text
 
 MOST_MIB = 20
 _SEPARATORS = ",;\t|"

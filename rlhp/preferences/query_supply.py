@@ -17,7 +17,7 @@ from rlhp.preferences.pairs import PairSupply
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.helper import finished
 from rlhp.runtime.messages import Message, Notice
-from rlhp.video.charts import in_clip
+from rlhp.video.charts import has_lost, in_clip
 from rlhp.video.defects import Clip, defect_of
 from rlhp.video.renderer import Renderer
 
@@ -103,7 +103,7 @@ class ClipQueryMaker:
                 self._redrawing |= {one.segment.id: self._renderer.submit_watched(one, shown) for one in shown}
         if self._redrawing is not None and all(clip.done() for clip in self._redrawing.values()):
             for name, clip in self._redrawing.items():
-                if clip.exception() is None:
+                if clip.exception() is None and not has_lost(clip.result().mp4, database.clip(name) or b""):
                     database.replace_clip(name, clip.result().mp4)
             self._redrawing, queue.redrawn = None, queue.redrawn + 1
         if self._redrawing is None and database.state(_VIEW) != self._view:

@@ -14,11 +14,11 @@ import tomli_w
 from rlhp.config.kinds import Kind
 from rlhp.config.settings import FLAT, Settings
 from rlhp.core.errors import UsageError
+from rlhp.core.text import read_text
 from rlhp.core.view import View
 from rlhp.storage.files import write_atomically
 from rlhp.storage.formats import Format
 from rlhp.storage.settings_migrations import CHANGES, Table, fate_of
-from rlhp.storage.text import read_text
 
 _FORMAT = Format[Table](CHANGES)
 _MOST_MIB = 1

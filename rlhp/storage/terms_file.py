@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rlhp.core.errors import UsageError
+from rlhp.core.text import read_text
 from rlhp.storage.settings_file import toml_table
-from rlhp.storage.text import read_text
 
 _MOST_MIB = 1
 _SHAPES = 'Begin each term with a line [[term]], or write JSON: {"terms": [{"formula": "…"}]}.'

@@ -60,15 +60,23 @@ class Signals:
                 self.values[signal] = range(first, first + actions.groups[column])
 
     @cached_property
+    def stated(self) -> list[str]:
+        """What the environment calls the observed signals and then the actions, if it was made."""
+        given = self.spec.names
+        return [*given.observations, *(given.actions[column] for column in self._order)] if given else []
+
+    @cached_property
     def names(self) -> dict[Formula, str]:
         """Of those that have one of their own, which can be typed."""
-        if (given := self.spec.names) is None:
+        if not self.stated:
             return {}
-        texts = [*given.observations, *(given.actions[column] for column in self._order)]
-        counts = Counter(typed := [*map(signal_name, texts)])
-        return {Formula("info", value=IN_SCENE + name): name for name in self.spec.scene} | {
+        counts = Counter(typed := [*map(signal_name, self.stated)])
+        scene = {
+            Formula("info", value=IN_SCENE + name): name + "_in_scene" * (name in counts) for name in self.spec.scene
+        }
+        return scene | {
             signal: name
-            for signal, name, text in zip([*self.observed, *self.acted], typed, texts, strict=True)
+            for signal, name, text in zip([*self.observed, *self.acted], typed, self.stated, strict=True)
             if counts[name] == 1 and name.isidentifier() and not keyword.iskeyword(name) and name != "ended"
             if not text.startswith(("observation[", "action["))
         }

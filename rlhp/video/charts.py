@@ -121,6 +121,17 @@ def in_clip(clip: bytes) -> dict[str, Any] | None:
     return dict(json.loads(clip[end - struct.unpack_from(">I", clip, end)[0] : end]))
 
 
+def has_lost(redrawn: bytes, clip: bytes) -> bool:
+    """Whether a total or a whole row of its chart is unknown now. A stored segment holds few entries of `info`."""
+
+    def unknown(one: bytes) -> set[str]:
+        chart = in_clip(one) or {"rows": {}, "totals": {}}
+        rows = {name for name, row in chart["rows"].items() if all(value is None for value in row)}
+        return rows | {name for name, total in chart["totals"].items() if total is None}
+
+    return not unknown(redrawn) <= unknown(clip)
+
+
 def side_by_side(clips: Sequence[bytes]) -> list[np.ndarray]:
     """Each one's frames. Charts are drawn again on shared axes, since a stored clip may be from another query."""
     decoded, found = [mp4.decode(clip) for clip in clips], [in_clip(clip) for clip in clips]

@@ -13,7 +13,8 @@ from rlhp.web.site import framed_path
 
 RUN_HEADER = "X-Run"
 MAX_BODY_BYTES = 4096
-_MAX_WORDS_BYTES, _TAKE_WORDS = 1 << 16, ("/api/notes", "/api/suggestions", "/api/verdict")
+_MAX_WORDS_BYTES, _TAKE_WORDS = 1 << 16, ("/api/notes", "/api/suggestions", "/api/verdict", "/api/poses")
+_MAX_FORMULA_BYTES = 1 << 18  # an edit names its term by the formula, and a loop of poses has a long one
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _POLICY = "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; base-uri 'none'; form-action 'self'"
@@ -26,6 +27,8 @@ _HEADERS = {
 
 
 def most_bytes(request: Request) -> int:
+    if request.method == "PATCH" and request.scope["path"].endswith("/api/terms"):
+        return _MAX_FORMULA_BYTES
     return _MAX_WORDS_BYTES if request.scope["path"].endswith(_TAKE_WORDS) else MAX_BODY_BYTES
 
 

@@ -15,7 +15,9 @@ from rlhp.core.spec import EnvSpec
 from rlhp.core.view import View, angles_in
 from rlhp.envs import charts
 from rlhp.storage.settings_file import read_view, write_view
+from rlhp.terms.formula import Formula
 from rlhp.terms.given import GivenTerm
+from rlhp.terms.info import as_typed
 from rlhp.terms.poses import Joint, terms_for, with_poses
 from rlhp.terms.signals import Signals
 from rlhp.video.stills import Stills
@@ -24,6 +26,13 @@ from rlhp.web.shown import Access, RunInfo
 from rlhp.web.terms import Terms
 
 _NO_SCENE = "This environment has no MuJoCo scene."
+
+
+def _posable(signals: Signals) -> dict[str, Formula]:
+    """The recorded signals, by the scene's own names."""
+    observed = {signals.names[one]: one for one in signals.observed if one in signals.names}
+    same = {name: one for name, one in observed.items() if name not in signals.spec.scene}
+    return same | {as_typed(one.value): one for one in signals.scene}
 
 
 class Viewing:
@@ -48,8 +57,7 @@ class Viewing:
 
     def _joints(self) -> list[Joint]:
         """Those whose signals the run records."""
-        signals = Signals(self._spec())
-        known = {signals.names.get(one) for one in (*signals.observed, *signals.scene)}
+        known = _posable(Signals(self._spec()))
         return [joint for joint in self._stills.facts()[0] if joint.name in known]
 
     def _described(self) -> dict[str, Any]:
@@ -94,7 +102,7 @@ class Viewing:
             )
 
         def posed(terms: Sequence[GivenTerm], signals: Signals) -> Sequence[GivenTerm]:
-            found = terms_for(asked.poses, asked.order, asked.seconds, joints, signals.by_name, signals.fps)
+            found = terms_for(asked.poses, asked.order, asked.seconds, joints, _posable(signals), signals.fps)
             return with_poses(terms, found)
 
         return await self._terms.edited(posed, 201)

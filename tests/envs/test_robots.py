@@ -148,7 +148,61 @@ def test_a_run_reopens_after_its_files_have_gone_and_takes_another_camera(tmp_pa
     shutil.rmtree("files")
 
     before, steps = mp4.decode((run.path / "policy.mp4").read_bytes()), run.summary["steps"]
-    here("resume", run.path, "--camera", "0,-80", "--million_timesteps", 2 * steps / 1e6)
+    here("resume", run.path, "--camera", "-20,-80", "--million_timesteps", 2 * steps / 1e6)
     after = mp4.decode((run.path / "policy.mp4").read_bytes())
     assert summary(run.path)["steps"] > steps and np.abs(before[0].astype(int) - after[0]).mean() > 5
     assert rlhp.load(run.path).make_env().reset(seed=0)[0].shape == run.make_env().observation_space.shape
+    again = spec_of(str(run.path / "robot.zip"))
+    assert again.names == rlhp.load(run.path)._stored.spec.names
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.xml", "utf-16"), ("a.XML", "utf-8-sig"), ("a.mjcf", "cp1252")])
+def test_a_file_is_read_however_it_was_saved(tmp_path, name, encoding):
+    saved(tmp_path, mjcf(ROD.format('range="-90 90"')), "parts/rod.xml")
+    text = '<!-- Its <robot> turns 90°. -->\r\n<mujoco><include file="parts/rod.xml"/></mujoco>'
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert held(spec_of(str(tmp_path / name)), [0.5])["pivot"] == pytest.approx(np.pi / 4, abs=0.1)
+
+
+@pytest.mark.parametrize(("joint", "place", "base"), [("", "", "free"), ("<freejoint/>", "0 0 2 1 0 0 0", "fixed")])
+def test_a_keyframe_outlasts_a_change_of_base(tmp_path, joint, place, base):
+    body = f'<body name="box" pos="0 0 2">{joint}<geom size=".1"/>{ROD.format("")}</body>'
+    path = saved(tmp_path, mjcf(body, f'<keyframe><key qpos="{place} 0.7"/></keyframe>'))
+    spec = spec_of(str(path), {"base": base})
+    with closing(make_env(spec)) as env:
+        first = dict(zip(spec.names.observations, env.reset(seed=0)[0], strict=True))
+    assert spec.robot.travels == (base == "free")
+    assert [first["pivot"], first["rod_z"]] == pytest.approx([0.7, 3], abs=0.11)
+
+
+def test_a_base_that_has_a_joint_cannot_be_set_free(tmp_path):
+    with pytest.raises(UsageError, match="cannot have a free base"):
+        spec_of(str(saved(tmp_path, mjcf(ROD.format("")))), {"base": "free"})
+
+
+def test_what_lies_beside_a_robot_is_not_taken_for_it_and_stays_where_its_keyframe_has_it(tmp_path):
+    ball = '<body name="ball" pos="2 0 0"><freejoint/><geom size=".1"/></body>'
+    target = '<body name="target" mocap="true"><geom size=".05"/></body>'
+    key = '<keyframe><key mpos="0 2 3"/></keyframe>'
+    spec = spec_of(str(saved(tmp_path, mjcf(ball + ROD.format("") + target, key))))
+    assert not spec.robot.travels and held(spec, [0], 2)["target_z"] == 3
+    cloth = """<flexcomp name="cloth" type="grid" count="2 2 1" spacing=".1 .1 .1" dim="2" pos="1 0 1">
+        <edge equality="true"/></flexcomp>"""
+    assert spec_of(str(saved(tmp_path, mjcf(ROD.format("") + cloth)))).action_size == 1
+
+
+def test_attached_models_bring_their_own_meshes(tmp_path):
+    hook = mjcf(
+        '<body name="hook"><joint/><geom type="mesh" mesh="hook"/></body>', '<asset><mesh file="hook.obj"/></asset>'
+    )
+    for name, mesh in ("small", TETRAHEDRON), ("large", TETRAHEDRON.replace(".2", ".8")):
+        saved(tmp_path, hook, f"{name}/hook.xml")
+        saved(tmp_path, mesh, f"{name}/hook.obj")
+    models = "".join(f'<model name="{name}" file="{name}/hook.xml"/>' for name in ("small", "large"))
+    both = "".join(
+        f'<body pos="0 {y} 1"><attach model="{name}" body="hook" prefix="{name}_"/></body>'
+        for y, name in enumerate(("small", "large"))
+    )
+    with closing(make_env(spec_of(str(saved(tmp_path, mjcf(both, f"<asset>{models}</asset>")))))) as env:
+        small, large = (env.unwrapped.model.body(f"{name}_hook").mass for name in ("small", "large"))
+    assert large == pytest.approx(4 * small)

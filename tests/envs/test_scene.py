@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import rlhp
+from examples.teach_from_videos import Client
 from rlhp.core.errors import UsageError
 from rlhp.envs.make import make_env
 from rlhp.envs.mujoco import bodies
@@ -102,6 +103,36 @@ def test_a_reward_that_names_none_of_the_recorded_scene_needs_none(tmp_path):
     assert json.loads((run.path / "run.json").read_text())["info_keys"]
     low, high = run.reward(np.zeros((2, 6)), np.zeros((2, 3)), [np.zeros(6), np.full(6, 0.2)])
     assert low < high
+    with closing(rlhp.LearnedReward(gym.make(OWN_ARM), run)) as env:
+        env.reset(seed=0)
+        assert np.isfinite(env.step(np.zeros(3))[1])
+
+
+class InDegrees(gym.ObservationWrapper):
+    """It gives an `info` of its own, too."""
+
+    observation_names = ("shoulder", "b", "c", "d", "e", "f")
+
+    def observation(self, observation):
+        return np.degrees(observation)
+
+    def step(self, action):
+        return *super().step(action)[:4], {}
+
+
+def test_a_pose_reads_the_joint_itself_where_an_observation_of_its_name_is_in_other_units(start, tmp_path):
+    run = start("train", OWN_ARM, "--wrapper", f"{__name__}:InDegrees", "--ui", "web", "--log_dir", tmp_path / "run")
+    client = Client(run.link)
+    assert next(client.queries("a script"))
+    status, body = client.send("POST", "/api/poses", {"poses": [{"shoulder": 1}]})
+    assert status == 201 and "(shoulder_in_scene - 1)" in body.decode()
+
+
+def test_explain_copes_with_a_reward_that_reads_only_the_scene(tmp_path):
+    (terms := tmp_path / "terms.toml").write_text('[[term]]\nformula = "hand_upright"\nweight = 1')
+    settings = {"n_prefs": 0, "test_mode": True, "lockstep": True, "video": False, "only_terms": True}
+    run = rlhp.train(ARM, terms=terms, teacher="oracle", log_dir=tmp_path / "run", **settings)
+    assert "hand_upright" in here("explain", run.path) and (run.path / "explanation.png").exists()
 
 
 @pytest.mark.parametrize("path", [ARM, ANT, ANT.with_name("hopper.xml"), ANT.with_name("pusher_v5.xml")])

@@ -13,7 +13,7 @@ import rlhp
 from examples.teach_from_videos import Client
 from rlhp.core.errors import UsageError
 from rlhp.core.segments import Capture
-from rlhp.envs.charts import shown
+from rlhp.envs.charts import Readings, shown
 from rlhp.video import mp4
 from rlhp.video.charts import Chart, attached, axes_of, frames, in_clip, side_by_side
 from rlhp.video.clips import Clips
@@ -131,7 +131,27 @@ def test_picking_signals_redraws_the_open_query_and_lasts(start, tmp_path):
     run.kill()
 
     client = Client(start("resume", tmp_path / "run", "--chart", "heater").link)
-    wait_for(lambda: [*in_clip(client.send("GET", path)[1])["rows"]] == ["heater"], "the chart of the resumed run")
+    wait_for(lambda: json.loads(client.send("GET", "/api/status")[1])["redrawn"], "the resumed run's view")
+    assert in_clip(client.send("GET", path)[1])["totals"]["cost"] > 0  # which the stored segment does not hold
+    later = (in_clip(client.send("GET", query["left"])[1]) for query in answered(client))
+    assert next(chart for chart in later if [*chart["rows"]] == ["heater"])["totals"]["cost"] > 0
+
+
+def answered(client):
+    for query in client.queries("a script"):
+        yield query
+        client.answer(query["id"], "left", "a script")
+
+
+def test_a_person_sees_a_whole_episode_at_a_glance():
+    assert "clips of 96 steps" in here("check", GREENHOUSE)
+    assert "clips of 32 steps" in here("check", GREENHOUSE, "--segment_length", 32)
+
+
+def test_a_signal_that_a_formula_could_not_name_can_be_charted():
+    spec = spec_of(GREENHOUSE)
+    spec = replace(spec, names=spec.names._replace(observations=["2x", "if", "ended"]))
+    assert [Readings(spec).columns[name] for name in ("2x", "if", "ended", "obs[1]")] == [0, 1, 2, 1]
 
 
 def test_a_learner_of_ones_own_can_be_taught_from_charts(tmp_path):

@@ -17,7 +17,12 @@ def draw(explanation: Explanation) -> bytes:
     maps = [("Where it pays", scene.wish_png())] if scene and wish else []
     maps += [(f"A step that pays {one.reward:.2g}", one.png(wish)) for one in explanation.heat_maps]
     titles = [title for title, _ in maps]
-    figure, all_axes = panels(titles + [f"{one.input.name} ({one.importance:.0%})" for one, _ in curved])
+    titles += [f"{one.input.name} ({one.importance:.0%})" for one, _ in curved]
+    if not titles:
+        figure, (empty,) = panels(["No observed number or action changes the reward"])
+        empty.set_axis_off()
+        return rendered(figure, "png")
+    figure, all_axes = panels(titles)
     for axes, (_, png) in zip(all_axes, maps, strict=False):
         axes.imshow(Image.open(io.BytesIO(png)))
         axes.set_axis_off()

@@ -38,13 +38,21 @@ def body_name(model: Any, body: int) -> str:
 
 def travellers(model: Any) -> list[int]:
     """The bodies that nothing ties to a place, each with the limbs that it carries."""
-    is_loose = (model.jnt_type == FREE) | ((model.jnt_type == SLIDE) & (model.jnt_limited == 0))
+    is_loose = (model.jnt_type == FREE) | (
+        (model.jnt_type == SLIDE) & (model.jnt_limited == 0) & (model.jnt_stiffness == 0)
+    )
     return sorted({model.body_rootid[body]: body for body in model.jnt_bodyid[is_loose][::-1].tolist()}.values())
 
 
 def robot_root(model: Any) -> int:
     """Of the tree that is the robot, and not a ball beside it: the one with the most joints."""
-    return int(np.bincount(model.body_rootid[model.jnt_bodyid], minlength=1).argmax())
+    weights = np.where(model.jnt_type == FREE, 0.5, 1) * ~are_flexible(model)[model.jnt_bodyid]
+    return int(np.bincount(model.body_rootid[model.jnt_bodyid], weights, minlength=1).argmax())
+
+
+def are_flexible(model: Any) -> np.ndarray:
+    """[body]: whether it is a point of a cloth or a soft body."""
+    return np.isin(np.arange(model.nbody), model.flex_vertbodyid)
 
 
 def walker(model: Any) -> int | None:

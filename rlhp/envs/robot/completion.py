@@ -27,11 +27,11 @@ def complete(spec: Any, path: Path, is_urdf: bool, base: str | None) -> None:
         compiler = spec.compiler
         compiler.balanceinertia, compiler.boundmass, compiler.boundinertia = True, _LEAST_MASS, _LEAST_INERTIA
     if base == "free" or (base is None and is_urdf and _has_legs(spec)):
-        added += _set_free(spec)
+        added += _set_free(spec, path, is_asked=base is not None)
     elif base == "fixed":
-        for joint in [joint for joint in spec.joints if joint.type == FREE and joint.parent.bodies]:
-            spec.delete(joint)
+        _set_fixed(spec)
     model = spec.compile()
+    _place_targets(spec, model)
     if not (model.nu or (model.jnt_type != FREE).any()):
         raise UsageError(
             f"{path} has no joint that a motor could move, so there is nothing to teach. Give the robot's file."
@@ -73,12 +73,36 @@ def _limb_of(model: Any, body: int) -> int:
     return int(body)
 
 
-def _set_free(spec: Any) -> list[str]:
+def _set_free(spec: Any, path: Path, is_asked: bool) -> list[str]:
     root = max(spec.worldbody.bodies, key=lambda body: len(body.find_all("body")), default=None)
     if root is None or root.joints:
+        if root and is_asked and root.joints[0].type != FREE:
+            raise UsageError(f"{path} cannot have a free base: its first body has a joint. Put that body in another.")
         return []
+    model = (copy := spec.copy()).compile()
+    body = copy.worldbody.bodies[spec.worldbody.bodies.index(root)].id
+    later = model.jnt_bodyid >= body
+    places = model.jnt_qposadr[later].min(initial=model.nq), model.jnt_dofadr[later].min(initial=model.nv)
+    for key, qpos, qvel in zip(spec.keys, model.key_qpos, model.key_qvel, strict=False):
+        key.qpos = np.insert(qpos, places[0], [*model.body_pos[body], *model.body_quat[body]])
+        key.qvel = np.insert(qvel, places[1], np.zeros(6))
     root.add_freejoint()
     return ["a free base"]
+
+
+def _set_fixed(spec: Any) -> None:
+    walker = bodies.walker(spec.compile())  # once it is compiled, MuJoCo takes a deleted joint out of the keyframes
+    for joint in [one for one in spec.joints if one.type == FREE and one.parent.id == walker]:
+        spec.delete(joint)
+
+
+def _place_targets(spec: Any, model: Any) -> None:
+    """Mocap bodies go where the starting keyframe has them, since the state that is stepped has no place for them."""
+    if (key := bodies.start_key(model)) is not None:
+        for body in (body for body in spec.bodies if body.mocap):
+            body.pos = model.key_mpos[key].reshape(-1, 3)[model.body_mocapid[body.id]]
+            body.quat = model.key_mquat[key].reshape(-1, 4)[model.body_mocapid[body.id]]
+            body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
 def _tidy(spec: Any, model: Any) -> None:
@@ -110,7 +134,8 @@ def _loads(model: Any) -> np.ndarray:
 def _add_motors(spec: Any, model: Any) -> str:
     """A joint with limits gets a servo, which takes a position between them. Any other gets a force."""
     loads, names = _loads(model), {joint.name for joint in spec.joints}
-    for joint in [joint for joint in spec.joints if joint.type != FREE]:
+    are_driven = (model.jnt_type != FREE) & ~bodies.are_flexible(model)[model.jnt_bodyid]
+    for joint in [joint for joint in spec.joints if are_driven[joint.id]]:
         i, kind, dof = joint.id, int(joint.type), model.jnt_dofadr[joint.id]
         joint.name = joint.name or next(name for name in (f"joint {i}", f"joint {i} of rlhp") if name not in names)
         force = model.jnt_actfrcrange[i, 1] if model.jnt_actfrclimited[i] else _STRENGTH * loads[i]
