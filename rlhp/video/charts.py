@@ -18,7 +18,12 @@ _WIDTH, _LEAST_WIDTH, _ROW, _LINE, _GUTTER, _MARGIN = 380, 300, 66, 20, 52, 8
 _SHARPER = 2  # it is drawn so much larger, and then shrunk, for smooth lines
 _PAPER, _INK, _FAINT, _GRID, _CURVE, _CURSOR = "white", "#1b2230", "#5b6577", "#dde1e8", "#2f5fd0", (213, 94, 0)
 
-Axes = dict[str, tuple[float, float]]
+
+class Axes(NamedTuple):
+    """steps: of the longest chart, up to its episode's end. ranges: by signal."""
+
+    steps: int
+    ranges: dict[str, tuple[float, float]]
 
 
 class Chart(NamedTuple):
@@ -36,7 +41,8 @@ class Chart(NamedTuple):
 def axes_of(charts: Iterable[Chart]) -> Axes:
     """Round numbers that hold each signal's values in all of them."""
     values: dict[str, list[float]] = {}
-    for name, row in (row for chart in charts for row in chart.rows.items()):
+    rows = [row for chart in charts for row in chart.rows.items()]
+    for name, row in rows:
         values.setdefault(name, []).extend(value for value in row if value is not None)
     axes = {}
     for name, own in values.items():
@@ -44,7 +50,7 @@ def axes_of(charts: Iterable[Chart]) -> Axes:
         step = 10.0 ** math.floor(math.log10((high - low) / 2 or abs(high) or 1))
         low, high = math.floor(low / step + 1e-6) * step, math.ceil(high / step - 1e-6) * step
         axes[name] = (low, high) if high > low else (low - step, high + step)
-    return axes
+    return Axes(max((len(row) for _, row in rows), default=1), axes)
 
 
 @functools.cache
@@ -63,25 +69,27 @@ def _still(chart: Chart, axes: Axes, width: int) -> np.ndarray:
     for i, (name, total) in enumerate(chart.totals.items()):
         write(s * _MARGIN, _LINE * i + 2, f"Total {name}: {'unknown' if total is None else f'{total:.4g}'}", 16, _INK)
     for i, (name, row) in enumerate(chart.rows.items()):
-        (low, high), upper, lower = axes[name], top + _ROW * i + _LINE, top + _ROW * (i + 1) - 3
+        (low, high), upper, lower = axes.ranges[name], top + _ROW * i + _LINE, top + _ROW * (i + 1) - 3
         write(left, upper - _LINE + 2, name, 14, _INK)
         write(left - 4 * s, upper, f"{high:.6g}", 11, anchor="rt")
         write(left - 4 * s, lower, f"{low:.6g}", 11, anchor="rb")
         pen.rectangle((left, s * upper, right, s * lower), outline=_GRID, width=s)
-        xs = np.interp(range(len(row)), (0, max(chart.length - 1, 1)), (left, right))
+        xs = np.interp(range(len(row)), (0, max(axes.steps - 1, 1)), (left, right))
         ys = np.interp([*(np.nan if value is None else value for value in row), 0], (low, high), (s * lower, s * upper))
         pen.line((left, ys[-1], right, ys[-1]), _GRID, s)
         for step in np.flatnonzero(np.isfinite(ys[:-1])):
             end = step + (step + 1 < len(row) and np.isfinite(ys[step + 1]))
             pen.line((xs[step], ys[step], xs[end] + s * (end == step), ys[end]), _CURVE, 2 * s)
     write(left, image.height / s - _LINE + 1, f"step {chart.first:,}", 12)
-    write(right, image.height / s - _LINE + 1, f"{chart.first + chart.length - 1:,}", 12, anchor="ra")
+    if any(len(row) < chart.length for row in chart.rows.values()):
+        write((left + right) / 2, image.height / s - _LINE + 1, "ended early", 12, anchor="ma")
+    write(right, image.height / s - _LINE + 1, f"{chart.first + axes.steps - 1:,}", 12, anchor="ra")
     return np.asarray(image.reduce(s))
 
 
 class Painter:
     def __init__(self, chart: Chart, axes: Axes) -> None:
-        self._length, self._still = chart.length, functools.cache(functools.partial(_still, chart, axes))
+        self._length, self._still = axes.steps, functools.cache(functools.partial(_still, chart, axes))
 
     def frame(self, step: int, picture: np.ndarray | None) -> np.ndarray:
         """With a cursor at that step, and under its picture if there is one."""

@@ -49,7 +49,13 @@ def is_curve(frame):
 
 def test_axes_are_round_and_hold_every_chart():
     charts = [Chart(1, 2, {"a": a, "b": [3.0, None]}, {}) for a in ([0.013, 0.2], [-0.11, 0.1])]
-    assert axes_of(charts) == {"a": pytest.approx((-0.2, 0.2)), "b": (2, 4)}
+    assert axes_of(charts) == (2, {"a": pytest.approx((-0.2, 0.2)), "b": (2, 4)})
+
+
+def test_charts_that_all_end_early_fill_their_width():
+    chart = Chart(1, 200, {"a": [0.0, 1.0, 0.5]}, {})
+    frame = next(frames(chart, axes_of([chart]), None))
+    assert np.nonzero(is_curve(frame))[1].max() > 0.9 * frame.shape[1]
 
 
 def test_the_usual_signals_are_the_metrics_those_that_tell_something_new_and_the_actions():

@@ -51,18 +51,19 @@ function inWords({ rows, totals }) {
 
 function draw(video, chart, charts) {
   const totals = Object.entries(chart.totals).map(([name, total]) => element("p", "total", element("bdi", "", `Total ${name}`), " ", element("b", "", short(total, 4))));
+  const longest = Math.max(1, ...charts.map((one) => Object.values(one.rows)[0]?.length ?? 0));
   const rows = Object.entries(chart.rows).map(([name, values]) => {
     const [low, high] = axis(charts, name);
     const ends = element("span", "ends", element("span", "", short(high, 6)), element("span", "", short(low, 6)));
-    return element("div", "signal", element("bdi", "", name), ends, element("div", "course", plot(values, chart.length, [low, high])));
+    return element("div", "signal", element("bdi", "", name), ends, element("div", "course", plot(values, longest, [low, high])));
   });
   const hasEnded = Object.values(chart.rows)[0]?.length < chart.length;
-  const steps = element("p", "steps", ...[`step ${chart.first}`, hasEnded ? "ended early" : "", `${chart.first + chart.length - 1}`].map((text) => element("span", "", text)));
+  const steps = element("p", "steps", ...[`step ${chart.first}`, hasEnded ? "ended early" : "", `${chart.first + longest - 1}`].map((text) => element("span", "", text)));
   const words = Object.assign(element("p", "", inWords(chart)), { id: `chart-${++described}`, hidden: true });
   const all = element("div", "signals", ...totals, ...rows, steps, words);
   const above = video.videoHeight - chart.height;
   const follow = () => {
-    all.style.setProperty("--at", Math.min(1, Math.floor((video.currentTime / video.duration) * chart.length) / Math.max(1, chart.length - 1)));
+    all.style.setProperty("--at", Math.min(1, Math.floor((video.currentTime / video.duration) * chart.length) / Math.max(1, longest - 1)));
     all.classList.toggle("timed", above > 1 || (video.paused && !video.ended && video.currentTime > 0));
   };
   for (const type of ["timeupdate", "pause", "play"]) video.addEventListener(type, follow);
