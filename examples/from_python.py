@@ -1,4 +1,4 @@
-"""Teaches the tutorial's boat to keep just east of the buoy, from Python, and sails it.
+"""Teaches the boat of own_env.py to keep just east of the buoy, from Python, and sails it.
 
 python examples/from_python.py [RUN]
 """

@@ -1,4 +1,4 @@
-"""The second tutorial's process: a greenhouse with a heater. It has no picture, and no reward.
+"""A process: a greenhouse with a heater. It has no picture, and no reward.
 
 rlhp train examples.greenhouse:Greenhouse-v0 --metric cost --ui web
 """

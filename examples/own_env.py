@@ -1,4 +1,4 @@
-"""The tutorial's environment: a boat on a pond with a buoy, and no reward at all.
+"""An environment of one's own: a boat on a pond with a buoy, and no reward at all.
 
 rlhp watch own_env:Pond-v0 --random
 """

@@ -141,7 +141,7 @@ class Loop:
         if recording := track.add(step, paid, terminated, ended):
             is_seen = self.job.watched or guest.capture is Capture.FRAMES
             if isinstance(recording.footage, Frames) or (
-                guest.capture is Capture.REPLAY and (recording.footage or not (is_seen and self.spec.renders))
+                guest.capture is Capture.REPLAY and (recording.footage or not (is_seen and self.spec.has_picture))
             ):
                 guest.add_segment(recording, guest.capture)
             elif not self.spec.is_image:

@@ -119,7 +119,7 @@ class EnvSpec:
     unfit_mask: why its action mask is not followed. keeps_infos: batches pass on each step's, for a teacher.
     layers: the names of the wrappers' classes around it. names: of what it observes and does, if it was made.
     info_keys: the entries of `info` that the user's terms name. Learners and segments get no others.
-    stands_in: its recipe makes only the spaces of a user's own environment.
+    stands_in: its recipe makes only the spaces of a user's own environment. is_filmed: that one has a picture.
     scene: the names of its MuJoCo scene's signals, but for those that it observes. tips: where its limbs' ends start.
     robot: where it was made from a model's file.
     """
@@ -142,6 +142,7 @@ class EnvSpec:
     keeps_infos: bool = False
     info_keys: tuple[str, ...] = ()
     stands_in: bool = False
+    is_filmed: bool = False
     layers: tuple[str, ...] = ()
     scene: tuple[str, ...] = ()
     tips: str = ""
@@ -165,13 +166,17 @@ class EnvSpec:
         return self.family != "vector"
 
     @property
+    def has_picture(self) -> bool:
+        return self.renders or self.is_filmed
+
+    @property
     def has_clips(self) -> bool:
         """Pictures, or else charts of what it observes."""
         return self.renders or not self.is_image
 
     @property
     def is_charted(self) -> bool:
-        return not self.is_image and bool(self.recipe.chart or not self.renders)
+        return not self.is_image and bool(self.recipe.chart or not self.has_picture)
 
     @property
     def can_turn(self) -> bool:

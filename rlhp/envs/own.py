@@ -71,7 +71,7 @@ def describe_own(env: Any, settings: EnvSettings) -> OwnEnv:
 def _own(spec: EnvSpec, replays: bool, draws: bool, could_draw: bool) -> OwnEnv:
     """One that has no way to render, such as ale-py's native batch, is filmed from the picture that it observes."""
     observes = not (draws or could_draw) and bool(spec.observations.pictures)
-    return OwnEnv(spec, replays, draws or observes)
+    return OwnEnv(replace(spec, is_filmed=(draws or could_draw) and not spec.renders), replays, draws or observes)
 
 
 def spaces_of_one(env: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:

@@ -57,7 +57,7 @@ def for_terms(scene: Scene, wish: str, present: Sequence[Weighed] = (), remarks:
         f"The person who teaches it wants this:\n{wish}" if wish else "",
         f"Each term is computed at every step. A step counts as {1 / spec.fps:.3g} s{episodes}. These are the signals, "
         "with their values while the agent is untrained. A trained one may go beyond those.",
-        "\n".join(scene.lines()),
+        "\n".join(scene.lines(has_more=bool(remarks))),
         _LANGUAGE,
         _ADVICE,
         *(_revision(scene, present, remarks) if remarks else ()),

@@ -11,7 +11,7 @@ from rlhp.terms.evaluation import Evaluator
 from rlhp.terms.formula import Formula
 from rlhp.terms.signals import Signals, Steps
 
-_MOST_LISTED = 110  # a small server's context holds 4,000 tokens
+_MOST_LISTED, _MOST_BESIDE_MORE = 110, 85  # a small server's context holds 4,000 tokens
 _OF_A_BODY = (
     "Units are metres, radians and seconds, and z is up. A body's x, y and z are where it is joined on, and its "
     "tip is its far end. Upright is 1 as the body is built, and -1 upside down. "
@@ -43,11 +43,11 @@ class Scene:
         )
         return f"  {name}: {low:.3g} to {high:.3g}{more}"
 
-    def lines(self) -> Iterator[str]:
-        """Actions, and then signals that have names, are the last to be left out."""
+    def lines(self, has_more: bool = False) -> Iterator[str]:
+        """Actions, and then signals that have names, are the last to be left out. has_more: the prompt has clips."""
         scene, names = {*self.signals.scene}, self.signals.names
         by_need = sorted(self.ranges, key=lambda one: (one.op == "obs" or one in scene, one not in names))
-        listed = {*by_need[:_MOST_LISTED]}
+        listed = {*by_need[: _MOST_BESIDE_MORE if has_more else _MOST_LISTED]}
         for title, ops in ("Observed:", ("obs", "info")), ("The agent's actions:", ("action",)):
             own = [self._line(signal) for signal in self.ranges if signal in listed and signal.op in ops]
             yield from [title, *own] if own else []

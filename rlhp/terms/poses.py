@@ -3,7 +3,6 @@
 import itertools
 import operator
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,9 +14,10 @@ from rlhp.terms.given import GivenTerm
 Order = Literal["in_order", "loop"]
 MOST_POSES, MOST_MOVED = 6, 24
 _MOVED = 0.02  # of a joint's range
-_REACHED = 0.25  # of the least distance between two poses
+_REACHED = 0.15  # of the least distance between two poses
 _MOST_ALONE, _MOST_AT_REST = 6, 60  # joints
 _AT_REST = 0.3  # the weight of the joints that were left where they start
+_HASTE = 1.5  # a loop's target moves so much faster than its mean pace, and rests for the time that it saves
 
 
 class Joint(NamedTuple):
@@ -47,10 +47,15 @@ class _Joints:
     def between(self, a: Mapping[str, float], b: Mapping[str, float]) -> float:
         return float(np.sqrt(np.mean(((self.places(a) - self.places(b)) / self._spans) ** 2)))
 
-    def distance(self, pose: Mapping[str, float]) -> Formula:
-        scales = self._spans * np.sqrt(len(self._joints))
-        each = zip(self._joints, self.places(pose), scales, strict=True)
-        gaps = [(self._signals[joint.name] - _round(place)) / _round(scale) for joint, place, scale in each]
+    def distance(
+        self, pose: Mapping[str, float], toward: Sequence[tuple[Formula, Mapping[str, float]]] = ()
+    ) -> Formula:
+        """toward: other poses, each with the share of the way there by which this one is moved."""
+        scales, places, gaps = self._spans * np.sqrt(len(self._joints)), self.places(pose), []
+        for i, joint in enumerate(self._joints):
+            gap = self._signals[joint.name] - _round(places[i])
+            moves = [share * _round(way) for share, other in toward if (way := self.places(other)[i] - places[i])]
+            gaps.append((gap - total(moves) if moves else gap) / _round(scales[i]))
         return call("hypot" if len(gaps) > 1 else "abs", *gaps)
 
 
@@ -60,7 +65,6 @@ def terms_for(
     seconds: float,
     joints: Sequence[Joint],
     signals: Mapping[str, Formula],
-    fps: float,
 ) -> list[GivenTerm]:
     """poses: by joint, where each differs from the start. seconds: of one round of a loop."""
     by_name = {joint.name: joint for joint in joints}
@@ -88,7 +92,7 @@ def terms_for(
             (_Joints(own, signals).distance(poses[0]), -1.0, name) for own, name in zip(groups, names, strict=True)
         ]
     else:
-        found = _through(poses, order, seconds, _Joints(moved, signals) if moved else None, fps)
+        found = _through(poses, order, seconds, _Joints(moved, signals) if moved else None)
     for first in range(0, len(held), MOST_MOVED):
         rest = _Joints(held[first : first + MOST_MOVED], signals).distance(poses[0])
         is_posed = any(abs(poses[0].get(joint.name, joint.start) - joint.start) > _MOVED for joint in held)
@@ -99,21 +103,18 @@ def terms_for(
 
 
 def _through(
-    poses: Sequence[Mapping[str, float]], order: Order, seconds: float, joints: _Joints | None, fps: float
+    poses: Sequence[Mapping[str, float]], order: Order, seconds: float, joints: _Joints | None
 ) -> list[tuple[Formula, float, str]]:
-    pairs = [*itertools.combinations(range(len(poses)), 2)]
+    pairs = itertools.pairwise(range(len(poses)))  # it may come back to an earlier one
     gaps = {pair: joints.between(*(poses[i] for i in pair)) if joints else 0 for pair in pairs}
-    if order == "in_order":  # it may come back to an earlier one
-        gaps = {(a, b): gap for (a, b), gap in gaps.items() if b == a + 1}
     (a, b), least = min(gaps.items(), key=operator.itemgetter(1))
     if joints is None or least < 2 * _MOVED:
         raise UsageError(f"Poses {a + 1} and {b + 1} are all but the same. Move a joint in one of them, or remove one.")
+    if order == "loop":
+        return [(_loop(poses, seconds, joints), -1.0, "from pose to pose, in time")]
     distances = [joints.distance(pose) for pose in poses]
     are_reached = [call("<", distance, _round(_REACHED * least)) for distance in distances]
-    if order == "in_order":
-        return _in_order(distances, are_reached, max(gaps.values()))
-    way = sum(joints.between(pose, poses[i - 1]) - 2 * _REACHED * least for i, pose in enumerate(poses))
-    return _loop(distances, are_reached, _round(way / seconds / fps))
+    return _in_order(distances, are_reached, max(gaps.values()))
 
 
 def _in_order(
@@ -130,16 +131,20 @@ def _in_order(
     return found
 
 
-def _loop(
-    distances: Sequence[Formula], are_reached: Sequence[Formula], pace: float
-) -> list[tuple[Formula, float, str]]:
-    """It pays for nearing the pose after the one that was reached last, at this pace. No shorter round pays as much."""
-    ages, gains = [call("since", is_reached) for is_reached in are_reached], []
-    for i, distance in enumerate(distances):
-        last = (i - 1) % len(ages)  # until any is reached, they tie, and the first is due
-        is_last = [call("<=" if last > j else "<", ages[last], age) for j, age in enumerate(ages) if j != last]
-        gains.append(reduce(operator.mul, is_last) * (call("prev", distance) - distance))
-    return [(call("abs", total(gains) / pace - 1), -1.0, "from pose to pose, at its pace")]
+def _loop(poses: Sequence[Mapping[str, float]], seconds: float, joints: _Joints) -> Formula:
+    """The distance from a target that goes round them by the clock, and rests a little at each.
+
+    The clock's sine and cosine are remembered, so that the policy sees them. Paying for a pace instead charges for
+    the noise with which a policy explores, and it learns to keep still.
+    """
+    turned = call("since", 0) * _round(2 * np.pi / seconds)
+    phase = call("arctan2", *(call("prev", call(part, turned)) for part in ("sin", "cos")))
+    apart, shares = 2 * np.pi / len(poses), []
+    for i in range(1, len(poses)):
+        own = _round(i * apart - 2 * np.pi * (2 * i > len(poses)))
+        nearness = call("abs", call("abs", phase - own) - _round(np.pi)) - _round(np.pi - apart / 2)
+        shares.append(call("clip", nearness * _round(_HASTE / apart) + 0.5, 0, 1))
+    return joints.distance(poses[0], [*zip(shares, poses[1:], strict=True)])
 
 
 def with_poses(terms: Sequence[GivenTerm], posed: Sequence[GivenTerm]) -> list[GivenTerm]:

@@ -108,7 +108,7 @@ class Clips:
         if chart is None:
             return pictures
         others = filter(None, (self.chart(one.footage, one.segment) for one in beside))
-        return charts.frames(chart, charts.axes_of([chart, *others]), pictures if self._spec.renders else None)
+        return charts.frames(chart, charts.axes_of([chart, *others]), pictures if self._spec.has_picture else None)
 
     def _pictures(
         self, footage: Footage | None, segment: Segment | None, detector: DefectDetector | None

@@ -68,7 +68,7 @@ class Viewing:
             "angles": angles and angles._asdict(),
             "chart": charts.shown(spec) if spec.is_charted else [],
             "signals": [] if spec.is_image else charts.Readings(spec).names,
-            "has_picture": spec.renders,
+            "has_picture": spec.has_picture,
         }
 
     async def _change(self, request: Request) -> Response:
@@ -102,7 +102,7 @@ class Viewing:
             )
 
         def posed(terms: Sequence[GivenTerm], signals: Signals) -> Sequence[GivenTerm]:
-            found = terms_for(asked.poses, asked.order, asked.seconds, joints, _posable(signals), signals.fps)
+            found = terms_for(asked.poses, asked.order, asked.seconds, joints, _posable(signals))
             return with_poses(terms, found)
 
         return await self._terms.edited(posed, 201)

@@ -18,9 +18,9 @@ from tests.support.toys import LINE
 from tests.support.written import audit_clips
 
 
-def test_the_tutorial(tmp_path):
+def test_the_tutorial_of_an_own_environment(tmp_path):
     shutil.copy(ROOT / "examples" / "own_env.py", tmp_path)
-    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "own-environment.md").read_text(encoding="utf-8")
     said = {}
     for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
         for words in map(shlex.split, block.splitlines()):

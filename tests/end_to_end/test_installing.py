@@ -165,16 +165,17 @@ def test_deepmind_control_on_the_newest_python(fresh, start, tmp_path):
 
 
 def test_the_readme_installs_only_what_a_run_needs_and_its_commands_run(start, tmp_path):
-    for name in ("pyproject.toml", "uv.lock", "README.md", "run.py", "rlhp", "web_ui"):
+    for name in ("pyproject.toml", "uv.lock", "README.md", "run.py", "rlhp", "web_ui", "examples"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, tmp_path / name)
-    first, tests, by_hand = SECTIONS["README"].lines()
+    first, by_hand, tests = SECTIONS["README"].lines()
     assert tests == "scripts/test"
     variables = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "UV_COMPILE_BYTECODE": "0", "UV_LOCKED": "1"}
     check("sh", "-c", f"{first} {shlex.join(BRIEF)} --lockstep", cwd=tmp_path, env=os.environ | variables)
     assert [summary(folder)["status"] for folder in (tmp_path / "runs").iterdir()] == ["finished"]
 
-    python, script = tmp_path / ".venv/bin/python", tmp_path / by_hand.split()[0]
+    python, script = tmp_path / ".venv/bin/python", tmp_path / "run.py"
     installed = {each["name"] for each in json.loads(check(UV, "pip", "list", "--python", python, "--format", "json"))}
     assert "tensorflow" in installed and not installed & {"pytest", "mypy", "ruff", "playwright", "onnxruntime"}
+    check("sh", "-c", f"{by_hand} --help", cwd=tmp_path, env=os.environ | variables)  # which installs its extra
     label_as_a_person(start, words_of(by_hand), python=python, script=script, cwd=tmp_path, env=variables)
     shutil.rmtree(tmp_path / ".venv")

@@ -37,7 +37,7 @@ from tests.support.runs import ROOT, here, summary
 
 # By the start of a section's name.
 SECTIONS_RUN_ELSEWHERE = {
-    "tutorial": "test_examples.py runs it at its full size",
+    "own-environment": "test_examples.py runs it at its full size",
     "actors: On a Ray cluster": "test_installing.py runs it, with the extra alone",
     "python: W&B and MLflow": "test_trackers.py runs it offline, in each way of starting a run",
 }
@@ -120,6 +120,8 @@ class Reader:
             return
         if re.match(r"runs/[ab]\b|old_run", name):
             shutil.copytree(self._finished, Path(*Path(name).parts[:2]))
+        elif name.startswith("examples/"):
+            Path("examples").symlink_to(ROOT / "examples")
         elif name == "labels.npz":
             here("export_prefs", self._finished, name)
         elif name == "answers.csv":

@@ -87,9 +87,8 @@ def test_the_library_finds_a_signal_that_is_not_observed_and_exports_read_it_fro
     exported, env = runpy.run_path(str(tmp_path / "paid.py"))["Reward"](), rlhp.SceneSignals(gym.make(OWN_ARM))
     before, action = env.reset(seed=0)[0], np.float32([1, 0, 0])
     after, *_, info = env.step(action)
-    assert exported(before, action, after, info) == pytest.approx(
-        run.reward([before], [action], [after], info=[info])[0]
-    )
+    expected = run.reward([before], [action], [after], info=[info])[0]  # in float32, and the terms all but cancel
+    assert exported(before, action, after, info) == pytest.approx(expected, abs=1e-5)
     bare = rlhp.LearnedReward(gym.make(OWN_ARM), run)
     bare.reset(seed=0)
     with pytest.raises(UsageError, match=r"Wrap each environment in rlhp\.SceneSignals"):

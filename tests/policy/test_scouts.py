@@ -38,7 +38,9 @@ def outings(reward, count, **options):
     """The segments of each."""
     spec, rng = spec_of(GLIDE, options), np.random.default_rng(0)
     acting = settings_for(GLIDE, algo="ppo", n_envs=SCOUTS, steps_per_update=2 * LENGTH)[0].acting
-    scouts = Scouts(spec, Actor(spec, partial(make_batch, spec, SCOUTS, 0), acting, LENGTH, rng), LENGTH, rng)
+    scouts = Scouts(
+        spec, Actor(spec, partial(make_batch, spec, SCOUTS, 0), acting, LENGTH, rng, alike=GROUP), LENGTH, rng
+    )
     played = [finish(scouts.play(Still(), reward, Capture.REPLAY)) for _ in range(count)]
     scouts.actor.close()
     return [[recording.segment for recording in recordings] for recordings in played]

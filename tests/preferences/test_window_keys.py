@@ -38,7 +38,7 @@ def test_a_key_that_comes_before_the_first_picture_answers_nothing(monkeypatch):
     from rlhp.preferences.teachers import window
 
     monkeypatch.setattr(window, "ClipWindow", HeldKeyWindow)
-    monkeypatch.setattr(window.mp4, "decode", lambda clip: np.zeros((1, 2, 2, 3), np.uint8))
+    monkeypatch.setattr(window, "side_by_side", lambda clips: [np.zeros((1, 2, 2, 3), np.uint8) for _ in clips])
     settings, spec = settings_for(LINE)
     with Database(None, create=True) as database:
         add_query(database, 0, b"a clip")

@@ -189,7 +189,8 @@ def test_its_checkpoints_load_with_no_further_flag(tmp_path, name, alone):
     stored = tomllib.loads((folder / "config.toml").read_text())
     of_the_environment = ("action_repeat", "frame_stack", "wrapper", "env_kwargs")
     brief |= {name: stored.get(name) for name in of_the_environment}
-    run = rlhp.train(summary(folder)["env"], n_prefs=0, lr=1e-9, seed=1, log_dir=tmp_path / "new", **loads, **brief)
+    env = robot if (robot := folder / "robot.zip").exists() else summary(folder)["env"]
+    run = rlhp.train(env, n_prefs=0, lr=1e-9, seed=1, log_dir=tmp_path / "new", **loads, **brief)
 
     now = play(run, then["moves"])
     assert np.corrcoef(now["rewards"], then["rewards"])[0, 1] > 0.98  # its normaliser has moved on

@@ -42,7 +42,7 @@ def lines_of(block):
 
 def words_of(line):
     """The arguments of an rlhp command. None for any other program."""
-    found = re.fullmatch(r"(?:(?:\.venv/bin/)?rlhp|(?:python|.*uv run) run\.py) (.*)", line)
+    found = re.fullmatch(r"(?:(?:\.venv/bin/)?rlhp|(?:python|.*uv run(?: --extra \w+)?) run\.py) (.*)", line)
     return shlex.split(found[1]) if found else None
 
 

@@ -15,7 +15,7 @@ A, B, C = (1, 0), (-1, 0), (0, 1.5)
 
 
 def terms(places, order="in_order", seconds=2):
-    return terms_for([dict(zip("ab", place, strict=True)) for place in places], order, seconds, JOINTS, SIGNALS, FPS)
+    return terms_for([dict(zip("ab", place, strict=True)) for place in places], order, seconds, JOINTS, SIGNALS)
 
 
 def paid(found, *places, steps=20):
@@ -43,16 +43,15 @@ def test_poses_in_order_pay_more_than_any_other_way_through_them():
 
 def test_a_loop_pays_most_for_whole_rounds_at_its_pace():
     found = terms([A, B], "loop", seconds=2)
-    there, back = (0.52, 0), (-0.52, 0)  # as near as counts as reached
-    best = paid(found, *[there, back] * 6)
-    assert best > -0.2
-    for way, steps in ([A] * 12, 20), ([there, (0, 0)] * 6, 10), ([there, back] * 6, 8), ([there, back] * 6, 60):
-        assert paid(found, *way, steps=steps) < best - 0.3
+    best = paid(found, *[B, A] * 6)
+    assert best > -0.07
+    for way, steps in ([A] * 12, 20), ([(0, 0)] * 12, 20), ([B, (0, 0)] * 6, 20), ([B, A] * 6, 8), ([B, A] * 6, 60):
+        assert paid(found, *way, steps=steps) < 2 * best
 
 
 def test_a_loop_has_a_direction():
-    found = terms([A, B, C], "loop", seconds=2.2)
-    assert paid(found, *[A, B, C] * 5) > max(paid(found, *[A, C, B] * 5), paid(found, *[A, B] * 8)) + 0.2
+    found = terms([A, B, C], "loop", seconds=3)
+    assert 2 * paid(found, *[B, C, A] * 5) > max(paid(found, *[C, B, A] * 5), paid(found, *[B, A] * 8))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_a_loop_has_a_direction():
 )
 def test_poses_that_make_no_sense_are_refused(poses, says):
     with pytest.raises(UsageError, match=says):
-        terms_for(poses, "loop", 2, JOINTS, SIGNALS, FPS)
+        terms_for(poses, "loop", 2, JOINTS, SIGNALS)
 
 
 @pytest.mark.parametrize("order", ["in_order", "loop"])
@@ -74,7 +73,7 @@ def test_the_largest_poses_can_be_stored(order):
     joints = [Joint(f"j{i}", -2, 2, 0, True) for i in range(MOST_MOVED + 40)]
     rng, signals = np.random.default_rng(0), {joint.name: observed(i) for i, joint in enumerate(joints)}
     poses = [{joint.name: rng.uniform(-2, 2) for joint in joints[:MOST_MOVED]} for _ in range(MOST_POSES)]
-    found = terms_for(poses, order, 2, joints, signals, FPS)
+    found = terms_for(poses, order, 2, joints, signals)
     assert [*from_stored(term.stored() for term in found)] == found
 
 

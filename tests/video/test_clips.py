@@ -45,7 +45,7 @@ def test_a_replayed_clip_shows_the_state_in_colour():
 def test_the_absorbing_state_is_the_last_frame_dimmed():
     spec = spec_of("CartPole-v1")
     (recording,) = record(spec, 1, 100)
-    frames, steps = list(Clips(spec).frames(recording.footage, recording.segment)), recording.segment.steps
+    frames, steps = list(Clips(spec).stacked(recording.footage, recording.segment)), recording.segment.steps
     assert len(frames) == 100
     assert frames[steps - 1].max() == 255
     assert all(np.array_equal(frame, (frames[steps - 1] * 0.4).astype(np.uint8)) for frame in frames[steps:])

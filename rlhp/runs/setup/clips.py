@@ -28,7 +28,7 @@ def lengthened(settings: Settings, spec: EnvSpec, formulas: Iterable[Formula], g
     seconds = max((_seconds_to_show(memory) for formula in formulas for memory in formula.memories), default=0)
     most, usual = max(1, min(_MOST_STEPS, int(_MOST_SECONDS * spec.fps))), settings.labels.segment_length
     wanted = math.ceil(min(seconds * spec.fps, most))
-    if settings.asks_a_person and spec.is_charted and not spec.renders:
+    if settings.asks_a_person and spec.is_charted and not spec.has_picture:
         wanted, most = max(wanted, _STEPS_AT_A_GLANCE), max(most, _STEPS_AT_A_GLANCE)
     if wanted <= usual or "segment_length" in given:
         return settings

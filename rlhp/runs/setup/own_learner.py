@@ -103,7 +103,7 @@ def _surveyed(own: OwnEnv, job: Job, wants_labels: bool, warn: Warn) -> Job:
 
 def _capture(own: OwnEnv, is_watched: bool, has_teacher: bool) -> Capture:
     """Replays cost the user's learner nothing, so they come first."""
-    if is_watched and own.spec.is_charted and not (own.draws or own.spec.renders):
+    if is_watched and own.spec.is_charted and not own.spec.has_picture:
         return Capture.REPLAY  # charts are drawn from the segments
     if not is_watched:
         return Capture.FRAMES if has_teacher and own.draws and not own.replays else Capture.REPLAY
