@@ -35,4 +35,4 @@ class Greenhouse(gym.Env[np.ndarray, np.ndarray]):
         return self._observe(), 0.0, False, False, {"cost": cost}
 
 
-gym.register("Greenhouse-v0", Greenhouse, max_episode_steps=96)
+gym.register("Greenhouse-v0", f"{__name__}:Greenhouse", max_episode_steps=96)

@@ -1,7 +1,6 @@
 """Signals over time, as a clip. Its frames suit a window or a file. Its numbers go with it, for the page to draw."""
 
 import functools
-import itertools
 import json
 import math
 import struct
@@ -106,7 +105,7 @@ class Painter:
 
 
 def frames(chart: Chart, axes: Axes, pictures: Iterable[np.ndarray] | None) -> Iterator[np.ndarray]:
-    above: Iterable[np.ndarray | None] = pictures or itertools.repeat(None)
+    above = [None] * chart.length if pictures is None else pictures
     return map(Painter(chart, axes).frame, range(chart.length), above)
 
 
