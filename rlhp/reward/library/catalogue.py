@@ -4,7 +4,7 @@ A *quantity* is a signal, or a relation between a few. A term is a shape of one 
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +83,8 @@ def families(
     spots = ranked(_sharing("spot", points.from_spots(places, survey), min(1, sum(p.plausibility for p in places))))
     chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2], *spots.weighed[:2]])
     states = chief.take(i for i, formula in enumerate(chief.formulas) if formula.is_observed)
+    # A heading's change passes for turning while a body still faces as it began, and pays nothing for going round.
+    states = states.take(i for i, one in enumerate(states.formulas) if not _is_heading(one, signals.names))
     changes = [one - call("prev", one) for one in states.formulas] * settings.changes
     sizes = [
         call("abs", one)
@@ -158,6 +160,11 @@ def _signals(survey: Survey, measured: Sequence[Formula]) -> list[Weighed]:
         found += _sharing(kind, [*own, *(call("==", one, value) for one, seen in taken for value in np.unique(seen))])
     amounts = [signal**2 for signal in signals.acted if signal not in signals.values]
     return found + _sharing("effort", [total(amounts)] if len(amounts) > 1 else [])
+
+
+def _is_heading(quantity: Formula, names: Mapping[Formula, str]) -> bool:
+    """Of a body that travels, whose turn speed is a signal too."""
+    return any(names.get(one, "").endswith(("_heading_cos", "_heading_sin")) for one in quantity.signals)
 
 
 def _each_two(numbers: _Ranked) -> Iterator[tuple[tuple[Formula, float], tuple[Formula, float]]]:
