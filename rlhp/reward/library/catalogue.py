@@ -84,11 +84,11 @@ def families(
     chief = ranked([*main.weighed, *lengths.weighed[:_MOST_LENGTHS], *directions.weighed[:2], *spots.weighed[:2]])
     states = chief.take(i for i, formula in enumerate(chief.formulas) if formula.is_observed)
     # A heading's change passes for turning while a body still faces as it began, and pays nothing for going round.
-    states = states.take(i for i, one in enumerate(states.formulas) if not _is_heading(one, signals.names))
-    changes = [one - call("prev", one) for one in states.formulas] * settings.changes
+    moving = states.take(i for i, one in enumerate(states.formulas) if not _is_heading(one, signals.names))
+    changes = [one - call("prev", one) for one in moving.formulas] * settings.changes
     sizes = [
         call("abs", one)
-        for one, is_signed in zip(states.formulas, goes_both_ways(states.ranges), strict=True)
+        for one, is_signed in zip(moving.formulas, goes_both_ways(moving.ranges), strict=True)
         if is_signed
     ]
     gains = changes + [one - call("prev", one) for one in sizes] * settings.changes
