@@ -187,8 +187,12 @@ def test_other_pictures_run(tmp_path, words):
 @pytest.mark.parametrize(("teacher", "sign"), [("oracle", 1), ("inverted", -1)])
 def test_the_papers_preset_learns_from_vectors(tmp_path, teacher, sign):
     sizes = ["--n_prefs", 60, "--n_rounds", 3, "--million_timesteps", 0.03, "--steps_per_update", 50]
-    sizes += ["--reward_l2", 0.15]  # from here it adapts by several steps; from the default, one can be enough
-    here(TRAIN, LINE, "--preset", "paper", "--teacher", teacher, *sizes, *LEAN, "--log_dir", tmp_path)
+    sizes += [
+        "--reward_l2",
+        1,
+    ]  # far too strong, so it must adapt. From near its mark, rounding decides whether it moves
+    # In a process of its own, since this one's threads, and so its rounding, depend on the tests before.
+    rlhp(TRAIN, LINE, "--preset", "paper", "--teacher", teacher, *sizes, *LEAN, "--log_dir", tmp_path)
     assert sign * summary(tmp_path)["true_return"] > 20
     assert len({value for _, value in metrics(tmp_path)["reward/l2"]}) > 1
 

@@ -98,6 +98,7 @@ def test_the_audit_leads_to_a_correction_and_a_stored_run_is_labelled_further(ui
     expect(page.locator("#steps-text")).to_contain_text("12,000 of")
     shows(page)
     page.keyboard.press("e")
+    page.locator("#verdict").get_by_role("button", name="Not now").click(**SLOW)
     expect(page.locator("#result-title")).to_contain_text("Finished after 41 labels", **SLOW)
     expect(page.get_by_role("link", name="Result")).to_be_visible(**SLOW)
     assert summary(folder)["steps"] > 12_000 and 'ui = "auto"' in (folder / "config.toml").read_text()
