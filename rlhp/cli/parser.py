@@ -21,6 +21,7 @@ from rlhp.config.section import Group, Names, Paths, Sizes, is_list
 from rlhp.config.settings import FLAT, RESUME_SETTINGS, SEAMS, FlatSetting, known_settings
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied, users_function
+from rlhp.core.model_files import is_model_file
 from rlhp.core.version import VERSION
 from rlhp.runs.setup import plugins
 from rlhp.runs.setup.settings import layered, nearest, validate
@@ -295,7 +296,7 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     arguments = parser.parse_intermixed_args(words)
     for values in [value for value in vars(arguments).values() if isinstance(value, list)]:
         is_id = values[1:] and re.search(r"-v\d+$", values[-1]) and not Path(values[-1]).exists()
-        is_id = is_id or (values[1:] and values[-1].endswith((".xml", ".urdf", "robot.zip")))
+        is_id = is_id or (values[1:] and is_model_file(values[-1]))
         if is_id and getattr(arguments, "env", "") is None:
             arguments.env = values.pop()  # it came last, and was taken for one more value
     if hasattr(arguments, "term"):

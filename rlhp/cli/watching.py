@@ -42,8 +42,8 @@ def watch(arguments: argparse.Namespace) -> int:
         settings, spec = run.settings, run.spec
         for name in arguments.given.keys() - {"debug", *View._fields}:
             raise UsageError(f"--{name} is for previewing an environment; a run has its own. Leave it out.")
-        if "camera" in arguments.given and spec.recipe.draws:
-            raise UsageError("--camera cannot change, since this run's networks see the picture.")
+        if "camera" in arguments.given:
+            checks.check_camera_can_change(spec)
         if arguments.given.keys() & {*View._fields}:
             spec = stored_settings(run.folder, arguments.given, arguments.supplied)[1]
     seed = first_seed(arguments, settings)

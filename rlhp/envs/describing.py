@@ -15,6 +15,7 @@ from rlhp.core import imports
 from rlhp.core.actions import Actions
 from rlhp.core.errors import UsageError
 from rlhp.core.errors import describe as describe_error
+from rlhp.core.model_files import is_model_file
 from rlhp.core.signals import signal_name
 from rlhp.core.spaces import Observations, UnsupportedSpaceError
 from rlhp.core.spec import HANG_TIMEOUT, EnvSpec, Recipe
@@ -26,7 +27,7 @@ from rlhp.envs.metrics import with_charted, with_metrics
 from rlhp.envs.mujoco.physics import Physics
 from rlhp.envs.mujoco.scene import Scene
 from rlhp.envs.naming import read_names
-from rlhp.envs.robot import Robot, is_model_file
+from rlhp.envs.robot import Robot
 from rlhp.envs.score_tracing import without_score
 from rlhp.envs.suites.base import Env, Registration, layers_of, time_limit
 from rlhp.envs.wrappers import ActionRepeat, seen_space

@@ -14,6 +14,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from rlhp.core import imports
 from rlhp.core.errors import UsageError, describe
+from rlhp.core.model_files import is_model_file
 from rlhp.core.spec import Recipe
 from rlhp.core.view import angles_in
 from rlhp.envs import atari, moving_dot, suites
@@ -24,7 +25,7 @@ from rlhp.envs.mujoco.framing import Framed
 from rlhp.envs.mujoco.scene import SceneSignals
 from rlhp.envs.plain_view import plain_view
 from rlhp.envs.registry import Factory
-from rlhp.envs.robot import Robot, is_model_file
+from rlhp.envs.robot import Robot
 from rlhp.envs.suites.base import Env, Registration
 from rlhp.envs.wrappers import ActionRepeat, Seen, stacked
 

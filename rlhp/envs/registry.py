@@ -11,8 +11,8 @@ import gymnasium as gym
 
 from rlhp.core import imports
 from rlhp.core.errors import UsageError, describe
+from rlhp.core.model_files import is_model_file
 from rlhp.envs import atari, moving_dot, suites  # noqa: F401 (the first two register their ids)
-from rlhp.envs.robot import is_model_file
 from rlhp.envs.suites.base import Env, Registration
 
 Factory = Callable[..., Env]

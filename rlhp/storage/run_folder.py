@@ -13,6 +13,7 @@ import filelock
 from rlhp.config.modes import Mode
 from rlhp.core.checkpoint import Checkpoint
 from rlhp.core.errors import FalseStartError, StorageError, UsageError
+from rlhp.core.model_files import KEPT
 from rlhp.storage import checkpoints
 from rlhp.storage.checkpoints import CheckpointFolder
 from rlhp.storage.database import Database
@@ -31,7 +32,7 @@ _FRUITLESS = ".fruitless"  # the run ended early with nothing to lose, and nobod
 _DATABASE_LOCK = "preferences.db.lock"  # on a disk with no locks
 _PATIENCE_SECONDS = 0.5  # a page holds the lock for a moment, to look at it or to change a label
 _CONTENTS = (
-    *("preferences.db-journal", "experience", "recorded", "stages", "robot.zip"),
+    *("preferences.db-journal", "experience", "recorded", "stages", KEPT),
     *("run.json", "config.toml", "preferences.db", "metrics.jsonl", "events.jsonl", "summary.json", "web.json"),
     *("curves.png", "policy.mp4", "first_episode.mp4", "tensorboard", POLICY_CHECKPOINTS, REWARD_CHECKPOINTS),
 )
@@ -69,7 +70,7 @@ class RunFolder:
     explanation = _Entry("explanation.png", Path)
     video = _Entry("policy.mp4", Path)
     first_video = _Entry("first_episode.mp4", Path)
-    robot = _Entry("robot.zip", Path)
+    robot = _Entry(KEPT, Path)
     experience = _Entry("experience", Path)
     recorded = _Entry("recorded", RecordedFolder)
     stages = _Entry("stages", StageFolder)

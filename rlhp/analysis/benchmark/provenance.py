@@ -15,7 +15,7 @@ from typing import Any
 
 from rlhp.analysis.benchmark.references import module_in, references, specs_along
 from rlhp.core.imports import users_module
-from rlhp.envs.robot import is_model_file
+from rlhp.core.model_files import is_model_file
 from rlhp.runs.setup import plugins
 from rlhp.storage.run_folder import POLICY_CHECKPOINTS, REWARD_CHECKPOINTS
 

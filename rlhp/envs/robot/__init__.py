@@ -9,14 +9,8 @@ import gymnasium as gym
 from rlhp.core.errors import UsageError
 from rlhp.envs.suites.base import Env, install_extra
 
-KEPT = "robot.zip"  # a run folder's copy
-_SUFFIXES = ".xml", ".urdf", ".mjcf", ".xacro", KEPT
 _EPISODE_SECONDS = 10
 _OPTIONS = "base", "control_seconds", "timestep", "max_episode_steps"
-
-
-def is_model_file(env_id: str) -> bool:
-    return env_id.lower().endswith(_SUFFIXES)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import mujoco
 
 from rlhp.core.errors import UsageError
+from rlhp.core.model_files import KEPT
 from rlhp.core.text import read_text
 from rlhp.envs.mujoco.physics import silence_warnings
-from rlhp.envs.robot import KEPT
 from rlhp.envs.robot.completion import complete
 
 _MOST_MIB = 64

@@ -139,3 +139,8 @@ def window_problem() -> str | None:
     except Exception as error:  # pyglet can fail at import too, where OpenGL is missing
         return f"Cannot open a window ({describe(error)})."
     return None
+
+
+def check_camera_can_change(spec: EnvSpec) -> None:
+    if spec.recipe.draws:
+        raise UsageError("--camera cannot change, since this run's networks see the picture.")

@@ -13,12 +13,12 @@ from rlhp.config.settings import Settings
 from rlhp.core.checkpoint import Checkpoint, part, prefixed
 from rlhp.core.errors import UsageError
 from rlhp.core.imports import NOTHING, Supplied
+from rlhp.core.model_files import is_model_file
 from rlhp.core.spec import EnvSpec
 from rlhp.core.view import View
 from rlhp.envs import charts, scores
 from rlhp.envs.makers import robot_of
 from rlhp.envs.metrics import with_info_keys, with_scene
-from rlhp.envs.robot import is_model_file
 from rlhp.envs.running_statistics import refuse_running_statistics
 from rlhp.exchange import original
 from rlhp.preferences.advisor import Told

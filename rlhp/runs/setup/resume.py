@@ -17,7 +17,7 @@ from rlhp.envs.robot import Robot
 from rlhp.envs.trial import tried_out
 from rlhp.preferences.pacing import PAUSED
 from rlhp.runs.job import Job
-from rlhp.runs.setup import encoding, plugins
+from rlhp.runs.setup import checks, encoding, plugins
 from rlhp.runs.setup.ignored import ignored
 from rlhp.runs.setup.preparing import Survey, Warn, prepare, surveyed
 from rlhp.runs.setup.settings import fitted_to_instances, validate, with_plugins
@@ -77,8 +77,8 @@ def continued(
     for name in _REFUSED_IF_UNUSED:
         if name in given and not settings.uses(name):
             raise UsageError(f"--{name} means nothing to this run, which is one of {settings.mode}. Leave it out.")
-    if settings.env.camera != before.env.camera and job.spec.recipe.draws:
-        raise UsageError("--camera cannot change, since this run's networks see the picture.")
+    if settings.env.camera != before.env.camera:
+        checks.check_camera_can_change(job.spec)
     with labels_of(folder, settings) as database:
         terms = asked_terms(settings, job.spec, given, stored_terms(database))
         if terms != stored_terms(database):
