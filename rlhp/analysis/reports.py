@@ -46,7 +46,7 @@ def clips_of(run: StoredRun, database: Database, recordings: Sequence[Recording]
 
 def explained(run: StoredRun, database: Database) -> Explanation:
     if run.spec.is_image:
-        run.load_tensorflow()
+        run.load_backend()
     return explain(run, database)
 
 
@@ -79,7 +79,7 @@ def _explanation_report(run: StoredRun, database: Database) -> dict[str, Any]:
 
 def audited(run: StoredRun, database: Database) -> "Audit":
     if not run.settings.has_term_reward:
-        run.load_tensorflow()
+        run.load_backend()
     from rlhp.analysis.audit.verdict import audit
 
     return audit(run, database)

@@ -22,6 +22,7 @@ from rlhp.core.spec import EnvSpec, OwnEnv
 from rlhp.envs.own import describe_own
 from rlhp.envs.recorder import EPISODE_SECONDS
 from rlhp.envs.track import Taken, Track
+from rlhp.networks import backends
 from rlhp.policy.evaluation.stages import PassingEpisodes, StagePlan
 from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import say
@@ -50,6 +51,7 @@ class Loop:
         self._run: Background = Background(opening, callback)
         job = self._run.job
         self.job: Job = job
+        backends.choose(job.backend)
         self.spec: EnvSpec = job.spec
         self._length: int = job.settings.labels.segment_length
         self.payer: Payer = Payer(job.spec, None, job.settings.learner.gamma, shown_slots(job.folder, None))

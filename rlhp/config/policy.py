@@ -31,7 +31,7 @@ class ActingSettings(Section):
     train_episode_steps: int | None = setting(
         None, "cuts training episodes short, for more varied starts; evaluation plays whole ones", ge=1
     )
-    varied_start: bool = setting(False, "on vectors, the first clips show random rhythms and reflexes, not the policy")
+    varied_start: bool = setting(False, "the first clips show random rhythms, reflexes or held actions, not the policy")
     scout_share: float = setting(
         0.0, "on vectors, steps spent on variations of the policy to ask about, as a share of its own", ge=0, le=1
     )
@@ -55,7 +55,6 @@ class ActingSettings(Section):
         return {
             "max_n_noops": not spec.emulated and other_noops,
             "n_workers": spec.emulated and "Atari steps in threads",
-            "varied_start": spec.is_image and "observations have pictures",
             "scout_share": spec.is_image and "observations have pictures",
             "max_staleness": not self.has_actors and "there are no actors",
             "ray": bool(self.ray) and not self.has_actors and "--n_actors is 0",
@@ -84,7 +83,15 @@ class TrainingSettings(Section):
 
     group = Group.POLICY
 
-    million_timesteps: float = setting(10.0, "agent steps, in millions", gt=0, le=1e6)
+    million_timesteps: float = setting(
+        10.0,
+        "agent steps, in millions. By default a first plan, and the run ends when it has learned",
+        gt=0,
+        le=1e6,
+    )
+    max_million_timesteps: float | None = setting(
+        None, "the most that a run grows to while it gains. By default none if million_timesteps is given", gt=0, le=1e6
+    )
     lr: float = setting(7e-4, "the policy's learning rate", gt=0, le=1)
     lr_decay: bool = setting(False, "the learning rate falls linearly to zero at the run's end")
     lr_zero_million_timesteps: float | None = setting(
@@ -101,3 +108,8 @@ class TrainingSettings(Section):
     @property
     def total_steps(self) -> int:
         return max(1, round(self.million_timesteps * 1e6))
+
+    @property
+    def most_steps(self) -> int | None:
+        """None if the run's length is fixed."""
+        return None if self.max_million_timesteps is None else max(1, round(self.max_million_timesteps * 1e6))

@@ -185,6 +185,7 @@ class SelectionSettings(KindSettings):
 QUERIES |= {
     "information": Kind(None, SelectionSettings),
     "uniform": Kind(None, SelectionSettings),
+    "decisive": Kind(None, SelectionSettings),
     "disagreement": Kind("rlhp.preferences.selection:disagreement", SelectionSettings),
     "entropy": Kind("rlhp.preferences.selection:entropy", SelectionSettings),
 }

@@ -96,6 +96,7 @@ REWARD_NETWORKS |= {
     "sparse": Kind("rlhp.reward.model.term_reward:TermReward", SparseSettings, pictures=False),
     "mlp": _neural("mlp", 3e-3, 1e-3),
     "contrast_cnn": _neural("contrast_cnn", 2e-3, 1e-4),
+    "scene": replace(_neural("contrast_cnn", 2e-3, 1e-4), code="rlhp.reward.networks.scene:SceneNet"),
     "keypoints": _neural("keypoints", 1e-2, 1e-3),
     "pyramid": _neural("pyramid", 2e-3, 1e-4),
     "small_cnn": _neural("small_cnn", 1e-3, 1e-4),

@@ -110,6 +110,9 @@ class RunSettings(Section):
     seed: int = setting(0, "seeds every random generator", ge=0, lt=2**31)
     lockstep: bool = setting(False, "one process, reproducible")
     device: Literal["auto", "cpu", "gpu"] = setting("auto", "auto gives convolutions a GPU, if there is one")
+    backend: Literal["auto", "tensorflow", "jax"] = setting(
+        "auto", "what trains the networks; auto takes JAX only where it is installed and has a GPU"
+    )
     profile: bool = setting(False, "report where each process's time and memory went")
     tensorboard: bool = setting(False, "start TensorBoard beside the run")
     test_mode: bool = setting(False, "a run of a few seconds")

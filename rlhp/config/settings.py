@@ -29,6 +29,7 @@ from rlhp.core.labels import Instructions
 
 RESUME_SETTINGS = (
     "million_timesteps",
+    "max_million_timesteps",
     "n_prefs",
     "teacher",
     "teacher_source",
@@ -49,6 +50,7 @@ RESUME_SETTINGS = (
     "n_actors",
     "ray",
     "device",
+    "backend",
     "profile",
     "tensorboard",
     "hang_timeout",

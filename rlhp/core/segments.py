@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -23,12 +23,15 @@ class OnDemand(Mapping[str, np.ndarray]):
     """Makes an entry when it is first read. A MuJoCo scene has many, and a term reads few."""
 
     def __init__(self, keys: Collection[str], make: Callable[[str], np.ndarray]) -> None:
-        self._keys, self._make = keys, cache(make)
+        self._keys, self._make = keys, make
+        self._made: dict[str, np.ndarray] = {}
 
     def __getitem__(self, key: str) -> np.ndarray:
         if key not in self._keys:
             raise KeyError(key)
-        return self._make(key)
+        if key not in self._made:
+            self._made[key] = self._make(key)
+        return self._made[key]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
@@ -89,6 +92,11 @@ class Segment:
         info = {key: values[start:stop] for key, values in self.info.items()}
         seen = observations[start : start + len(actions) + len(observations) - self.steps]
         return Segment(seen, actions, len(actions), info=info)
+
+    @property
+    def last_step(self) -> "Segment":
+        last = self.stretches[-1] if isinstance(self, Past) else self
+        return last.stretch(last.steps - 1)
 
     @property
     def stretches_before(self) -> "tuple[Segment, ...]":

@@ -58,13 +58,13 @@ def make_batch(
     workers: int = 0,
     may_draw_here: bool = False,
 ) -> EnvBatch:
-    """threads: the emulator's, by default one, or a robot's, by default all.
+    """threads: the emulator's or a robot's; by default one for each core.
 
     workers: processes that step any other environment.
     may_draw_here: this process has neither TensorFlow nor a window, which OpenGL does not get on with.
     """
     if spec.emulated:
-        return atari.AtariBatch(spec, n, max_n_noops, threads or 1, capture is Capture.FRAMES, time_limit)
+        return atari.AtariBatch(spec, n, max_n_noops, threads or machine.cores(), capture is Capture.FRAMES, time_limit)
     if spec.is_bare_robot and capture is Capture.REPLAY and not workers and (robot := makers.robot_of(spec.recipe)):
         from rlhp.envs.robot.batch import RobotBatch
 

@@ -21,6 +21,7 @@ _LARGEST_SIDE, _LARGEST_CONTRAST_SIDE = 96, 48  # larger pictures are averaged d
 _KEYPOINT_SPREAD = 3.0
 _REWARD_LEVEL = 0.1
 _GRID_SIDE = 5
+REWARD_KEYPOINTS = 16  # of `contrast_cnn`, whose features end with their rows and then their columns
 _REWARD_GRID_GAIN = 0.25  # with more, a reward learns each labelled clip's background by heart
 
 Shapes = Sequence[tuple[int, int, int]]  # the (filters, size, stride) of each convolution
@@ -36,7 +37,6 @@ class ImageInput(NamedTuple):
     frames: int
     channels_first: bool
     for_policy: bool
-    is_game: bool
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,10 @@ def _on_contrast(network: Network, sight: ImageInput) -> None:
     """A reward looks first at changes: what stays in view is in every step of a clip, and drowns an event."""
     pooling = [math.ceil(side / _LARGEST_CONTRAST_SIDE) for side in sight.sides]
     level = 1 if sight.for_policy or sight.frames == 1 else _REWARD_LEVEL
-    shifts = not (sight.for_policy or sight.is_game)
-    contrast = Contrast(network, sight.frames, sight.channels_first, pooling, level, shifts)
+    contrast = Contrast(network, sight.frames, sight.channels_first, pooling, level, not sight.for_policy)
     statistics = contrast.first_statistics()
     network.add(contrast, statistics, list(statistics))
-    network.convolution(16, 4, 2).convolution(*((32, 4, 2) if sight.for_policy else (16, 3, 2)))
+    network.convolution(16, 4, 2).convolution(*((32, 4, 2) if sight.for_policy else (REWARD_KEYPOINTS, 3, 2)))
     network.add(GridAndKeypoints(network.shape[:2], _GRID_SIDE, 1 if sight.for_policy else _REWARD_GRID_GAIN))
 
 
@@ -121,12 +120,17 @@ def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, for_polic
     return network.add(parts, initial_weights, [name for branch in branches for name in branch.statistics])
 
 
+def frames_in(spec: EnvSpec, shape: Sequence[int]) -> int:
+    """How many moments a picture of this shape holds."""
+    return shape[0] if spec.stack else math.gcd(spec.recipe.frames_seen, shape[2])
+
+
 def _on_picture(encoder: Encoder, network: Network, spec: EnvSpec, for_policy: bool) -> Network:
     network.dtype = np.uint8
     shape, channels_first = network.shape, spec.stack > 0
-    frames = shape[0] if channels_first else math.gcd(spec.recipe.frames_seen, shape[2])
+    frames = frames_in(spec, shape)
     if encoder.channels_first not in (channels_first, None):
         network.apply(partial(_transposed, (0, 2, 3, 1) if channels_first else (0, 3, 1, 2)))
     sides = shape[1:] if channels_first else shape[:2]
-    encoder.add_layers(network, ImageInput(sides, frames, channels_first, for_policy, spec.is_game))
+    encoder.add_layers(network, ImageInput(sides, frames, channels_first, for_policy))
     return network

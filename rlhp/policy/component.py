@@ -14,6 +14,7 @@ from rlhp.policy.acting.actor import Acting, Actor
 from rlhp.policy.acting.scouts import GROUP, Scouts
 from rlhp.policy.evaluation.best_policy import BestInTraining, BestPolicy
 from rlhp.policy.evaluation.final import FinalEvaluation
+from rlhp.policy.evaluation.gain import GainWatch
 from rlhp.policy.evaluation.stages import StagePlayer
 from rlhp.policy.learners.interface import Behaviour
 from rlhp.policy.memory.recall import slots_of
@@ -23,7 +24,7 @@ from rlhp.policy.reporting import Reporter
 from rlhp.policy.starts.cloning import Cloning
 from rlhp.policy.training import PolicyTraining
 from rlhp.runtime.machine import release_memory
-from rlhp.runtime.messages import Episode, Event, Experience, Message, Notice, Restart, Role, Status, Weights
+from rlhp.runtime.messages import Episode, Event, Experience, Message, NewEnd, Notice, Restart, Role, Status, Weights
 from rlhp.storage.experience import ExperienceFolder
 from rlhp.storage.saver import Saver
 
@@ -68,8 +69,10 @@ class PolicyComponent:
         start: Start = Start(),
         hand_over: BestPolicy | None = None,
         scouts: Scouts | None = None,
+        gain: GainWatch | None = None,
     ) -> None:
-        """hand_over: None where the last policy is handed over in any case."""
+        """hand_over: None where the last policy is handed over in any case. gain: None where the length is fixed."""
+        self._gain = gain
         self._start, self._has_stood_in, self._first_capture = start, False, pacer.orders.capture
         self._must_restart = self._is_training = self.is_settled = False
         self._hand_over, self._peak = hand_over, BestInTraining([], 0, {})
@@ -231,12 +234,12 @@ class PolicyComponent:
         is_awaited = self._sends_episodes and not learning  # a person waits for these segments
         enough = pacer.orders.segments - pacer.segments_sent if is_awaited else None
         rollout = yield from self._actor.collect(stand_in or training.policy, enough)
-        if not stand_in:
-            self._reporter.episodes.add(rollout, training.reward.source)
+        paid = [] if stand_in else self._reporter.episodes.add(rollout, training.reward.source)
         if learning:
             training.awaits_labels = not pacer.clearance.final
             figures = training.learn(rollout.transitions, rollout.left_out_repeats, pacer.total_steps) | rollout.figures
             self._experience.add(without_memory(rollout.transitions, slots_of(training.policy).size))
+            self._watch_gain(paid, rollout.transitions, began)
             is_last = training.steps >= pacer.total_steps
             self._outbox += self._reporter.update(figures, training.updates, training.steps, is_last)
             if training.checkpoint_due:
@@ -251,6 +254,16 @@ class PolicyComponent:
         pacer.segments_sent += len(rollout.recordings)
         if rollout.episode is not None and self._sends_episodes:
             self._outbox.append(Episode(training.steps, rollout.episode))
+
+    def _watch_gain(self, paid: Sequence[float], transitions: Transitions, began: int) -> None:
+        pacer, steps, total = self._pacer, self.training.steps, self._pacer.total_steps
+        if self._gain and not pacer.clearance.final:
+            self._gain.forget()
+        elif self._gain:
+            deviation = float(self.training.reward.source(transitions).std())
+            if wanted := self._gain.add(paid, deviation, began, steps, total):
+                pacer.end_at(wanted)
+                self._outbox += [NewEnd(total, wanted), Event("new_end", {"steps": steps, "total_steps": wanted})]
 
     def status(self) -> Status:
         total, rate = self._pacer.total_steps, self._reporter.steps_per_second
@@ -285,13 +298,15 @@ class PolicyComponent:
 
     def state(self) -> Checkpoint:
         checkpoint = self.training.state()
-        checkpoint.values["progress"] |= self._reporter.state()
+        checkpoint.values["progress"] |= self._reporter.state() | ({"gain": self._gain.state()} if self._gain else {})
         return checkpoint
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self.training.restore(checkpoint)
         if progress := checkpoint.values.get("progress"):
             self._reporter.restore(progress)
+            if self._gain and "gain" in progress:  # its length may have been fixed until now
+                self._gain.restore(progress["gain"])
         self._saver.go_on_from(checkpoint, self.training.steps)
 
     def close(self) -> None:

@@ -23,6 +23,11 @@ class Pacer:
         elif isinstance(message, Weights):
             self.clearance, self._has_ensemble = message.clearance, True
 
+    def end_at(self, steps: int) -> None:
+        """With no labels, it clears itself. Otherwise the preference process keeps the plan."""
+        if self.clearance.final and not self._has_ensemble:
+            self.clearance = Clearance(steps, steps, final=True)
+
     @property
     def total_steps(self) -> int:
         return self.clearance.total_steps

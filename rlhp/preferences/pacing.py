@@ -9,7 +9,17 @@ from rlhp.core.remarks import Verdict
 from rlhp.preferences.progress import Phase, Progress, Speed
 from rlhp.preferences.query_queue import QueryQueue, Request
 from rlhp.preferences.schedule import Plan
-from rlhp.runtime.messages import Alarm, Evaluation, Experience, LabelNotice, Message, Notice, Result, StopRequest
+from rlhp.runtime.messages import (
+    Alarm,
+    Evaluation,
+    Experience,
+    LabelNotice,
+    Message,
+    NewEnd,
+    Notice,
+    Result,
+    StopRequest,
+)
 
 PAUSED = "paused"  # a key of the database's state
 LABELS_AFTER_A_NO = 10
@@ -63,6 +73,10 @@ class LabelPacer:
             is_past = self._verdict and message.steps > self._verdict.policy_step
             if is_past and not (self.accepted and self._ends_training):
                 self._outdate_verdict()
+        elif isinstance(message, NewEnd):
+            is_current = message.before == self.plan.total_steps and self._queue.counts.new >= self.plan.n_prefs
+            if is_current and not self.accepted:  # a person may have changed the plan meanwhile
+                self._adopt(replace(self.plan, total_steps=message.total_steps))
         elif isinstance(message, Alarm):
             self._warning = message.text
         elif isinstance(message, Result):

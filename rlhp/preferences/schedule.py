@@ -1,6 +1,7 @@
 """When labels fall due, and how far the policy may run ahead of them. All in counts, never in seconds."""
 
 import math
+from bisect import bisect_right
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -92,8 +93,7 @@ class Plan:
 
     def due(self, steps: int) -> int:
         """The labels that should have been asked for by this step."""
-        rounds = [k for k in range(self.rounds + 1) if self.step_of(k) <= steps]
-        return self.labels_after(rounds[-1]) if rounds else 0
+        return self.labels_after(bisect_right(self.steps, steps)) if steps >= self.first_step else 0
 
     def clearance(self, counts: Counts, has_ensemble: bool = False) -> Clearance:
         """Grows with every label, so that the policy keeps moving while a person works through a round."""

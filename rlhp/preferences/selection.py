@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from rlhp.config.preferences import SelectionSettings
-from rlhp.core.answer_model import p_left
+from rlhp.core.answer_model import AnswerModel, p_left
 from rlhp.core.errors import UsageError, located
 from rlhp.core.segments import Origin, Segment
 from rlhp.preferences.information import answerable, information, prior_returns, wild_segments
@@ -29,6 +29,7 @@ _APART_WORTH, _APART_WITH_LUCK = 0.95, 0.4  # of two clips from different starts
 _WILD_SHARE = 0.2
 _CHECK_SHARE, _ENDING_SHARE = 0.5, 0.25
 _MOST_CANDIDATES = 20_000
+_TIE_AVERSION = 8
 
 
 def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pair]:
@@ -61,6 +62,15 @@ def twins_first(segments: Sequence[Segment], is_new: Callable[[Pair], bool]) -> 
 def disagreement(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The variance across plausible rewards of P(left)."""
     return np.asarray(p_left(rewards[..., 0] - rewards[..., 1]).var(0))
+
+
+def decisive(labeller: AnswerModel, rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Their disagreement, on pairs that this labeller is unlikely to call equal.
+
+    Where events are rare, members disagree most on pairs in which nothing happens.
+    """
+    _, tie, _ = labeller.probabilities((rewards[..., 0] - rewards[..., 1]).mean(0))
+    return np.asarray(disagreement(rewards, rng) * (1 - tie) ** _TIE_AVERSION)
 
 
 def entropy(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -182,7 +192,8 @@ class Selector:
         """Up to `count` new ones, with sides at random; fewer only if no more exist."""
         settings, worth, pairs = self._settings, self._worth, list[Pair]()
         if not self._goes_by_information:
-            score = partial(scores_of, settings)
+            is_decisive = settings.measure == "decisive"
+            score = partial(decisive, self._labeller) if is_decisive else partial(scores_of, settings)
             return choose_pairs(len(worth), count, is_new, self._rng, self._returns, settings.n_candidates, score)
         left, right = self._rng.integers(len(worth), size=(2, min(count * settings.n_candidates, _MOST_CANDIDATES)))
         twins = self._rng.permuted(self._rng.permutation(self._twins)[: len(left)], axis=1)

@@ -11,6 +11,7 @@ from rlhp.reward.diagnostics.stall import StallMonitor
 from rlhp.reward.fitter import query_scores
 from rlhp.reward.training.terms import TermTraining
 from rlhp.reward.training.trainer import RewardTraining
+from rlhp.runtime.machine import release_memory
 from rlhp.runtime.messages import (
     Alarm,
     Clearance,
@@ -112,6 +113,8 @@ class RewardComponent:
             if self._rescore(finished):
                 self._status = Status(Role.REWARD, "scores the stages", busy=True)
             elif self._notice is notice:
+                if finished and self._status.busy:
+                    release_memory()
                 self._status = Status(Role.REWARD, "finished" if finished else "waits for labels", done=True)
             yield
 

@@ -18,6 +18,7 @@ class Job:
 
     capture: the footage kept at the start. workers: processes that step the environments.
     teacher, start_policy: the user's own, by cloudpickle. gpu: the name of the one that the learners share.
+    backend: the name of the one that they train on; None for the usual one.
     plan_began: the step at which the instructions last changed.
     """
 
@@ -37,6 +38,7 @@ class Job:
     plan_began: int = 0
     shows_model_frames: bool = False
     has_asked_model: bool = False
+    backend: str | None = None
 
     @property
     def mode(self) -> Mode:

@@ -68,6 +68,15 @@ class Experience(Message):
 
 
 @dataclass(frozen=True)
+class NewEnd(Message):
+    """The policy asks to end at `total_steps`, since it still gains or has stopped gaining. before: the plan's."""
+
+    before: int
+    total_steps: int
+    recipients = (Role.PREFERENCES, Role.PAGE)
+
+
+@dataclass(frozen=True)
 class Episode(Message):
     """The latest whole episode, or the first of a stage's, for whoever watches."""
 

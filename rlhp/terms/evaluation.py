@@ -96,7 +96,9 @@ class Evaluator:
         memories = list(dict.fromkeys(memory for formula in formulas for memory in formula.memories))
         before = {}
         if memories and any(segment.past for segment in segments):
-            pasts = [segment.past or segment.cut(0, 1) for segment in segments]
+            pasts = [segment.past or segment.stretch(0, 1) for segment in segments]
+            if all(memory.op == "prev" and not memory.arguments[0].memories for memory in memories):
+                pasts = [past.last_step for past in pasts]
             earlier = cls(signals.of_segments(pasts, end_together=True), signals.fps)
             before = earlier.remember(memories, last_only=True)
         evaluator = cls(signals.of_segments(segments), signals.fps, before)
@@ -188,22 +190,24 @@ class Evaluator:
         xp, first = self._xp, self.steps.first
         spans = np.array([[one.arguments[-1].value if len(one.arguments) > 1 else 1.0] for one in memories])
         update = _update(xp, op, np.maximum(spans * self._fps, _FEWEST_STEPS), self._fps)
-        arguments = {one.arguments[0]: self(one.arguments[0]) for one in memories}
-        x = [arguments[one.arguments[0]] for one in memories]
+        places = {own: i for i, own in enumerate(dict.fromkeys(one.arguments[0] for one in memories))}
+        rows = np.array([places[one.arguments[0]] for one in memories])
+        x = xp.stack([self(own) for own in places], 1)  # [time, argument, n]
+        restarts = set() if first is None else {*np.flatnonzero(first.any(1)).tolist()}
 
         def fresh(t: int) -> State:
-            return _first_state(xp, op, xp.stack([starts[one.arguments[0]][t] for one in memories]))
+            return _first_state(xp, op, xp.take(starts[t], rows, 0))
 
         is_known = all(one in self._before for one in memories)
-        starts = {own: self._at_start(own) for own in arguments} if first is not None or not is_known else {}
+        starts: Any = xp.stack([self._at_start(own) for own in places], 1) if restarts or not is_known else None
         state = (
             tuple(map(xp.stack, zip(*(self._before[one] for one in memories), strict=True))) if is_known else fresh(0)
         )
-        befores, afters = [], []
-        for t in range(self.steps.actions.shape[0]):
-            if first is not None and first[t].any():
+        befores, afters, length = [], [], self.steps.actions.shape[0]
+        for t in range(length - 1 if last_only and op == "prev" else 0, length):
+            if first is not None and t in restarts:
                 state = tuple(xp.where(first[t], new, old) for new, old in zip(fresh(t), state, strict=True))
-            before, state = state, update(state, xp.stack([own[t] for own in x]))
+            before, state = state, update(state, xp.take(x[t], rows, 0))
             if not last_only:
                 befores.append(before[0])
                 afters.append(state)

@@ -128,16 +128,18 @@ class Signals:
         time = time + (counts - counts.max()) * end_together
         rows, starts = time.clip(0, counts - 1), np.cumsum(counts) - counts
         seen = np.concatenate([segment.observations for segment in segments])
-        infos = [(segment.info, np.zeros(segment.steps)) for segment in segments]
-        info = OnDemand(
-            set[str]().union(*(own for own, _ in infos)),
-            lambda key: np.concatenate([own.get(key, zeros) for own, zeros in infos])[starts + rows],
-        )
+        infos = [segment.info for segment in segments]
+
+        def column(key: str) -> np.ndarray:
+            each = (own[key] if key in own else np.zeros(n) for own, n in zip(infos, counts, strict=True))
+            return np.asarray(np.concatenate([*each])[starts + rows])
+
+        info, seen = OnDemand(set[str]().union(*infos), column), self.of_observations(seen)
         moments = starts + np.arange(len(segments)) + rows
-        return self.steps(
-            seen[moments],
-            np.concatenate([segment.actions for segment in segments])[starts + rows],
-            seen[moments + 1],
+        return Steps(
+            seen.take(moments, 0),
+            self.of_actions(np.concatenate([segment.actions for segment in segments]).take(starts + rows, 0)),
+            seen.take(moments + 1, 0),
             (time == counts - 1) & [segment.ended_early for segment in segments],
             info,
             (time == 0) & [segment.past is None for segment in segments],

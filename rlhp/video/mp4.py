@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 
 from rlhp.core.errors import RunError
@@ -23,6 +22,8 @@ _H264 = "-c:v libx264 -pix_fmt yuv420p -crf 16 -preset veryfast -threads 1 -movf
 
 def encode(frames: Iterable[np.ndarray], fps: float, enlarges: bool = True) -> bytes:
     """frames: each [height, width, 3]. An odd last row or column is doubled, as H.264 needs even sides."""
+    import imageio_ffmpeg  # only here and below, so that a run with no video does without it
+
     frames = iter(frames)
     first = next(frames)
     side = max(first.shape[:2])
@@ -51,6 +52,8 @@ def encode(frames: Iterable[np.ndarray], fps: float, enlarges: bool = True) -> b
 
 def decode(data: bytes) -> np.ndarray:
     """[frame, height, width, 3]"""
+    import imageio_ffmpeg
+
     with tempfile.TemporaryDirectory(prefix="rlhp-") as folder:
         path = Path(folder, "clip.mp4")
         path.write_bytes(data)

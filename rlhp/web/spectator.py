@@ -6,7 +6,7 @@ from dataclasses import replace
 from rlhp.preferences.progress import Phase
 from rlhp.preferences.query_queue import QueryQueue
 from rlhp.runtime.component import Component
-from rlhp.runtime.messages import Experience, Message, Orders, Result, Role, Status, Weights
+from rlhp.runtime.messages import Experience, Message, NewEnd, Orders, Result, Role, Status, Weights
 
 
 class Spectator(Component):
@@ -23,6 +23,8 @@ class Spectator(Component):
             if isinstance(message, Experience):
                 progress = replace(progress, steps=message.steps)
                 self._phase = "training" if message.steps < progress.total_steps else "evaluating"
+            elif isinstance(message, NewEnd):
+                progress = replace(progress, total_steps=message.total_steps)
             elif isinstance(message, Result):
                 progress, self._phase = replace(progress, result=message.evaluation), "finished"
             elif isinstance(message, Weights):

@@ -7,7 +7,7 @@ import pytest
 
 from rlhp.config.settings import Settings
 from rlhp.core.errors import UsageError
-from rlhp.runs.setup.checks import choose_gpu
+from rlhp.runs.setup.devices import choose_gpu
 from rlhp.runtime import machine
 from rlhp.runtime.profiling import Profiler
 from tests.support.runs import ROOT, TRAIN, rlhp, summary, wait_for

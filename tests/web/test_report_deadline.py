@@ -23,7 +23,8 @@ def test_it_is_given_up_and_ended(tmp_path, kind):
     site, page = open_site("127.0.0.1", None, None, print), StoredPage(folder)
     with contextlib.closing(page), contextlib.closing(Server(site, page)), client_of(site.link) as http:
         assert http.post(f"/api/{kind}", json={}).json()["state"] == "working"
-        (helper,) = [child for child in psutil.Process().children() if f"rlhp-{kind}" in child.cmdline()]
+        children = psutil.Process().children()  # one that an earlier test has ended has no command line
+        (helper,) = [one for one in children if f"rlhp-{kind}" in (one.as_dict(["cmdline"])["cmdline"] or ())]
         helper.suspend()
         error = wait_for(lambda: http.get(f"/api/{kind}").json()["error"], "the deadline", 60)
         assert f"The {kind} hung" in error

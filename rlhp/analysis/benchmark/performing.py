@@ -68,7 +68,7 @@ def _train(run: Run, folder: RunFolder, display: Display, heard: Heard) -> Resul
         )  # the plan has warned already
     with opening as job:
         if job is not None and job.settings.run.lockstep:  # before the clock starts: only a worker's first run pays
-            wiring.load_tensorflow(Role.POLICY, job)
+            wiring.load_backend(Role.POLICY, job)
         summary = read_json(folder.summary) if job is None else execute(job, display, heard, time.monotonic())[1]
     return summary | _curves(folder)
 

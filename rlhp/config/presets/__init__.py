@@ -8,7 +8,7 @@ its file where that fits the run. A `with_ALGO` table waits for the kinds' layer
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from rlhp.config.learners import LEARNERS
 from rlhp.config.policy import TrainingSettings
 from rlhp.config.preferences import LabelSettings
 from rlhp.config.presets import learner
+from rlhp.config.presets.length import lengths
 from rlhp.config.reward import REWARD_NETWORKS
 from rlhp.config.settings import Settings
 from rlhp.core.spec import EnvSpec
@@ -125,7 +126,7 @@ def _for_recipe(spec: EnvSpec, name: str) -> dict[str, Any]:
     values = _top(file) | _tables(file, "images" if spec.is_image else "vectors", spec.recipe.name)
     if clip_seconds := values.pop("clip_seconds", None):
         values["segment_length"] = math.ceil(clip_seconds * spec.fps)
-    return values | {"train_episode_steps": None}
+    return values | {"train_episode_steps": None, "most_growth": None}
 
 
 def _for_learner(values: dict[str, Any], algo: str, kind: Kind) -> dict[str, Any]:
@@ -150,8 +151,10 @@ def _for_start(values: dict[str, Any], asked: Settings) -> dict[str, Any]:
     return start | _tables(_read("start"), *(fact for fact, holds in facts.items() if holds))
 
 
-def preset(spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str | None) -> dict[str, Any]:
-    """By flat name. asked: the user's settings. algo, reward_network: None leaves the choice to the preset."""
+def preset(
+    spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str | None, given: Collection[str] = ()
+) -> dict[str, Any]:
+    """By flat name. asked: the user's settings, who has `given` these. algo, reward_network: None for the preset's."""
     name, plugins = asked.run.preset, asked.plugins
     recipe = _for_recipe(spec, name) if asked.run.is_published else {}
     values = _for_environment(spec, name) | recipe
@@ -168,7 +171,14 @@ def preset(spec: EnvSpec, asked: Settings, algo: str | None, reward_network: str
         values["segment_length"] = min(values["segment_length"], spec.episode_steps)
     else:  # a replay starts from its episode's reset, so episodes must end some time
         values["train_episode_steps"] = _ENDLESS_EPISODE_STEPS
-    return {key: value for key, value in values.items() if not key.startswith("with_")}
+    values |= lengths(values, spec, {key: value for key, value in asked.flat().items() if key in given})
+    return {key: value for key, value in values.items() if not key.startswith("with_") and key != "most_growth"}
+
+
+def for_accelerator(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Over the preset. A pass there costs the same for many pictures as for a few. Minibatches keep their size."""
+    scaled = {"n_envs": 4, "steps_per_update": 1 / 2, "ppo_minibatches": 2}
+    return {name: math.ceil(values[name] * factor) for name, factor in scaled.items() if name in values}
 
 
 def for_own_learner(training: TrainingSettings, labels: LabelSettings, waits: bool) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 A network is a pure function of its weights and inputs, written on an array namespace, `xp`. A back end is one module
 that serves as that namespace. `numpy.py` lists the operations and says what each means. A back end that trains also
-has `gradients`, `adam_step`, `loop` and `known`, as `tensorflow.py` does.
+has `gradients`, `adam_step`, `loop` and `known`, as `tensorflow.py` and `jax.py` do.
 
 Arrays also have Python's operators, slices and `shape`. Constants may be Python numbers or float32 NumPy arrays.
 """
 
 from collections.abc import Mapping, MutableMapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,23 @@ Variables = MutableMapping[str, Array]  # weights that can be set, also inside a
 
 NUMPY: Backend = numpy
 
+_chosen: str | None = None
+
+
+def usual() -> str:
+    """The name of the one that trains on a processor."""
+    return "jax" if find_spec("jax") and not find_spec("tensorflow") else "tensorflow"
+
+
+def choose(name: str | None) -> None:
+    """For all that this process makes from now on. None is the usual one."""
+    global _chosen
+    _chosen = name
+
 
 def for_training() -> Backend:
     """It takes seconds to load, so nothing imports it until it is needed."""
-    return import_module("rlhp.networks.backends.tensorflow")
+    return import_module(f"rlhp.networks.backends.{_chosen or usual()}")
 
 
 def read(weights: Weights) -> dict[str, np.ndarray]:

@@ -14,12 +14,14 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some pr
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # two processes share one GPU
 
-# TensorFlow would import Keras, which is not needed, and with it packages for plots and notebooks.
-with muted_stderr(), lean_import("keras"):
+# TensorFlow would import each of these that is installed, for parts of it that are not needed.
+with muted_stderr(), lean_import("keras", "jax", "scipy", "fsspec", "pandas"):
     import tensorflow as tf
 
     tf.config.list_physical_devices()  # looking for CUDA complains too
     tf.get_logger().setLevel("ERROR")
+
+NAME, GPU_ADVICE = "TensorFlow", "Install rlhp's gpu extra"
 
 
 def use_threads(count: int) -> None:

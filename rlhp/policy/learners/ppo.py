@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from rlhp.config.learners import PPOSettings
-from rlhp.core.transitions import flattened
 from rlhp.networks.backends import Array, Backend
 from rlhp.policy.learners.on_policy import FIGURES, Batch, OnPolicyLearner
+from rlhp.policy.networks.caching import CachingPolicy
 from rlhp.policy.rewards.sources import RewardSource
 
 
@@ -21,6 +21,10 @@ def clipped_surrogate_loss(xp: Backend, log_p: Array, old_log_p: Array, advantag
 
 class PPO(OnPolicyLearner):
     settings: PPOSettings
+    policy: CachingPolicy
+    policy_class = CachingPolicy
+
+    WORKING_STATE = ("policy",)
 
     def update(self, reward: RewardSource, learning_rate: float, actor_lr_scale: float = 1.0) -> dict[str, float]:
         """The clip keeps the policy near its own last weights, and importance weights make up for a stale actor's
@@ -29,9 +33,9 @@ class PPO(OnPolicyLearner):
         policy, observations = self.policy, self.rollout.observations
         if policy.spec.observations.numbers and not policy.moments.count:  # or this update would see raw units
             policy.moments.observe(observations)
-        features = policy.features(flattened(observations))
-        batch = self.batch(reward, features, policy.values(features))
-        minibatches, rates = self._minibatches(len(features)), (float(learning_rate), float(actor_lr_scale))
+        values, (features,) = policy.activations(observations)
+        batch = self.batch(reward, features, values)
+        minibatches, rates = self._minibatches(len(values)), (float(learning_rate), float(actor_lr_scale))
         return self.finish_update(self._compiled_epochs(features, batch, minibatches, *rates))
 
     def _minibatches(self, n: int) -> np.ndarray:

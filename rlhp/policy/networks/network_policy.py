@@ -140,9 +140,9 @@ def for_batches(xp: Backend, function: Callable[[Array], Sequence[Array]]) -> Ca
     compiled = xp.compile(function, varying=1)
 
     def call(batch: np.ndarray) -> Sequence[Array]:
-        if len(batch) > 1:
-            return compiled(batch)
-        # oneDNN can take fifty times as long for one row as for two.
-        return [rows[:1] for rows in compiled(batch.repeat(2, 0))]
+        # oneDNN can take fifty times as long for one row as for two. Without dynamic shapes, each size is compiled.
+        n = len(batch)
+        size = max(2, n if xp.HAS_DYNAMIC_SHAPES else 1 << (n - 1).bit_length())
+        return compiled(batch) if size == n else [rows[:n] for rows in compiled(batch[np.arange(size) % n])]
 
     return call

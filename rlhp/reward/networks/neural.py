@@ -13,17 +13,22 @@ from rlhp.reward.networks.base import RewardNet, Steps
 class NeuralNet(RewardNet):
     settings: NeuralSettings
 
-    def __init__(self, spec: EnvSpec, settings: NeuralSettings, rng: np.random.Generator) -> None:
-        super().__init__(spec, settings, rng, encoder=settings.kind)
-        encoder = ENCODERS[settings.kind].load()
+    def __init__(self, spec: EnvSpec, settings: NeuralSettings, rng: np.random.Generator, name: str = "") -> None:
+        """name: the encoder's, if that is not the kind's own."""
+        super().__init__(spec, settings, rng, encoder=name or settings.kind)
+        encoder = ENCODERS[name or settings.kind].load()
         widths, self._action_gain = settings.hidden_sizes or encoder.reward_widths, encoder.action_gain
         self._head = self.layers("head", [self.width]).hidden(widths).linear(1, gain=0.1)
         self.muon = self.encoder.kernels + self._head.kernels[:-1] if encoder.muon else []
 
     def f(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
+        values = self.total(xp, weights, steps, training)
+        return xp.tanh(values) if self.settings.bounded else values
+
+    def total(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
+        """`f`, before any bound."""
         if self.spec.is_game:
             steps = steps._replace(actions=steps.actions * self.settings.game_actions)
         elif self.spec.is_image and steps.actions.shape[1]:
             steps = steps._replace(actions=(steps.actions - self.spec.actions.uniform) * self._action_gain)
-        values = self._head(xp, weights, steps.joined(xp), training)[:, 0]
-        return xp.tanh(values) if self.settings.bounded else values
+        return self._head(xp, weights, steps.joined(xp), training)[:, 0]

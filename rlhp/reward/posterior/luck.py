@@ -16,16 +16,23 @@ def exogenous(signals: Signals, segments: Iterable[Segment]) -> frozenset[Formul
 
     One that stays still in those and moves in others, as a thing does until it is touched, is not among them.
     """
-    firsts: dict[Origin, Segment] = {}
+    firsts: dict[Origin, tuple[Segment, np.ndarray]] = {}
     compared: set[Origin] = set()
     differs, moves, moves_when_compared = np.zeros((3, len(signals.observed)), bool)
     for segment in segments:
+        if differs.all():
+            break
         seen = signals.of_observations(segment.observations)
         moves |= (own_moves := (seen != seen[0]).any(0))
-        first = firsts.setdefault(segment.origin, segment) if segment.origin else segment
+        if not segment.origin:
+            continue
+        first, first_seen = firsts.setdefault(segment.origin, (segment, seen))
         steps = min(first.steps, segment.steps)
-        if segment.origin and first.stretch(0, steps).id != segment.stretch(0, steps).id:  # or both are one episode's
-            differs |= (signals.of_observations(first.observations[: steps + 1]) != seen[: steps + 1]).any(0)
+        gaps = (first_seen[: steps + 1] != seen[: steps + 1]).any(0)
+        if gaps.any() or not np.array_equal(
+            first.actions[:steps], segment.actions[:steps]
+        ):  # or both are one episode's
+            differs |= gaps
             moves_when_compared |= own_moves
             compared.add(segment.origin)
     are_luck = ~differs & (moves == moves_when_compared) & (len(compared) >= _LEAST_ORIGINS)

@@ -22,7 +22,7 @@ def credit(regression: Regression, survey: Survey, posterior: Posterior) -> floa
     every = posterior.choices
     choices = Choice._make(array[:: len(array) // _CHOICES] for array in every)
     columns = np.unique(choices.columns)
-    plain, credited = (regression.with_progress(survey, columns, own) for own in (0, 1))
+    plain, credited = regression.with_progress(survey, columns, (0, 1))
     rows = np.searchsorted(columns, choices.columns)
     evidence = [fitted((plain + own * (credited - plain))[rows], posterior.sites, choices)[2] for own in _CREDITS]
     chances = softmax(np.array(evidence) + np.log(_ODDS)[:, None], 0)

@@ -186,10 +186,11 @@ class Regression:
         sizes = np.sqrt(np.einsum("k,kn,kn->n", variances, self.x, self.x)).astype(float)
         return search(self.x, answers, sizes, own, library, slots, rng)
 
-    def with_progress(self, survey: Survey, columns: np.ndarray, progress: float) -> np.ndarray:
-        """Some terms' rows of `x`, with another credit for progress. columns: in order."""
+    def with_progress(self, survey: Survey, columns: np.ndarray, credits: Sequence[float]) -> list[np.ndarray]:
+        """Some terms' rows of `x`, with each of these credits for progress. columns: in order."""
         terms = columns[columns >= FIRST_TERM]
         listed = Listed(survey, [*map(self.formula, terms.tolist()), ENDED], *np.zeros((2, len(terms) + 1)))
         rows = [*range(FIRST_TERM), *terms]
-        x = self._differences([listed], np.append(self.centres[terms], 0), np.append(self.scales[rows], 1), progress)
-        return np.asarray(x[:-1][np.isin(rows, columns)], float)
+        centres, units = np.append(self.centres[terms], 0), np.append(self.scales[rows], 1)
+        each = (self._differences([listed], centres, units, credit) for credit in credits)
+        return [np.asarray(x[:-1][np.isin(rows, columns)], float) for x in each]

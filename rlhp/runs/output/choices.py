@@ -25,7 +25,9 @@ def choices(settings: Settings, spec: EnvSpec, has_own_learner: bool = False) ->
         )
         learner = settings.learner
         algo = f"{learner.algo.upper()}{_reason(settings, spec)}"
-        parts.append(f"{settings.training.total_steps:,} steps of {algo}, γ {learner.gamma:g}{cut}")
+        steps, most = settings.training.total_steps, settings.training.most_steps
+        grows = f", up to {most:,} while it gains" if most and most > steps else ""
+        parts.append(f"{steps:,} steps of {algo}{grows}, γ {learner.gamma:g}{cut}")
     if (labels := settings.label_budget) is not None:
         length = settings.labels.segment_length
         parts.append(f"{labels:,} labels on clips of {length} steps ({length / spec.fps:.1f} s)")

@@ -13,7 +13,7 @@ from rlhp.runtime.supervisor import Outcome
 from rlhp.storage.database import Database
 from rlhp.storage.word_tables import Usage
 
-_PACKAGES = ("tensorflow", "gymnasium", "ale-py", "mujoco", "numpy")
+_PACKAGES = ("tensorflow", "jax", "gymnasium", "ale-py", "mujoco", "numpy")
 
 
 def versions() -> dict[str, str]:
@@ -68,6 +68,8 @@ def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
         "true_return": evaluation.mean if evaluation else None,
         "metrics": evaluation.metrics if evaluation else {},
         "evaluation": asdict(evaluation) if evaluation else None,
+        "backend": job.backend,
+        "gpu": job.gpu,
         "profile": {profile.process: asdict(profile) for profile in outcome.profiles} or None,
         "command": job.folder.record()["command"],
         "versions": versions(),

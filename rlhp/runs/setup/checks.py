@@ -1,6 +1,5 @@
 """What can be known to fail before anything starts."""
 
-import importlib.util
 import math
 from typing import Literal
 
@@ -103,19 +102,6 @@ def check_memory(settings: Settings, spec: EnvSpec) -> None:
             f"These settings need at least {total / 2**30:,.1f} GiB of memory, and there are "
             f"{machine.memory_bytes() / 2**30:.1f}. Lower {max(needs, key=lambda name: needs[name])}."
         )
-
-
-def choose_gpu(settings: Settings) -> str | None:
-    """Small networks are quicker on the processor, and lockstep must repeat exactly."""
-    gains = settings.policy_kind.convolutional or settings.reward_kind.convolutional
-    if settings.run.device == "cpu" or (settings.run.device == "auto" and (settings.run.lockstep or not gains)):
-        return None
-    if settings.run.device == "auto" and importlib.util.find_spec("nvidia") is None:  # the gpu extra's libraries
-        return None
-    gpu = machine.gpu()
-    if settings.run.device == "gpu" and gpu is None:
-        raise UsageError("--device gpu needs an NVIDIA GPU, and nvidia-smi shows none. Leave it out to use the CPU.")
-    return gpu
 
 
 def choose_ui(settings: Settings, wants_labels: bool) -> Literal["window", "web"] | None:

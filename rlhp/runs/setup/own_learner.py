@@ -87,7 +87,7 @@ def opened(
 
 def _resolved(given: Mapping[str, Given], spec: EnvSpec) -> Settings:
     first = validate(given)
-    usual = presets.preset(spec, first, None, asked_network(given, first))
+    usual = presets.preset(spec, first, None, asked_network(given, first), given)
     usual |= {"env": spec.id, "env_kwargs": spec.recipe.kwargs}
     settings = validate(given, usual)
     # With a reward or labels to start from, no step need go unpaid.

@@ -13,7 +13,7 @@ from rlhp.envs.make import capture_for_clips
 from rlhp.envs.trial import ENOUGH_STEPS
 from rlhp.policy.starts.start_policy import StartPolicy
 from rlhp.runs.job import Job
-from rlhp.runs.setup import checks, env_problems
+from rlhp.runs.setup import checks, devices, env_problems
 from rlhp.runs.setup.words import check_model
 from rlhp.runs.stored.sampling import play
 from rlhp.runs.wiring.plan import needs_true_reward
@@ -35,7 +35,8 @@ def prepare(
         from rlhp.runs.setup.plugin_trials import try_plugins
 
         try_plugins(settings, spec)
-    job = replace(job, gpu=checks.choose_gpu(settings), workers=env_problems.choose_workers(settings, spec))
+    gpu, workers = devices.choose_gpu(settings), env_problems.choose_workers(settings, spec)
+    job = replace(job, gpu=gpu, backend=devices.choose_backend(settings, gpu), workers=workers)
     if settings.teacher.is_users_own:
         job = replace(job, teacher=imports.teacher(str(settings.teacher.chosen), supplied))
     checks.check_actors(settings, spec)

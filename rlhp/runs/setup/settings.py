@@ -82,6 +82,7 @@ def resolve(
     from rlhp.envs import registry
     from rlhp.envs.describing import describe
     from rlhp.envs.trial import tried_out
+    from rlhp.runs.setup import devices
     from rlhp.runtime.hangs import watched
 
     with watched(first.env.id, first.run.hang_timeout):  # this imports its module
@@ -99,8 +100,12 @@ def resolve(
     if not (algo or spec.is_image) and not first.run.is_published:
         algo = _implied_algo(given, loaded_algo())
         algo = algo or ("sac" if brings_steps and presets.learner.can_replay(spec) else None)
-    usual = presets.preset(spec, first, algo, asked_network(given, first))
+    usual = presets.preset(spec, first, algo, asked_network(given, first), given)
     settings = validate(given, usual)
+    is_fed = spec.is_image and not (first.run.is_published or given.keys() & {"n_envs", "steps_per_update"})
+    if is_fed and devices.choose_gpu(settings):
+        usual |= presets.for_accelerator(settings.flat())
+        settings = validate(given, usual)
     # The preset's values give way where they would contradict what was given.
     if settings.labels.initial > settings.labels.n_prefs and not settings.loading.prefs_dirs:
         usual["n_prefs"] = settings.labels.initial + round(

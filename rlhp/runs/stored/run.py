@@ -1,4 +1,4 @@
-"""A stored run, reopened to use what it has learned. Only networks on pictures load TensorFlow."""
+"""A stored run, reopened to use what it has learned. Only networks on pictures load a back end that trains."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -58,9 +58,9 @@ class StoredRun:
             self._checkpoints[kind] = find_checkpoint(self._path if is_named else self.folder.path, kind, self._warn)
         return self._checkpoints[kind]
 
-    def load_tensorflow(self) -> None:
+    def load_backend(self) -> None:
         """Set up as for training. For commands: a user's own program sets it up as it likes."""
-        wiring.load_tensorflow(Role.REWARD, Job(self.settings, self.spec, self.folder), machine.cores())
+        wiring.load_backend(Role.REWARD, Job(self.settings, self.spec, self.folder), machine.cores())
 
     def _model(self, kind: str) -> tuple[Settings, dict[str, np.ndarray]]:
         checkpoint = self.checkpoint(kind)

@@ -6,6 +6,7 @@ from functools import partial
 
 from rlhp.config.modes import Mode
 from rlhp.core.errors import UsageError
+from rlhp.networks import backends
 from rlhp.runs.job import Job
 from rlhp.runs.output.terminal import say
 from rlhp.runtime import machine
@@ -35,25 +36,25 @@ def _cores(role: Role, job: Job) -> int:
     return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
 
 
-def load_tensorflow(role: Role, job: Job, cores: int | None = None) -> None:
+def load_backend(role: Role, job: Job, cores: int | None = None) -> None:
     """Only a process's first call has any effect. cores: by default, the role's share of them."""
     if not (job.spec.is_image and (job.settings.policy_kind.onednn or job.settings.reward_kind.onednn)):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from rlhp.networks.backends.tensorflow import use_gpu, use_threads
-
-    if not use_gpu(job.gpu is not None) and job.gpu:
-        cause = f"TensorFlow cannot use the {job.gpu}"
+    backends.choose(job.backend)
+    xp = backends.for_training()
+    if not xp.use_gpu(job.gpu is not None) and job.gpu:
+        cause = f"{xp.NAME} cannot use the {job.gpu}"
         if job.settings.run.device == "gpu":
-            raise UsageError(f"{cause}. Install rlhp's gpu extra, or give --device cpu.")
+            raise UsageError(f"{cause}. {xp.GPU_ADVICE}, or give --device cpu.")
         if role is (Role.REWARD if job.mode is Mode.PRETRAIN else Role.POLICY):  # one of the learners says so
-            say(f"warning: {cause}, so this run uses the CPU. rlhp's gpu extra has what it needs.", error=True)
+            say(f"warning: {cause}, so this run uses the CPU. {xp.GPU_ADVICE}.", error=True)
     # Small networks only lose by threads, and lockstep must repeat exactly.
     kind = job.settings.policy_kind if role is Role.POLICY else job.settings.reward_kind
-    use_threads((cores or _cores(role, job)) if kind.convolutional and not job.settings.run.lockstep else 1)
+    xp.use_threads((cores or _cores(role, job)) if kind.convolutional and not job.settings.run.lockstep else 1)
 
 
 def make(role: Role, job: Job) -> Component:
-    """Imports here, so that only the two learners ever load TensorFlow."""
+    """Imports here, so that only the two learners ever load a back end that trains."""
     if role is Role.PREFERENCES:
         from rlhp.runs.wiring.preferences import preference_component
 
@@ -68,7 +69,7 @@ def make(role: Role, job: Job) -> Component:
         return EpisodeViewer(job.spec, job.settings.window)
 
     if role is Role.POLICY or not job.settings.has_term_reward:
-        load_tensorflow(role, job)
+        load_backend(role, job)
     if role is Role.POLICY:
         from rlhp.runs.wiring.policy import policy_component
 

@@ -82,8 +82,10 @@ def next_plan(
     terms: the user's own, from now on.
     """
     mode, counts = settings.mode, database.counts()
-    steps = folder.policy_checkpoints.progress().get("steps", 0)
+    steps = (progress := folder.policy_checkpoints.progress()).get("steps", 0)
     plan = first_plan(before) if mode is Mode.ORIGINAL_REWARDS else Plan.stored(database)
+    if mode is Mode.ORIGINAL_REWARDS and before.training.most_steps and (gain := progress.get("gain")):
+        plan = replace(plan, total_steps=gain["total"] or plan.total_steps)
     n_prefs = min(plan.n_prefs, labels_planned(folder, database)) + max(0, _checks(settings) - _checks(before))
     n_prefs = settings.labels.n_prefs + _checks(settings) if "n_prefs" in given else n_prefs
     if "n_prefs" in given and n_prefs < counts.new:
@@ -114,6 +116,8 @@ def next_plan(
     asked = max(0, n_prefs - _checks(settings))
     asked = asked if "n_prefs" in given or mode is Mode.GATHER else max(asked, before.labels.n_prefs)
     changes: dict[str, Any] = {mode.budget: asked} if mode.asks_labels else {}
+    if "million_timesteps" in given and "max_million_timesteps" not in given:
+        changes["max_million_timesteps"] = None
     if mode.trains_policy and total != before.training.total_steps:
         changes["million_timesteps"] = total / 1e6
         if (lr_zero := settings.training.lr_zero_million_timesteps) is not None:

@@ -10,11 +10,13 @@ from rlhp.config.learners import OffPolicySettings, OnPolicySettings
 from rlhp.config.modes import Mode
 from rlhp.core.episodes import RecordedSegments
 from rlhp.core.seeding import evaluation_seed, generator
+from rlhp.policy.acting.held_actions import HeldActions
 from rlhp.policy.acting.varied_behaviour import VariedBehaviour
 from rlhp.policy.component import PolicyComponent, Start
 from rlhp.policy.evaluation.best_policy import BestPolicy
 from rlhp.policy.evaluation.episode_log import EpisodeLog
 from rlhp.policy.evaluation.final import FinalEvaluation
+from rlhp.policy.evaluation.gain import GainWatch
 from rlhp.policy.evaluation.stages import StagePlan, StagePlayer
 from rlhp.policy.learners.interface import make_learner
 from rlhp.policy.memory.policy_memory import PolicyMemory
@@ -101,6 +103,7 @@ def policy_component(job: Job) -> PolicyComponent:
         start=replace(_start(job), actor=local_actor(job, rng, threads) if acting.has_actors else None),
         hand_over=_hand_over(job, header, sees_task) if job.mode is Mode.PREFERENCES else None,
         scouts=scouts(job) if job.mode is Mode.PREFERENCES else None,
+        gain=GainWatch(training.most_steps, acting.n_envs) if training.most_steps and total else None,
     )
 
 
@@ -143,9 +146,9 @@ def _start(job: Job) -> Start:
     # Stored rewards reach no learner, so one that trains on the task's has nothing to pay these steps with.
     replays = job.mode is Mode.PREFERENCES and settings.replay_steps and not settings.learner.task_reward_weight
     episodes = demonstrations + dataset if replays else []
-    starts_varied = acting.varied_start and not (spec.is_image or acting.starts_skilled)
+    varied = HeldActions if spec.is_image else VariedBehaviour
     return Start(
-        VariedBehaviour(spec, length) if starts_varied else None,
+        varied(spec, length) if acting.varied_start and not acting.starts_skilled else None,
         RecordedSegments(dataset, length, rng) if dataset else None,
         Cloning(spec, own or None, demonstrations, rng) if own or demonstrations else None,
         settings.training.total_steps,

@@ -28,8 +28,9 @@ def test_history_puts_disputes_first_and_changes_labels(served, visit):
     page.get_by_role("button", name="Newest first").click()
     expect(page.locator(".record h2")).to_have_text([f"Label {unjudged}", f"Label {disputed}"])
 
+    equal = watched(page, unjudged).get_by_role("button", name="Equal")  # its clips need the server
     served.stop()
-    watched(page, unjudged).get_by_role("button", name="Equal").click()
+    equal.click()
     expect(page.locator("#problem")).to_contain_text("was not changed")
     expect(record(page, unjudged).locator("[aria-pressed=true]")).to_have_text("Right")
 
