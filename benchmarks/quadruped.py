@@ -1,14 +1,9 @@
-"""Teaches a quadruped three behaviours from its file, a sentence, and 40 labels from a script that errs.
+"""Three behaviours for Gymnasium's ant.xml: a sentence, a script that labels and errs, and a test of an episode.
 
-python -m benchmarks.quadruped OUT [--behaviours NAME ...] [--seeds S ...] [--SETTING ...]
-
-The file is Gymnasium's ant.xml. A model wrote the terms in benchmarks/answers, from what `rlhp suggest` printed for
-each sentence. A run's score is the share of 20 episodes that pass the behaviour's test, and it succeeds at 0.8.
+A model wrote the terms in benchmarks/answers, from what `rlhp suggest` printed for each sentence.
 """
 
-import argparse
 import functools
-import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -18,12 +13,10 @@ import gymnasium
 import numpy as np
 
 import rlhp
-from benchmarks.common import ROOT, TRAIN
-from benchmarks.scoring import Scored, measure, table
 from rlhp.envs.robot import Robot
 
 ANT = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets" / "ant.xml"
-LABELS, EPISODES, SUCCESS = 40, 20, 0.8
+EPISODES = 20
 _SETTLING_STEPS = 20  # it starts in the air
 _NOISE, _SLIPS = 0.08, 0.05  # of the script, whose marks go from about 0 to 1; and its share of random answers
 
@@ -105,29 +98,6 @@ def episodes(folder: Path) -> list[Signals]:
     return found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
-    )
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--behaviours", nargs="+", choices=BEHAVIOURS, default=[*BEHAVIOURS])
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    options, flags = parser.parse_known_args()
-    os.environ["PYTHONPATH"] = str(ROOT)
-
-    def taught(name: str, seed: int) -> Scored:
-        told = [
-            "--terms",
-            ROOT / "benchmarks" / "answers" / f"ant_{name}.txt",
-            "--instructions",
-            BEHAVIOURS[name].words,
-        ]
-        labels = ["--teacher", f"benchmarks.quadruped:{name}", "--n_prefs", LABELS]
-        run = measure(options.out, f"{name}-{seed}", TRAIN, ANT, *told, *labels, "--seed", seed, *flags)
-        return Scored(run, float(np.mean([bool(BEHAVIOURS[name].passes(one)) for one in episodes(run.folder)])))
-
-    print(table({name: [taught(name, seed) for seed in options.seeds] for name in options.behaviours}, SUCCESS))
-
-
-if __name__ == "__main__":
-    main()
+def score(name: str, folder: Path) -> float:
+    """The share of episodes that pass."""
+    return float(np.mean([bool(BEHAVIOURS[name].passes(one)) for one in episodes(folder)]))

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # One benchmark as a Slurm array, on a disk that all nodes share:
 #
-#     sbatch examples/benchmark.sbatch benchmarks/tasks.toml results
+#     sbatch examples/benchmark.sbatch study.toml results
 #
 # Submitted again, it does only what is missing; with --array=3,5, only that of those parts. For another number of
 # parts, give it to --array and as a third argument. The last job to end leaves the whole report.

@@ -141,14 +141,6 @@ def test_shards_share_out_every_run_once(tmp_path, first):
             shard(runs, wrong)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "benchmarks").glob("*.toml")), ids=lambda path: path.name)
-def test_the_shipped_benchmarks_plan(path):
-    combinations = definition.read(path)
-    absent = absent_envs(combinations, lambda _: None)
-    assert all(env.startswith("Meta-World/") for env in absent)
-    assert names(plan([c for c in combinations if c.given["env"].value not in absent], pytest.fail), "preferences")
-
-
 def test_the_papers_settings():
     atari, _ = settings_for("PongNoFrameskip-v4", preset="paper")
     assert (atari.learner.algo, atari.acting.n_envs, atari.acting.steps_per_update, atari.learner.network.encoder) == (

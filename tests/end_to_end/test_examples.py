@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.screen import Screen
 from rlhp import train
 from rlhp.video import mp4
 from tests.support.parts import QUICK_LINE
 from tests.support.runs import ROOT, Run, here, labels, rlhp
+from tests.support.screen import Screen
 from tests.support.toys import LINE
 from tests.support.written import audit_clips
 

@@ -88,7 +88,8 @@ def label_as_a_person(start, words, **options):
 def test_every_extra_is_tried():
     in_the_table = {extra for line, _ in ROWS for extra in re.findall(r"\[(\w+)\]", line)}
     assert (
-        in_the_table | {"gpu", "minari", "model", "onnx", "ray"} == PROJECT["project"]["optional-dependencies"].keys()
+        in_the_table | {"gpu", "jax", "minari", "model", "onnx", "ray"}
+        == PROJECT["project"]["optional-dependencies"].keys()
     )
 
 
@@ -124,6 +125,14 @@ def test_onnx(fresh, tmp_path):
     for line in SECTIONS["commands: ONNX"].lines():
         rlhp(*words_of(line), **fresh.command(tmp_path))
     assert {path.name for path in tmp_path.glob("*.onnx")} == {"policy.onnx", "reward.onnx"}
+
+
+def test_jax(fresh, tmp_path):
+    fresh.install("pip install '.[jax]'")
+    (line,) = SECTIONS["environments: JAX"].lines()[1:]
+    words = ["Pendulum-v1" if "NoFrameskip" in word else word for word in words_of(line)]
+    rlhp(*words, *BRIEF, "--lockstep", "--log_dir", "run", **fresh.command(tmp_path))
+    assert summary(tmp_path / "run")["backend"] == "jax"
 
 
 def test_ray(fresh, tmp_path):

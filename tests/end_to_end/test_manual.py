@@ -279,9 +279,8 @@ def test_every_command_is_one_that_the_parser_takes():
     for words in commands:
         parse(["tests.support.toys:line" if word == "module:function" else word for word in filled_in(words)])
     for line in lines:
-        if found := re.match(r"python (?:-m )?(\S+)|rlhp benchmark (benchmarks/\S+)", line):
-            named = found[1] or found[2]
-            assert (ROOT / named).is_file() or importlib.util.find_spec(named), line
+        if found := re.match(r"python (?:-m )?(\S+)", line):
+            assert (ROOT / found[1]).is_file() or importlib.util.find_spec(found[1]), line
 
 
 def test_every_call_of_rlhp_fits_its_signature():

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from benchmarks.screen import Screen
 from rlhp.core.labels import BestWorst
 from rlhp.storage.database import Database
 from tests.support.runs import TRAIN, labels, summary
+from tests.support.screen import Screen
 
 
 def path_of(folder, segment_id):

@@ -90,6 +90,7 @@ REWARDS = [
     ("stack", "discrete", "paper_cnn", "step", {"batchnorm": True, "dropout": 0.5}),
     ("stack", "discrete", "pyramid", "transition", {"reward_frames": 2}),
     ("packed", "discrete", "contrast_cnn", "transition", {"n_preds": 1}),
+    ("stack", "discrete", "scene", "step", {"reward_frames": 2}),
     ("stack", "discrete", "distances", "progress", {"reward_frames": 1, "n_preds": 2}),
 ]
 
@@ -132,6 +133,8 @@ def shaken(arrays, rng):
             return rng.permutation(len(array) + 2)[: len(array)]
         if name.startswith(("inputs/", "normaliser/")):
             return array
+        if ".change" in name:  # the statistics of whole pictures' changes, in shades
+            return rng.uniform(1e6, 2e6, array.shape).astype(array.dtype)
         if name.endswith("moving_variance"):
             return rng.uniform(0.5, 2, array.shape).astype(array.dtype)
         size = (array.size / array.shape[-1]) ** -0.5 if name.endswith("kernel") else 0.1

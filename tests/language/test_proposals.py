@@ -1,11 +1,12 @@
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import vague_wishes, wishes
+from benchmarks import vague_wishes
 from rlhp.config.model import ModelSettings
 from rlhp.envs.signal_ranges import SignalRange, signal_ranges
 from rlhp.language import proposals
@@ -117,9 +118,11 @@ def test_the_longest_prompt_suits_a_small_context_and_names_no_environment():
 
 @pytest.mark.parametrize("name", vague_wishes.WISHES)
 def test_the_stored_answers_are_still_read_whole(name):
-    spec = spec_of(wishes.environment(name, 0)[0])
+    spec = spec_of(f"benchmarks.vague_wishes:{name}-v0")
     found = proposals.read(
-        (wishes.ANSWERS / f"{name.lower()}.txt").read_text(), Scene(spec, signal_ranges(spec)), Room()
+        (Path(vague_wishes.__file__).with_name("answers") / f"{name.lower()}.txt").read_text(),
+        Scene(spec, signal_ranges(spec)),
+        Room(),
     )
     assert found.terms and not found.problems
 

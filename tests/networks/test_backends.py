@@ -1,4 +1,4 @@
-"""The back ends agree, and the one that trains compiles and takes the steps that it should."""
+"""The back ends agree, and those that train compile and take the steps that they should."""
 
 from types import ModuleType
 from typing import NamedTuple
@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from rlhp.networks.backends import NUMPY, read
-from rlhp.networks.backends import tensorflow as xp
+from rlhp.networks.backends import NUMPY, jax, read, tensorflow
 from rlhp.networks.optimisers import Adam
 
 X = np.random.default_rng(0).normal(0, 3, (2, 7, 6, 3)).astype(np.float32)
@@ -30,15 +29,45 @@ OPERATIONS = {
 }
 
 
-def test_every_operation_of_numpy_is_in_tensorflow():
+DYNAMIC = {"flatnonzero", "unique_inverse", "segment_sum"}
+on_those_that_train = pytest.mark.parametrize("xp", [tensorflow, jax], ids=["tensorflow", "jax"])
+
+
+@on_those_that_train
+def test_every_operation_of_numpy_is_there(xp):
     names = {name for name, value in vars(NUMPY).items() if not isinstance(value, ModuleType)}
-    assert names - vars(xp).keys() == {"sliding_window_view"}  # which is only imported
+    lacking = names - vars(xp).keys() - {"sliding_window_view"}  # which is only imported
+    assert lacking == (set() if xp.HAS_DYNAMIC_SHAPES else DYNAMIC)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
-def test_an_operation_means_the_same_on_both(name):
-    ours, theirs = OPERATIONS[name](NUMPY, X), np.asarray(OPERATIONS[name](xp, xp.asarray(X)))
-    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4, strict=True)
+@on_those_that_train
+def test_each_operation_means_what_it_does_in_numpy(xp):
+    for name in OPERATIONS.keys() & vars(xp).keys() | {"split_at", "split_evenly"}:
+        ours, theirs = OPERATIONS[name](NUMPY, X), np.asarray(OPERATIONS[name](xp, xp.asarray(X)))
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4, strict=True, err_msg=name)
+
+
+@on_those_that_train
+def test_a_compiled_loop_sets_variables_and_keeps_float64(xp):
+    held = xp.variables({"sum": np.float32(0)})
+
+    def add(far, centre):
+        def step(i, count):
+            held["sum"] += xp.astype(far[i] - centre, np.float32)
+            return count + 1
+
+        return xp.loop(3, step, np.float32(0))
+
+    assert float(xp.compile(add)(1e12 + np.arange(3.0), np.array(1e12))) == 3 and read(held) == {"sum": 3}
+
+
+@on_those_that_train
+def test_a_known_value_stands_in_and_passes_the_gradient_on(xp):
+    def loss(weights):
+        return xp.sum(value := xp.known(3 * weights["w"], xp.asarray(np.float32([5]))) ** 2), value
+
+    gradients, value = xp.gradients(loss, {"w": xp.asarray(np.float32([1]))}, ["w"])
+    assert (np.asarray(value), np.asarray(gradients["w"])) == (25, 30)
 
 
 def test_a_function_is_traced_again_only_for_a_new_size_of_an_axis_that_does_not_vary():
@@ -46,6 +75,7 @@ def test_a_function_is_traced_again_only_for_a_new_size_of_an_axis_that_does_not
         rows: np.ndarray
         shift: np.ndarray
 
+    xp = tensorflow
     traced, total = [], xp.variables({"sum": np.float32(0)})
 
     def add(pair, gain):
@@ -58,7 +88,7 @@ def test_a_function_is_traced_again_only_for_a_new_size_of_an_axis_that_does_not
     assert traced == [[None, 2], [None, 3]] and read(total) == {"sum": 15}
 
 
-def descended(start, gradient_of, steps=1, muon=(), **options):
+def descended(xp, start, gradient_of, steps=1, muon=(), **options):
     """The weights after so many steps, in which only `w` is trained; and the last gradient's norm."""
     weights = xp.variables({"w": np.float32(start), "frozen": np.float32(1)})
     adam = Adam(xp, weights, ["w"], muon)
@@ -68,9 +98,10 @@ def descended(start, gradient_of, steps=1, muon=(), **options):
     return read(weights) | read(adam.state), float(norm)
 
 
-def test_adam_follows_its_formula():
+@on_those_that_train
+def test_adam_follows_its_formula(xp):
     w, first, second = np.array([1.0, -2.0]), 0, 0
-    found, _ = descended(w, lambda w: 2 * w, steps=5, rate=0.2, shares={"w": 0.5})
+    found, _ = descended(xp, w, lambda w: 2 * w, steps=5, rate=0.2, shares={"w": 0.5})
     for t in range(1, 6):
         first, second = 0.9 * first + 0.1 * 2 * w, 0.999 * second + 0.001 * (2 * w) ** 2
         w = w - 0.1 * first / (1 - 0.9**t) / np.sqrt(second / (1 - 0.999**t))
@@ -79,15 +110,17 @@ def test_adam_follows_its_formula():
 
 
 @pytest.mark.parametrize(("max_norm", "used"), [(1.0, [0.6, 0.8]), (9.0, [3, 4])])
-def test_only_a_long_gradient_is_cut(max_norm, used):
-    found, norm = descended([0, 0], lambda w: np.float32([3, 4]), rate=0.1, max_norm=max_norm)
+@on_those_that_train
+def test_only_a_long_gradient_is_cut(xp, max_norm, used):
+    found, norm = descended(xp, [0, 0], lambda w: np.float32([3, 4]), rate=0.1, max_norm=max_norm)
     assert norm == pytest.approx(5) and 10 * found["first/w"] == pytest.approx(used, rel=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (5, 9)])
-def test_muon_takes_a_step_of_about_one_size_in_every_direction(shape):
+@on_those_that_train
+def test_muon_takes_a_step_of_about_one_size_in_every_direction(xp, shape):
     left, sizes, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
     gradient = (left * np.geomspace(1, 0.01, len(sizes)) @ right).astype(np.float32)
-    found, _ = descended(np.zeros(shape), lambda w: gradient, muon=["w"], rate=1.0)
+    found, _ = descended(xp, np.zeros(shape), lambda w: gradient, muon=["w"], rate=1.0)
     steps = np.diag(left.T @ -found["w"] @ right.T)
     assert 0 < steps.max() < 2 * steps.min()

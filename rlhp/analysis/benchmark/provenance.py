@@ -25,7 +25,7 @@ Fingerprints = dict[str, str]
 _PACKAGE = Path(__file__).parents[2]
 _SOURCE_SUFFIXES = (".py", ".toml", ".sql")
 # Those that compute, simulate or draw. Any environment may use Gymnasium's simulators without importing them.
-_LIBRARIES = ("tensorflow", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
+_LIBRARIES = ("tensorflow", "jax", "numpy", "scipy", "pillow", "gymnasium", "ale-py", "mujoco", "box2d", "pygame-ce")
 _NAMING_CODE = ("env", "entry_point", "teacher", "start_policy", *plugins.FLAGS)
 # Looking at a run adds reports and clips to its folder, so only the part that is loaded counts.
 _LOADED_PARTS = {
@@ -66,7 +66,7 @@ class Provenance:
 
     def changed_code(self, then: Fingerprints) -> list[str]:
         """Which of rlhp and the user's modules are not as `then`."""
-        now = {"rlhp": _own_source()}
+        now = {"rlhp": own_source()}
         for name in local_modules(then):
             specs = list(specs_along(name))
             now[_MODULE + name] = self._content(Path(str(specs[-1].origin))) if specs else ""
@@ -75,7 +75,7 @@ class Provenance:
     @cached_property
     def _common(self) -> Fingerprints:
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        return {"rlhp": _own_source(), "Python": python} | _versions(_LIBRARIES, with_requirements=False)
+        return {"rlhp": own_source(), "Python": python} | _versions(_LIBRARIES, with_requirements=False)
 
     def _of_modules(self, names: frozenset[str]) -> Fingerprints:
         """Follows imports through the user's own modules, as far as the installed libraries."""
@@ -100,7 +100,7 @@ class Provenance:
         return found | _versions(libraries - set(_LIBRARIES), with_requirements=True)
 
 
-def _own_source() -> str:
+def own_source() -> str:
     return _digest(_PACKAGE, (path for path in _PACKAGE.rglob("*") if path.suffix in _SOURCE_SUFFIXES))
 
 

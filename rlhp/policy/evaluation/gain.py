@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 
 _CHECKS, _FIRST_CHECK, _GROWING_CHECK = 10, 5, 8  # in a plan; the first that may shorten it, and lengthen it
-_SPAN, _LEAST_SPAN = 0.3, 0.1  # of the latest steps, whose episodes are compared, as shares of the plan
+# The latest steps, whose episodes are compared, as shares of the plan: to shorten it, and to lengthen it.
+_FLAT_SPAN, _GROWING_SPAN, _LEAST_SPAN = 0.3, 0.2, 0.1
 _LEAST_EPISODES = 16
 _GROWTH, _COOLING = 1.25, 1.1
 _CLEAR_ERRORS, _FLAT_ERRORS = 2.0, 0.5
-_LEAST_GAIN = 0.01  # in a step, as a share of the deviation of steps' rewards
+# In a step, as shares of the deviation of steps' rewards. A larger error could hide a gain that matters.
+_LEAST_GAIN, _MOST_ERROR = 0.003, 0.05
 
 
-def gain_in(paid: np.ndarray) -> tuple[float, float]:
+def gain_in(paid: Sequence[float]) -> tuple[float, float]:
     """How much the later half of these episodes is paid beyond the earlier half, and the standard error of that."""
-    earlier, later = np.array_split(paid, 2)
+    earlier, later = np.array_split(np.array(paid), 2)
     return later.mean() - earlier.mean(), math.sqrt(earlier.var(ddof=1) / len(earlier) + later.var(ddof=1) / len(later))
 
 
@@ -46,18 +48,20 @@ class GainWatch:
         if self._since is None:
             self._since, self._begun_earlier = began, self._n_envs
         counted, self._begun_earlier = paid[self._begun_earlier :], max(0, self._begun_earlier - len(paid))
-        self._episodes = [one for one in self._episodes if one[0] > steps - _SPAN * total]
+        self._episodes = [one for one in self._episodes if one[0] > steps - _FLAT_SPAN * total]
         self._episodes += [(steps, value) for value in counted]
         check, span = steps * _CHECKS // total, (steps - self._since) / total
         is_due = began * _CHECKS // total < check and _FIRST_CHECK <= check < _CHECKS - 1
-        if not is_due or span < _LEAST_SPAN or len(self._episodes) < _LEAST_EPISODES:
+        latest = [value for ended, value in self._episodes if ended > steps - _GROWING_SPAN * total]
+        if not is_due or span < _LEAST_SPAN or len(latest) < _LEAST_EPISODES:
             return None
-        gain, error = gain_in(np.array([value for _, value in self._episodes]))
-        least = _LEAST_GAIN * deviation
+        least, (gain, error) = _LEAST_GAIN * deviation, gain_in(latest)
         if check >= _GROWING_CHECK and gain > max(_CLEAR_ERRORS * error, least):
             self.total = max(total, min(round(_GROWTH * total), self._most_steps))
-        elif span >= _SPAN and gain <= max(_FLAT_ERRORS * error, least):
-            self.total = min(total, round(_COOLING * steps))
+        elif span >= _FLAT_SPAN:
+            gain, error = gain_in([value for _, value in self._episodes])
+            if gain <= max(_FLAT_ERRORS * error, least) and error <= _MOST_ERROR * deviation:
+                self.total = min(total, round(_COOLING * steps))
         return None if self.total == total else self.total
 
     def state(self) -> dict[str, Any]:

@@ -29,9 +29,7 @@ def exogenous(signals: Signals, segments: Iterable[Segment]) -> frozenset[Formul
         first, first_seen = firsts.setdefault(segment.origin, (segment, seen))
         steps = min(first.steps, segment.steps)
         gaps = (first_seen[: steps + 1] != seen[: steps + 1]).any(0)
-        if gaps.any() or not np.array_equal(
-            first.actions[:steps], segment.actions[:steps]
-        ):  # or both are one episode's
+        if gaps.any() or (first.actions[:steps] != segment.actions[:steps]).any():  # or both are one episode's
             differs |= gaps
             moves_when_compared |= own_moves
             compared.add(segment.origin)

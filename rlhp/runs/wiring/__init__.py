@@ -29,11 +29,8 @@ def makers(job: Job) -> dict[Role, Maker]:
 
 
 def _cores(role: Role, job: Job) -> int:
-    """Two learners split them."""
-    cores = machine.cores()
-    if job.mode is not Mode.PREFERENCES:
-        return cores
-    return max(1, cores // 2 if role is Role.REWARD else cores - cores // 2)
+    """The reward's process works for only a part of the run, so the policy's does not leave it any."""
+    return max(1, machine.cores() // 2) if role is Role.REWARD and job.mode is Mode.PREFERENCES else machine.cores()
 
 
 def load_backend(role: Role, job: Job, cores: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Eyes and fingers for a window on an X server. The window's tests use them too."""
+"""Eyes and fingers for a window on an X server."""
 
 import ctypes
 import ctypes.util
