@@ -55,7 +55,7 @@ def main() -> int:
         for is_alone in (False, True):
             with ThreadPoolExecutor(1 if is_alone else machine.cores()) as pool:
                 own = [job for job in jobs if job[0].is_alone == is_alone]
-                succeeded += pool.map(lambda job: measure(*job, out, made), own)
+                succeeded += pool.map(lambda job: measure(job[0], job[1], out, made), own)
     tables.write()
     if older := sum(one.source != own_source() for one in results.read()):
         print(f"{older} stored results are from other source than this.")

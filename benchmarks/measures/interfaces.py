@@ -45,12 +45,12 @@ def _steps(env: Any, count: int, act: Callable[[Any], Any] | None = None) -> lis
 
 def _call(name: str, folder: Path, count: int) -> Work:
     run = rlhp.load(folder)
-    *steps, first = _steps(env := run.make_env(), count)
+    before, actions, after, ends, first = _steps(env := run.make_env(), count)
     calls: dict[str, Work] = {
         "load": lambda: rlhp.load(folder).agent(),
         "environment": lambda: _steps(env, count),
         "agent": lambda: _steps(env, count, run.agent()),
-        "reward": lambda: run.reward(*steps, first=first),
+        "reward": lambda: run.reward(before, actions, after, ends, first=first),
         "LearnedReward": lambda: _steps(rlhp.LearnedReward(env, run), count),
     }
     return calls[name]

@@ -44,7 +44,7 @@ class Encoder:
     """add_layers: to a network that takes bytes. policy_widths, reward_widths: of the hidden layers that follow it.
 
     channels_first: None if its layers take the channels where they are.
-    muon: its kernels, and those of the hidden layers, take orthogonalised steps.
+    muon: its kernels, and those of the hidden layers, take orthogonalised steps. In a reward, only if it has any.
     action_gain: of actions beside a picture that is not a game's, in a reward. They are a few inputs among hundreds,
     and can be drowned. But a slip in what they earn is paid at once, so a policy follows it first.
     """
@@ -100,7 +100,7 @@ NATURE_CNN = Encoder(partial(_on_pixels, [(32, 8, 4), (64, 4, 2), (64, 3, 1)]), 
 PAPER_CNN = Encoder(partial(_on_pixels, [(16, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)]), (64,), (64,))
 # A second layer would let a reward on keypoints bend around each mistaken label.
 KEYPOINTS = Encoder(_keypoints, (HIDDEN, HIDDEN), (HIDDEN,), channels_first=True)
-PYRAMID = Encoder(_pyramid, (128, 128), (32,), channels_first=True)
+PYRAMID = Encoder(_pyramid, (128, 128), (32,), channels_first=True, muon=True)
 
 
 def encoder_network(encoder: Encoder, network: Network, spec: EnvSpec, for_policy: bool = False) -> Network:

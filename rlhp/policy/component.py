@@ -255,13 +255,13 @@ class PolicyComponent:
         if rollout.episode is not None and self._sends_episodes:
             self._outbox.append(Episode(training.steps, rollout.episode))
 
-    def _watch_gain(self, paid: Sequence[float], transitions: Transitions, began: int) -> None:
+    def _watch_gain(self, paid: Sequence[tuple[float, float]], transitions: Transitions, began: int) -> None:
         pacer, steps, total = self._pacer, self.training.steps, self._pacer.total_steps
         if self._gain and not pacer.clearance.final:
             self._gain.forget()
         elif self._gain:
-            deviation = float(self.training.reward.source(transitions).std())
-            if wanted := self._gain.add(paid, deviation, began, steps, total):
+            rewards = self.training.reward.source(transitions)
+            if wanted := self._gain.add(paid, rewards, began, steps, total):
                 pacer.end_at(wanted)
                 self._outbox += [NewEnd(total, wanted), Event("new_end", {"steps": steps, "total_steps": wanted})]
 

@@ -39,6 +39,7 @@ from tests.support.runs import ROOT, here, summary
 SECTIONS_RUN_ELSEWHERE = {
     "own-environment": "test_examples.py runs it at its full size",
     "actors: On a Ray cluster": "test_installing.py runs it, with the extra alone",
+    "environments: JAX": "test_installing.py runs it, with the extra alone, on vectors. test_jax.py has pictures",
     "python: W&B and MLflow": "test_trackers.py runs it offline, in each way of starting a run",
 }
 # By the start of a line.

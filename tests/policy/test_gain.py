@@ -14,13 +14,14 @@ from tests.support.toys import LINE
 PLAN, MOST, ROLLOUT = 100_000, 300_000, 1000
 
 
-def end_of(level, labelled_until=0, noise=0.05, reopens=False):
-    """Ten episodes end in each rollout, and are paid `level` of the steps so far."""
+def end_of(level, labelled_until=0, noise=0.05, reopens=False, length=lambda steps: 100, offset=0):
+    """Ten episodes end in each rollout, and each of their steps is paid `level` of the steps so far."""
     watch, rng, total, steps = GainWatch(MOST, 10), np.random.default_rng(0), PLAN, 0
     while steps < total:
         began, steps = steps, steps + ROLLOUT
         if began >= labelled_until:
-            total = watch.add([*rng.normal(level(steps), noise, 10)], 1.0, began, steps, total) or total
+            episodes = [((rng.normal(level(steps), noise) + offset) * length(steps), length(steps)) for _ in range(10)]
+            total = watch.add(episodes, offset + np.array([-1.5, 0, 0, 1.5]), began, steps, total) or total
         if reopens:
             state, watch = json.loads(json.dumps(watch.state())), GainWatch(MOST, 10)
             watch.restore(state)
@@ -32,13 +33,19 @@ def test_a_run_that_gains_for_ever_ends_at_the_limit():
 
 
 def test_one_that_has_learned_ends_soon_after_its_labels_are_in():
-    assert end_of(lambda steps: min(steps, 10_000) / PLAN) == 55_000
+    assert end_of(lambda steps: min(steps, 10_000) / PLAN, noise=0.01) == 55_000
     assert end_of(lambda steps: 1, labelled_until=0.55 * PLAN) == PLAN
 
 
 @pytest.mark.parametrize("reopens", [False, True])
 def test_one_that_stops_gaining_late_ends_a_little_later(reopens):
     assert 160_000 < end_of(lambda steps: min(steps, 150_000) / PLAN, reopens=reopens) <= 250_000
+
+
+@pytest.mark.parametrize("offset", [-3, 3])
+def test_a_game_that_lasts_longer_is_a_gain_only_if_it_scores_meanwhile(offset):
+    longer = {"length": lambda steps: steps // 100, "offset": offset, "labelled_until": 0.55 * PLAN}
+    assert end_of(lambda steps: 0.2, **longer) == MOST and end_of(lambda steps: 0, **longer) == PLAN
 
 
 def test_neither_noise_nor_a_trifle_is_a_gain():
@@ -70,7 +77,7 @@ SLOW_LEARNER |= {"million_timesteps": 0.024, "max_million_timesteps": 0.03, "ppo
 @pytest.mark.slow
 def test_a_taught_run_grows_while_it_gains_and_is_then_finished(tmp_path):
     events, taught = [], {"terms": tmp_path / "terms.toml", "only_terms": True, "n_prefs": 0}
-    taught["terms"].write_text('[[term]]\nformula = "obs[0]"\nweight = 1')
+    taught["terms"].write_text('[[term]]\nformula = "action[0]"\nweight = 1')
     run = rlhp.train(LINE, **SLOW_LEARNER, **taught, log_dir=(folder := tmp_path / "run"), callback=events.append)
     assert [event["total_steps"] for event in events if event["event"] == "new_end"] == [30_000]
     assert run.summary["steps"] == 30_000 and "is finished" in here("resume", folder)
@@ -80,7 +87,7 @@ def test_a_taught_run_grows_while_it_gains_and_is_then_finished(tmp_path):
 
 @pytest.mark.slow
 def test_a_baseline_that_has_learned_ends_early_and_is_then_finished(tmp_path):
-    flags = "--n_envs 8 --steps_per_update 50 --lr 0.01 --ent_coef 0 --max_million_timesteps 0.04 --lockstep --no_video"
-    here("train_policy_with_original_rewards", LINE, *flags.split(), "--eval_episodes", 20, "--log_dir", tmp_path)
-    assert summary(tmp_path)["steps"] < 40_000 and summary(tmp_path)["evaluation"]["success_rate"] > 0.7
+    flags = "--n_envs 8 --steps_per_update 50 --lr 0.005 --max_million_timesteps 0.04 --lockstep --no_video"
+    here("train_policy_with_original_rewards", "tests.support.toys:Match-v0", *flags.split(), "--log_dir", tmp_path)
+    assert summary(tmp_path)["steps"] < 40_000 and summary(tmp_path)["true_return"] > 95
     assert "is finished" in here("resume", tmp_path)

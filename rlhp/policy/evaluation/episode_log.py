@@ -31,15 +31,18 @@ class EpisodeLog:
         self._paid = False
         self.count = 0
 
-    def add(self, rollout: Rollout, reward: RewardSource) -> list[float]:
-        """Returns the mean reward of each episode that ended. An early end earns the absorbing one until the limit."""
+    def add(self, rollout: Rollout, reward: RewardSource) -> list[tuple[float, float]]:
+        """Returns what each episode that ended was paid, and its length.
+
+        An early end earns the absorbing reward until the time limit, and those steps count.
+        """
         transitions, sources = rollout.transitions, (reward.learned, reward)
         rewards = [source(transitions) for source in sources]
         self._successes += rollout.successes
         self._metrics += rollout.metrics
         self._paid = self._paid or bool(rollout.true_rewards.any())
         amounts = np.stack([rollout.true_rewards, *rewards, np.ones_like(rollout.true_rewards)], axis=-1, dtype=float)
-        ended, means = transitions.ended, []
+        ended, paid = transitions.ended, []
         for column, (env, elapsed) in enumerate(zip(rollout.envs, rollout.elapsed, strict=True)):
             running, first = self._running[env], 0
             if running[3] != elapsed:  # it began afresh, or some of its steps were dropped
@@ -49,11 +52,11 @@ class EpisodeLog:
                 is_absorbed = transitions.terminated[t, column] and reward.absorbing is not None
                 steps_left = max(0, self._time_limit - running[3]) if is_absorbed else 0
                 running[1:3] += [steps_left * (source.absorbing or 0.0) for source in sources]
-                means.append(float(running[2] / (running[3] + steps_left)))
+                paid.append((float(running[2]), float(running[3] + steps_left)))
                 self._finish(*running.tolist())
                 running[:], first = 0, t + 1
             running += amounts[first:, column].sum(0)
-        return [mean for mean in means if not math.isnan(mean)]
+        return [one for one in paid if not math.isnan(one[1])]
 
     def _finish(self, true: float, predicted: float, trained_on: float, length: float) -> None:
         self.count += 1

@@ -13,7 +13,7 @@ from rlhp.reward.fitter import Fitter
 _MOST_COMPARISONS = 100
 _DRAWS = 32
 _LEAST_SPREAD = 0.1  # in deviations of the labelled returns. Several times next to nothing is still little
-# Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/audit.md has the test on other runs.
+# Set on runs of Pendulum, Reacher, HalfCheetah and Hopper; docs/results.md has the test on other runs.
 LEAST_AGREEMENT, MOST_DISAGREEMENT, MOST_OVERSHOOT = 0.75, 2.6, 3.0
 MEND = "Label what it does now: ask for more labels while it trains, or resume it with a larger --n_prefs."
 # A policy that improves outruns its labels all the time, and the next round catches up.

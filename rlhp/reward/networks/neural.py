@@ -19,7 +19,7 @@ class NeuralNet(RewardNet):
         encoder = ENCODERS[name or settings.kind].load()
         widths, self._action_gain = settings.hidden_sizes or encoder.reward_widths, encoder.action_gain
         self._head = self.layers("head", [self.width]).hidden(widths).linear(1, gain=0.1)
-        self.muon = self.encoder.kernels + self._head.kernels[:-1] if encoder.muon else []
+        self.muon = self.encoder.kernels + self._head.kernels[:-1] if encoder.muon and self.encoder.kernels else []
 
     def f(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
         values = self.total(xp, weights, steps, training)

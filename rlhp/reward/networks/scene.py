@@ -18,7 +18,9 @@ from rlhp.reward.model.inputs import Inputs, state_shape
 from rlhp.reward.networks.base import Steps
 from rlhp.reward.networks.neural import NeuralNet
 
-_CHANGE_GAIN = 10  # so that its weights are fitted before the convolutions have learned the labels by heart
+# A potential cannot pay for what happens again and again, such as a point in a game. With a light penalty it would still
+# explain such labels, by the ball that is missing at a clip's end, and the convolutions would never learn them.
+_CHANGE_PENALTY = 5000
 _ROUNDING = 0.01  # of a distance's tip, where it would have no gradient
 _GAPS = np.stack([a - b for a, b in combinations(np.eye(REWARD_KEYPOINTS, dtype=np.float32), 2)], 1)  # [keypoint, pair]
 
@@ -43,7 +45,7 @@ class SceneNet(NeuralNet):
             return steps
         reached = inputs.states[:, 1:] if self.settings.form == "transition" else inputs.states
         earned = self._change(xp, weights, xp.reshape(reached, [-1, *inputs.states.shape[2:]]), training)
-        return steps._replace(outcomes=xp.concat([steps.outcomes, _CHANGE_GAIN * earned], 1))
+        return steps._replace(outcomes=xp.concat([steps.outcomes, earned], 1))
 
     def total(self, xp: Backend, weights: Weights, steps: Steps, training: Training | None) -> Array:
         features, earned = xp.split(steps.outcomes, self.encoder.shape, 1)
@@ -53,3 +55,7 @@ class SceneNet(NeuralNet):
             distances = xp.sqrt(xp.square(rows @ _GAPS) + xp.square(columns @ _GAPS) + _ROUNDING)
             values += self._distances(xp, weights, distances, training)[:, 0]
         return values + earned[:, 0] if self._change else values
+
+    def penalty(self, xp: Backend, weights: Weights) -> Array:
+        own = [weights[name] for name in self._change.kernels] if self._change else []
+        return super().penalty(xp, weights) + _CHANGE_PENALTY * xp.squared_norm(own)
