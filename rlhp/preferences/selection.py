@@ -29,7 +29,8 @@ _APART_WORTH, _APART_WITH_LUCK = 0.95, 0.4  # of two clips from different starts
 _WILD_SHARE = 0.2
 _CHECK_SHARE, _ENDING_SHARE = 0.5, 0.25
 _MOST_CANDIDATES = 20_000
-_TIE_AVERSION, _EXEMPT_SHARE = 8, 0.02  # of 20 candidates for each query, so that about a third are exempt
+# With less, most answers in a game are ties. With more, an event that the reward undervalues is never asked about.
+_TIE_AVERSION = 3.5
 
 
 def _random_pairs(n: int, enough: int, rng: np.random.Generator) -> Iterator[Pair]:
@@ -67,12 +68,10 @@ def disagreement(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def decisive(labeller: AnswerModel, rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Their disagreement, on pairs that this labeller is unlikely to call equal.
 
-    Where events are rare, members disagree most on pairs in which nothing happens. A few of those must still be asked,
-    to show what does not matter, so some candidates are exempt.
+    Where events are rare, members disagree most on pairs in which nothing happens.
     """
     _, tie, _ = labeller.probabilities((rewards[..., 0] - rewards[..., 1]).mean(0))
-    is_exempt = rng.random(len(tie)) < _EXEMPT_SHARE
-    return np.asarray(disagreement(rewards, rng) * np.where(is_exempt, 1, (1 - tie) ** _TIE_AVERSION))
+    return np.asarray(disagreement(rewards, rng) * (1 - tie) ** _TIE_AVERSION)
 
 
 def entropy(rewards: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -44,7 +44,7 @@ def test_one_that_stops_gaining_late_ends_a_little_later(reopens):
 
 @pytest.mark.parametrize("offset", [-3, 3])
 def test_a_game_that_lasts_longer_is_a_gain_only_if_it_scores_meanwhile(offset):
-    longer = {"length": lambda steps: steps // 100, "offset": offset, "labelled_until": 0.55 * PLAN}
+    longer = {"length": lambda steps: steps // 100, "offset": offset, "labelled_until": 55_000, "noise": 0.01}
     assert end_of(lambda steps: 0.2, **longer) == MOST and end_of(lambda steps: 0, **longer) == PLAN
 
 
@@ -87,7 +87,7 @@ def test_a_taught_run_grows_while_it_gains_and_is_then_finished(tmp_path):
 
 @pytest.mark.slow
 def test_a_baseline_that_has_learned_ends_early_and_is_then_finished(tmp_path):
-    flags = "--n_envs 8 --steps_per_update 50 --lr 0.005 --max_million_timesteps 0.04 --lockstep --no_video"
+    flags = "--lr 0.003 --max_million_timesteps 0.08 --stage_episodes 0 --lockstep --no_video"
     here("train_policy_with_original_rewards", "tests.support.toys:Match-v0", *flags.split(), "--log_dir", tmp_path)
-    assert summary(tmp_path)["steps"] < 40_000 and summary(tmp_path)["true_return"] > 95
+    assert summary(tmp_path)["steps"] < 80_000 and summary(tmp_path)["true_return"] > 95
     assert "is finished" in here("resume", tmp_path)

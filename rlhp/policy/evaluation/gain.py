@@ -15,7 +15,7 @@ _FLAT_SPAN, _GROWING_SPAN, _LEAST_SPAN = 0.3, 0.2, 0.1
 _LEAST_EPISODES = 16
 _GROWTH, _COOLING = 1.25, 1.1
 _CLEAR_ERRORS, _FLAT_ERRORS = 2.0, 0.5
-# In a step, as shares of the deviation of steps' rewards. A larger error could hide a gain that matters.
+# In a step, as shares of the widest deviation of a rollout's rewards. A larger error could hide a gain that matters.
 _LEAST_GAIN, _MOST_ERROR = 0.003, 0.05
 _MEDIAN_RATE = 0.02
 
@@ -28,7 +28,7 @@ class GainWatch:
         self.total: int | None = None
         self._episodes: list[list[float]] = []  # each one's last step in the run, its return and its length
         self._since: int | None = None
-        self._begun_earlier, self._median = 0, 0.0
+        self._begun_earlier, self._median, self._deviation = 0, 0.0, 0.0
 
     def forget(self) -> None:
         """The reward may yet change."""
@@ -43,7 +43,8 @@ class GainWatch:
         """
         self.total, median = total, float(np.median(rewards))
         if self._since is None:
-            self._since, self._begun_earlier, self._median = began, self._n_envs, median
+            self._since, self._begun_earlier, self._median, self._deviation = began, self._n_envs, median, 0.0
+        self._deviation = deviation = max(self._deviation, float(rewards.std()))
         self._median += _MEDIAN_RATE * (median - self._median)
         self._episodes = [one for one in self._episodes if one[0] > steps - _FLAT_SPAN * total]
         self._episodes += [[steps, *one] for one in episodes[self._begun_earlier :]]
@@ -54,7 +55,7 @@ class GainWatch:
         latest = [one for one in self._episodes if one[0] > steps - _GROWING_SPAN * total] if is_due else []
         if span < _LEAST_SPAN or len(latest) < _LEAST_EPISODES:
             return None
-        deviation, (gain, error) = float(rewards.std()), self._gain_in(latest)
+        gain, error = self._gain_in(latest)
         if check >= _GROWING_CHECK and gain > max(_CLEAR_ERRORS * error, _LEAST_GAIN * deviation):
             self.total = max(total, min(round(_GROWTH * total), self._most_steps))
         elif span >= _FLAT_SPAN:
@@ -76,8 +77,8 @@ class GainWatch:
 
     def state(self) -> dict[str, Any]:
         counts = {"total": self.total, "since": self._since, "begun_earlier": self._begun_earlier}
-        return counts | {"episodes": self._episodes, "median": self._median}
+        return counts | {"episodes": self._episodes, "median": self._median, "deviation": self._deviation}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.total, self._since, self._begun_earlier = state["total"], state["since"], state["begun_earlier"]
-        self._episodes, self._median = state["episodes"], state["median"]
+        self._episodes, self._median, self._deviation = state["episodes"], state["median"], state["deviation"]

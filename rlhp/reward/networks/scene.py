@@ -18,7 +18,7 @@ from rlhp.reward.model.inputs import Inputs, state_shape
 from rlhp.reward.networks.base import Steps
 from rlhp.reward.networks.neural import NeuralNet
 
-# A potential cannot pay for what happens again and again, such as a point in a game. With a light penalty it would still
+# A potential cannot pay for what happens again and again, such as a point in a game. With a light penalty it would
 # explain such labels, by the ball that is missing at a clip's end, and the convolutions would never learn them.
 _CHANGE_PENALTY = 5000
 _ROUNDING = 0.01  # of a distance's tip, where it would have no gradient
