@@ -36,4 +36,4 @@ def test_a_likely_tie_is_passed_over_only_for_a_labeller_who_gives_ties():
     gaps = np.array([[-1, 2], [0, 3], [1, 4]])  # [member, pair]
     rewards, rng = np.stack([gaps, 0 * gaps], 2), np.random.default_rng(0)
     assert disagreement(rewards, rng).argmax() == decisive(AnswerModel(margin=0), rewards, rng).argmax() == 0
-    assert decisive(AnswerModel(margin=1.5), rewards, rng).argmax() == 1
+    assert decisive(AnswerModel(margin=2.5), rewards, rng).argmax() == 1
