@@ -56,8 +56,9 @@ def test_neither_noise_nor_a_trifle_is_a_gain():
 @pytest.mark.parametrize(
     ("given", "lengths"),
     [
-        ({}, (200_000, 600_000)),
-        ({"n_prefs": 20}, (100_000, 300_000)),
+        ({}, (200_000, 400_000)),
+        ({"n_prefs": 20, "env_kwargs": {"max_episode_steps": 160}}, (200_000, 400_000)),
+        ({"n_prefs": 20}, (100_000, 200_000)),
         ({"million_timesteps": 0.05}, (50_000, None)),
         ({"max_million_timesteps": 0.05}, (50_000, 50_000)),
         ({"million_timesteps": 0.05, "max_million_timesteps": 0.2}, (50_000, 200_000)),
