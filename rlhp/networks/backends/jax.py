@@ -1,10 +1,12 @@
 """The JAX back end, which trains networks on an accelerator. `numpy.py` says what the shared operations mean."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+
+from rlhp.networks.backends.held import Held
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # two processes share one GPU
 
@@ -73,27 +75,12 @@ def uniform(seed: Sequence[Array], shape: Sequence[int]) -> Array:
 # Variables and compiling
 
 
-class _Variables(MutableMapping[str, Array]):
-    def __init__(self, held: Mapping[str, Any]) -> None:
-        self.held = dict(held)
-
+class _Variables(Held):
     def __getitem__(self, name: str) -> Array:
         return jax.ref.get(self.held[name])
 
     def __setitem__(self, name: str, value: Array) -> None:
         self.held[name][...] = jnp.asarray(value, self.held[name].dtype)
-
-    def __delitem__(self, name: str) -> None:
-        del self.held[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.held)
-
-    def __len__(self) -> int:
-        return len(self.held)
-
-    def __or__(self, other: "_Variables") -> "_Variables":
-        return _Variables(self.held | other.held)
 
 
 def variables(arrays: Mapping[str, np.ndarray]) -> _Variables:

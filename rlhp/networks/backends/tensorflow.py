@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from rlhp.networks.backends.held import Held
 from rlhp.runtime.loading import lean_import
 from rlhp.runtime.machine import muted_stderr
 
@@ -93,27 +94,12 @@ def uniform(seed: Sequence[tf.Tensor], shape: tf.Tensor) -> tf.Tensor:
 # Variables and compiling
 
 
-class _Variables(MutableMapping[str, tf.Tensor]):
-    def __init__(self, held: Mapping[str, tf.Variable]) -> None:
-        self.held = dict(held)
-
+class _Variables(Held):
     def __getitem__(self, name: str) -> tf.Tensor:
         return self.held[name].value()
 
     def __setitem__(self, name: str, value: tf.Tensor) -> None:
         self.held[name].assign(value, read_value=False)
-
-    def __delitem__(self, name: str) -> None:
-        del self.held[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.held)
-
-    def __len__(self) -> int:
-        return len(self.held)
-
-    def __or__(self, other: "_Variables") -> "_Variables":
-        return _Variables(self.held | other.held)
 
 
 def variables(arrays: Mapping[str, np.ndarray]) -> _Variables:
